@@ -1,0 +1,1 @@
+"""The shell: settings, URLs, the Celery app, the CLI, sign-in and tokens."""

@@ -1,0 +1,1 @@
+"""Why apps land on clusters and what a change would do: placements, generators, preview and what-if."""

@@ -1,0 +1,75 @@
+"""The clusters that an instance has registered, and how a destination resolves to one."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from inventory.kube.objects import Object, annotations_of, labels_of, map_at, object_name, text_at
+
+IN_CLUSTER_NAME = "in-cluster"
+IN_CLUSTER_SERVER = "https://kubernetes.default.svc"
+SECRET_TYPE_LABEL = "argocd.argoproj.io/secret-type"
+PULL_MODEL_ANNOTATION = "apps.open-cluster-management.io/ocm-managed-cluster"
+
+
+@dataclass(frozen=True)
+class RegisteredCluster:
+    name: str
+    server: str  # without trailing slashes
+    secret: str = ""  # empty for Argo CD's own cluster, which needs none
+    project: str = ""
+    labels: dict[str, str] = field(default_factory=dict)
+    annotations: dict[str, str] = field(default_factory=dict)
+    config_is_valid: bool = True
+
+    @classmethod
+    def from_secret(cls, secret: Object) -> "RegisteredCluster":
+        """Read a trimmed secret: its harmless keys are under `stringData`, and `config` is only a verdict."""
+        data = map_at(secret, "stringData")
+        return cls(
+            name=text_at(data, "name"),
+            server=text_at(data, "server").rstrip("/"),
+            secret=object_name(secret).name,
+            project=text_at(data, "project"),
+            labels=labels_of(secret),
+            annotations=annotations_of(secret),
+            config_is_valid=not secret.get("configInvalid"),
+        )
+
+
+class UnknownDestination(LookupError):
+    """The message says why Argo CD cannot tell which cluster is meant."""
+
+
+class ClusterRegistry:
+    def __init__(self, secrets: Iterable[Object], in_cluster_enabled: bool = True) -> None:
+        registered = sorted((RegisteredCluster.from_secret(each) for each in secrets), key=lambda each: each.secret)
+        self.with_secret = registered
+        self.clusters = [each for each in registered if in_cluster_enabled or each.server != IN_CLUSTER_SERVER]
+        if in_cluster_enabled and all(each.server != IN_CLUSTER_SERVER for each in registered):
+            self.clusters.append(RegisteredCluster(IN_CLUSTER_NAME, IN_CLUSTER_SERVER))
+        self._by_server: dict[str, RegisteredCluster] = {}
+        self._by_name: dict[str, list[RegisteredCluster]] = defaultdict(list)
+        for cluster in self.clusters:
+            if cluster.config_is_valid:
+                self._by_server.setdefault(cluster.server, cluster)
+                self._by_name[cluster.name].append(cluster)
+
+    def resolve(self, name: str, server: str) -> RegisteredCluster:
+        """The cluster of an Application's `spec.destination`."""
+        if name and server:
+            raise UnknownDestination("the destination has both a name and a server; Argo CD takes only one")
+        if not name and not server:
+            raise UnknownDestination("the destination has neither a name nor a server")
+        if server:
+            if found := self._by_server.get(server.rstrip("/")):
+                return found
+            raise UnknownDestination(f"no cluster with the server `{server}` is registered")
+        named = self._by_name.get(name, [])
+        if len(named) > 1:
+            raise UnknownDestination(f"{len(named)} cluster secrets have the name `{name}`")
+        if named:
+            return named[0]
+        if name == IN_CLUSTER_NAME and IN_CLUSTER_SERVER in self._by_server:
+            return self._by_server[IN_CLUSTER_SERVER]
+        raise UnknownDestination(f"no cluster with the name `{name}` is registered")

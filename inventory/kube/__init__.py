@@ -1,0 +1,1 @@
+"""Kubernetes conventions over plain data: no Django and no network."""
