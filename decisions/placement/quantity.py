@@ -1,0 +1,21 @@
+"""Kubernetes quantities such as `500m` and `16Gi`."""
+
+import re
+from fractions import Fraction
+from functools import lru_cache
+
+_QUANTITY = re.compile(r"([-+]?(?:[0-9]{1,40}\.?[0-9]{0,40}|\.[0-9]{1,40}))(?:[eE]([-+]?[0-9]{1,2})|([a-zA-Z]{0,2}))")
+_FACTORS = {
+    **{suffix: Fraction(1000) ** power for power, suffix in enumerate([*"num", "", *"kMGTPE"], -3)},
+    **{f"{letter}i": Fraction(1024) ** power for power, letter in enumerate("KMGTPE", 1)},
+}
+
+
+@lru_cache(maxsize=4096)
+def parse_quantity(text: str) -> Fraction | None:
+    found = _QUANTITY.fullmatch(text)
+    if not found:
+        return None
+    number, exponent, suffix = found.groups()
+    factor = Fraction(10) ** int(exponent) if exponent else _FACTORS.get(suffix)
+    return None if factor is None else Fraction(number) * factor
