@@ -1,0 +1,93 @@
+"""An Application's `status.resources`, packed as four columns of text that load quickly."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import orjson
+
+from inventory.kube.objects import MalformedObject, Object
+from inventory.kube.trim import list_of, typed
+
+_HOOK, _PRUNE = "h", "p"
+_PATH = "status.resources"
+
+
+class ResourceType(NamedTuple):
+    kind: str
+    group: str
+    version: str
+
+    @classmethod
+    def unpack(cls, text: str) -> "ResourceType":
+        return cls(*text.split(" "))
+
+
+class ResourceState(NamedTuple):
+    sync: str
+    health: str
+    hook: bool
+    requires_pruning: bool
+
+    @classmethod
+    def unpack(cls, text: str) -> "ResourceState":
+        sync, health, flags = text.split(" ")
+        return cls(sync, health, _HOOK in flags, _PRUNE in flags)
+
+
+class Packed(NamedTuple):
+    """One resource: `Deployment apps v1`, `shop`, `cart`, `Synced Healthy `."""
+
+    type: str
+    namespace: str
+    name: str
+    state: str
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        """The same object under another API version is still the same object."""
+        return self.type.rpartition(" ")[0], self.namespace, self.name
+
+    def as_entry(self) -> Object:
+        resource_type, state = ResourceType.unpack(self.type), ResourceState.unpack(self.state)
+        return {
+            **resource_type._asdict(),
+            "namespace": self.namespace,
+            "name": self.name,
+            "hook": state.hook,
+            "requiresPruning": state.requires_pruning,
+        }
+
+
+def pack_entries(status: Object) -> list[list[str]]:
+    rows = set()
+    for position, entry in enumerate(list_of(status, "resources", dict, "status")):
+        get = entry.get
+        try:
+            # Joining is the type check too; the slow check below runs only to name the field.
+            resource_type = " ".join((entry["kind"], get("group") or "", get("version") or ""))
+            flags = (_HOOK if get("hook") is True else "") + (_PRUNE if get("requiresPruning") is True else "")
+            state = " ".join((get("status") or "", (get("health") or {}).get("status") or "", flags))
+            rows.add((resource_type, (get("namespace") or "") + "", (get("name") or "") + "", state))
+        except (KeyError, TypeError, AttributeError):
+            raise _what_is_wrong(entry, position) from None
+        if resource_type[0] == " " or resource_type.count(" ") != 2 or state.count(" ") != 2:
+            raise _what_is_wrong(entry, position)
+    return to_columns(rows)
+
+
+def _what_is_wrong(entry: Object, position: int) -> MalformedObject:
+    path = f"{_PATH}[{position}]"
+    for key in ("group", "version", "kind", "namespace", "name", "status"):
+        typed(entry, key, str, path)
+    typed(typed(entry, "health", dict, path), "status", str, f"{path}.health")
+    if not entry.get("kind"):
+        return MalformedObject(f"`{path}` has no `kind`")
+    return MalformedObject(f"`{path}` has a space in its kind, group, version, status or health")
+
+
+def to_columns(rows: Iterable[tuple[Any, ...]]) -> list[list[str]]:
+    return [list(column) for column in zip(*sorted(rows), strict=True)] or [[], [], [], []]
+
+
+def unpack(stored: str) -> list[Packed]:
+    return [Packed(*row) for row in zip(*orjson.loads(stored), strict=True)]

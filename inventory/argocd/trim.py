@@ -1,0 +1,93 @@
+"""What is kept of Argo CD's other objects. Nothing here lets a credential through."""
+
+import base64
+import binascii
+import json
+import re
+
+from inventory.argocd.settings import PARAMS_CONFIG_MAP, RBAC_CONFIG_MAP, SETTINGS_CONFIG_MAP
+from inventory.kube.objects import MalformedObject, Object, map_at, text_at
+from inventory.kube.trim import list_of, skeleton, typed, without_empty
+
+_CLUSTER_KEYS = ("name", "server", "project", "namespaces", "clusterResources", "shard")
+_CONFIG_MAP_KEYS = {
+    SETTINGS_CONFIG_MAP: re.compile(r"url|cluster\.inClusterEnabled|globalProjects|kustomize\.buildOptions"),
+    PARAMS_CONFIG_MAP: re.compile(
+        r"application\.namespaces|controller\.resource\.health\.persist|applicationsetcontroller\."
+        r"(namespaces|policy|dryrun|enable\..*|global\.preserved\..*|status\.max\.resources\.count)"
+    ),
+    RBAC_CONFIG_MAP: re.compile(r"policy\..*|scopes"),
+}
+_GENERATOR_KEYS = re.compile(r"apiVersion|kind|resource|statusListKey|matchKey", re.IGNORECASE)
+
+
+def _secret_value(secret: Object, key: str) -> str:
+    """`stringData` wins over `data`, as it does in the API server."""
+    if key in typed(secret, "stringData", dict):
+        return str(typed(secret["stringData"], key, str, "stringData"))
+    encoded = typed(typed(secret, "data", dict), key, str, "data")
+    try:
+        return base64.b64decode("".join(encoded.split()), validate=True).decode(errors="replace")
+    except (binascii.Error, ValueError):
+        raise MalformedObject(f"`data.{key}` is not base64; plain text belongs under `stringData`") from None
+
+
+def _is_cluster_config(text: str) -> bool:
+    try:
+        return not text or isinstance(json.loads(text), dict | None)
+    except (ValueError, RecursionError):
+        return False
+
+
+def trim_cluster_secret(obj: Object) -> Object:
+    trimmed = skeleton(obj)
+    trimmed["stringData"] = without_empty({key: _secret_value(obj, key) for key in _CLUSTER_KEYS})
+    if obj.get("configInvalid") or not _is_cluster_config(_secret_value(obj, "config")):
+        trimmed["configInvalid"] = True
+    return trimmed
+
+
+def trim_config_map(obj: Object) -> Object:
+    """Argo CD's own ConfigMaps keep the settings that we use; any other, what a decision generator reads."""
+    trimmed = skeleton(obj)
+    trimmed["metadata"].pop("annotations", None)
+    wanted = _CONFIG_MAP_KEYS.get(trimmed["metadata"]["name"], _GENERATOR_KEYS)
+    data = typed(obj, "data", dict)
+    trimmed["data"] = {key: typed(data, key, str, "data") for key in data if wanted.fullmatch(key)}
+    return trimmed
+
+
+def is_telling_config_map(obj: Object) -> bool:
+    """Whether a ConfigMap in a file has anything to do with Argo CD."""
+    name = text_at(obj, "metadata", "name")
+    return name in _CONFIG_MAP_KEYS or any(_GENERATOR_KEYS.fullmatch(key) for key in map_at(obj, "data"))
+
+
+def trim_project(obj: Object) -> Object:
+    spec = dict(typed(obj, "spec", dict))
+    for key in ("sourceRepos", "sourceNamespaces"):
+        list_of(spec, key, str, "spec")
+    for key in ("destinations", *(f"{a}Resource{b}list" for a in ("cluster", "namespace") for b in ("White", "Black"))):
+        list_of(spec, key, dict, "spec")
+    if roles := list_of(spec, "roles", dict, "spec"):
+        spec["roles"] = [{key: value for key, value in role.items() if key != "jwtTokens"} for role in roles]
+    return {**skeleton(obj), "spec": spec}
+
+
+def trim_application_set(obj: Object) -> Object:
+    """The status keeps its conditions and the names of its apps, but not their health, which changes all day."""
+    trimmed = {**skeleton(obj), "spec": typed(obj, "spec", dict)}
+    if not trimmed["spec"]:
+        raise MalformedObject("`spec` is missing")
+    if status := typed(obj, "status", dict):
+        trimmed["status"] = {
+            "conditions": [
+                {key: text_at(each, key) for key in ("type", "status", "reason", "message")}
+                for each in list_of(status, "conditions", dict, "status")
+            ],
+            "resources": [
+                {"name": name}
+                for name in sorted(text_at(each, "name") for each in list_of(status, "resources", dict, "status"))
+            ],
+        }
+    return trimmed

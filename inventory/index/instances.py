@@ -1,0 +1,166 @@
+"""Instances and their objects other than Applications, as unchanging values."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+import orjson
+from django.utils import timezone
+
+from inventory.argocd.clusters import ClusterRegistry
+from inventory.argocd.settings import PARAMS_CONFIG_MAP, SETTINGS_CONFIG_MAP, ArgoSettings
+from inventory.index.places import Places
+from inventory.kube.objects import APPLICATION_SET, CONFIG_MAP, SECRET, GroupKind, Object, ObjectName, list_at, map_at
+from inventory.models import Instance, StoredObject
+
+IMPORT_FRESH_FOR = timedelta(hours=1)
+SYNC_GRACE = timedelta(seconds=45)
+
+ObjectsByKind = Mapping[GroupKind, Mapping[ObjectName, Object]]
+_NONE: Mapping[ObjectName, Object] = {}
+
+
+def parse_kind(text: str) -> GroupKind:
+    kind, _, group = text.partition(".")
+    return GroupKind(group, kind)
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """One instance's objects. A kind's map stays the very same object until one of that kind changes."""
+
+    instance: str
+    namespace: str
+    param_overrides: Mapping[str, str]
+    revision: int = -1
+    objects: ObjectsByKind = field(default_factory=dict)
+    keys: Mapping[int, tuple[GroupKind, ObjectName]] = field(default_factory=dict)
+
+    def of(self, kind: GroupKind) -> Mapping[ObjectName, Object]:
+        return self.objects.get(kind, _NONE)
+
+    def own(self, kind: GroupKind, name: str) -> Object | None:
+        """An object in Argo CD's namespace."""
+        return self.of(kind).get(ObjectName(self.namespace, name))
+
+    def all_own(self, kind: GroupKind) -> list[Object]:
+        return [obj for name, obj in self.of(kind).items() if name.namespace == self.namespace]
+
+    @cached_property
+    def argo(self) -> ArgoSettings:
+        params = {**map_at(self.own(CONFIG_MAP, PARAMS_CONFIG_MAP), "data"), **self.param_overrides}
+        return ArgoSettings(self.namespace, map_at(self.own(CONFIG_MAP, SETTINGS_CONFIG_MAP), "data"), params)
+
+    @cached_property
+    def places(self) -> Places:
+        return Places(self.instance, ClusterRegistry(self.all_own(SECRET), self.argo.in_cluster_enabled))
+
+    @cached_property
+    def claimed_apps(self) -> dict[tuple[str, str], str]:
+        """The ApplicationSet whose status names each app; an export has nothing else to go by."""
+        return {
+            (name.namespace, entry["name"]): name.name
+            for name, appset in sorted(self.of(APPLICATION_SET).items(), key=lambda each: each[0])
+            for entry in list_at(appset, "status", "resources")
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class InstanceView:
+    row: Instance
+    contents: Contents
+
+    @property
+    def name(self) -> str:
+        return self.row.name
+
+    @property
+    def namespace(self) -> str:
+        return self.row.namespace
+
+    @cached_property
+    def url(self) -> str:
+        """Argo CD's address, if it is one that a link may lead to."""
+        url = (self.row.url or self.contents.argo.settings.get("url", "")).strip().rstrip("/")
+        return url if url.lower().startswith(("https://", "http://")) else ""
+
+    @cached_property
+    def unreadable(self) -> dict[GroupKind, str]:
+        return {parse_kind(kind): reason for kind, reason in self.row.unreadable.items()}
+
+    @property
+    def stale_at(self) -> datetime | None:
+        row = self.row
+        if row.synced_at is None:
+            return None
+        if row.imported:
+            return row.synced_at + IMPORT_FRESH_FOR
+        return row.synced_at + timedelta(seconds=row.interval + row.sync_seconds) + SYNC_GRACE
+
+    @cached_property
+    def state(self) -> str:
+        is_stale = self.stale_at is not None and timezone.now() > self.stale_at
+        return "stale" if is_stale and self.row.state != "failed" else self.row.state
+
+    @property
+    def stamp(self) -> tuple[Any, ...]:
+        """Differs whenever anything that an answer is made from differs."""
+        row = self.row
+        return row.token, row.revision, orjson.dumps([row.namespace, row.params, row.unreadable, row.api_resources])
+
+
+_lock = threading.Lock()
+_contents: dict[UUID, Contents] = {}
+
+
+def load_instances() -> list[InstanceView]:
+    """Every instance as it is now, by name. One query when nothing has changed."""
+    with _lock:
+        views = [_view(row) for row in sorted(Instance.objects.all(), key=lambda row: row.name)]
+        for token in _contents.keys() - {view.row.token for view in views}:
+            del _contents[token]
+        return views
+
+
+def load_instance(instance_id: int) -> InstanceView:
+    with _lock:
+        return _view(Instance.objects.get(pk=instance_id))
+
+
+def _view(row: Instance) -> InstanceView:
+    known = _contents.get(row.token)
+    settings = (row.namespace, row.params)
+    if known is None or known.revision > row.objects_revision or (known.namespace, known.param_overrides) != settings:
+        known = Contents(row.name, row.namespace, row.params)
+    if known.revision != row.objects_revision:
+        known = _contents[row.token] = _caught_up(known, row)
+    return InstanceView(row, known)
+
+
+def _caught_up(old: Contents, row: Instance) -> Contents:
+    stored = StoredObject.objects.filter(instance=row)
+    keys = dict(old.keys)
+    changes: dict[GroupKind, dict[ObjectName, Object | None]] = defaultdict(dict)
+    for pk, kind, namespace, name, body in stored.filter(revision__gt=old.revision).values_list(
+        "pk", "kind", "namespace", "name", "body"
+    ):
+        keys[pk] = (parse_kind(kind), ObjectName(namespace, name))
+        changes[keys[pk][0]][keys[pk][1]] = orjson.loads(body)
+    if stored.count() != len(keys):
+        gone = {keys.pop(pk) for pk in keys.keys() - set(stored.values_list("pk", flat=True))}
+        for gone_kind, gone_name in gone - set(keys.values()):
+            changes[gone_kind][gone_name] = None
+    objects = dict(old.objects)
+    for changed_kind, changed in changes.items():
+        objects[changed_kind] = {name: obj for name, obj in {**old.of(changed_kind), **changed}.items() if obj}
+    new = Contents(row.name, row.namespace, row.params, row.objects_revision, objects, keys)
+    # What was worked out from kinds that did not change still holds.
+    for derived, kinds in (("places", {SECRET, CONFIG_MAP}), ("claimed_apps", {APPLICATION_SET})):
+        if derived in vars(old) and not kinds & changes.keys():
+            vars(new)[derived] = vars(old)[derived]
+    return new

@@ -1,0 +1,91 @@
+"""Building blocks for keeping an allow-list of an object's fields, and for refusing malformed ones."""
+
+import re
+from typing import Any
+
+import orjson
+
+from inventory.kube.objects import MalformedObject, Object
+
+# Tools put a copy of the whole object, secrets included, into these.
+_COPIES_OF_THE_OBJECT = frozenset(
+    {
+        "kubectl.kubernetes.io/last-applied-configuration",
+        "kapp.k14s.io/original",
+        "objectset.rio.cattle.io/applied",
+        "banzaicloud.com/last-applied",
+    }
+)
+# A password, or a user name long enough to be a token. Short names (git@, org@) are part of the address.
+_URL_CREDENTIAL = re.compile(r"://(?:[^/@:\s\"\\{}]*:[^/\s\"\\{}]+|[^/@:\s\"\\{}]{20,})@")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_TYPE_NAMES = {dict: "a map", list: "a list", str: "a string", bool: "true or false"}
+MAX_NAME_LENGTH = 512
+
+
+def typed(parent: Object, key: str, wanted: type, path: str = "") -> Any:
+    """A field's value, or the empty value of its type where it is absent or null."""
+    value = parent.get(key)
+    if value is None:
+        return wanted()
+    if type(value) is not wanted:
+        hint = "; put it in quotes" if wanted is str and not isinstance(value, dict | list) else ""
+        raise MalformedObject(f"`{path}{'.' if path else ''}{key}` must be {_TYPE_NAMES[wanted]}{hint}")
+    return value
+
+
+def list_of(parent: Object, key: str, wanted: type, path: str) -> list[Any]:
+    items: list[Any] = typed(parent, key, list, path)
+    for position, item in enumerate(items):
+        if type(item) is not wanted:
+            raise MalformedObject(f"`{path}.{key}[{position}]` must be {_TYPE_NAMES[wanted]}")
+    return items
+
+
+def string_map(parent: Object, key: str, path: str = "") -> dict[str, str]:
+    found = typed(parent, key, dict, path)
+    return {name: typed(found, name, str, f"{path}.{key}".lstrip(".")) for name in found}
+
+
+def without_empty(fields: Object) -> Object:
+    return {key: value for key, value in fields.items() if value}
+
+
+def identifier(metadata: Object, key: str) -> str:
+    value: str = typed(metadata, key, str, "metadata")
+    if len(value) > MAX_NAME_LENGTH or _CONTROL.search(value):
+        raise MalformedObject(f"`metadata.{key}` is too long or holds a control character")
+    return value
+
+
+def skeleton(obj: Object) -> Object:
+    """`apiVersion`, `kind` and the part of `metadata` that changes only when someone means it to."""
+    metadata = typed(obj, "metadata", dict)
+    if not identifier(metadata, "name"):
+        raise MalformedObject("`metadata.name` is missing")
+    annotations = string_map(metadata, "annotations", "metadata")
+    kept = {
+        "name": metadata["name"],
+        "namespace": identifier(metadata, "namespace"),
+        "labels": string_map(metadata, "labels", "metadata"),
+        "annotations": {key: value for key, value in annotations.items() if key not in _COPIES_OF_THE_OBJECT},
+        "finalizers": list_of(metadata, "finalizers", str, "metadata"),
+        "ownerReferences": [
+            {key: owner[key] for key in ("apiVersion", "kind", "name", "controller") if key in owner}
+            for owner in list_of(metadata, "ownerReferences", dict, "metadata")
+        ],
+        "deletionTimestamp": typed(metadata, "deletionTimestamp", str, "metadata"),
+    }
+    return {"apiVersion": obj.get("apiVersion"), "kind": obj.get("kind"), "metadata": without_empty(kept)}
+
+
+def hide_url_credentials(text: str) -> str:
+    return _URL_CREDENTIAL.sub("://***@", text) if "@" in text else text
+
+
+def to_json(value: Any) -> str:
+    """The one form in which objects are stored: sorted, so that equal objects are equal text."""
+    try:
+        return hide_url_credentials(orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode())
+    except orjson.JSONEncodeError as error:
+        raise MalformedObject(f"it cannot be written as JSON: {error}") from None

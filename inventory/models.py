@@ -1,0 +1,120 @@
+"""The tables. Objects are JSON text, so both databases give back exactly what was put in."""
+
+import uuid
+
+from django.db import models
+
+
+class Instance(models.Model):
+    name = models.TextField(unique=True)
+    # Tells a process's index that an instance of the same name, or a restored database, is another one.
+    token = models.UUIDField(default=uuid.uuid4)
+    imported = models.BooleanField(default=False)
+    namespace = models.TextField(default="argocd")
+    url = models.TextField(default="")
+    params = models.JSONField(default=dict)
+    interval = models.FloatField(default=60)
+    api_server = models.TextField(default="")
+
+    state = models.TextField(default="partial")
+    error = models.TextField(default="")
+    synced_at = models.DateTimeField(null=True)
+    attempted_at = models.DateTimeField(null=True)
+    sync_seconds = models.FloatField(default=0)
+    failure_count = models.BigIntegerField(default=0)
+    unreadable = models.JSONField(default=dict)  # kind -> why its objects may be incomplete
+    api_resources = models.JSONField(default=dict)  # apiVersion -> plural -> kind
+    listings = models.JSONField(default=list)  # what the last full sync listed, and so where watches start
+    baseline_kinds = models.JSONField(default=list)  # kinds read whole at least once; only their changes are history
+    history_cut_at = models.DateTimeField(null=True)  # set when the size limit, not age, dropped history
+
+    # Counters that every write raises under this row's lock, so that they follow the order of commits.
+    revision = models.BigIntegerField(default=0)
+    objects_revision = models.BigIntegerField(default=0)
+
+
+class Versioned(models.Model):
+    instance = models.ForeignKey(Instance, models.CASCADE, db_index=False)
+    namespace = models.TextField()
+    name = models.TextField()
+    version = models.BigIntegerField()  # Kubernetes' resourceVersion; 0 if there is none
+    revision = models.BigIntegerField()  # the instance's, at the time of writing
+
+    class Meta:
+        abstract = True
+
+
+class Stored(Versioned):
+    uid = models.TextField()
+    digest = models.TextField()
+
+    class Meta:
+        abstract = True
+
+
+class Application(Stored):
+    """An Application and all its resources are one row, so no reader can see half of one."""
+
+    outline = models.TextField()
+    status = models.TextField()
+    resources = models.TextField()
+    manifest = models.TextField()
+    # While Argo CD cannot compare the app: the outline and resources from when it last could, for history.
+    last_compared = models.TextField(default="")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["instance", "name", "namespace"], name="one_application")]
+        indexes = [models.Index(fields=["instance", "revision"], name="applications_by_revision")]
+
+
+class StoredObject(Stored):
+    """A trimmed object of any other kind."""
+
+    kind = models.TextField()  # Kind.group
+    body = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["instance", "kind", "name", "namespace"], name="one_object")]
+        indexes = [models.Index(fields=["instance", "revision"], name="objects_by_revision")]
+
+
+class Tombstone(Versioned):
+    """A recent deletion, so that a slower list or watch cannot bring the object back."""
+
+    kind = models.TextField()
+    at = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["instance", "kind", "name"], name="tombstones_by_name")]
+
+
+class ResourceChange(models.Model):
+    """Resources that one Application gained or lost at one moment, with the app as it was then."""
+
+    instance = models.ForeignKey(Instance, models.CASCADE, db_index=False)
+    revision = models.BigIntegerField()
+    at = models.DateTimeField()
+    event = models.TextField()  # added or removed
+    size = models.IntegerField()
+    namespace = models.TextField()
+    name = models.TextField()
+    cluster = models.TextField()
+    outline = models.TextField()
+    status = models.TextField()
+    resources = models.TextField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["instance", "revision"], name="changes_by_revision"),
+            models.Index(fields=["instance", "at", "size"], name="changes_by_time"),
+        ]
+
+
+class TimelineEvent(models.Model):
+    instance = models.ForeignKey(Instance, models.CASCADE, db_index=False)
+    at = models.DateTimeField()
+    type = models.TextField()
+    body = models.TextField()  # a Happening
+
+    class Meta:
+        indexes = [models.Index(fields=["instance", "at"], name="timeline_by_time")]

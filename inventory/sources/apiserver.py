@@ -1,0 +1,198 @@
+"""Lists, watches and discovery against one API server. The client library gives credentials and transport."""
+
+import re
+import ssl
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import orjson
+import urllib3
+from kubernetes.client import ApiClient
+from kubernetes.client.exceptions import ApiException
+
+from inventory.kube.objects import Object, list_at, text_at
+from inventory.kube.trim import hide_url_credentials
+from inventory.sources.config import InstanceConfig
+from inventory.sources.credentials import CredentialError, load_credentials
+from inventory.sync.kinds import ApiResource
+
+PAGE_SIZE = 250
+CONNECT_SECONDS = 5
+SILENCE_SECONDS = 15
+PAGE_SECONDS = 120
+WATCH_SECONDS = 25
+_THROTTLED_TRIES = 5
+_LONGEST_RETRY_AFTER = 20
+_API_VERSION = re.compile(r"([a-z0-9][-a-z0-9.]*/)?[a-z0-9][-a-z0-9]*")
+
+
+class Unreachable(Exception):
+    """Nothing can be read from the server: no connection, no answer, no trust or no valid credentials."""
+
+
+class Refused(Exception):
+    """The server answered this request with an error."""
+
+    def __init__(self, status: int, message: str) -> None:
+        self.status = status
+        super().__init__(f"HTTP {status}: {message}" if message else f"HTTP {status}")
+
+
+class Page(NamedTuple):
+    items: list[Any]
+    version: str
+    remaining: int
+
+
+def _status_message(body: bytes) -> str:
+    """Only Kubernetes' own Status is quoted; a proxy's error page may echo the request's headers."""
+    try:
+        status = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        return ""
+    return " ".join(text_at(status, "message").split())[:300] if text_at(status, "kind") == "Status" else ""
+
+
+def _innermost(error: BaseException) -> BaseException:
+    for inner in (getattr(error, "reason", None), *error.args, error.__cause__, error.__context__):
+        if isinstance(inner, BaseException):
+            return _innermost(inner)
+    return error
+
+
+class ApiServer:
+    def __init__(self, instance: InstanceConfig) -> None:
+        self._instance = instance
+        self._connect()
+
+    def _connect(self) -> None:
+        try:
+            configuration = load_credentials(self._instance)
+        except CredentialError as error:
+            raise Unreachable(str(error)) from None
+        configuration.retries = False
+        self.address: str = hide_url_credentials(configuration.host)
+        self._client = ApiClient(configuration)
+
+    def close(self) -> None:
+        self._client.rest_client.pool_manager.clear()
+
+    @contextmanager
+    def _transport(self) -> Iterator[None]:
+        try:
+            yield
+        except (urllib3.exceptions.HTTPError, ApiException, OSError) as error:
+            cause = _innermost(error)
+            if isinstance(cause, ssl.SSLCertVerificationError):
+                problem = f"has a certificate that the kubeconfig does not trust ({cause.verify_message})"
+            elif isinstance(cause, TimeoutError):
+                problem = "did not answer in time (timeout)"
+            elif isinstance(cause, OSError):
+                problem = f"cannot be reached: {cause.strerror or 'the connection was closed'}"
+            else:
+                problem = f"cannot be reached: the connection broke ({type(cause).__name__})"
+            raise Unreachable(f"{self.address} {problem}") from None
+
+    def _open(self, path: str, query: Mapping[str, Any], silence: float) -> Any:
+        """A successful response, still unread. Waits when throttled, and renews credentials once."""
+        renewed = False
+        for _ in range(_THROTTLED_TRIES):
+            request = self._client.param_serialize(
+                "GET",
+                path,
+                query_params=[(key, value) for key, value in query.items() if value],
+                header_params={"Accept": "application/json", "User-Agent": "argoview"},
+                auth_settings=["BearerToken"],
+            )
+            response = self._client.call_api(*request, _request_timeout=(CONNECT_SECONDS, silence)).response
+            if response.status == 200:
+                return response
+            refusal = Refused(response.status, _status_message(response.read(65536)))
+            response.close()
+            if response.status == 401:
+                if renewed:
+                    raise Unreachable(f"{self.address} does not accept the credentials (HTTP 401 Unauthorized)")
+                renewed = True
+                self.close()
+                self._connect()
+            elif response.status == 429:
+                wait = response.headers.get("Retry-After", "")
+                time.sleep(min(int(wait) if wait.isdecimal() else 1, _LONGEST_RETRY_AFTER))
+            else:
+                break
+        raise refusal
+
+    def get(self, path: str, **query: Any) -> Object:
+        with self._transport():
+            response = self._open(path, query, SILENCE_SECONDS)
+            deadline, body = time.monotonic() + PAGE_SECONDS, bytearray()
+            for chunk in response.stream(1024 * 1024):
+                body += chunk
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+        try:
+            reply = orjson.loads(body)
+        except orjson.JSONDecodeError:
+            reply = None
+        if not isinstance(reply, dict):
+            raise Unreachable(f"{self.address} does not answer as a Kubernetes API server does")
+        return reply
+
+    def pages(self, path: str, label_selector: str = "") -> Iterator[Page]:
+        """A whole list at one version. An expired continue token is a `Refused` with status 410."""
+        token = ""
+        while True:
+            reply = self.get(path, limit=PAGE_SIZE, labelSelector=label_selector, **{"continue": token})
+            # Taking an error that came with status 200 for an empty list would delete everything.
+            if "items" not in reply or not isinstance(reply["items"], list | None):
+                raise Refused(200, "the reply is not a list")
+            metadata = reply.get("metadata") or {}
+            token = text_at(metadata, "continue")
+            yield Page(reply.pop("items") or [], text_at(metadata, "resourceVersion"), metadata.get("remainingItemCount", 0))
+            if not token:
+                return
+
+    def discover(self, api_version: str) -> dict[str, ApiResource]:
+        """What an apiVersion serves, by plural; nothing if it is not installed."""
+        try:
+            reply = self.get(api_root(api_version))
+        except Refused as refusal:
+            if refusal.status == 404:
+                return {}
+            raise
+        return {
+            each["name"]: ApiResource(text_at(each, "kind"), bool(each.get("namespaced")))
+            for each in list_at(reply, "resources")
+            if text_at(each, "name") and "/" not in each["name"]
+        }
+
+    def watch(self, path: str, label_selector: str, version: str) -> Iterator[list[Object]]:
+        """Events after a version, in the bunches in which they arrive, until the server ends the watch."""
+        query = {
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": version,
+            "timeoutSeconds": WATCH_SECONDS,
+            "labelSelector": label_selector,
+        }
+        with self._transport():
+            response = self._open(path, query, WATCH_SECONDS + CONNECT_SECONDS)
+            try:
+                rest = b""
+                while chunk := response.read1(1024 * 1024):
+                    *lines, rest = (rest + chunk).split(b"\n")
+                    if events := [orjson.loads(line) for line in lines if line.strip()]:
+                        yield events
+            except orjson.JSONDecodeError:
+                raise Refused(200, "a watch event is not JSON") from None
+            finally:
+                response.close()
+
+
+def api_root(api_version: str) -> str:
+    """An apiVersion can come from a ConfigMap, so it must not be able to name another path."""
+    if not _API_VERSION.fullmatch(api_version):
+        raise Refused(404, "that is not an apiVersion")
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"

@@ -1,0 +1,263 @@
+"""A full sync: list every kind of one instance and make the database agree."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from django.utils import timezone
+
+from inventory.index.instances import Contents, load_instance
+from inventory.kube.objects import APPLICATION, CONFIG_MAP, GroupKind, MalformedObject, Object, ObjectName, object_name
+from inventory.models import Instance
+from inventory.sources.apiserver import ApiServer, Refused, Unreachable
+from inventory.sources.config import InstanceConfig
+from inventory.sync import store
+from inventory.sync.journal import expire_history
+from inventory.sync.kinds import KINDS, ApiResource, Kind, Scope, provided_kinds
+from inventory.sync.listing import Listing, belongs, fallback_namespaces, rbac_rule, wants_all_namespaces
+from inventory.sync.lock import instance_lock
+from inventory.sync.records import to_record, version_number
+from inventory.sync.report import Progress, malformed_summary, no_progress
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 10
+_EXPIRED_LIST_TRIES = 3
+
+
+@dataclass
+class SyncResult:
+    state: str = "ok"
+    error: str = ""
+    applications: int = 0
+    tally: store.Tally = field(default_factory=store.Tally)
+
+
+def _settings_of(config: InstanceConfig) -> dict[str, Any]:
+    return {"imported": False} | {key: getattr(config, key) for key in ("namespace", "url", "params", "interval")}
+
+
+def register_instance(config: InstanceConfig) -> Instance:
+    """A configured instance is shown from the start, so that its absence from answers is never silent."""
+    defaults = {**_settings_of(config), "error": "its first sync has not finished"}
+    return Instance.objects.get_or_create(name=config.name, defaults=defaults)[0]
+
+
+def is_due(config: InstanceConfig) -> bool:
+    row = register_instance(config)
+    if row.attempted_at is None or any(getattr(row, key) != value for key, value in _settings_of(config).items()):
+        return True
+    pause = min(config.interval, RETRY_SECONDS) if row.state == "failed" else config.interval
+    return not 0 <= (timezone.now() - row.attempted_at).total_seconds() < pause
+
+
+def request_sync(name: str) -> None:
+    """Have whichever scheduler runs start a full sync soon."""
+    Instance.objects.filter(name=name, state__in=["ok", "partial"], attempted_at__isnull=False).update(attempted_at=None)
+
+
+def sync_instance(config: InstanceConfig, progress: Progress = no_progress) -> SyncResult:
+    """Sync now; if another process is syncing this instance, wait for it first."""
+    with instance_lock(config.name, wait=True):
+        return _FullSync(config, progress).run()
+
+
+def sync_if_due(config: InstanceConfig) -> SyncResult | None:
+    with instance_lock(config.name, wait=False) as taken:
+        if not taken or not is_due(config):
+            return None
+        sync = _FullSync(config, no_progress)
+        result = sync.run()
+    if result.error and result.error != sync.previous_error:
+        log.warning("%s is %s: %s", config.name, result.state, result.error)
+    elif result.tally.written or result.tally.removed or result.error != sync.previous_error:
+        log.info("%s: %d written, %d removed", config.name, result.tally.written, result.tally.removed)
+    return result
+
+
+class _FullSync:
+    """Also the `KindContext` that providers of further kinds get."""
+
+    _server: ApiServer
+
+    def __init__(self, config: InstanceConfig, progress: Progress) -> None:
+        self.namespace = config.namespace
+        self._config, self._progress = config, progress
+        self._row = register_instance(config)
+        self.previous_error = self._row.error
+        self._result = SyncResult()
+        self._problems: list[str] = []
+        self._malformed: list[str] = []
+        self._unreadable: dict[str, str] = {}
+        self._discovered: dict[str, dict[str, ApiResource] | None] = {}
+        self._listings: list[Listing] = []
+
+    def _update(self, **fields: Any) -> None:
+        Instance.objects.filter(pk=self._row.pk).update(**fields)
+
+    def _contents(self) -> Contents:
+        return load_instance(self._row.pk).contents
+
+    def stored(self, kind: GroupKind) -> Mapping[ObjectName, Object]:
+        return self._contents().of(kind)
+
+    def discover(self, api_version: str) -> Mapping[str, ApiResource] | None:
+        if api_version not in self._discovered:
+            try:
+                self._discovered[api_version] = self._server.discover(api_version)
+            except Refused:
+                self._discovered[api_version] = None
+        return self._discovered[api_version]
+
+    def run(self) -> SyncResult:
+        started, result = time.monotonic(), self._result
+        self._update(**_settings_of(self._config))
+        try:
+            self._server = ApiServer(self._config)
+            with closing(self._server):
+                self._read_everything()
+        except Unreachable as error:
+            return self._failed(str(error))
+        except Exception as error:
+            # If the database is what failed, so does this, and the instance turns stale instead.
+            self._failed(f"the sync stopped on an error ({type(error).__name__}); the log has the cause")
+            raise
+        result.error = "\n".join([*self._problems, *malformed_summary(self._malformed)])
+        learned = {
+            "unreadable": self._unreadable,
+            "listings": [asdict(listing) for listing in self._listings],
+            "api_server": self._server.address,
+            "api_resources": {
+                version: {plural: each.kind for plural, each in served.items()}
+                for version, served in self._discovered.items()
+                if served is not None
+            },
+        }
+        if result.state == "failed" or not self._listings:
+            return self._failed(result.error, **learned)
+        result.state = "partial" if result.error else "ok"
+        now, seconds = timezone.now(), time.monotonic() - started
+        self._update(state=result.state, error=result.error, synced_at=now, attempted_at=now, sync_seconds=seconds, **learned)
+        expire_history(self._row.pk)
+        return result
+
+    def _failed(self, error: str, **fields: Any) -> SyncResult:
+        self._result.state, self._result.error = "failed", error
+        failures = self._row.failure_count + 1
+        self._update(state="failed", error=error, attempted_at=timezone.now(), failure_count=failures, **fields)
+        return self._result
+
+    def _read_everything(self) -> None:
+        for kind in KINDS.values():
+            self._sync_kind(kind)
+        if not self._result.applications and not self._problems and not self.stored(CONFIG_MAP):
+            self._check_namespace()
+        further = provided_kinds(self)
+        for kind in further:
+            self._sync_kind(kind)
+        if not self._problems and None not in self._discovered.values():
+            store.drop_kinds_except(self._row.pk, [*KINDS, *(kind.group_kind for kind in further)])
+
+    def _check_namespace(self) -> None:
+        """A list in a namespace that does not exist is just empty, which would read as "nothing is deployed"."""
+        try:
+            self._server.get(f"/api/v1/namespaces/{self.namespace}")
+        except Refused as refusal:
+            if refusal.status == 404:
+                raise Unreachable(f"the namespace `{self.namespace}` does not exist; name Argo CD's own") from None
+
+    def _sync_kind(self, kind: Kind) -> None:
+        view = load_instance(self._row.pk)
+        stored_wins = store.listed_after(view.row.revision)
+        kind_store = store.Store(self._row.pk, kind, self._result.tally)
+        # RBAC refuses a list before the server looks whether the kind exists, so only discovery can tell.
+        served = self.discover(kind.api_version) if kind.optional else None
+        if served is not None and kind.plural not in served:
+            kind_store.prune((), 0, stored_wins)
+            return
+        argo, guessing = view.contents.argo, str(CONFIG_MAP) in self._unreadable
+        is_wide = wants_all_namespaces(kind, argo, guessing)
+
+        def read(namespace: str, covers: Callable[[str], bool]) -> None:
+            self._read(Listing.of(kind, namespace, guessing), kind, kind_store, stored_wins, covers)
+
+        try:
+            try:
+                read("" if is_wide else self.namespace, lambda namespace: True)
+            except Refused as refusal:
+                if refusal.status != 403 or not is_wide or kind.scope is Scope.CLUSTER:
+                    raise
+                namespaces, is_enough = fallback_namespaces(kind, argo)
+                for each in namespaces:
+                    read(each, each.__eq__)
+                if not is_enough:
+                    raise
+                if kind.scope is Scope.ALL_IF_ALLOWED or not guessing:
+                    kind_store.prune((), 0, stored_wins, lambda namespace: namespace not in namespaces)
+        except Refused as refusal:
+            self._note_refusal(kind, refusal, "" if is_wide else self.namespace)
+            return
+        if str(kind.group_kind) not in self._row.baseline_kinds:
+            self._row.baseline_kinds.append(str(kind.group_kind))
+            self._update(baseline_kinds=self._row.baseline_kinds)
+
+    def _note_refusal(self, kind: Kind, refusal: Refused, namespace: str) -> None:
+        if refusal.status == 403:
+            reason = f"listing {kind.plural} is forbidden; {rbac_rule(kind, namespace)}"
+        elif refusal.status == 404 and kind.group_kind == APPLICATION:
+            reason = f"{self._server.address} has no Application CRD, so Argo CD is not installed there"
+        else:
+            reason = f"listing {kind.plural} failed ({refusal})"
+        self._unreadable[str(kind.group_kind)] = reason
+        if kind.needed:
+            self._problems.append(reason)
+        if kind.group_kind == APPLICATION and refusal.status != 403:
+            self._result.state = "failed"
+
+    def _read(
+        self,
+        listing: Listing,
+        kind: Kind,
+        kind_store: store.Store,
+        stored_wins: store.Precedence,
+        covers: Callable[[str], bool],
+    ) -> None:
+        """Deletions follow only from a list that was read to its end."""
+        for tries_left in reversed(range(_EXPIRED_LIST_TRIES)):
+            try:
+                seen = self._store_pages(listing, kind, kind_store, stored_wins)
+                break
+            except Refused as refusal:
+                if refusal.status != 410 or not tries_left:
+                    raise
+        kind_store.prune(seen, version_number(listing.version), stored_wins, covers)
+        self._listings.append(listing)
+        if kind.group_kind == APPLICATION:
+            self._result.applications += len(seen)
+
+    def _store_pages(
+        self, listing: Listing, kind: Kind, kind_store: store.Store, stored_wins: store.Precedence
+    ) -> set[ObjectName]:
+        argo = self._contents().argo
+        seen: set[ObjectName] = set()
+        for page in self._server.pages(listing.path, kind.label_selector):
+            records = []
+            while page.items:
+                obj = listing.complete(page.items.pop())
+                if not belongs(kind, obj, argo, listing.guessing):
+                    continue
+                seen.add(object_name(obj))
+                try:
+                    records.append(to_record(kind, obj))
+                except MalformedObject as error:
+                    self._malformed.append(f"{kind.group_kind.kind} {object_name(obj)}: {error}")
+                    if kind.group_kind != APPLICATION:
+                        self._unreadable[str(kind.group_kind)] = f"one of the {kind.plural} is malformed"
+            for batch in store.batched(records):
+                kind_store.put(batch, stored_wins)
+            listing.version = page.version
+            self._progress(f"{self._config.name}: {kind.plural}", len(seen), len(seen) + page.remaining)
+        return seen

@@ -1,0 +1,160 @@
+"""History is written in the same transaction as the change that makes it."""
+
+from dataclasses import asdict
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import orjson
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Count, F, Sum
+from django.utils import timezone
+
+from inventory.argocd.application import Outline
+from inventory.argocd.happening import Happening
+from inventory.argocd.resources import Packed, to_columns, unpack
+from inventory.index.instances import Contents
+from inventory.index.places import Destination
+from inventory.kube.objects import APPLICATION, Object
+from inventory.kube.trim import to_json
+from inventory.models import Application, Instance, ResourceChange, TimelineEvent
+from inventory.sync.kinds import Kind
+from inventory.sync.records import NO_RESOURCES
+
+# For each instance. They bound the memory that a process needs to search history.
+MAX_RESOURCE_EVENTS = 500_000
+MAX_CHANGES = 50_000
+
+
+class _Known(NamedTuple):
+    """An app at a moment when its resource list could be believed."""
+
+    outline: str
+    status: str
+    resources: str
+
+
+def _as_it_is(app: Application) -> _Known:
+    return _Known(app.outline, app.status, app.resources)
+
+
+def _is_compared(app: Application) -> bool:
+    return bool(orjson.loads(app.status)["compared"])
+
+
+def _last_known(app: Application) -> _Known | None:
+    if _is_compared(app):
+        return _as_it_is(app)
+    return _Known(*orjson.loads(app.last_compared)) if app.last_compared else None
+
+
+class Journal:
+    def __init__(self, instance: Instance, contents: Contents, kind: Kind) -> None:
+        self.revision = instance.revision + 1
+        self.has_changes = False
+        self._instance, self._contents, self._kind = instance, contents, kind
+        self._is_baseline = str(kind.group_kind) not in instance.baseline_kinds
+        self._now = timezone.now()
+        self._changes: list[ResourceChange] = []
+        self._happenings: list[Happening] = []
+
+    def note(self, old: Any, new: Any) -> None:
+        """Take note of one row's change; either side may be None."""
+        self.has_changes = True
+        if self._is_baseline:
+            return
+        if self._kind.group_kind == APPLICATION:
+            self._note_application(old, new)
+        elif self._kind.happening:
+            happening = self._kind.happening(*(orjson.loads(row.body) if row else None for row in (old, new)))
+            self._happenings += [happening] if happening else []
+
+    def _note_application(self, old: Application | None, new: Application | None) -> None:
+        if new is None:
+            assert old is not None
+            known = _last_known(old) or _as_it_is(old)
+            self._note_life(old, "app-deleted")
+            self._note_resources(old, known, "removed", unpack(known.resources))
+            return
+        if old is None:
+            self._note_life(new, "app-created")
+        before = _last_known(old) if old else _as_it_is(new)._replace(resources=NO_RESOURCES)
+        if not _is_compared(new):
+            new.last_compared = orjson.dumps(list(before)).decode() if before else ""
+        elif before:
+            self._note_difference(new, before, _as_it_is(new))
+
+    def _note_difference(self, app: Application, before: _Known, after: _Known) -> None:
+        old_outline, new_outline = orjson.loads(before.outline), orjson.loads(after.outline)
+        moved = Destination.of(old_outline) != Destination.of(new_outline) and (
+            self._cluster(old_outline) != self._cluster(new_outline)
+        )
+        if before.resources == after.resources and not moved:
+            return
+        old, new = unpack(before.resources), unpack(after.resources)
+        kept = set() if moved else {each.identity for each in old} & {each.identity for each in new}
+        self._note_resources(app, before, "removed", [each for each in old if each.identity not in kept])
+        self._note_resources(app, after, "added", [each for each in new if each.identity not in kept])
+
+    def _note_life(self, app: Application, what: str) -> None:
+        outline = orjson.loads(app.outline)
+        detail = {"cluster": self._cluster(outline)["name"], "appset": self._appset(app, outline)}
+        self._happenings.append(Happening(what, app.name, app.namespace, outline["project"], detail=detail))
+
+    def _note_resources(self, app: Application, known: _Known, event: str, resources: list[Packed]) -> None:
+        if not resources:
+            return
+        outline = orjson.loads(known.outline)
+        change = ResourceChange(instance=self._instance, revision=self.revision, at=self._now, event=event)
+        change.namespace, change.name, change.size = app.namespace, app.name, len(resources)
+        change.outline = to_json({**outline, "appset": self._appset(app, outline)})
+        change.status = to_json({**orjson.loads(known.status), "conditions": [], "last_sync": []})
+        change.cluster, change.resources = to_json(self._cluster(outline)), to_json(to_columns(resources))
+        self._changes.append(change)
+
+    def _appset(self, app: Application, outline: Outline) -> str:
+        return outline["appset"] or self._contents.claimed_apps.get((app.namespace, app.name), "")
+
+    def _cluster(self, outline: Outline) -> Object:
+        place, _ = self._contents.places.resolve(Destination.of(outline))
+        if not place.secrets and place.name in self._former_clusters:
+            return self._former_clusters[place.name]
+        return {"name": place.name, "server": place.server, "project": place.project, "labels": place.label_sets[0]}
+
+    @cached_property
+    def _former_clusters(self) -> dict[str, Object]:
+        """A cluster's secret goes before its apps do, and their history should still carry its name and labels."""
+        found = {}
+        removals = TimelineEvent.objects.filter(instance=self._instance, type="cluster-removed").order_by("at")
+        for body in map(orjson.loads, removals.values_list("body", flat=True)):
+            cluster = {key: body[key] for key in ("name", "server", "project")} | {"labels": body["detail"]["labels"]}
+            found[body["name"]] = found[body["server"]] = cluster
+        return found
+
+    def save(self) -> None:
+        ResourceChange.objects.bulk_create(self._changes)
+        TimelineEvent.objects.bulk_create(
+            TimelineEvent(instance=self._instance, at=self._now, type=each.type, body=to_json(asdict(each)))
+            for each in self._happenings
+        )
+
+
+def expire_history(instance_id: int) -> None:
+    """Drop what is older than the retention, then the oldest of what exceeds the limits."""
+    changes = ResourceChange.objects.filter(instance_id=instance_id)
+    events = TimelineEvent.objects.filter(instance_id=instance_id)
+    cut, state = timezone.now() - timedelta(days=settings.ARGOVIEW_HISTORY_DAYS), {}
+    size = changes.filter(at__gt=cut).aggregate(changes=Count("at"), events=Sum("size", default=0))
+    if size["changes"] > MAX_CHANGES or size["events"] > MAX_RESOURCE_EVENTS:
+        total = 0
+        for count, (at, events_in_change) in enumerate(changes.order_by("-at").values_list("at", "size"), start=1):
+            total += events_in_change
+            if count > MAX_CHANGES or total > MAX_RESOURCE_EVENTS:
+                cut = state["history_cut_at"] = at
+                break
+    if changes.filter(at__lte=cut).exists() or events.filter(at__lte=cut).exists():
+        with transaction.atomic():
+            Instance.objects.filter(pk=instance_id).update(revision=F("revision") + 1, **state)
+            changes.filter(at__lte=cut).delete()
+            events.filter(at__lte=cut).delete()

@@ -1,0 +1,59 @@
+"""Where a kind is listed, and which of the listed objects belong to the instance."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from inventory.argocd.settings import ArgoSettings
+from inventory.kube.objects import Object, text_at
+from inventory.sources.apiserver import api_root
+from inventory.sources.config import NAMESPACE_NAME
+from inventory.sync.kinds import Kind, Scope
+
+
+@dataclass
+class Listing:
+    """One list request of a full sync; a watch goes on from its version."""
+
+    api_version: str
+    kind: str
+    path: str
+    guessing: bool  # the settings that name the served namespaces could not be read
+    version: str = ""
+
+    @classmethod
+    def of(cls, kind: Kind, namespace: str, guessing: bool) -> "Listing":
+        within = f"/namespaces/{namespace}" if namespace else ""
+        return cls(kind.api_version, kind.group_kind.kind, f"{api_root(kind.api_version)}{within}/{kind.plural}", guessing)
+
+    def complete(self, item: Any) -> Object:
+        """Items of the built-in kinds come without their apiVersion and kind."""
+        return {**(item if isinstance(item, dict) else {}), "apiVersion": self.api_version, "kind": self.kind}
+
+
+def wants_all_namespaces(kind: Kind, argo: ArgoSettings, guessing: bool) -> bool:
+    if kind.scope is Scope.SERVED:
+        return guessing or bool(argo.param_list(kind.namespaces_param))
+    return kind.scope is not Scope.OWN
+
+
+def fallback_namespaces(kind: Kind, argo: ArgoSettings) -> tuple[list[str], bool]:
+    """What to list when a cluster-wide list is forbidden, and whether that is all there is to read."""
+    if kind.scope is not Scope.SERVED:
+        return [argo.namespace], kind.scope is Scope.ALL_IF_ALLOWED
+    patterns = argo.param_list(kind.namespaces_param)
+    literal = [each for each in patterns if NAMESPACE_NAME.fullmatch(each)]
+    return list(dict.fromkeys([argo.namespace, *literal])), len(literal) == len(patterns)
+
+
+def belongs(kind: Kind, obj: Object, argo: ArgoSettings, guessing: bool) -> bool:
+    if kind.scope is not Scope.SERVED:
+        return True
+    if guessing and text_at(obj, "status", "controllerNamespace") == argo.namespace:
+        return True
+    return argo.serves(text_at(obj, "metadata", "namespace"), kind.namespaces_param)
+
+
+def rbac_rule(kind: Kind, namespace: str) -> str:
+    role = f"a Role in the namespace {namespace}" if namespace else "a ClusterRole"
+    rule = f'{{apiGroups: ["{kind.group_kind.group}"], resources: ["{kind.plural}"], verbs: ["list", "watch"]}}'
+    return f"grant it with this rule in {role}: {rule}"

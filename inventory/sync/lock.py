@@ -1,0 +1,48 @@
+"""One full sync or import at a time for each instance.
+
+The lock belongs to a database connection or an open file, so it is free the moment its holder dies.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import connection
+from filelock import FileLock, Timeout
+
+
+@contextmanager
+def instance_lock(name: str, wait: bool) -> Iterator[bool]:
+    """Yields whether the lock was taken; with `wait` it always is."""
+    digest = hashlib.sha256(f"argoview instance {name}".encode()).digest()[:8]
+    lock = _advisory_lock if connection.vendor == "postgresql" else _file_lock
+    with lock(digest, wait) as taken:
+        yield taken
+
+
+@contextmanager
+def _advisory_lock(digest: bytes, wait: bool) -> Iterator[bool]:
+    key = [int.from_bytes(digest, signed=True)]
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)" if wait else "SELECT pg_try_advisory_lock(%s)", key)
+        taken = wait or cursor.fetchone()[0]
+    try:
+        yield taken
+    finally:
+        if taken:
+            # A connection that broke has already lost its lock.
+            with suppress(DatabaseError), connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_unlock(%s)", key)
+
+
+@contextmanager
+def _file_lock(digest: bytes, wait: bool) -> Iterator[bool]:
+    lock = FileLock(settings.ARGOVIEW_HOME / "locks" / digest.hex())
+    with suppress(Timeout):
+        lock.acquire(blocking=wait)
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()

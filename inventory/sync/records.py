@@ -1,0 +1,57 @@
+"""An object made ready for the database."""
+
+import hashlib
+from typing import NamedTuple
+
+from inventory.argocd.application import status_of
+from inventory.argocd.resources import to_columns
+from inventory.kube.objects import APPLICATION, Object, ObjectName, group_kind, object_name, text_at
+from inventory.kube.trim import to_json
+from inventory.sync.kinds import Kind
+
+NO_RESOURCES = to_json(to_columns([]))
+_NO_STATUS = to_json(status_of({}, []))
+
+
+class Record(NamedTuple):
+    name: ObjectName
+    uid: str
+    version: int
+    columns: dict[str, str]
+    has_status: bool
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256("\n".join([self.uid, *self.columns.values()]).encode()).hexdigest()[:32]
+
+
+def version_number(text: str) -> int:
+    """resourceVersions of one kind on one API server are rising numbers; 0 stands for none."""
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else 0
+
+
+def version_of(obj: Object) -> int:
+    return version_number(text_at(obj, "metadata", "resourceVersion"))
+
+
+def uid_of(obj: Object) -> str:
+    uid = text_at(obj, "metadata", "uid")
+    return uid if uid.isascii() and uid.isprintable() else ""
+
+
+def to_record(kind: Kind, obj: Object) -> Record:
+    return trimmed_record(kind.trim(obj), uid_of(obj), version_of(obj))
+
+
+def trimmed_record(trimmed: Object, uid: str, version: int) -> Record:
+    has_status = "status" in trimmed
+    if group_kind(trimmed) == APPLICATION:
+        columns = {
+            "outline": to_json(trimmed["outline"]),
+            "status": to_json(trimmed["status"]) if has_status else _NO_STATUS,
+            "resources": to_json(trimmed["resources"]) if has_status else NO_RESOURCES,
+            "manifest": to_json({key: trimmed[key] for key in ("apiVersion", "kind", "metadata", "spec")}),
+        }
+    else:
+        columns = {"body": to_json(trimmed)}
+    return Record(object_name(trimmed), uid, version, columns, has_status)

@@ -1,0 +1,20 @@
+"""How long work tells its caller what it is doing and what it left out."""
+
+from collections.abc import Callable
+
+# What is being done, how many are done, and how many there are in all (0 if that is not known).
+Progress = Callable[[str, int, int], None]
+_NAMED_AT_MOST = 10
+
+
+def no_progress(what: str, done: int, total: int) -> None:
+    pass
+
+
+def malformed_summary(problems: list[str]) -> list[str]:
+    problems = list(dict.fromkeys(problems))
+    lines = [f"left out as malformed: {problem}" for problem in problems[:_NAMED_AT_MOST]]
+    if len(problems) > _NAMED_AT_MOST:
+        lines.append(f"and {len(problems) - _NAMED_AT_MOST:,} more malformed objects")
+    # Names from a file may hold anything, and PostgreSQL takes neither NUL nor half a surrogate pair.
+    return ["".join(each if each.isprintable() else "?" for each in line) for line in lines]

@@ -1,0 +1,80 @@
+"""Keeps instances synced and watched from threads, so that a slow one delays no other."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+
+from django.db import Error as DatabaseError
+from django.db import connection
+
+from inventory.kube.documents import InputError
+from inventory.sources.config import InstanceConfig
+from inventory.sync.full import is_due, register_instance, sync_if_due
+from inventory.sync.listing import Listing
+from inventory.sync.watch import Watch
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.5
+
+
+class Scheduler:
+    """With `full_syncs` off it only watches, and leaves full syncs to Celery."""
+
+    def __init__(self, instances: Callable[[], Sequence[InstanceConfig]], full_syncs: bool) -> None:
+        self._read_instances, self._full_syncs = instances, full_syncs
+        self._instances: Sequence[InstanceConfig] = ()
+        self._syncs: dict[str, threading.Thread] = {}
+        self._watches: dict[tuple[int, str], Watch] = {}
+        self._stopped = threading.Event()
+        self._last_complaint = ""
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def run(self) -> None:
+        while not self._stopped.is_set():
+            try:
+                self._tick()
+            except DatabaseError as error:
+                self._complain(f"the database cannot be used: {error}")
+                connection.close()
+            self._stopped.wait(TICK_SECONDS)
+        for watch in self._watches.values():
+            watch.stop()
+        connection.close()
+
+    def _complain(self, text: str) -> None:
+        if text != self._last_complaint:
+            self._last_complaint = text
+            log.error("%s", text)
+
+    def _tick(self) -> None:
+        try:
+            self._instances = self._read_instances()
+        except InputError as error:
+            self._complain(f"{error}; going on with the instances read before")
+        wanted = {}
+        for config in self._instances:
+            row = register_instance(config)
+            wanted |= {(row.pk, each["path"]): (config, Listing(**each)) for each in row.listings}
+            running = self._syncs.get(config.name)
+            if self._full_syncs and not (running and running.is_alive()) and is_due(config):
+                self._syncs[config.name] = threading.Thread(target=self._sync, args=[config], daemon=True)
+                self._syncs[config.name].start()
+        for key, watch in list(self._watches.items()):
+            if key not in wanted or wanted[key][0] != watch.config:
+                self._watches.pop(key).stop()
+        for key, (config, listing) in wanted.items():
+            if key not in self._watches:
+                self._watches[key] = Watch(config, key[0], listing)
+                self._watches[key].start()
+
+    def _sync(self, config: InstanceConfig) -> None:
+        try:
+            sync_if_due(config)
+        except Exception as error:
+            log.error("%s: the sync stopped: %s", config.name, error, exc_info=not isinstance(error, DatabaseError))
+            self._stopped.wait(5)
+        finally:
+            connection.close()

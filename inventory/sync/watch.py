@@ -1,0 +1,158 @@
+"""Watches keep the database seconds fresh between full syncs.
+
+A watch never lists. When it cannot go on from where it is, it asks for a full sync and starts again from
+that sync's version; the full sync is also what says whether the instance is ok.
+"""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from itertools import groupby
+
+from django.db import Error as DatabaseError
+from django.db import connection
+
+from inventory.index.instances import InstanceView, load_instance
+from inventory.kube.objects import (
+    APPLICATION,
+    CONFIG_MAP,
+    GroupKind,
+    MalformedObject,
+    Object,
+    ObjectName,
+    group_kind,
+    object_name,
+    text_at,
+)
+from inventory.sources.apiserver import ApiServer, Refused, Unreachable
+from inventory.sources.config import InstanceConfig
+from inventory.sync import store
+from inventory.sync.full import request_sync
+from inventory.sync.kinds import KINDS, ApiResource, Kind, provided_kinds
+from inventory.sync.listing import Listing, belongs
+from inventory.sync.records import to_record, version_of
+
+log = logging.getLogger(__name__)
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 10.0
+_FORBIDDEN_PAUSE = 60.0
+
+
+class _LastSync:
+    """Answers providers from what the last full sync found out, and notes what it would have to ask anew."""
+
+    def __init__(self, view: InstanceView) -> None:
+        self.namespace = view.namespace
+        self.questions: set[str] = set()
+        self._view = view
+
+    def stored(self, kind: GroupKind) -> Mapping[ObjectName, Object]:
+        return self._view.contents.of(kind)
+
+    def discover(self, api_version: str) -> Mapping[str, ApiResource] | None:
+        self.questions.add(api_version)
+        served = self._view.row.api_resources.get(api_version)
+        return served and {plural: ApiResource(kind, True) for plural, kind in served.items()}
+
+
+def _what_decides_the_listings(view: InstanceView) -> object:
+    context = _LastSync(view)
+    return {kind.group_kind for kind in provided_kinds(context)}, context.questions, view.contents.argo.params
+
+
+class Watch(threading.Thread):
+    def __init__(self, config: InstanceConfig, instance_id: int, listing: Listing) -> None:
+        super().__init__(name=f"watch {config.name} {listing.path}", daemon=True)
+        self.config = config
+        self._instance_id, self._listing = instance_id, listing
+        self._stopped = threading.Event()
+        self._listed_version = listing.version
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def run(self) -> None:
+        pause, said = _FIRST_PAUSE, ""
+        while not self._stopped.is_set():
+            started = time.monotonic()
+            try:
+                self._follow()
+            except Exception as error:
+                if isinstance(error, Refused) and error.status == 403:
+                    pause = _FORBIDDEN_PAUSE
+                if str(error) != said:
+                    is_expected = isinstance(error, Refused | Unreachable | DatabaseError)
+                    log.warning("%s: %s", self.name, said := str(error), exc_info=not is_expected)
+                with suppress(DatabaseError):
+                    self._recover(error)
+            finally:
+                connection.close()
+            if time.monotonic() - started > _LONGEST_PAUSE:
+                pause = _FIRST_PAUSE
+            self._stopped.wait(pause * random.uniform(0.75, 1))
+            pause = min(pause * 2, _LONGEST_PAUSE)
+
+    def _newer_list(self) -> Listing | None:
+        listings = (Listing(**each) for each in load_instance(self._instance_id).row.listings)
+        same = next((each for each in listings if each.path == self._listing.path), None)
+        return same if same and same.version != self._listed_version else None
+
+    def _recover(self, error: Exception) -> None:
+        if isinstance(error, DatabaseError) or (isinstance(error, Refused) and error.status in (403, 429)):
+            return
+        if newer := self._newer_list():
+            self._listing, self._listed_version = newer, newer.version
+            if isinstance(error, Refused) and error.status == 410:
+                return
+        request_sync(self.config.name)
+
+    def _follow(self) -> None:
+        view = load_instance(self._instance_id)
+        key = group_kind(self._listing.complete({}))
+        kind = KINDS.get(key) or next((each for each in provided_kinds(_LastSync(view)) if each.group_kind == key), None)
+        if kind is None:
+            return
+        with closing(ApiServer(self.config)) as server:
+            while not self._stopped.is_set():
+                started = time.monotonic()
+                # Most watches are idle most of the time, and need not hold a database connection meanwhile.
+                connection.close()
+                for events in server.watch(self._listing.path, kind.label_selector, self._listing.version):
+                    if self._stopped.is_set():
+                        return
+                    self._apply(kind, events)
+                if time.monotonic() - started < 1:
+                    return
+
+    def _apply(self, kind: Kind, events: list[Object]) -> None:
+        view = load_instance(self._instance_id)
+        kind_store = store.Store(self._instance_id, kind)
+        for action, same in groupby(events, key=lambda event: event.get("type")):
+            payloads = [event.get("object") or {} for event in same]
+            if action == "ERROR":
+                raise Refused(payloads[0].get("code") or 500, text_at(payloads[0], "message")[:300])
+            objects = [self._listing.complete(payload) for payload in payloads]
+            if action == "DELETED":
+                for obj in objects:
+                    kind_store.remove([object_name(obj)], version_of(obj), store.watched)
+            elif action != "BOOKMARK":
+                self._put(kind, kind_store, objects, view)
+            self._listing.version = text_at(objects[-1], "metadata", "resourceVersion") or self._listing.version
+        if kind.group_kind != APPLICATION and (kind_store.tally.written or kind_store.tally.removed):
+            changed = load_instance(self._instance_id)
+            if _what_decides_the_listings(changed) != _what_decides_the_listings(view):
+                request_sync(self.config.name)
+
+    def _put(self, kind: Kind, kind_store: store.Store, objects: list[Object], view: InstanceView) -> None:
+        records = {}
+        for obj in objects:
+            if belongs(kind, obj, view.contents.argo, CONFIG_MAP in view.unreadable):
+                try:
+                    records[object_name(obj)] = to_record(kind, obj)
+                except MalformedObject:
+                    request_sync(self.config.name)
+        for batch in store.batched(records.values()):
+            kind_store.put(batch, store.watched)
