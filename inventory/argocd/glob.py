@@ -190,6 +190,27 @@ def glob_expression(pattern: str, separators: str = "") -> str:
     return _translate(_GlobReader(pattern, separators).sequence())
 
 
+def has_doubtful_braces(pattern: str) -> bool:
+    """Whether gobwas may stray from `glob_expression`: its optimiser has more flaws than we reproduce.
+
+    Braces are safe if they hold two or more plain words. They may also hold words that end in a star, or an
+    empty word beside a longer one, where they stand between plain texts.
+    """
+    pieces = _GlobReader(pattern, "").sequence()
+    for index, piece in enumerate(pieces):
+        shapes = ["".join("w" if each.text else "*" if each.is_star else "?" for each in c) for c in piece.choices]
+        if not shapes or (len(shapes) > 1 and set(shapes) == {"w"}):
+            continue
+        neighbours = [*pieces[max(index - 1, 0) : index], *pieces[index + 1 : index + 2]]
+        if not all(each.text for each in neighbours):
+            return True
+        if set(shapes) not in ({"w"}, {"w*"}, {"w", "w*"}, {"w", ""}) or shapes == ["w*"]:
+            return True
+        if "w*" in shapes and len({choice[0].text for choice in piece.choices}) < len(shapes):
+            return True
+    return False
+
+
 def _path_expression(pattern: str) -> str:
     parts = []
     for token in re.finditer(r"(?s)\\.|\[\^?(?:\\.|[^\\\]])*\]|.", pattern):

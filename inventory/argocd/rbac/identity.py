@@ -1,0 +1,30 @@
+"""Who is asking."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from inventory.kube.objects import text_at
+
+
+@dataclass(frozen=True)
+class Identity:
+    user: str
+    groups: tuple[str, ...] = ()  # count on every instance: from a proxy or a token
+    claims: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each instance's `scopes` picks its groups from these
+
+    @classmethod
+    def from_claims(cls, claims: Mapping[str, Any]) -> "Identity":
+        texts = {name: [value] if isinstance(value, str) else value for name, value in claims.items()}
+        return cls(
+            user=text_at(dict(claims), "federated_claims", "user_id") or text_at(dict(claims), "sub"),
+            claims=tuple(
+                (name, tuple(each for each in values if isinstance(each, str)))
+                for name, values in sorted(texts.items())
+                if isinstance(values, list)
+            ),
+        )
+
+    def groups_under(self, scopes: Iterable[str]) -> tuple[str, ...]:
+        claims = dict(self.claims)
+        return tuple(dict.fromkeys([*self.groups, *(group for scope in scopes for group in claims.get(scope, ()))]))

@@ -1,0 +1,79 @@
+"""One instance's RBAC settings."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from inventory.argocd.rbac.lines import BUILT_IN, InvalidPolicy, Lines
+from inventory.kube.objects import Object, list_at, object_name, text_at
+from inventory.kube.yamlread import load_yaml
+
+DEFAULT_SCOPES = ("groups",)
+MAIN_KEY = "policy.csv"
+
+# Of Argo CD's built-in lines only those for `get` are here. In regex mode any of them voids its role, as all do.
+_READ_ONLY = {"applications": "*/*", "applicationsets": "*/*", "clusters": "*", "projects": "*", "repositories": "*"}
+_BUILT_IN_TEXT = "\n".join(
+    [
+        *(f"p, role:readonly, {resource}, get, {pattern}, allow" for resource, pattern in _READ_ONLY.items()),
+        "g, role:admin, role:readonly",
+        "g, admin, role:admin",
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    lines: Lines = field(default_factory=Lines)
+    default_role: str = ""
+    is_regex: bool = False
+    scopes: tuple[str, ...] = DEFAULT_SCOPES
+    projects: Mapping[str, Lines] = field(default_factory=dict)  # every AppProject, with its roles' lines
+    invalid_projects: Mapping[str, str] = field(default_factory=dict)  # Argo CD drops their lines
+    error: str = ""  # set: nobody may get anything
+
+    @classmethod
+    def read(cls, data: Mapping[str, str], projects: Iterable[Object] = ()) -> "Policy":
+        """`data` is argocd-rbac-cm's; an instance without that ConfigMap has none."""
+        extra_keys = sorted(
+            key for key in data if key.startswith("policy.") and key.endswith(".csv") and key != MAIN_KEY
+        )
+        try:
+            lines = Lines([(BUILT_IN, _BUILT_IN_TEXT), *((key, data.get(key, "")) for key in (MAIN_KEY, *extra_keys))])
+            scopes = _read_scopes(data.get("scopes", ""))
+        except InvalidPolicy as problem:
+            return cls(error=f"argocd-rbac-cm is invalid ({problem})")
+        project_lines, invalid = {}, {}
+        for project in projects:
+            name = object_name(project).name
+            try:
+                project_lines[name] = Lines(_role_texts(name, list_at(project, "spec", "roles")))
+            except InvalidPolicy as problem:
+                project_lines[name], invalid[name] = Lines(), str(problem)
+        is_regex = data.get("policy.matchMode") == "regex"
+        return cls(lines, data.get("policy.default", ""), is_regex, scopes, project_lines, invalid)
+
+
+def _read_scopes(text: str) -> tuple[str, ...]:
+    if not text:
+        return DEFAULT_SCOPES
+    try:
+        scopes = load_yaml(text)
+    except ValueError:
+        scopes = False
+    if scopes is None:
+        return ()
+    if not isinstance(scopes, list) or any(isinstance(each, list | dict) for each in scopes):
+        raise InvalidPolicy("scopes: it must be a YAML list such as [groups, email]")
+    return tuple(map(str, scopes))
+
+
+def _role_texts(project: str, roles: Iterable[Object]) -> Iterator[tuple[str, str]]:
+    for role in roles:
+        name = text_at(role, "name")
+        subject = f"proj:{project}:{name}"
+        lines = [
+            *map(str, list_at(role, "policies")),
+            f"p, {subject}, projects, get, {project}, allow",
+            *(f"g, {group}, {subject}" for group in list_at(role, "groups")),
+        ]
+        yield f"AppProject {project}, role {name}", "\n".join(lines)

@@ -1,0 +1,224 @@
+"""What one identity may get under one policy, and why.
+
+Argo CD tries the default role, the user and each group separately. One of them passes if, with the roles it
+inherits, it has an allow and no deny; and any that passes grants.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from inventory.argocd.rbac.identity import Identity
+from inventory.argocd.rbac.lines import BUILT_IN, Line, Lines, Link, Rule
+from inventory.argocd.rbac.patterns import any_of, is_readable, pattern_matches
+from inventory.argocd.rbac.policy import Policy
+
+ACTION = "get"
+MAX_ROLE_DEPTH = 10  # Casbin follows no more links
+
+Test = Callable[[str], bool]
+
+
+def app_object(argocd_namespace: str, project: str, namespace: str, name: str) -> str:
+    """An Application's or ApplicationSet's name in policy lines."""
+    return f"{project}/{name}" if namespace in ("", argocd_namespace) else f"{project}/{namespace}/{name}"
+
+
+def cluster_object(project: str, server: str) -> str:
+    """A cluster's or repository's name in policy lines."""
+    return f"{project}/{server}" if project else server
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One subject's try."""
+
+    subject: str
+    kind: str  # "default role", "user", "group" or "everyone"
+    skipped: str = ""  # why it is not tried
+    allows: list[Line] = field(default_factory=list)
+    denies: list[Line] = field(default_factory=list)
+    unreadable: list[Line] = field(default_factory=list)  # these fail the subject too
+    links: list[Line] = field(default_factory=list)  # through which it inherits the lines above
+
+    @property
+    def passes(self) -> bool:
+        return bool(self.allows) and not (self.skipped or self.denies or self.unreadable)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    attempts: list[Attempt]
+
+    @property
+    def allowed(self) -> bool:
+        return any(attempt.passes for attempt in self.attempts)
+
+
+class _Subject(NamedTuple):
+    name: str
+    kind: str
+    project: Lines | None  # the AppProject's lines, where they count
+    skipped: str = ""
+
+
+class _Sorted(NamedTuple):
+    """The rules about `get` on one resource."""
+
+    allows: list[Rule]
+    denies: list[Rule]
+    unreadable: list[Rule]
+
+
+class Rights:
+    def __init__(self, policy: Policy, identity: Identity, trust_reserved_names: bool = False) -> None:
+        """Unless trusted, a user or group called `admin`, `role:…` or `proj:…` is not what Argo CD means by that."""
+        self.policy = policy
+        self.user = identity.user
+        self.groups = identity.groups_under(policy.scopes)
+        self.trusts_reserved = trust_reserved_names
+        self._tests: dict[tuple[str, str | None], Test] = {}
+        self._sorted: dict[tuple[Lines, str, str], _Sorted] = {}
+
+    def may_get(self, resource: str, name: str) -> bool:
+        key = (resource, self._project_of(resource, name))
+        if key not in self._tests:
+            self._tests[key] = self._build_test(*key)
+        return self._tests[key](name)
+
+    def explain(self, resource: str, name: str) -> Explanation:
+        """The name need not exist, and the answer does not say whether it does."""
+
+        def matching(rules: Iterable[Rule]) -> list[Rule]:
+            return [rule for rule in rules if pattern_matches(rule.object, name, self.policy.is_regex)]
+
+        attempts: dict[tuple[str, str], Attempt] = {}
+        for subject in self._subjects(self._project_of(resource, name)):
+            roles, granting = self._roles(subject), self._roles(subject, to_grant=True)
+            parts = [part for lines in self._layers(subject) for part in self._rules(lines, roles, resource)]
+            found = (
+                matching(rule for part in parts for rule in part.allows if rule.subject in granting),
+                matching(rule for part in parts for rule in part.denies),
+                [rule for part in parts for rule in part.unreadable],
+            )
+            links = dict.fromkeys(line for rules in found for rule in rules for line in _path(roles, rule.subject))
+            allows, denies, unreadable = ([rule.line for rule in rules] for rules in found)
+            attempt = Attempt(subject.name, subject.kind, subject.skipped, allows, denies, unreadable, list(links))
+            earlier = attempts.get((subject.name, subject.kind))
+            if not (earlier and earlier.passes) and (subject.kind != "everyone" or any(found)):
+                attempts[subject.name, subject.kind] = attempt
+        return Explanation(list(attempts.values()))
+
+    def _project_of(self, resource: str, name: str) -> str | None:
+        project, slash, _ = (name, "/", "") if resource == "projects" else name.partition("/")
+        return project if slash and project in self.policy.projects else None
+
+    def _layers(self, subject: _Subject) -> list[Lines]:
+        return [self.policy.lines, subject.project] if subject.project else [self.policy.lines]
+
+    def _links(self, subject: _Subject, member: str, to_grant: bool) -> list[Link]:
+        links = [link for lines in self._layers(subject) for link in lines.links.get(member, ())]
+        if to_grant and member == subject.name and subject.kind in ("user", "group") and not self.trusts_reserved:
+            return [link for link in links if link.line.source != BUILT_IN]
+        return links
+
+    def _subjects(self, project: str | None) -> Iterator[_Subject]:
+        if self.policy.error:
+            return
+        lines = None if project is None else self.policy.projects[project]
+        default = self.policy.default_role
+        if default:
+            yield _Subject(default, "default role", None)
+        yield _Subject("", "everyone", None)
+        token_of = self.user.split(":")[1] if self.user.startswith("proj:") and self.user.count(":") == 2 else None
+        is_token = project is not None and token_of is not None
+        if is_token and token_of != project:
+            return
+        if default and lines:
+            yield _Subject(default, "default role", lines)
+        for name, kind in [(self.user, "user"), *((group, "group") for group in self.groups if not is_token)]:
+            subject = _Subject(name, kind, lines)
+            if not self.trusts_reserved and name.startswith(("role:", "proj:")):
+                subject = subject._replace(skipped="the name is reserved for Argo CD's roles")
+            elif kind == "group" and not self._links(subject, name, to_grant=True):
+                subject = subject._replace(skipped="a group counts only if a `g` line starts with it")
+            yield subject
+
+    def _roles(self, subject: _Subject, to_grant: bool = False) -> dict[str, Link | None]:
+        """The subject and the roles it inherits, each with the link that leads to it.
+
+        Someone who is merely called `admin` is granted nothing by the built-in link, but is still denied by it.
+        """
+        roles: dict[str, Link | None] = {subject.name: None}
+        frontier = [subject.name]
+        for _ in range(MAX_ROLE_DEPTH):
+            reached = {link.role: link for name in frontier for link in self._links(subject, name, to_grant)}
+            frontier = [role for role in reached if role not in roles]
+            roles.update((role, reached[role]) for role in frontier)
+        return roles
+
+    def _rules(self, lines: Lines, roles: Iterable[str], resource: str) -> Iterator[_Sorted]:
+        for role in roles:
+            if role in lines.rules:
+                key = (lines, role, resource)
+                if key not in self._sorted:
+                    self._sorted[key] = _sort(lines.rules[role], resource, self.policy.is_regex)
+                yield self._sorted[key]
+
+    def _build_test(self, resource: str, project: str | None) -> Test:
+        if project is not None and not self._is_changed_by(project):
+            if (resource, None) not in self._tests:
+                self._tests[resource, None] = self._build_test(resource, None)
+            return self._tests[resource, None]
+        # Subjects with the same denies can pool their allows. The instance's lines are kept apart from the
+        # project's, so that they are compiled once and not once per project.
+        pooled: dict[tuple[frozenset[str], ...], tuple[set[str], set[str]]] = {}
+        for subject in self._subjects(project):
+            roles = {} if subject.skipped else self._roles(subject)
+            layers = [list(self._rules(lines, roles, resource)) for lines in self._layers(subject)]
+            granting = self._roles(subject, to_grant=True)
+            if any(part.unreadable for parts in layers for part in parts):
+                continue
+            denies = (frozenset(rule.object for part in parts for rule in part.denies) for parts in layers)
+            for allows, parts in zip(
+                pooled.setdefault(tuple(filter(None, denies)), (set(), set())), layers, strict=False
+            ):
+                allows.update(rule.object for part in parts for rule in part.allows if rule.subject in granting)
+
+        def tests(pattern_sets: Iterable[Iterable[str]]) -> list[Test]:
+            return [any_of(frozenset(patterns), self.policy.is_regex) for patterns in pattern_sets if patterns]
+
+        tries = [(tests(allows), tests(denies)) for denies, allows in pooled.items() if any(allows)]
+        return lambda name: any(
+            any(test(name) for test in allows) and not any(test(name) for test in denies) for allows, denies in tries
+        )
+
+    def _is_changed_by(self, project: str) -> bool:
+        lines = self.policy.projects[project]
+        return self.user.startswith("proj:") or any(
+            role in lines.rules or role in lines.links
+            for subject in self._subjects(project)
+            for role in self._roles(subject)
+        )
+
+
+def _path(roles: dict[str, Link | None], role: str) -> list[Line]:
+    link = roles[role]
+    return [*_path(roles, link.member), link.line] if link else []
+
+
+def _sort(rules: Iterable[Rule], resource: str, is_regex: bool) -> _Sorted:
+    found = _Sorted([], [], [])
+    for rule in rules:
+        for pattern, text in ((rule.resource, resource), (rule.action, ACTION), (rule.object, None)):
+            if not is_readable(pattern, is_regex):
+                # Argo CD fails the subject at an invalid regex. A glob we cannot read may deny, but never allows.
+                if is_regex or rule.effect == "deny":
+                    found.unreadable.append(rule)
+                break
+            if text is not None and not pattern_matches(pattern, text, is_regex):
+                break
+        else:
+            if rule.effect in ("allow", "deny"):
+                (found.allows if rule.effect == "allow" else found.denies).append(rule)
+    return found
