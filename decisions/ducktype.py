@@ -16,6 +16,7 @@ from inventory.kube.objects import (
     dig,
     guess_plural,
     labels_of,
+    list_at,
     map_at,
     object_name,
     text_at,
@@ -91,14 +92,21 @@ class Decision:
 
 @dataclass(frozen=True)
 class DecisionResult:
-    error: str = ""
     unknown: str = ""
-    fault: Fault | None = None
+    faults: Mapping[Fault, str] = field(default_factory=dict)  # in the order in which Argo CD would meet them
     duck: DuckType = DuckType()
     kind: GroupKind | None = None  # what the ConfigMap means, even where Argo CD does not understand it
     plural: str = ""
     objects: list[Object] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)
+
+    @property
+    def fault(self) -> Fault | None:
+        return next(iter(self.faults), None)
+
+    @property
+    def error(self) -> str:
+        return next(iter(self.faults.values()), "")
 
     @property
     def params(self) -> list[dict[str, Any]]:
@@ -113,8 +121,7 @@ class DecisionResult:
         return self.fault in (Fault.NO_LIST, Fault.ENTRY_NOT_MAP)
 
     def failed(self, fault: Fault, error: str) -> "DecisionResult":
-        """The first failure is the one that Argo CD meets."""
-        return self if self.error else replace(self, fault=fault, error=error)
+        return self if fault in self.faults else replace(self, faults={**self.faults, fault: error})
 
 
 def go_text(value: Any) -> str:
@@ -157,6 +164,22 @@ def served_versions(snapshot: Snapshot, kind: GroupKind) -> list[str]:
         if api_version.partition("/")[0] == kind.group and kind.kind in resources.values()
     ]
     return sorted(discovered or {text_at(obj, "apiVersion") for obj in snapshot.of(kind).values()})
+
+
+def decision_generators(appset: Object) -> list[Object]:
+    """The value of each `clusterDecisionResource` key, also inside matrix and merge generators."""
+    found, waiting = [], list_at(appset, "spec", "generators")[::-1]
+    while waiting:
+        generator = waiting.pop()
+        if isinstance(spec := dig(generator, GENERATOR_KEY), dict):
+            found.append(spec)
+        waiting += [*list_at(generator, "matrix", "generators"), *list_at(generator, "merge", "generators")][::-1]
+    return found
+
+
+def is_templated(generator: Object) -> bool:
+    """A matrix fills such a generator in from its other child, so it cannot be read alone."""
+    return "{{" in repr([generator.get(key) for key in ("configMapRef", "name", "labelSelector")])
 
 
 def selection_of(generator: Object) -> str | Selector:
@@ -253,6 +276,8 @@ def _resolve_kind(snapshot: Snapshot, result: DecisionResult, reference: str) ->
 
     if kind and kind in snapshot.unreadable:
         return replace(result, unknown=f"{kind} cannot be read: {snapshot.unreadable[kind]}")
+    if kind in snapshot.unsynced and not (kind and snapshot.of(kind)):
+        return replace(result, unknown=f"{kind} is not synced, since no stored ConfigMap names it")
     discovered = snapshot.api_resources.get(duck.api_version)
     versions = served_versions(snapshot, kind) if kind else []
     if discovered is None and not snapshot.imported and duck.api_version not in versions:

@@ -41,6 +41,10 @@ class Snapshot:
     api_resources: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # True where the objects come from files, which may simply leave a kind out.
     imported: bool = False
+    # Kinds that the API server has and the sync does not read, since no generator's ConfigMap names them.
+    unsynced: frozenset[GroupKind] = frozenset()
+    # Kinds that could be read in Argo CD's namespace only.
+    own_namespace_only: frozenset[GroupKind] = frozenset()
 
     def of(self, kind: GroupKind) -> Mapping[ObjectName, Object]:
         return self.objects.get(kind, {})

@@ -153,6 +153,9 @@ class Scheduling:
         if self.frozen:
             return ""
         undecided = (self.screen(name) for name in sorted(self.candidates))
+        balances = self.wanted is not None and any(each.built_in == "Balance" for each in self.prioritizers)
+        if balances and ocm.PLACEMENT_DECISION in self.hub.snapshot.own_namespace_only:
+            return "Balance counts the decisions of all namespaces, and only Argo CD's can be read"
         return self.blind_spot or next((each.obstacles[0].text for each in undecided if each.passes is None), "")
 
     @cached_property
@@ -197,7 +200,7 @@ class Scheduling:
         if not screening.passes:
             return Verdict(False, [f"out: {each.text}" for each in screening.obstacles if each.is_certain])
         if not self.is_per_cluster and self.unknown:
-            return Verdict(None, [f"unknown: its rank depends on another cluster, for which {self.unknown}"])
+            return Verdict(None, [f"unknown: the ranking cannot be worked out: {self.unknown}"])
         if self.wanted is not None and self._ranks[name] > self.wanted:
             return Verdict(False, [f"out: {self._rank_text(name)}"])
         if self.invalid_group and name not in self.chosen:

@@ -97,7 +97,7 @@ def _as_cel_sees_it(cluster: Cluster) -> Object:
         cluster.cel_view.update(
             metadata=map_at(obj, "metadata"),
             spec={"hubAcceptsClient": False, **map_at(obj, "spec")},
-            status={"version": {}, **map_at(obj, "status")},
+            status={"version": {}, "conditions": None, **map_at(obj, "status")},
         )
     return cluster.cel_view
 

@@ -14,6 +14,10 @@ CLUSTERS_PER_OBJECT = 100
 def read_groups(placement: Object) -> tuple[list[tuple[str, Predicate]], Misconfigured | None]:
     """The named groups up to the first invalid one, and what is wrong with that."""
     groups: list[tuple[str, Predicate]] = []
+    size = dig(placement, "spec", "decisionStrategy", "groupStrategy", "clustersPerDecisionGroup")
+    if isinstance(size, str) and not size.endswith("%"):
+        path = "spec.decisionStrategy.groupStrategy.clustersPerDecisionGroup"
+        return groups, Misconfigured(path, "a number must not be in quotes")
     for index, group in enumerate(list_at(placement, "spec", "decisionStrategy", "groupStrategy", "decisionGroups")):
         path = f"spec.decisionStrategy.groupStrategy.decisionGroups[{index}].groupClusterSelector"
         try:
@@ -36,8 +40,10 @@ def _cut(names: list[str], size: int) -> list[list[str]]:
 def decision_groups(placement: Object, chosen: Iterable[str], hub: Hub) -> list[tuple[str, list[str]]]:
     """Each group's name and clusters, in order. The controller stops at an invalid group, and drops the rest."""
     rest = sorted(chosen)
-    size = _group_size(placement, len(rest))
     named, problem = read_groups(placement)
+    if problem and not named:
+        return []
+    size = _group_size(placement, len(rest))
     groups = []
     for group_name, predicate in named:
         taken = {name for name in rest if name in hub.clusters and not predicate.misses(hub.clusters[name], hub)}

@@ -139,6 +139,14 @@ class Hub:
             self._candidates[sets] = frozenset().union(*map(self.members, sets))
         return self._candidates[sets]
 
+    def first_invalid_set(self, placement: Object) -> str:
+        for name in self.eligible_sets(placement):
+            try:
+                self.members(name)
+            except SelectorError:
+                return name
+        return ""
+
     def add_on_status(self, cluster: str, resource: str) -> Object | None:
         found = self.snapshot.get(ocm.ADD_ON_SCORE, cluster, resource)
         return None if found is None else map_at(found, "status")

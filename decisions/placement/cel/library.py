@@ -170,12 +170,7 @@ def _parse_json(text: str) -> Any:
         raise EvaluationError("the text is not JSON") from None
 
 
-def _semver(text: str, normalize: bool = False) -> Semver:
-    written = text
-    if normalize:
-        parts = [re.sub(r"^0+(?=[0-9])", "", part) for part in text.removeprefix("v").split(".", 2)]
-        _need(len(parts) == 3 or not re.search("[-+]", parts[-1]), f"`{written}` is not a semantic version")
-        text = ".".join([*parts, "0", "0"][:3])
+def _semver(text: str) -> Semver:
     found = _SEMVER.fullmatch(text)
     words = found[2].split(".") if found and found[2] else []
     build = text.partition("+")[2]
@@ -184,7 +179,7 @@ def _semver(text: str, normalize: bool = False) -> Semver:
         or any(not word or (word.isdigit() and not re.fullmatch(_NUMBER, word)) for word in words)
         or (build and "" in build.split("."))
     ):
-        raise EvaluationError(f"`{written}` is not a semantic version")
+        raise EvaluationError(f"`{text}` is not a semantic version")
     prerelease = tuple((False, int(word), "") if word.isdigit() else (True, 0, word) for word in words)
     return Semver(tuple(map(int, found[1].split("."))), not words, prerelease)
 
@@ -269,8 +264,8 @@ _declare(".min", "list", "dyn", _extreme(min))
 _declare(".max", "list", "dyn", _extreme(max))
 _declare(".isSorted", "list", "bool", lambda items: all(a <= b for a, b in pairwise(_alike(items, int, float, str))))
 
-_declare("semver", "string, string bool", "semver", _semver)
-_declare("isSemver", "string, string bool", "bool", _succeeds(_semver))
+_declare("semver", "string", "semver", _semver)
+_declare("isSemver", "string", "bool", _succeeds(_semver))
 _declare(".major", "semver", "int", lambda version: version.release[0])
 _declare(".minor", "semver", "int", lambda version: version.release[1])
 _declare(".patch", "semver", "int", lambda version: version.release[2])

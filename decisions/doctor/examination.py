@@ -1,0 +1,110 @@
+"""All the checks over one snapshot, arranged so that one broken link gives one finding."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
+
+from decisions import ocm
+from decisions.doctor import fixes
+from decisions.doctor.diagnosis import Diagnosis
+from decisions.doctor.generators import GeneratorCheck, status_error
+from decisions.doctor.permissions import ControllerRights
+from decisions.doctor.placements import diagnose_outage, diagnose_placement
+from decisions.ducktype import decision_generators, is_templated
+from decisions.placement import Hub, Scheduling
+from decisions.snapshot import Snapshot
+from inventory.argocd.finding import Finding, Subject
+from inventory.kube.objects import APPLICATION_SET, Object, ObjectName, object_name, text_at
+
+
+def _may_delete(snapshot: Snapshot, appset: Object) -> bool:
+    params, own = snapshot.argo.params, text_at(appset, "spec", "syncPolicy", "applicationsSync")
+    imposed = params.get("applicationsetcontroller.policy", "")
+    overridable = params.get("applicationsetcontroller.enable.policy.override", str(not imposed)).lower() == "true"
+    return ((own if overridable else "") or imposed) not in ("create-only", "create-update")
+
+
+class Examination:
+    def __init__(self, snapshot: Snapshot, now: datetime) -> None:
+        self.snapshot = snapshot
+        self.hub = Hub(snapshot, now)
+        self._rights = ControllerRights(snapshot)
+        self._checks: dict[ObjectName, list[GeneratorCheck]] = {}
+        self._of_placement: dict[ObjectName, list[Diagnosis]] = {}
+
+    @cached_property
+    def schedulings(self) -> dict[ObjectName, Scheduling]:
+        return {name: Scheduling(self.hub, obj) for name, obj in sorted(self.snapshot.of(ocm.PLACEMENT).items())}
+
+    def checks(self, appset: ObjectName) -> list[GeneratorCheck]:
+        """One for each of the ApplicationSet's decision generators that can be read alone."""
+        if appset not in self._checks:
+            obj = self.snapshot.of(APPLICATION_SET)[appset]
+            self._checks[appset] = [
+                GeneratorCheck(self.hub, self._rights, obj, generator, _may_delete(self.snapshot, obj))
+                for generator in decision_generators(obj)
+                if not is_templated(generator)
+            ]
+        return self._checks[appset]
+
+    def of_placement(self, name: ObjectName) -> list[Diagnosis]:
+        if name not in self._of_placement:
+            self._of_placement[name] = diagnose_placement(self.schedulings[name]) if name in self.schedulings else []
+        return self._of_placement[name]
+
+    def of_generator(self, check: GeneratorCheck) -> list[Diagnosis]:
+        """What is wrong anywhere on the generator's chain, its Placements included."""
+        upstream = [each for name in check.placements for each in self.of_placement(name)]
+        found = [*upstream, *check.diagnoses(placement_is_broken=bool(upstream))]
+        # A chain that is already broken has no Applications for an outage to take.
+        if check.deletes and not upstream and check.result.params:
+            schedulings = (self.schedulings[name] for name in check.placements if name in self.schedulings)
+            found += filter(None, map(diagnose_outage, schedulings))
+        return found
+
+    def of_appset(self, name: ObjectName) -> list[Diagnosis]:
+        return _distinct([each for check in self.checks(name) for each in self.of_generator(check)])
+
+    @cached_property
+    def diagnoses(self) -> list[Diagnosis]:
+        found = [each for name in sorted(self.snapshot.of(APPLICATION_SET)) for each in self.of_appset(name)]
+        return _distinct(found + [each for name in self.schedulings for each in self.of_placement(name)])
+
+    def unexplained_errors(self, explained: Collection[Subject] = ()) -> list[Finding]:
+        """`explained` holds the ApplicationSets in which other checks have found an error."""
+        return [
+            self._status_finding(obj)
+            for name, obj in sorted(self.snapshot.of(APPLICATION_SET).items())
+            if status_error(obj)
+            and Subject(APPLICATION_SET.kind, *name) not in explained
+            and all(each.finding.severity != "error" for each in self.of_appset(name))
+        ]
+
+    def _status_finding(self, appset: Object) -> Finding:
+        namespace, name = object_name(appset)
+        effect = "Argo CD changes none of its Applications or, if only some are invalid, leaves those as they are."
+        error = status_error(appset)
+        finding = Finding(
+            "appset-error",
+            Subject(APPLICATION_SET.kind, namespace, name),
+            f"The ApplicationSet controller reports: {error.rstrip('.')}. {effect}",
+            fixes.kubectl("-n", namespace, "describe", fixes.resource_of(APPLICATION_SET), name),
+        )
+        known = [
+            *(text for each in self.snapshot.clusters.clusters for text in (each.name, each.server)),
+            *self.hub.clusters,
+        ]
+        if any(text and text in error for text in known) or re.search("https?://", error):
+            return replace(finding, guarded_message=f"The ApplicationSet controller reports an error. {effect}")
+        return finding
+
+
+def _distinct(diagnoses: list[Diagnosis]) -> list[Diagnosis]:
+    return list({each.finding: each for each in diagnoses}.values())
+
+
+def diagnose(snapshot: Snapshot, now: datetime, explained: Collection[Subject] = ()) -> list[Finding]:
+    examination = Examination(snapshot, now)
+    return [each.finding for each in examination.diagnoses] + examination.unexplained_errors(explained)

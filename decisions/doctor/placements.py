@@ -1,0 +1,117 @@
+"""Findings about Placements. They name no ApplicationSet, since whoever sees a Placement may not see those."""
+
+from decisions import ocm
+from decisions.doctor import fixes
+from decisions.doctor.diagnosis import Diagnosis, Link, listed
+from decisions.placement import Scheduling
+from decisions.placement.filters import covers
+from inventory.argocd.finding import Finding, Subject
+from inventory.kube.objects import dig, list_at, text_at
+
+_EMPTIED = "OCM empties its decisions, and Argo CD deletes the Applications made from them"
+
+
+def _finding(code: str, scheduling: Scheduling, message: str, fix: str) -> Finding:
+    return Finding(code, Subject(ocm.PLACEMENT.kind, *scheduling.name), message, fix)
+
+
+def diagnose_placement(scheduling: Scheduling) -> list[Diagnosis]:
+    if scheduling.paused:
+        return []
+    return [each for each in (_misconfigured(scheduling), _unbound(scheduling)) if each]
+
+
+def _refused_cel(scheduling: Scheduling) -> str:
+    """The controller's word on CEL that we could not judge; it quotes the expression, so an old word is not taken."""
+    for condition in list_at(scheduling.placement, "status", "conditions"):
+        message = text_at(condition, "message")
+        if (condition.get("type"), condition.get("status")) == ("PlacementMisconfigured", "True") and any(
+            f"| {source}\n" in message for each in scheduling.predicates for source in each.expressions
+        ):
+            return message.splitlines()[0]
+    return ""
+
+
+def _misconfigured(scheduling: Scheduling) -> Diagnosis | None:
+    namespace, name = scheduling.name
+    problem = scheduling.misconfigured or scheduling.invalid_group
+    target, link = ["-n", namespace, "edit", fixes.resource_of(ocm.PLACEMENT), name], Link.PLACEMENT
+    if scheduling.stuck:
+        message = f"{scheduling.stuck}. OCM leaves its decisions as they are, so its Applications follow no change."
+        if broken_set := scheduling.hub.first_invalid_set(scheduling.placement):
+            target, link = ["edit", fixes.resource_of(ocm.CLUSTER_SET), broken_set], Link.CLUSTER_SET
+    elif scheduling.misconfigured:
+        message = f"{problem}. {_EMPTIED}."
+    elif problem:
+        message = (
+            f"{problem}. OCM drops the decisions from that group on, and Argo CD deletes their Applications; "
+            "with no decision left, it freezes them."
+        )
+    elif refusal := _refused_cel(scheduling):
+        message = f"OCM cannot compile a CEL expression ({refusal}). {_EMPTIED}."
+    else:
+        return None
+    fix = fixes.kubectl(*target, comment=f"correct {problem.path}" if problem and link is Link.PLACEMENT else "")
+    return Diagnosis(_finding("placement-misconfigured", scheduling, message, fix), link)
+
+
+def _unbound(scheduling: Scheduling) -> Diagnosis | None:
+    hub, namespace = scheduling.hub, scheduling.name.namespace
+    snapshot, needed = hub.snapshot, {ocm.CLUSTER_SET, ocm.CLUSTER_SET_BINDING}
+    left_out = needed & hub.left_out
+    if needed & snapshot.unreadable.keys() or (left_out and (scheduling.real or left_out == needed)):
+        return None
+    eligible = hub.eligible_sets(scheduling.placement)
+    unbound = [
+        name for name in dict.fromkeys(list_at(scheduling.placement, "spec", "clusterSets")) if name not in eligible
+    ]
+    if eligible and not unbound:
+        return None
+    existing = sorted(name.name for name in snapshot.of(ocm.CLUSTER_SET))
+    absent = [name for name in unbound if name not in existing]
+    if (
+        absent
+        and ocm.CLUSTER_SET in left_out
+        and all(snapshot.get(ocm.CLUSTER_SET_BINDING, namespace, n) for n in absent)
+    ):
+        return None
+
+    effect = "OCM leaves those clusters out, and Argo CD deletes their Applications" if eligible else _EMPTIED
+    if not unbound:
+        cause = f"No ManagedClusterSet is bound to `{namespace}`, so the Placement has no cluster to choose from"
+        objects = [fixes.binding(namespace, existing[0] if existing else "YOUR-CLUSTER-SET")]
+    elif absent:
+        cause = f"The Placement names cluster set {listed(absent)}, which does not exist and so cannot be bound"
+        objects = [*map(fixes.cluster_set, absent), *(fixes.binding(namespace, name) for name in unbound)]
+    else:
+        cause = f"The Placement names cluster set {listed(unbound)}, which is not bound to `{namespace}`"
+        objects = [fixes.binding(namespace, name) for name in unbound]
+        if any(
+            dig(each, "spec", "clusterSet") in unbound
+            for each in snapshot.in_namespace(ocm.CLUSTER_SET_BINDING, namespace)
+        ):
+            cause += " (a binding counts only if it has the set's own name)"
+    is_mechanical = not absent and (bool(unbound) or len(existing) == 1)
+    comment = (
+        "" if is_mechanical or not existing else f"or use another of the sets that exist: {', '.join(existing[:20])}"
+    )
+    finding = _finding("clusterset-unbound", scheduling, f"{cause}. {effect}.", fixes.as_yaml(objects, comment))
+    return Diagnosis(finding, Link.CLUSTER_SET if absent else Link.BINDING, objects if is_mechanical else [])
+
+
+def diagnose_outage(scheduling: Scheduling) -> Diagnosis | None:
+    """For a Placement whose decisions make Applications that Argo CD may delete."""
+    lasting = [each for each in scheduling.tolerations if each.get("tolerationSeconds", 1) > 0]
+    missing = [
+        key
+        for key in ocm.OUTAGE_TAINTS
+        if not any(covers(each, {"key": key, "effect": "NoSelect"}) for each in lasting)
+    ]
+    if not missing or scheduling.paused:
+        return None
+    message = (
+        f"The Placement does not tolerate the taint {' or '.join(f'`{key}`' for key in missing)}, so OCM drops a "
+        "cluster as soon as it loses contact with it. Argo CD then deletes that cluster's Applications."
+    )
+    fix = fixes.tolerate(scheduling.placement, missing)
+    return Diagnosis(_finding("placement-no-outage-toleration", scheduling, message, fix), Link.PLACEMENT)
