@@ -150,7 +150,9 @@ class ApiServer:
                 raise Refused(200, "the reply is not a list")
             metadata = reply.get("metadata") or {}
             token = text_at(metadata, "continue")
-            yield Page(reply.pop("items") or [], text_at(metadata, "resourceVersion"), metadata.get("remainingItemCount", 0))
+            yield Page(
+                reply.pop("items") or [], text_at(metadata, "resourceVersion"), metadata.get("remainingItemCount", 0)
+            )
             if not token:
                 return
 

@@ -93,7 +93,9 @@ def _explained(kubeconfig: str, error: Exception) -> CredentialError:
         cause = str(error)
     else:
         cause = "a cluster, user or context in it is missing or malformed"
-    return CredentialError(f"{f'the kubeconfig {kubeconfig}' if kubeconfig else 'the service account'} cannot be used: {cause}")
+    return CredentialError(
+        f"{f'the kubeconfig {kubeconfig}' if kubeconfig else 'the service account'} cannot be used: {cause}"
+    )
 
 
 _BAD_KUBECONFIG = (ConfigException, OSError, yaml.YAMLError, ValueError, LookupError, TypeError, AttributeError)

@@ -56,7 +56,9 @@ def is_due(config: InstanceConfig) -> bool:
 
 def request_sync(name: str) -> None:
     """Have whichever scheduler runs start a full sync soon."""
-    Instance.objects.filter(name=name, state__in=["ok", "partial"], attempted_at__isnull=False).update(attempted_at=None)
+    Instance.objects.filter(name=name, state__in=["ok", "partial"], attempted_at__isnull=False).update(
+        attempted_at=None
+    )
 
 
 def sync_instance(config: InstanceConfig, progress: Progress = no_progress) -> SyncResult:
@@ -140,7 +142,9 @@ class _FullSync:
             return self._failed(result.error, **learned)
         result.state = "partial" if result.error else "ok"
         now, seconds = timezone.now(), time.monotonic() - started
-        self._update(state=result.state, error=result.error, synced_at=now, attempted_at=now, sync_seconds=seconds, **learned)
+        self._update(
+            state=result.state, error=result.error, synced_at=now, attempted_at=now, sync_seconds=seconds, **learned
+        )
         expire_history(self._row.pk)
         return result
 

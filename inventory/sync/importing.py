@@ -3,7 +3,7 @@
 import pickle
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import IO, Any
@@ -37,8 +37,7 @@ class ImportResult:
     read: Counter[str] = field(default_factory=Counter)  # by kind
     skipped: Counter[str] = field(default_factory=Counter)  # by kind
     malformed: list[str] = field(default_factory=list)
-    repeated: list[str] = field(default_factory=list)
-    is_synced_instance: bool = False
+    notes: list[str] = field(default_factory=list)
     tally: store.Tally = field(default_factory=store.Tally)
 
 
@@ -59,14 +58,23 @@ class _Spool:
 
 
 def import_objects(
-    found: Iterable[Located], instance: str, namespace: str = "", prune: bool = False, progress: Progress = no_progress
+    found: Iterable[Located],
+    instance: str,
+    namespace: str = "",
+    prune: bool = False,
+    progress: Progress = no_progress,
+    incomplete: Sequence[str] = (),
 ) -> ImportResult:
+    """`incomplete` is looked at once all is read: the places of objects whose kind could not be told."""
     with ExitStack() as stack:
         run = _Import(_Spool(stack.enter_context(tempfile.TemporaryFile())), prune, progress)
         for count, located in enumerate(found, start=1):
             run.take(located)
             if count % 100 == 0:
                 progress("reading", count, 0)
+        if prune and incomplete:
+            raise InputError(f"{incomplete[0]}, so --prune cannot tell what is missing")
+        run.result.malformed += incomplete
         stack.enter_context(instance_lock(instance, wait=True))
         return run.store(instance, namespace)
 
@@ -79,7 +87,7 @@ class _Import:
     def __init__(self, spool: _Spool, prune: bool, progress: Progress) -> None:
         self.namespace = ""
         self._spool, self._prune, self._progress = spool, prune, progress
-        self._result = ImportResult()
+        self.result = ImportResult()
         # For each kind: the name, version, digest, place in the input and position in the spool of each object.
         self._records: dict[GroupKind, list[tuple[ObjectName, int, str, str, int]]] = defaultdict(list)
         self._malformed: dict[GroupKind, set[ObjectName]] = defaultdict(set)
@@ -102,10 +110,12 @@ class _Import:
             resource = ApiResource(key.kind, True)
             self._from_objects[obj["apiVersion"]][objects.guess_plural(key.kind)] = resource
             metadata = {each: value for each, value in objects.map_at(obj, "metadata").items() if each != "annotations"}
-            lean = {each: obj[each] for each in ("apiVersion", "kind", "status") if each in obj} | {"metadata": metadata}
+            lean = {each: obj[each] for each in ("apiVersion", "kind", "status") if each in obj} | {
+                "metadata": metadata
+            }
             self._maybe_decisions[key].append(self._spool.add(located._replace(obj=lean)))
         else:
-            self._result.skipped[key.kind] += 1
+            self.result.skipped[key.kind] += 1
 
     def _learn_from_crd(self, crd: Object) -> None:
         plural, kind = (text_at(crd, "spec", "names", key) for key in ("plural", "kind"))
@@ -128,7 +138,7 @@ class _Import:
         except MalformedObject as error:
             name = object_name(located.obj)
             self._malformed[kind.group_kind].add(name)
-            self._result.malformed.append(f"{located.place}: {kind.group_kind.kind} {name}: {error}")
+            self.result.malformed.append(f"{located.place}: {kind.group_kind.kind} {name}: {error}")
         else:
             entry = (record.name, record.version, record.digest, located.place, self._spool.add(record))
             self._records[kind.group_kind].append(entry)
@@ -143,14 +153,16 @@ class _Import:
         return load_instance(self._row.pk).contents.of(kind)
 
     def discover(self, api_version: str) -> Mapping[str, ApiResource] | None:
-        earlier = {plural: ApiResource(kind, True) for plural, kind in self._row.api_resources.get(api_version, {}).items()}
+        earlier = {
+            plural: ApiResource(kind, True) for plural, kind in self._row.api_resources.get(api_version, {}).items()
+        }
         known = earlier | self._from_crds.get(api_version, {})
         kinds = {each.kind for each in known.values()}
         guessed = self._from_objects.get(api_version, {})
         return (known | {plural: each for plural, each in guessed.items() if each.kind not in kinds}) or None
 
     def store(self, name: str, namespace: str) -> ImportResult:
-        result, row = self._result, Instance.objects.filter(name=name).first()
+        result, row = self.result, Instance.objects.filter(name=name).first()
         self.namespace = result.namespace = namespace or self._own_namespace(row.namespace if row else "argocd")
         if row or self._records:
             self._row = row or Instance.objects.create(name=name, imported=True, error=_UNFINISHED)
@@ -159,11 +171,12 @@ class _Import:
         return result
 
     def _store_everything(self) -> None:
-        row, result = self._row, self._result
-        result.is_synced_instance = not row.imported
+        row, result = self._row, self.result
         instance = Instance.objects.filter(pk=row.pk)
         if row.imported:
             instance.update(namespace=self.namespace, state="partial", error=_UNFINISHED)
+        else:
+            result.notes.append(f"{row.name} is synced from a cluster, and its next sync replaces what was imported")
         for kind in KINDS.values():
             self._store_kind(kind)
         for kind in provided_kinds(self):
@@ -192,15 +205,17 @@ class _Import:
         for written_name, version, digest, place, position in self._records.get(kind.group_kind, []):
             name = self._placed(kind, written_name)
             if kind.scope is Scope.OWN and name.namespace != self.namespace:
-                self._result.skipped[f"{kind.group_kind.kind} outside {self.namespace}"] += 1
+                self.result.skipped[f"{kind.group_kind.kind} outside {self.namespace}"] += 1
                 continue
             copies = [*filter(None, [chosen.get(name)]), (version, digest, place, position)]
             if version and copies[0][0] > version:
                 copies.reverse()
             chosen[name] = copies[-1]
             if copies[0][1] != copies[-1][1]:
-                note = f"{kind.group_kind.kind} {name} is in the input twice; {copies[-1][2]} counts, not {copies[0][2]}"
-                self._result.repeated.append(note)
+                note = (
+                    f"{kind.group_kind.kind} {name} is in the input twice; {copies[-1][2]} counts, not {copies[0][2]}"
+                )
+                self.result.notes.append(note)
         return {name: entry[3] for name, entry in chosen.items()}
 
     def _spooled(self, positions: dict[ObjectName, int]) -> Iterator[Record]:
@@ -217,11 +232,11 @@ class _Import:
         positions = self._positions(kind)
         if not positions:
             return
-        kind_store = store.Store(self._row.pk, kind, self._result.tally)
+        kind_store = store.Store(self._row.pk, kind, self.result.tally)
         for batch in store.batched(self._spooled(positions)):
             kind_store.put(batch, store.imported, keep_status=True)
-            self._result.read[kind.group_kind.kind] += len(batch)
-            self._progress(f"storing {kind.plural}", self._result.read[kind.group_kind.kind], len(positions))
+            self.result.read[kind.group_kind.kind] += len(batch)
+            self._progress(f"storing {kind.plural}", self.result.read[kind.group_kind.kind], len(positions))
         if self._prune:
             spared = {self._placed(kind, name) for name in self._malformed[kind.group_kind]}
             kind_store.prune({*positions, *spared}, 0, store.imported)

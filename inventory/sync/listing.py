@@ -23,7 +23,9 @@ class Listing:
     @classmethod
     def of(cls, kind: Kind, namespace: str, guessing: bool) -> "Listing":
         within = f"/namespaces/{namespace}" if namespace else ""
-        return cls(kind.api_version, kind.group_kind.kind, f"{api_root(kind.api_version)}{within}/{kind.plural}", guessing)
+        return cls(
+            kind.api_version, kind.group_kind.kind, f"{api_root(kind.api_version)}{within}/{kind.plural}", guessing
+        )
 
     def complete(self, item: Any) -> Object:
         """Items of the built-in kinds come without their apiVersion and kind."""

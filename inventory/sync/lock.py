@@ -46,3 +46,8 @@ def _file_lock(digest: bytes, wait: bool) -> Iterator[bool]:
         yield lock.is_locked
     finally:
         lock.release()
+
+
+def is_locked(name: str) -> bool:
+    with instance_lock(name, wait=False) as taken:
+        return not taken

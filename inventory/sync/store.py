@@ -87,7 +87,10 @@ class Store:
         among = {} if names is None else {"name__in": {each.name for each in names}}
         deleted = Tombstone.objects.filter(**self._tombstone_key, **among).order_by("revision")
         columns = ("namespace", "name", "version", "revision")
-        rows = [*deleted.values_list(*columns), *self._rows().filter(**among).values_list(*columns, "pk", "uid", "digest")]
+        rows = [
+            *deleted.values_list(*columns),
+            *self._rows().filter(**among).values_list(*columns, "pk", "uid", "digest"),
+        ]
         return {ObjectName(*row[:2]): Mark(*row[2:]) for row in rows}
 
     def _whole_rows(self, marks: Iterable[Mark | None]) -> dict[ObjectName, Any]:

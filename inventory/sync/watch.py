@@ -112,7 +112,9 @@ class Watch(threading.Thread):
     def _follow(self) -> None:
         view = load_instance(self._instance_id)
         key = group_kind(self._listing.complete({}))
-        kind = KINDS.get(key) or next((each for each in provided_kinds(_LastSync(view)) if each.group_kind == key), None)
+        kind = KINDS.get(key) or next(
+            (each for each in provided_kinds(_LastSync(view)) if each.group_kind == key), None
+        )
         if kind is None:
             return
         with closing(ApiServer(self.config)) as server:

@@ -39,6 +39,7 @@ class Attempt:
     allows: list[Line] = field(default_factory=list)
     denies: list[Line] = field(default_factory=list)
     unreadable: list[Line] = field(default_factory=list)  # these fail the subject too
+    ignored: list[Line] = field(default_factory=list)  # allows whose meaning in Argo CD we cannot tell
     links: list[Line] = field(default_factory=list)  # through which it inherits the lines above
 
     @property
@@ -68,6 +69,7 @@ class _Sorted(NamedTuple):
     allows: list[Rule]
     denies: list[Rule]
     unreadable: list[Rule]
+    ignored: list[Rule]
 
 
 class Rights:
@@ -77,6 +79,8 @@ class Rights:
         self.user = identity.user
         self.groups = identity.groups_under(policy.scopes)
         self.trusts_reserved = trust_reserved_names
+        # Set once an answer has rested on a glob that we cannot predict, and so may be less than Argo CD's.
+        self.is_cautious = False
         self._tests: dict[tuple[str, str | None], Test] = {}
         self._sorted: dict[tuple[Lines, str, str], _Sorted] = {}
 
@@ -100,10 +104,13 @@ class Rights:
                 matching(rule for part in parts for rule in part.allows if rule.subject in granting),
                 matching(rule for part in parts for rule in part.denies),
                 [rule for part in parts for rule in part.unreadable],
+                [rule for part in parts for rule in part.ignored],
             )
             links = dict.fromkeys(line for rules in found for rule in rules for line in _path(roles, rule.subject))
-            allows, denies, unreadable = ([rule.line for rule in rules] for rules in found)
-            attempt = Attempt(subject.name, subject.kind, subject.skipped, allows, denies, unreadable, list(links))
+            allows, denies, unreadable, ignored = ([rule.line for rule in rules] for rules in found)
+            attempt = Attempt(
+                subject.name, subject.kind, subject.skipped, allows, denies, unreadable, ignored, list(links)
+            )
             earlier = attempts.get((subject.name, subject.kind))
             if not (earlier and earlier.passes) and (subject.kind != "everyone" or any(found)):
                 attempts[subject.name, subject.kind] = attempt
@@ -177,6 +184,8 @@ class Rights:
             roles = {} if subject.skipped else self._roles(subject)
             layers = [list(self._rules(lines, roles, resource)) for lines in self._layers(subject)]
             granting = self._roles(subject, to_grant=True)
+            if not self.policy.is_regex and any(part.unreadable or part.ignored for parts in layers for part in parts):
+                self.is_cautious = True
             if any(part.unreadable for parts in layers for part in parts):
                 continue
             denies = (frozenset(rule.object for part in parts for rule in part.denies) for parts in layers)
@@ -208,13 +217,15 @@ def _path(roles: dict[str, Link | None], role: str) -> list[Line]:
 
 
 def _sort(rules: Iterable[Rule], resource: str, is_regex: bool) -> _Sorted:
-    found = _Sorted([], [], [])
+    found = _Sorted([], [], [], [])
     for rule in rules:
         for pattern, text in ((rule.resource, resource), (rule.action, ACTION), (rule.object, None)):
             if not is_readable(pattern, is_regex):
                 # Argo CD fails the subject at an invalid regex. A glob we cannot read may deny, but never allows.
                 if is_regex or rule.effect == "deny":
                     found.unreadable.append(rule)
+                elif rule.effect == "allow":
+                    found.ignored.append(rule)
                 break
             if text is not None and not pattern_matches(pattern, text, is_regex):
                 break

@@ -1,0 +1,96 @@
+"""Who may see what. argoview has no roles of its own: each instance's RBAC decides."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.conf import settings
+
+from inventory.argocd.rbac import Identity, Policy, Rights, app_object, cluster_object
+from inventory.argocd.settings import RBAC_CONFIG_MAP
+from inventory.caching import Memo
+from inventory.index.instances import InstanceView
+from inventory.index.places import Place
+from inventory.kube.objects import APP_PROJECT, CONFIG_MAP, Object, map_at, object_name, text_at
+
+# A name that no policy would spell out, so only a rule for every name grants it.
+_ANY = "\x01"
+
+
+@dataclass(frozen=True)
+class Viewer:
+    identity: Identity | None  # none: the operator, who has the database anyway and sees all
+
+
+OPERATOR = Viewer(None)
+
+_policies: Memo[Policy] = Memo(256)
+_rights: Memo[Rights] = Memo(1024)
+
+
+def policy_of(instance: InstanceView) -> Policy:
+    data = map_at(instance.contents.own(CONFIG_MAP, RBAC_CONFIG_MAP), "data")
+    projects = instance.contents.of(APP_PROJECT)
+    # Old project roles could grant what has since been withdrawn, so they count as little as an old policy.
+    unread = CONFIG_MAP in instance.unreadable or str(CONFIG_MAP) not in instance.row.baseline_kinds
+    unread_projects = APP_PROJECT in instance.unreadable
+
+    def read() -> Policy:
+        if unread and not instance.row.imported:
+            return Policy(error="argocd-rbac-cm could not be read")
+        return Policy.read(data, [] if unread_projects else instance.contents.all_own(APP_PROJECT))
+
+    return _policies.get(instance.row.token, (data, projects, unread, unread_projects, instance.namespace), read)
+
+
+class Access:
+    """One viewer in one instance."""
+
+    def __init__(self, viewer: Viewer, instance: InstanceView) -> None:
+        self.instance = instance
+        # The same object for as long as the policy stays the same, so it can key a cache. None allows all.
+        self.rights: Rights | None = None
+        if (identity := viewer.identity) is not None:
+            policy, trusted = policy_of(instance), settings.ARGOVIEW_TRUST_RESERVED_NAMES
+            key = (instance.row.token, identity)
+            self.rights = _rights.get(key, (policy, trusted), lambda: Rights(policy, identity, trusted))
+
+    @property
+    def problem(self) -> str:
+        """Why the viewer sees nothing here, if it is the policy's fault."""
+        return self.rights.policy.error if self.rights else ""
+
+    def may_get(self, resource: str, name: str) -> bool:
+        return self.rights is None or self.rights.may_get(resource, name)
+
+    def sees_app(self, project: str, namespace: str, name: str) -> bool:
+        return self.may_get("applications", app_object(self.instance.namespace, project, namespace, name))
+
+    def sees_appset(self, appset: Object) -> bool:
+        project = text_at(appset, "spec", "template", "spec", "project") or "default"
+        return self.may_get("applicationsets", app_object(self.instance.namespace, project, *object_name(appset)))
+
+    def sees_project(self, name: str) -> bool:
+        return self.may_get("projects", name)
+
+    def sees_cluster(self, project: str, server: str) -> bool:
+        return self.may_get("clusters", cluster_object(project, server))
+
+    def sees_place(self, place: Place) -> bool:
+        """Of secrets that share a server, the viewer must be allowed each, since their names are shown together."""
+        projects = {secret.project for secret in place.secrets} or {""}
+        return all(self.sees_cluster(project, place.server) for project in projects)
+
+    @cached_property
+    def sees_all_clusters(self) -> bool:
+        places = self.instance.contents.places.registered.values()
+        return self.rights is None or (
+            all(map(self.sees_place, places)) and (bool(places) or self.has_blanket_cluster_rule)
+        )
+
+    @cached_property
+    def has_blanket_app_rule(self) -> bool:
+        return self.may_get("applications", f"{_ANY}/{_ANY}")
+
+    @cached_property
+    def has_blanket_cluster_rule(self) -> bool:
+        return self.sees_cluster("", _ANY)

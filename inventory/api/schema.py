@@ -1,0 +1,54 @@
+"""OpenAPI descriptions, made from the same filters and columns as the answers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
+
+from inventory.query.filters import Filters, boolean
+from inventory.query.paging import DEFAULT_LIMIT, MAX_LIMIT
+
+_JSON_TYPES: dict[type, dict[str, Any]] = {
+    str: {"type": "string"},
+    int: {"type": "integer"},
+    bool: {"type": "boolean"},
+    dict: {"type": "object"},
+    list: {"type": "array", "items": {}},
+}
+
+
+def object_schema(columns: Mapping[str, Any]) -> dict[str, Any]:
+    """A column is a Python type or a schema of its own."""
+    properties = {name: _JSON_TYPES[each] if isinstance(each, type) else each for name, each in columns.items()}
+    return {"type": "object", "properties": properties, "required": list(columns)}
+
+
+def array_of(columns: Mapping[str, Any]) -> dict[str, Any]:
+    return {"type": "array", "items": object_schema(columns)}
+
+
+WARNINGS = array_of({"code": str, "message": str})
+BAD_REQUEST = OpenApiResponse(object_schema({"detail": str}), "The request is malformed; `detail` names the place.")
+PAGING = [
+    OpenApiParameter(
+        "limit", int, description=f"Rows in one reply: {DEFAULT_LIMIT} unless given, at most {MAX_LIMIT}."
+    ),
+    OpenApiParameter("offset", int, description="Rows to skip."),
+    OpenApiParameter("format", str, enum=["json", "csv", "jsonl"], description="`csv` and `jsonl` stream every row."),
+]
+
+
+def list_schema(columns: Mapping[str, type]) -> dict[str, Any]:
+    link = {"type": "string", "nullable": True}
+    return object_schema(
+        {"count": int, "next": link, "previous": link, "results": array_of(columns), "warnings": WARNINGS}
+    )
+
+
+def parameters_of(filters: type[Filters]) -> list[OpenApiParameter]:
+    return [
+        OpenApiParameter(name, bool, description=each.extra["help_text"])
+        if each.extra["parse"] is boolean
+        else OpenApiParameter(name, str, many=True, explode=True, description=each.extra["help_text"])
+        for name, each in filters.base_filters.items()
+    ]

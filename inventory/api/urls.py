@@ -1,0 +1,24 @@
+from django.urls import URLPattern, path, reverse
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from inventory.api.base import ApiView
+from inventory.api.views import FacetsView, list_view
+from inventory.query.answer import QUESTIONS
+
+
+class RootView(ApiView):
+    @extend_schema(exclude=True)
+    def get(self, request: Request) -> Response:
+        routes = sorted([*QUESTIONS, "resources/facets/", "schema/", "docs/"])
+        return Response({route: request.build_absolute_uri(reverse("api") + route) for route in routes})
+
+
+def api_routes() -> list[URLPattern]:
+    """A route for each declared question, whichever package declared it, and inventory's other routes."""
+    return [
+        path("", RootView.as_view(), name="api"),
+        path("resources/facets/", FacetsView.as_view()),
+        *(path(route, list_view(question).as_view()) for route, question in QUESTIONS.items()),
+    ]

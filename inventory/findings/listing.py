@@ -1,0 +1,36 @@
+"""The list of findings."""
+
+import re
+
+from inventory.findings.registry import finding_rows
+from inventory.query.answer import Answer, question
+from inventory.query.caveats import caveats
+from inventory.query.filters import Criteria, InstanceFilters, Match, Option, one_of
+from inventory.query.fleet import Fleet
+from inventory.query.selection import Selection
+
+FINDING_COLUMNS = dict.fromkeys(("instance", "code", "severity", "object", "message", "fix", "removed_in"), str)
+
+
+def release(value: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"v?([0-9]{1,3})\.([0-9]{1,3})(\.[0-9]+)?", value)):
+        raise ValueError("write a Kubernetes release, such as 1.32")
+    return int(found[1]), int(found[2])
+
+
+class FindingFilters(InstanceFilters):
+    code = Match("The finding's code.")
+    severity = Match("`error` or `warning`.", one_of("error", "warning"))
+    object = Match("The object, as `Kind/namespace/name`.")
+    kubernetes = Option(
+        "Of the `deprecated-api` findings, only those for APIs that this release no longer has.", release
+    )
+
+
+@question("findings/", FindingFilters, FINDING_COLUMNS)
+def findings(fleet: Fleet, criteria: Criteria) -> Answer:
+    """What is wrong, what Argo CD does about it, and the fix."""
+    rows = list(filter(criteria.keeps, finding_rows(fleet))) if criteria.conditions else finding_rows(fleet)
+    if target := criteria.one("kubernetes", None):
+        rows = [row for row in rows if not row["removed_in"] or release(row["removed_in"]) <= target]
+    return Answer.of_rows(rows, list(FINDING_COLUMNS), criteria, caveats(Selection(fleet, criteria.only(["instance"]))))

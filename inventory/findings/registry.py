@@ -1,0 +1,92 @@
+"""Checks run when someone asks and the data they read has changed; until then their result is kept."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from inventory.argocd.finding import Finding, Subject
+from inventory.caching import Memo
+from inventory.index.instances import InstanceView
+from inventory.kube.objects import APPLICATION_SET
+from inventory.query.answer import Row
+from inventory.query.fleet import Fleet
+
+# Reads one instance's objects other than Applications, for no viewer in particular.
+ObjectCheck = Callable[[InstanceView], Iterable[Finding]]
+
+
+class FleetFinding(NamedTuple):
+    instance: str
+    finding: Finding
+    removed_in: str = ""  # the Kubernetes release, for `deprecated-api`
+
+
+# Reads the apps that one viewer may see, and names nothing else.
+FleetCheck = Callable[[Fleet], Iterable[FleetFinding]]
+
+OBJECT_CHECKS: list[ObjectCheck] = []
+FLEET_CHECKS: list[FleetCheck] = []
+
+_of_objects: Memo[list[Finding]] = Memo(1024)
+_of_fleets: Memo[list[Row]] = Memo(8)
+
+
+def object_check(check: ObjectCheck) -> ObjectCheck:
+    OBJECT_CHECKS.append(check)
+    return check
+
+
+def fleet_check(check: FleetCheck) -> FleetCheck:
+    FLEET_CHECKS.append(check)
+    return check
+
+
+def _sees_subject(fleet: Fleet, instance: str, subject: Subject) -> bool:
+    access = fleet.access[instance]
+    if access.rights is None:
+        return True
+    if subject.kind == "ApplicationSet":
+        return fleet.appset(instance, subject.namespace, subject.name) is not None
+    if subject.kind == "Application":
+        return fleet.app(instance, subject.namespace, subject.name) is not None
+    if subject.kind == "AppProject":
+        return access.sees_project(subject.name)
+    if subject.kind == "ConfigMap":
+        # Argo CD has no right for these, and a finding about one names the ApplicationSets that use it.
+        appsets = fleet.instances[instance].contents.of(APPLICATION_SET).values()
+        return access.sees_all_clusters and all(map(access.sees_appset, appsets))
+    return access.sees_all_clusters
+
+
+def _row(instance: str, finding: Finding, guarded: bool = False, removed_in: str = "") -> Row:
+    hidden = guarded and bool(finding.guarded_message or finding.guarded_fix)
+    return {
+        "instance": instance,
+        "code": finding.code,
+        "severity": finding.severity,
+        "object": str(finding.subject),
+        "message": finding.guarded_message or finding.message if hidden else finding.message,
+        "fix": finding.guarded_fix or finding.fix if hidden else finding.fix,
+        "removed_in": removed_in,
+    }
+
+
+def _rows_of_objects(fleet: Fleet, view: InstanceView) -> Iterator[Row]:
+    row, guarded = view.row, not fleet.sees_everything(view.name)
+    stamp = (view.contents, row.unreadable, row.api_resources)
+    for check in OBJECT_CHECKS:
+        for finding in _of_objects.get((row.token, check), stamp, lambda check=check: list(check(view))):  # type: ignore[misc]
+            if _sees_subject(fleet, view.name, finding.subject):
+                yield _row(view.name, finding, guarded)
+
+
+def finding_rows(fleet: Fleet) -> list[Row]:
+    """Errors first. The list is shared, so it must not be changed."""
+
+    def collect() -> list[Row]:
+        rows = [row for view in fleet.instances.values() for row in _rows_of_objects(fleet, view)]
+        rows += [_row(at, each, removed_in=release) for check in FLEET_CHECKS for at, each, release in check(fleet)]
+        return sorted(
+            rows, key=lambda row: (row["severity"], row["code"], row["instance"], row["object"], row["message"])
+        )
+
+    return _of_fleets.get(fleet.viewer, fleet.stamp, collect)

@@ -1,0 +1,159 @@
+"""Columns that only grow. A view of the first n values never changes, so readers need no lock and no copy."""
+
+import threading
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+
+def inverse(order: Ints) -> Ints:
+    """For a permutation, the position of each of its values."""
+    positions = np.empty(len(order), np.int32)
+    positions[order] = np.arange(len(order), dtype=np.int32)
+    return positions
+
+
+class Vocabulary(dict[Any, int]):
+    """Gives each distinct value a small number, on first sight."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.words: list[Any] = []
+        self._lock = threading.Lock()
+        self._order: Ints = np.empty(0, np.int32)
+        self._ranks: Ints = self._order
+
+    def __missing__(self, word: Any) -> int:
+        code = len(self.words)
+        self.words.append(word)
+        self[word] = code
+        return code
+
+    def encode(self, words: Iterable[Any]) -> Ints:
+        return np.fromiter(map(self.__getitem__, words), np.int32)
+
+    def ranks(self) -> Ints:
+        """Each word's place in sorted order. A few new words are slotted in, since a million take a second to sort."""
+        with self._lock:
+            known, total, word = len(self._order), len(self.words), self.words.__getitem__
+            if total > known:
+                if total - known > known // 20:
+                    self._order = np.array(sorted(range(total), key=word), np.int32)
+                else:
+                    new = sorted(range(known, total), key=word)
+                    old = self._order.data
+                    self._order = np.insert(self._order, [bisect_left(old, word(each), key=word) for each in new], new)
+                self._ranks = inverse(self._order)
+            return self._ranks
+
+
+class Column:
+    def __init__(self) -> None:
+        self._values: Ints = np.empty(16, np.int32)
+        self._length = 0
+
+    def __len__(self) -> int:
+        return self._length
+
+    def extend(self, values: Ints | Sequence[int]) -> None:
+        end = self._length + len(values)
+        if end > len(self._values):
+            grown = np.empty(end + end // 2, np.int32)
+            grown[: self._length] = self.view()
+            self._values = grown
+        self._values[self._length : end] = values
+        self._length = end
+
+    def view(self) -> Ints:
+        return self._values[: self._length]
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """One value for each row of some part of a frame, as a code into a vocabulary."""
+
+    part: str  # entries, resources, labels, images or sources
+    base: Ints
+    vocabulary: Vocabulary
+    size: int  # the words that this frame knows; the vocabulary may have grown since
+    mapping: Ints | None = None  # from `base` to the vocabulary's codes, where the value is derived
+
+    @property
+    def words(self) -> list[Any]:
+        return self.vocabulary.words[: self.size]
+
+    def codes(self, rows: Ints) -> Ints:
+        base = self.base.take(rows)
+        return base if self.mapping is None else self.mapping.take(base)
+
+    def values(self, rows: Ints) -> list[Any]:
+        return list(map(self.vocabulary.words.__getitem__, self.codes(rows).tolist()))
+
+    def ranks(self, rows: Ints) -> tuple[Ints, int]:
+        """Numbers that sort as the rows' values do, and a bound above them."""
+        ranks = self.vocabulary.ranks()
+        return ranks.take(self.codes(rows)), max(len(ranks), 1)
+
+    def having(self, wanted: Bools) -> Bools:
+        """The rows whose word is marked."""
+        by_base = wanted if self.mapping is None else wanted.take(self.mapping)
+        marked = np.flatnonzero(by_base)
+        return self.base == int(marked[0]) if len(marked) == 1 else by_base.take(self.base)
+
+    def where(self, test: Callable[[Any], object]) -> Bools:
+        return self.having(np.fromiter(map(test, self.words), bool, self.size))
+
+    def among(self, words: Iterable[Any]) -> Bools:
+        wanted = np.zeros(self.size, bool)
+        wanted[[code for word in words if (code := self.vocabulary.get(word, self.size)) < self.size]] = True
+        return self.having(wanted)
+
+    def derive(self, function: Callable[[Any], Any]) -> "Dimension":
+        vocabulary = Vocabulary()
+        mapping = vocabulary.encode(map(function, self.words))
+        composed = mapping if self.mapping is None else mapping.take(self.mapping)
+        return Dimension(self.part, self.base, vocabulary, len(vocabulary), composed)
+
+
+class CodedColumn:
+    def __init__(self, part: str) -> None:
+        self._part, self._codes, self._vocabulary = part, Column(), Vocabulary()
+
+    def extend(self, words: Iterable[Any]) -> None:
+        self._codes.extend(self._vocabulary.encode(words))
+
+    def view(self) -> Dimension:
+        return Dimension(self._part, self._codes.view(), self._vocabulary, len(self._vocabulary))
+
+
+def spans(starts: Ints, sizes: Ints) -> Ints:
+    """`start, start + 1, …` for each span, one after the other."""
+    ends = np.cumsum(sizes, dtype=np.int64)
+    return np.repeat(starts - (ends - sizes), sizes) + np.arange(ends[-1] if len(ends) else 0)
+
+
+def combined(keys: Iterable[tuple[Ints, int]], room: int = 1) -> tuple[Ints, int]:
+    """One number for each row that sorts as the keys do, first key first, and can be multiplied by `room`."""
+    total: Any = 0
+    bound = 1
+    for key, key_bound in keys:
+        total, bound = total * key_bound + key.astype(np.int64), bound * key_bound
+        if bound * max(room, 2**31) >= 2**63:
+            distinct, total = np.unique(total, return_inverse=True)
+            bound = max(len(distinct), 1)
+    return total, bound
+
+
+def stable_order(key: Ints) -> Ints:
+    """As a stable argsort, but several times faster. The key must come from `combined`."""
+    shift = max(len(key) - 1, 1).bit_length()
+    packed = (key << shift) | np.arange(len(key))
+    packed.sort()
+    return packed & ((1 << shift) - 1)

@@ -1,0 +1,107 @@
+"""One unchanging state of a table, with every dimension that a question can name."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import orjson
+
+from inventory.argocd.clusters import RegisteredCluster
+from inventory.argocd.resources import ResourceState, ResourceType
+from inventory.index.columns import Bools, Dimension, Ints, Vocabulary, spans
+from inventory.index.instances import InstanceView
+from inventory.index.places import Destination, Place
+from inventory.index.table import TableView
+
+# A dimension's name -> the one it is derived from, and how.
+_DERIVED: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "instance": ("destination", lambda destination: destination[0]),
+    "cluster": ("place", lambda place: place.name),
+    "server": ("place", lambda place: place.server),
+    "app": ("identity", lambda identity: identity[1]),
+    "app_namespace": ("identity", lambda identity: identity[2]),
+    "app_sync": ("app_state", lambda state: state.sync),
+    "app_health": ("app_state", lambda state: state.health),
+    "resource_type": ("type", ResourceType.unpack),
+    "kind_and_group": ("resource_type", lambda each: (each.kind, each.group)),
+    "kind": ("resource_type", lambda each: each.kind),
+    "group": ("resource_type", lambda each: each.group),
+    "version": ("resource_type", lambda each: each.version),
+    "resource_state": ("state", ResourceState.unpack),
+    "sync": ("resource_state", lambda state: state.sync),
+    "health": ("resource_state", lambda state: state.health),
+    "hook": ("resource_state", lambda state: state.hook),
+    "requires_pruning": ("resource_state", lambda state: state.requires_pruning),
+}
+
+
+class Frame:
+    def __init__(self, table: TableView, alive: Bools, instances: Mapping[str, InstanceView], is_history: bool) -> None:
+        self.entries, self.slots, self.starts, self.sizes = table.entries, table.slots, table.starts, table.sizes
+        self.table_id, self.alive, self.is_history = table.table_id, alive, is_history
+        self._instances = instances
+        self._dimensions = dict(table.columns)
+
+    def __getitem__(self, name: str) -> Dimension:
+        if name not in self._dimensions:
+            if name == "place":
+                self._dimensions[name] = self["destination"].derive(lambda each: self._place(*each))
+            elif name == "appset":
+                self._dimensions[name] = self._appsets()
+            else:
+                parent, function = _DERIVED[name]
+                self._dimensions[name] = self[parent].derive(function)
+        return self._dimensions[name]
+
+    def _place(self, instance: str, destination: Destination | str) -> Place:
+        if isinstance(destination, str):
+            then = orjson.loads(destination)
+            secret = RegisteredCluster(then["name"], then["server"], project=then["project"], labels=then["labels"])
+            return Place(instance, secret.name, secret.server, (secret,), "", (secret.labels,))
+        return self._instances[instance].contents.places.resolve(destination)[0]
+
+    def _appsets(self) -> Dimension:
+        owner = self["owner"]
+        claims = {name: view.contents.claimed_apps for name, view in self._instances.items()}
+        if self.is_history or not any(claims.values()):
+            return owner
+        vocabulary = Vocabulary()
+        codes = vocabulary.encode(owner.words).take(owner.base)
+        ownerless = np.flatnonzero(owner.among([""]) & self.alive)
+        identities = self["identity"].values(ownerless)
+        codes[ownerless] = vocabulary.encode(
+            claims[at].get((namespace, name), "") for at, name, namespace in identities
+        )
+        return Dimension("entries", codes, vocabulary, len(vocabulary))
+
+    def label(self, key: str) -> Dimension:
+        """Each entry's value of one label; None where it has no such label."""
+        pairs = self["label"].derive(lambda pair: pair[1] if pair[0] == key else None)
+        absent = pairs.vocabulary[None]
+        rows = np.flatnonzero(self["label"].where(lambda pair: pair[0] == key))
+        codes = np.full(len(self.alive), absent, np.int32)
+        codes[self.slots["labels"].take(rows)] = pairs.codes(rows)
+        return Dimension("entries", codes, pairs.vocabulary, len(pairs.vocabulary))
+
+    def entries_with(self, part: str, rows: Bools) -> Bools:
+        """The entries that own at least one of the marked rows."""
+        found = np.zeros(len(self.alive), bool)
+        found[self.slots[part][rows]] = True
+        return found
+
+    @cached_property
+    def order(self) -> Ints:
+        """The live slots in the default order: by instance and name, or for history the newest first."""
+        slots = np.flatnonzero(self.alive)
+        keys = [self["identity"].ranks(slots)[0]]
+        if self.is_history:
+            keys = [-slots, *keys, -self["at"].ranks(slots)[0]]
+        return slots.take(np.lexsort(keys))
+
+    def resources_of(self, slots: Ints) -> Ints:
+        return spans(self.starts.take(slots), self.sizes.take(slots))
+
+    def slot_of(self, instance: str, namespace: str, name: str) -> int | None:
+        found = np.flatnonzero(self["identity"].among([(instance, name, namespace)]) & self.alive)
+        return int(found[0]) if len(found) else None

@@ -1,0 +1,122 @@
+"""Applications, or history's changes, as columns. A changed app is added again and its old slot goes unused."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+
+from inventory.argocd.application import Outline, Status
+from inventory.index.columns import CodedColumn, Column, Dimension, Ints
+from inventory.index.places import Destination
+
+_COLUMNS = {
+    "entries": ("identity", "project", "owner", "destination", "app_state", "event", "at"),
+    "resources": ("type", "namespace", "name", "state"),
+    "labels": ("label",),
+    "images": ("image",),
+    "sources": ("repo", "chart", "revision"),
+}
+
+
+class Entry(NamedTuple):
+    """One Application, or one change of one. Its JSON is parsed again only for the rows of a page."""
+
+    pk: int
+    instance: str
+    namespace: str
+    name: str
+    outline_json: str
+    status_json: str
+    cluster_json: str = ""
+    event: str = ""
+    at: datetime | None = None
+
+    @property
+    def outline(self) -> Outline:
+        outline: Outline = orjson.loads(self.outline_json)
+        return outline
+
+    @property
+    def status(self) -> Status:
+        status: Status = orjson.loads(self.status_json)
+        return status
+
+
+class AppState(NamedTuple):
+    sync: str
+    health: str
+    compared: bool
+    health_hidden: bool
+    images_hidden: bool
+
+
+class TableView(NamedTuple):
+    table_id: object
+    entries: Sequence[Entry]  # may have grown since; `sizes` says how many count
+    columns: dict[str, Dimension]
+    slots: dict[str, Ints]  # for each part but `entries`, the entry that each row belongs to; never falling
+    starts: Ints  # of each entry's resources
+    sizes: Ints
+
+
+def _source_rows(outline: Outline, status: Status) -> list[tuple[str, str, str]]:
+    """A row for each source's target revision, and one for its synced revision where that differs."""
+    synced = [*status["revisions"], *[""] * len(outline["sources"])]
+    rows = [
+        (source["repo"], source["chart"], revision)
+        for source, at in zip(outline["sources"], synced, strict=False)
+        for revision in dict.fromkeys(filter(None, (source["target_revision"], at))) or [""]
+    ]
+    return rows or [("", "", "")]
+
+
+class Table:
+    def __init__(self) -> None:
+        self._id = object()
+        self.entries: list[Entry] = []
+        self._columns = {name: CodedColumn(part) for part, names in _COLUMNS.items() for name in names}
+        self._slots = {part: Column() for part in _COLUMNS if part != "entries"}
+        self._starts, self._sizes = Column(), Column()
+
+    def add(self, batch: Sequence[tuple[Entry, str]]) -> None:
+        """Append entries, each with its packed resources."""
+        rows: dict[str, list[list[tuple[Any, ...]]]] = {part: [] for part in _COLUMNS if part != "resources"}
+        for entry, _ in batch:
+            outline, status = entry.outline, entry.status
+            state = AppState(*(status[key] for key in AppState._fields))  # type: ignore[literal-required]
+            destination = (entry.instance, entry.cluster_json or Destination.of(outline))
+            identity = (entry.instance, entry.name, entry.namespace)
+            rows["entries"].append(
+                [(identity, outline["project"], outline["appset"], destination, state, entry.event, entry.at)]
+            )
+            rows["labels"].append([(pair,) for pair in outline["labels"].items()])
+            rows["images"].append([(image,) for image in status["images"] or [""]])
+            rows["sources"].append(list(_source_rows(outline, status)))
+        packed = [orjson.loads(resources) for _, resources in batch]
+        sizes = np.array([len(columns[0]) for columns in packed], np.int32)
+        slots = np.arange(len(self.entries), len(self.entries) + len(batch))
+
+        for part, by_entry in rows.items():
+            for position, name in enumerate(_COLUMNS[part]):
+                self._columns[name].extend([row[position] for each in by_entry for row in each])
+            if part != "entries":
+                self._slots[part].extend(np.repeat(slots, [len(each) for each in by_entry]))
+        for position, name in enumerate(_COLUMNS["resources"]):
+            self._columns[name].extend(chain.from_iterable(columns[position] for columns in packed))
+        self._starts.extend(len(self._slots["resources"]) + np.cumsum(sizes) - sizes)
+        self._sizes.extend(sizes)
+        self._slots["resources"].extend(np.repeat(slots, sizes))
+        self.entries.extend(entry for entry, _ in batch)
+
+    def view(self) -> TableView:
+        return TableView(
+            self._id,
+            self.entries,
+            {name: column.view() for name, column in self._columns.items()},
+            {part: column.view() for part, column in self._slots.items()},
+            self._starts.view(),
+            self._sizes.view(),
+        )

@@ -1,0 +1,116 @@
+"""The page of one Application, cluster, project or ApplicationSet. A hidden one is a 404, as an absent one is."""
+
+from typing import Any
+
+import yaml
+from django.http import Http404, HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from inventory.kube.objects import Object, list_at
+from inventory.pages.addresses import api_url, with_query
+from inventory.pages.listpage import ListPage
+from inventory.pages.panels import render_panels
+from inventory.query import applications, counts, objects, resources
+from inventory.query.answer import Question, Row
+from inventory.query.filters import Params
+from inventory.requests import fleet_of
+
+_KINDS_SHOWN = 12
+_APPS_SHOWN = 50
+
+
+def _only_row(request: HttpRequest, question: Question, params: Params) -> Row:
+    rows = question.ask(fleet_of(request), params).fetch(0, 1)
+    if not rows:
+        raise Http404
+    return rows[0]
+
+
+def as_yaml(value: Any) -> str:
+    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=120)
+
+
+def _page(request: HttpRequest, sort: str, subject: Any, scope: dict[str, list[str]], **context: Any) -> HttpResponse:
+    """Each detail page has its kinds with bars, the other packages' panels, its findings, and one list."""
+    instance = scope["instance"][0]
+    is_app = sort == "application"
+    question, limit = (resources.resources, 100) if is_app else (applications.applications, _APPS_SHOWN)
+    page = ListPage(request, question, scope, page_only=["server"], limit=limit)
+    kinds = counts.resource_counts.ask(fleet_of(request), {**scope, "by": ["kind"]})
+    return page.render(
+        request,
+        f"{sort}s/detail.html",
+        instance=instance,
+        query=with_query("", scope),
+        kinds=kinds.fetch(0, _KINDS_SHOWN),
+        all_kinds=kinds.count,
+        panels=render_panels(sort, request, instance, subject),
+        **context,
+    )
+
+
+@require_safe
+def application(request: HttpRequest, instance: str, namespace: str, name: str) -> HttpResponse:
+    entry = fleet_of(request).app(instance, namespace, name)
+    if entry is None:
+        raise Http404
+    scope = {"instance": [instance], "app": [f"{namespace}/{name}"]}
+    row = _only_row(request, applications.applications, scope)
+    about = {"instance": [instance], "object": [f"Application/{namespace}/{name}"]}
+    return _page(
+        request, "application", entry, scope, app=row, api=api_url("applications/", scope), about=with_query("", about)
+    )
+
+
+@require_safe
+def cluster(request: HttpRequest, instance: str, name: str) -> HttpResponse:
+    named = fleet_of(request).places_by_name.get((instance, name), [])
+    place = next((each for each in named if each.server == request.GET.get("server", each.server)), None)
+    if place is None:
+        raise Http404
+    scope = {"instance": [instance], "cluster": [name if len(named) == 1 and name != "-" else place.server or name]}
+    row = _only_row(request, objects.clusters, scope)
+    namesakes = [each for each in named if each is not place]
+    return _page(
+        request, "cluster", place, scope, cluster=row, place=place, namesakes=namesakes, api=api_url("clusters/", scope)
+    )
+
+
+def _rules(project: Object) -> list[tuple[str, list[Object], str]]:
+    """Each list of kinds, and what it means if it is empty."""
+    spec = project["spec"]
+    all_namespaced = "all" if spec.get("namespaceResourceWhitelist") is None else "none"
+    return [
+        ("Cluster kinds allowed", list_at(spec, "clusterResourceWhitelist"), "none"),
+        ("Cluster kinds denied", list_at(spec, "clusterResourceBlacklist"), "none"),
+        ("Namespaced kinds allowed", list_at(spec, "namespaceResourceWhitelist"), all_namespaced),
+        ("Namespaced kinds denied", list_at(spec, "namespaceResourceBlacklist"), "none"),
+    ]
+
+
+@require_safe
+def project(request: HttpRequest, instance: str, name: str) -> HttpResponse:
+    found = fleet_of(request).project(instance, name)
+    if found is None:
+        raise Http404
+    scope = {"instance": [instance], "project": [name]}
+    row = _only_row(request, objects.projects, scope)
+    return _page(request, "project", found, scope, project=row, rules=_rules(found), api=api_url("projects/", scope))
+
+
+@require_safe
+def application_set(request: HttpRequest, instance: str, namespace: str, name: str) -> HttpResponse:
+    found = fleet_of(request).appset(instance, namespace, name)
+    if found is None:
+        raise Http404
+    own = {"instance": [instance], "namespace": [namespace], "name": [name]}
+    return _page(
+        request,
+        "applicationset",
+        found,
+        {"instance": [instance], "appset": [f"{namespace}/{name}"]},
+        appset=_only_row(request, objects.application_sets, own),
+        spec=as_yaml(found["spec"]),
+        api=api_url("applicationsets/", own),
+        about=with_query("", {"instance": [instance], "object": [f"ApplicationSet/{namespace}/{name}"]}),
+    )

@@ -1,0 +1,24 @@
+"""History: resources that came and went, and the timeline of incidents."""
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from inventory.pages.listpage import ListPage, list_page, tidy_redirect
+from inventory.query import resources
+from inventory.query.timeline import timeline as timeline_question
+
+
+@require_safe
+def history(request: HttpRequest) -> HttpResponse:
+    return list_page(request, resources.history, "history/list.html", days=settings.ARGOVIEW_HISTORY_DAYS)
+
+
+@require_safe
+def timeline(request: HttpRequest) -> HttpResponse:
+    if tidied := tidy_redirect(request):
+        return tidied
+    is_part = bool(request.headers.get("HX-Request"))
+    page = ListPage(request, timeline_question, limit=5 if is_part else 25)
+    template = "history/_recent.html" if is_part else "history/timeline.html"
+    return page.render(request, template, days=settings.ARGOVIEW_HISTORY_DAYS)

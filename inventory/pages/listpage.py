@@ -1,0 +1,169 @@
+"""One page of a question's answer, with the links that change its state. All state is in the URL."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from inventory.pages.addresses import api_url, with_query
+from inventory.query.answer import Caveat, Question, Row
+from inventory.query.filters import NEGATION, BadQuery, boolean
+from inventory.query.paging import DEFAULT_LIMIT, Paging
+from inventory.requests import fleet_of, params_of
+
+_PAGING = ("limit", "offset")
+_NO_CHIP = (*_PAGING, "ordering", "by", "view")
+_ADDING = ("add_filter", "add_operator", "add_value")
+_COMMANDS = {"findings": "doctor"} | {
+    each: each
+    for each in (
+        "resources",
+        "applications",
+        "clusters",
+        "projects",
+        "applicationsets",
+        "instances",
+        "history",
+        "timeline",
+    )
+}
+
+
+class Chip(NamedTuple):
+    name: str
+    negated: bool
+    value: str
+    remove_url: str
+
+
+def tidy_redirect(request: HttpRequest) -> HttpResponse | None:
+    """Forms send empty fields, and "add a filter" sends three; the address bar should hold only real parameters."""
+    params = params_of(request)
+    tidy = {name: kept for name, values in params.items() if (kept := [each for each in values if each.strip()])}
+    name, operator, value = (tidy.pop(key, [""])[-1] for key in _ADDING)
+    if name and value:
+        tidy.setdefault(name + (NEGATION if operator == "not" else ""), []).append(value)
+    return None if tidy == params else redirect(with_query(request.path, tidy))
+
+
+class ListPage:
+    def __init__(
+        self,
+        request: HttpRequest,
+        question: Question,
+        fixed: Mapping[str, list[str]] | None = None,
+        page_only: Iterable[str] = (),
+        limit: int = DEFAULT_LIMIT,
+    ) -> None:
+        """`fixed` parameters narrow the list without showing; `page_only` ones are not the question's."""
+        self.path, self.question, self.params = request.path, question, params_of(request)
+        self.asked = {name: values for name, values in self.params.items() if name not in page_only} | dict(fixed or {})
+        self.rows: list[Row] = []
+        self.warnings: list[Caveat] = []
+        self.count, self.error, self.paging = 0, "", Paging(limit, 0)
+        try:
+            self.paging = Paging.take_from(self.asked, limit)
+            self.answer = question.ask(fleet_of(request), self.asked)
+        except BadQuery as error:
+            self.error = str(error)
+        else:
+            self.count, self.warnings = self.answer.count, self.answer.warnings
+            self.rows = self.answer.fetch(self.paging.offset, self.paging.stop)
+
+    def url(self, **changes: Any) -> str:
+        """This page with other parameters; None removes one. Any change leads back to the first rows."""
+        params: dict[str, Any] = {**self.params, "offset": None, **changes}
+        return with_query(
+            self.path, {name: each if isinstance(each, list) else [each] for name, each in params.items() if each}
+        )
+
+    @property
+    def filters(self) -> dict[str, list[str]]:
+        return {name: values for name, values in self.params.items() if name not in _NO_CHIP}
+
+    @property
+    def chips(self) -> list[Chip]:
+        return [
+            Chip(
+                name.removesuffix(NEGATION),
+                name.endswith(NEGATION),
+                value,
+                self.url(**{name: [each for each in values if each != value]}),
+            )
+            for name, values in self.filters.items()
+            for value in dict.fromkeys(values)
+        ]
+
+    @property
+    def clear_url(self) -> str:
+        return self.url(**dict.fromkeys(self.filters))
+
+    @property
+    def kept_fields(self) -> list[tuple[str, str]]:
+        return [(name, value) for name, values in self.params.items() if name != "offset" for value in values]
+
+    @property
+    def filter_choices(self) -> list[tuple[str, str]]:
+        filters = self.question.filters.base_filters
+        return [
+            (name, each.extra["help_text"])
+            for name, each in filters.items()
+            if name not in _NO_CHIP and not each.exclude
+        ]
+
+    @property
+    def ordering(self) -> str:
+        return self.params.get("ordering", [""])[-1]
+
+    @property
+    def first(self) -> int:
+        return self.paging.offset + 1
+
+    @property
+    def last(self) -> int:
+        return self.paging.offset + len(self.rows)
+
+    @property
+    def next_url(self) -> str:
+        offset = self.paging.next_offset(self.count)
+        return "" if offset is None else self.url(offset=offset)
+
+    @property
+    def previous_url(self) -> str:
+        offset = self.paging.previous_offset()
+        return "" if offset is None else self.url(offset=offset)
+
+    @property
+    def api_url(self) -> str:
+        return api_url(self.question.path, self.asked)
+
+    @property
+    def csv_url(self) -> str:
+        return api_url(self.question.path, {**self.asked, "format": ["csv"]})
+
+    @property
+    def command(self) -> str:
+        """The same question for a shell."""
+        name = _COMMANDS.get(self.question.path.partition("/")[0])
+        if self.error or not name:
+            return ""
+        words = ["argoview", name]
+        for key, values in self.asked.items():
+            flag = key.removesuffix(NEGATION).replace("_", "-")
+            for value in values:
+                if key.endswith(NEGATION):
+                    words += ["--not", f"{flag}={value}"]
+                elif self.question.filters.base_filters[key].extra["parse"] is boolean:
+                    words.append(f"--{flag}" if boolean(value.strip()) else f"--no-{flag}")
+                else:
+                    words += [f"--{flag}", value]
+        return shlex.join(words)
+
+    def render(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
+        return render(request, template, {"page": self, **context}, status=400 if self.error else 200)
+
+
+def list_page(request: HttpRequest, question: Question, template: str, **context: Any) -> HttpResponse:
+    return tidy_redirect(request) or ListPage(request, question).render(request, template, **context)

@@ -1,0 +1,96 @@
+"""The plain list pages, the search, and the parts that pages fetch later."""
+
+from collections import Counter
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+
+from inventory.findings.listing import findings
+from inventory.findings.registry import finding_rows
+from inventory.pages.addresses import filtered
+from inventory.pages.listpage import ListPage, list_page, tidy_redirect
+from inventory.query import applications, objects
+from inventory.query.answer import Row
+from inventory.query.search import search
+from inventory.requests import fleet_of
+
+
+@require_safe
+def application_list(request: HttpRequest) -> HttpResponse:
+    return list_page(request, applications.applications, "applications/list.html")
+
+
+@require_safe
+def cluster_list(request: HttpRequest) -> HttpResponse:
+    if tidied := tidy_redirect(request):
+        return tidied
+    page = ListPage(request, objects.clusters)
+    missing = request.GET.get("missing", "").lower() in ("true", "1")
+    tabs = [("Have a match", page.url(missing=None), not missing), ("Have none", page.url(missing="true"), missing)]
+    return page.render(request, "clusters/list.html", tabs=tabs)
+
+
+@require_safe
+def project_list(request: HttpRequest) -> HttpResponse:
+    return list_page(request, objects.projects, "projects/list.html")
+
+
+@require_safe
+def application_set_list(request: HttpRequest) -> HttpResponse:
+    return list_page(request, objects.application_sets, "applicationsets/list.html")
+
+
+@require_safe
+def instance_list(request: HttpRequest) -> HttpResponse:
+    return list_page(request, objects.instances, "instances.html")
+
+
+@require_safe
+def finding_list(request: HttpRequest) -> HttpResponse:
+    if tidied := tidy_redirect(request):
+        return tidied
+    page = ListPage(request, findings, limit=50)
+    if request.headers.get("HX-Request"):
+        return page.render(request, "findings/_panel.html")
+    rows = finding_rows(fleet_of(request))
+    codes = Counter((row["severity"], row["code"]) for row in rows)
+    releases = sorted({row["removed_in"] for row in rows} - {""}, key=lambda each: list(map(int, each.split("."))))
+    return page.render(
+        request,
+        "findings/list.html",
+        codes=[(severity, code, count, page.url(code=code)) for (severity, code), count in codes.items()],
+        releases=[(each, page.url(kubernetes=each, code="deprecated-api")) for each in releases],
+    )
+
+
+def _destination(row: Row) -> str:
+    sort, name = row["type"], row["name"]
+    if sort in ("application", "applicationset"):
+        return reverse(sort, args=[row["instance"], row["namespace"], name])
+    if sort in ("cluster", "project"):
+        return reverse(sort, args=[row["instance"], name])
+    return (
+        filtered("applications", image=name)
+        if sort == "image"
+        else filtered("resources", **{"name" if sort == "resource" else sort: name})
+    )
+
+
+@require_safe
+def search_results(request: HttpRequest) -> HttpResponse:
+    """Suggestions while typing. Enter goes to the one exact match, if there is just one."""
+    text, page = request.GET.get("q", "").strip(), ListPage(request, search)
+    found = [row | {"url": _destination(row)} for row in page.rows]
+    context = {"found": found, "text": text, "all_url": filtered("resources", q=text)}
+    if request.headers.get("HX-Request"):
+        return render(request, "search/_suggestions.html", context)
+    exact = [row for row in found if row["name"].lower() == text.lower()]
+    return redirect(exact[0]["url"]) if len(exact) == 1 else page.render(request, "search/results.html", **context)
+
+
+@require_safe
+def freshness(request: HttpRequest) -> HttpResponse:
+    """Polled by every open page."""
+    return render(request, "parts/freshness.html", {"seen": request.GET.get("seen", "")})

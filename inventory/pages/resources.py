@@ -1,0 +1,194 @@
+"""The Resources page: facets beside a table, grouped bars or a heat map."""
+
+import math
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+
+from inventory.pages.addresses import with_query
+from inventory.pages.listpage import ListPage, tidy_redirect
+from inventory.query import counts, resources
+from inventory.query.answer import Row
+from inventory.query.caveats import caveats
+from inventory.query.facets import facets, filter_value
+from inventory.query.filters import NEGATION, BadQuery, FleetFilters
+from inventory.query.fleet import Fleet
+from inventory.query.selection import Selection
+from inventory.requests import fleet_of, params_of
+
+_DEFAULT_BY = {"grouped": ["kind"], "heatmap": ["kind", "cluster"]}
+_FACET_TITLES = {
+    "kind": "Kind",
+    "cluster": "Cluster",
+    "app_health": "App health",
+    "app_sync": "App sync",
+    "project": "Project",
+    "appset": "ApplicationSet",
+    "namespace": "Namespace",
+    "instance": "Instance",
+    "health": "Resource health",
+    "sync": "Resource sync",
+    "group": "API group",
+    "hook": "Hook",
+    "requires_pruning": "Awaits pruning",
+}
+_FACET_SHOWN, _FACET_FOLDED = 6, 30
+_HEAT_ROWS, _HEAT_COLUMNS, _HEAT_LEVELS = 40, 30, 6
+_NOT_FILTERS = ("view", "by", "ordering", "limit", "offset")
+
+
+class Value(NamedTuple):
+    """One value of a dimension, and the filters that lead to its resources."""
+
+    text: str
+    detail: str
+    filters: tuple[tuple[str, str], ...]
+
+
+def value_of(row: Row, dimension: str) -> Value:
+    family, colon, key = dimension.partition(":")
+    word = row[dimension]
+    text = filter_value(dimension, word) if word != "" or dimension == "group" else ""
+    if colon:
+        return Value(text, "", ((family, f"{key}={word}" if word else f"!{key}"),))
+    if dimension == "kind":
+        return Value(text, row["group"], (("kind", word), ("group", filter_value("group", row["group"]))))
+    if dimension == "app":
+        return Value(text, row["instance"], (("app", f"{row['app_namespace']}/{word}"), ("instance", row["instance"])))
+    return Value(text, "", ((dimension, filter_value(dimension, word)),))
+
+
+def _drill_down(page: ListPage, *values: Value, to: str = "resources") -> str:
+    params = dict(page.filters)
+    for name, value in (pair for each in values for pair in each.filters):
+        params[name] = [*params.get(name, []), value] if name.endswith("label") else [value]
+    return with_query(reverse(to), params)
+
+
+def _bars(page: ListPage, by: list[str]) -> list[Row]:
+    bars = []
+    for row in page.rows:
+        values = [value_of(row, name) for name in by]
+        links = {"url": _drill_down(page, *values), "apps_url": _drill_down(page, *values, to="applications")}
+        bars.append({"values": values, "resources": row["resources"], "apps": row["apps"], **links})
+    return bars
+
+
+def _heat_map(fleet: Fleet, page: ListPage, by: list[str]) -> dict[str, Any]:
+    """The largest rows and columns. Their totals and every cell are exact, whatever is left out."""
+    selection = Selection(fleet, FleetFilters.criteria(page.filters))
+    cells = counts.group(selection, by)
+    axes, inside, sizes = [], np.ones(len(cells.totals["resources"]), bool), []
+    for name, most in zip(by, (_HEAT_ROWS, _HEAT_COLUMNS), strict=True):
+        totals = counts.group(selection, [name])
+        largest = np.argsort(-totals.totals["resources"], kind="stable")[:most]
+        rows = totals.rows(largest)
+        axes.append({value_of(row, name): row["resources"] for row in rows})
+        sizes.append(len(totals.totals["resources"]))
+        dimension = cells.dimensions[name]
+        inside &= dimension.among(row[name] for row in rows).take(cells.examples[dimension.part])
+    found = Counter(
+        {tuple(value_of(row, name) for name in by): row["resources"] for row in cells.rows(np.flatnonzero(inside))}
+    )
+    peak = math.log1p(max((found[down, across] for down in axes[0] for across in axes[1]), default=1) or 1)
+
+    def cell(down: Value, across: Value) -> Row:
+        count = found[down, across]
+        level = math.ceil(math.log1p(count) / peak * _HEAT_LEVELS)
+        return {"count": count, "level": level, "url": count and _drill_down(page, down, across), "across": across}
+
+    return {
+        "columns": [{"value": each, "url": _drill_down(page, each)} for each in axes[1]],
+        "rows": [
+            {
+                "value": down,
+                "total": total,
+                "url": _drill_down(page, down),
+                "cells": [cell(down, each) for each in axes[1]],
+            }
+            for down, total in axes[0].items()
+        ],
+        "all_rows": sizes[0],
+        "all_columns": sizes[1],
+    }
+
+
+@require_safe
+def resource_list(request: HttpRequest) -> HttpResponse:
+    if tidied := tidy_redirect(request):
+        return tidied
+    fleet, params = fleet_of(request), params_of(request)
+    by = list(dict.fromkeys(part.strip() for value in params.get("by", []) for part in value.split(",")))
+    view = params.get("view", ["grouped" if by else "table"])[-1]
+    context: dict[str, Any] = {"view": view if view in _DEFAULT_BY else "table"}
+    if view not in _DEFAULT_BY:
+        page = ListPage(request, resources.resources, page_only=["view", "by"])
+    else:
+        by = by or _DEFAULT_BY[view]
+        if view == "heatmap" and len(by) == 1:
+            by.append("kind" if by == ["cluster"] else "cluster")
+        page = ListPage(request, counts.resource_counts, {"by": [",".join(by)]}, page_only=["view"])
+        context |= {"by": by, "dimensions": _dimension_choices(fleet, by)}
+        if page.count and view == "heatmap":
+            context["heat"] = _heat_map(fleet, page, by)
+        elif page.rows:
+            context |= {"bars": _bars(page, by), "peak": max(row["resources"] for row in page.rows)}
+    if not page.count and not page.error and page.filters:
+        context["past"] = resources.history.ask(fleet, page.filters).count
+        context["past_url"] = with_query(reverse("history"), page.filters)
+    context["views"] = [
+        (name, title, page.url(view=None if name == "table" else name, by=None, ordering=None))
+        for name, title in (("table", "Table"), ("grouped", "Grouped"), ("heatmap", "Heat map"))
+    ]
+    context["facets_url"] = with_query(reverse("resource-facets"), page.params)
+    return page.render(request, "resources/list.html", **context)
+
+
+def _dimension_choices(fleet: Fleet, chosen: list[str]) -> list[str]:
+    frame = fleet.frame
+    pairs = np.unique(frame["label"].codes(np.flatnonzero(fleet.visible.take(frame.slots["labels"]))))
+    labels = {f"label:{frame['label'].vocabulary.words[code][0]}" for code in pairs.tolist()}
+    labels |= {f"cluster_label:{key}" for place in fleet.places for each in place.label_sets for key in each}
+    labels.discard("cluster_label:argocd.argoproj.io/secret-type")
+    return list(dict.fromkeys([*sorted(counts.DIMENSIONS), *sorted(labels)[:200], *chosen]))
+
+
+@require_safe
+def resource_facets(request: HttpRequest) -> HttpResponse:
+    """Fetched after the table is painted."""
+    params = {name: values for name, values in params_of(request).items() if name != "offset"}
+    filters = {name: values for name, values in params.items() if name not in _NOT_FILTERS}
+    try:
+        selection = Selection(fleet_of(request), FleetFilters.criteria(filters))
+    except BadQuery:
+        return HttpResponse("")
+    found, here = facets(selection), reverse("resources")
+    hides_health = any(each["code"] == "health-not-reported" for each in caveats(selection, ["health"]))
+
+    def option(name: str, value: str, count: int) -> Row:
+        chosen = params.get(name, [])
+        others = [each for each in chosen if each.lower() != value.lower()]
+        is_on = others != chosen
+        toggled = {
+            **params,
+            name: others if is_on else [*chosen, value],
+            name + NEGATION: [each for each in params.get(name + NEGATION, []) if each != value],
+        }
+        return {"value": value, "count": count, "is_on": is_on, "url": with_query(here, toggled)}
+
+    groups = []
+    for name, title in _FACET_TITLES.items():
+        chosen = {each.lower() for each in params.get(name, [])}
+        values = sorted(found[name], key=lambda each: each["value"].lower() not in chosen)
+        options = [option(name, each["value"], each["count"]) for each in values[: _FACET_SHOWN + _FACET_FOLDED]]
+        if len(options) > 1 or (options and (chosen or name in ("kind", "cluster"))):
+            shown = max(_FACET_SHOWN, len(chosen))
+            all_url = with_query(here, {**filters, name: [], "view": ["grouped"], "by": [name]})
+            group = {"title": title, "shown": options[:shown], "folded": options[shown:], "total": len(values)}
+            groups.append(group | {"all_url": all_url, "is_partial": name == "health" and hides_health})
+    return render(request, "resources/_facets.html", {"groups": groups})

@@ -1,0 +1,29 @@
+from django.urls import path, register_converter
+
+from inventory.pages import details, history, lists, overview, resources
+from inventory.pages.addresses import NameConverter
+
+register_converter(NameConverter, "name")
+
+urlpatterns = [
+    path("", overview.overview, name="overview"),
+    path("resources/", resources.resource_list, name="resources"),
+    path("resources/facets/", resources.resource_facets, name="resource-facets"),
+    path("applications/", lists.application_list, name="applications"),
+    path("applications/<name:instance>/<name:namespace>/<name:name>/", details.application, name="application"),
+    path("clusters/", lists.cluster_list, name="clusters"),
+    path("clusters/<name:instance>/<name:name>/", details.cluster, name="cluster"),
+    path("projects/", lists.project_list, name="projects"),
+    path("projects/<name:instance>/<name:name>/", details.project, name="project"),
+    path("applicationsets/", lists.application_set_list, name="applicationsets"),
+    path(
+        "applicationsets/<name:instance>/<name:namespace>/<name:name>/", details.application_set, name="applicationset"
+    ),
+    path("findings/", lists.finding_list, name="findings"),
+    path("history/", history.history, name="history"),
+    path("timeline/", history.timeline, name="timeline"),
+    path("instances/", lists.instance_list, name="instances"),
+    path("search/", lists.search_results, name="search"),
+    path("overview/findings/", overview.finding_summary, name="finding-summary"),
+    path("freshness/", lists.freshness, name="freshness"),
+]

@@ -1,0 +1,90 @@
+"""Questions that are answered with a list, and their answers."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+import orjson
+
+from inventory.query.filters import BadQuery, Criteria, Filters, Params
+from inventory.query.fleet import Fleet
+
+Row = dict[str, Any]
+_STREAMED_AT_ONCE = 5000
+
+
+class Caveat(TypedDict):
+    """One of a reply's `warnings`: why the answer may be incomplete."""
+
+    code: str
+    message: str
+
+
+@dataclass
+class Answer:
+    columns: Sequence[str]
+    count: int
+    fetch: Callable[[int, int], list[Row]]  # rows from `start` up to `stop`
+    warnings: list[Caveat] = field(default_factory=list)
+
+    @classmethod
+    def of_rows(cls, rows: list[Row], columns: Sequence[str], criteria: Criteria, warnings: list[Caveat]) -> "Answer":
+        """For lists that are short enough to build whole."""
+        for key, descending in reversed(ordering_of(criteria, columns)):
+            rows = sorted(rows, key=lambda row, key=key: _sortable(row[key]), reverse=descending)  # type: ignore[misc]
+        return cls(columns, len(rows), lambda start, stop: rows[start:stop], warnings)
+
+    def all_rows(self) -> Iterator[Row]:
+        for start in range(0, self.count, _STREAMED_AT_ONCE):
+            yield from self.fetch(start, start + _STREAMED_AT_ONCE)
+
+
+def _sortable(value: Any) -> tuple[bool, Any]:
+    if isinstance(value, int | float):
+        return True, value
+    return False, value if isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def ordering_of(criteria: Criteria, columns: Sequence[str]) -> list[tuple[str, bool]]:
+    """Each key to sort by, and whether it descends."""
+    keys: dict[str, bool] = {}
+    for written in (part.strip() for value in criteria.values("ordering") for part in value.split(",")):
+        if written.removeprefix("-") not in columns:
+            raise BadQuery(f"bad value for `ordering`: `{written[:64]}` is none of {', '.join(columns)}")
+        keys.setdefault(written.removeprefix("-"), written.startswith("-"))
+    return list(keys.items())
+
+
+@dataclass(frozen=True)
+class Question:
+    """A list route. The API, its schema, CSV, the CLI and the pages are all made from this."""
+
+    path: str
+    summary: str
+    filters: type[Filters]
+    columns: Mapping[str, type]  # a row's keys and their JSON types
+    answer: Callable[[Fleet, Criteria], Answer]
+
+    def ask(self, fleet: Fleet, params: Params) -> Answer:
+        criteria = self.filters.criteria(params)
+        answer = self.answer(fleet, criteria)
+        if criteria.left_empty:
+            names = ", ".join(f"`{name}`" for name in criteria.left_empty)
+            message = f'{names} has no value and filters nothing. Write `-` for "has none".'
+            answer.warnings = [*answer.warnings, {"code": "empty-filter", "message": message}]
+        return answer
+
+
+QUESTIONS: dict[str, Question] = {}
+
+
+def question(
+    path: str, filters: type[Filters], columns: Mapping[str, type]
+) -> Callable[[Callable[[Fleet, Criteria], Answer]], Question]:
+    """Declare a list route; the function's docstring is its summary."""
+
+    def register(answer: Callable[[Fleet, Criteria], Answer]) -> Question:
+        QUESTIONS[path] = Question(path, answer.__doc__ or "", filters, columns, answer)
+        return QUESTIONS[path]
+
+    return register

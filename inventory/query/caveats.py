@@ -1,0 +1,85 @@
+"""Why an answer may be incomplete."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from inventory.index.instances import InstanceView
+from inventory.query.answer import Caveat
+from inventory.query.filters import Criteria
+from inventory.query.fleet import Fleet
+from inventory.query.selection import Selection
+
+_CONSEQUENCE = {
+    "partial": "some of its data is missing or old",
+    "stale": "its data is old",
+    "failed": "its last sync failed, so its data is missing or old",
+}
+
+
+def timestamp(moment: datetime | None) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z") if moment else ""
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def instance_error(fleet: Fleet, view: InstanceView) -> str:
+    """The cause can name apps and servers, so only a viewer who sees all of those gets it."""
+    access = fleet.access[view.name]
+    if access.problem:
+        return f"{access.problem}, so nothing of this instance is shown"
+    if view.row.error and not fleet.sees_everything(view.name):
+        return "an admin of this instance can see the cause"
+    return view.row.error
+
+
+def instances_in_scope(fleet: Fleet, criteria: Criteria) -> list[InstanceView]:
+    return [view for name, view in fleet.instances.items() if criteria.keeps({"instance": name})]
+
+
+def instance_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
+    """Every answer starts with these."""
+    if not fleet.instances:
+        return [{"code": "no-instances", "message": "Nothing has been synced or imported yet."}]
+    found: list[Caveat] = []
+    for view in instances_in_scope(fleet, criteria):
+        error = instance_error(fleet, view).partition("\n")[0]
+        if fleet.access[view.name].problem:
+            found.append({"code": "instance-not-ok", "message": f"Instance {view.name}: {error}."})
+        elif view.state != "ok":
+            verb = "imported" if view.row.imported else "synced"
+            when = f"last {verb} {view.row.synced_at:%Y-%m-%d %H:%M} UTC" if view.row.synced_at else f"never {verb}"
+            message = f"Instance {view.name} is {view.state} ({when}): {_CONSEQUENCE[view.state]}."
+            found.append({"code": "instance-not-ok", "message": f"{message} Cause: {error}" if error else message})
+    return found
+
+
+def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]:
+    """`also_uses` are the dimensions that the answer is grouped or ordered by."""
+    fleet, frame, criteria = selection.fleet, selection.frame, selection.criteria
+    used = {name.partition(":")[0] for name in (*criteria.names(), *also_uses)}
+    found = instance_caveats(fleet, criteria)
+    # An app that reports no image or revision is not ruled out by a filter on those.
+    scope = selection.without(["image", "revision"]).in_scope
+
+    def apps(state: str, is_set: bool = True) -> int:
+        return int((scope & frame["app_state"].where(lambda each: getattr(each, state) == is_set)).sum())
+
+    if not frame.is_history and (number := apps("compared", is_set=False)):
+        message = f"Argo CD has not compared {counted(number, 'Application')} with the source and the cluster"
+        found.append({"code": "apps-not-compared", "message": f"{message}, so resources may be missing or old."})
+    if "health" in used and (number := apps("health_hidden")):
+        message = (
+            f"Resource health is not reported for {counted(number, 'Application')}: Argo CD 3 leaves it out by default."
+            ' Use `app_health`, or set `controller.resource.health.persist: "true"` in argocd-cmd-params-cm.'
+        )
+        found.append({"code": "health-not-reported", "message": message})
+    if "image" in used and (number := apps("images_hidden")):
+        message = f"No images are reported for {counted(number, 'Application')} with workloads, which may match too."
+        found.append({"code": "images-not-reported", "message": message})
+    in_scope = instances_in_scope(fleet, criteria)
+    if "cluster_label" in used and not all(fleet.access[view.name].sees_all_clusters for view in in_scope):
+        message = "Only the labels of clusters that you may get count; apps on other clusters do not match."
+        found.append({"code": "clusters-hidden", "message": message})
+    return found

@@ -1,0 +1,48 @@
+"""Whole answers as CSV or JSON lines, a few rows at a time."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import orjson
+
+from inventory.query.answer import Answer, Row
+
+_ROWS_IN_A_CHUNK = 1000
+_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict) and not any(isinstance(each, dict | list) for each in value.values()):
+        return ",".join(f"{key}={as_text(each)}" for key, each in value.items())
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return ",".join(value)
+    return orjson.dumps(value).decode()
+
+
+def _cell(value: Any) -> str:
+    """A spreadsheet would run a cell that starts like a formula; the apostrophe makes it text."""
+    text = value if type(value) is str else as_text(value)
+    return f"'{text}" if text.startswith(_STARTS_A_FORMULA) and type(value) is not int else text
+
+
+def csv_chunks(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+    remaining = iter(rows)
+    chunk = [list(map(_cell, columns))]
+    while chunk:
+        text = io.StringIO()
+        csv.writer(text).writerows(chunk)
+        yield text.getvalue()
+        chunk = [[_cell(row[name]) for name in columns] for row in islice(remaining, _ROWS_IN_A_CHUNK)]
+
+
+def json_line_chunks(answer: Answer) -> Iterator[bytes]:
+    """The first line says how many rows follow, so that a reader can tell a broken-off reply."""
+    yield orjson.dumps({"count": answer.count, "columns": list(answer.columns), "warnings": answer.warnings}) + b"\n"
+    rows = answer.all_rows()
+    while chunk := list(islice(rows, _ROWS_IN_A_CHUNK)):
+        yield b"\n".join(map(orjson.dumps, chunk)) + b"\n"

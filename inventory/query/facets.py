@@ -1,0 +1,46 @@
+"""For each filter, the values that it could take next and how many resources each would leave."""
+
+from typing import Any, TypedDict
+
+import numpy as np
+
+from inventory.query.filters import NONE
+from inventory.query.selection import Selection
+
+FACETS = (
+    *("kind", "cluster", "instance", "project", "appset", "namespace", "app_health", "app_sync"),
+    *("health", "sync", "group", "version", "app_namespace", "hook", "requires_pruning"),
+)
+
+
+class FacetValue(TypedDict):
+    value: str
+    count: int
+
+
+def filter_value(name: str, word: Any) -> str:
+    """A row's value as its filter takes it."""
+    if isinstance(word, bool):
+        return str(word).lower()
+    return str(word) or ("core" if name == "group" else NONE)
+
+
+def facets(selection: Selection) -> dict[str, list[FacetValue]]:
+    found: dict[str, list[FacetValue]] = {}
+    # Several facets are derived from one column, which is then counted once.
+    tallies: dict[tuple[Selection, int], Any] = {}
+    for name in FACETS:
+        dimension, others = selection.frame[name], selection.without([name])
+        key = (others, id(dimension.base))
+        if key not in tallies:
+            on_resources = dimension.part == "resources"
+            base, weights = (dimension.base.take(others.rows), None) if on_resources else (dimension.base, others.sizes)
+            tallies[key] = np.bincount(base, weights)
+        counts = tallies[key]
+        if dimension.mapping is not None:
+            counts = np.bincount(dimension.mapping[: len(counts)], counts)
+        present = np.flatnonzero(counts)
+        values = [filter_value(name, dimension.vocabulary.words[code]) for code in present.tolist()]
+        pairs = sorted(zip((-counts.take(present)).tolist(), values, strict=True))
+        found[name] = [{"value": value, "count": int(-negative)} for negative, value in pairs]
+    return found

@@ -1,0 +1,238 @@
+"""The parameters that questions take. They are checked here and become `Criteria`, which a selection applies."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+import django_filters
+from django import forms
+from django.utils import timezone
+from django.utils.datastructures import MultiValueDict
+
+from inventory.kube.selectors import Selector, parse_selector
+
+NONE = "-"
+NEGATION = "__not"
+MAX_VALUES = 500
+MAX_VALUE_LENGTH = 4096
+
+Params = Mapping[str, Sequence[str]]
+
+
+class BadQuery(ValueError):
+    """The message names the parameter."""
+
+
+class Condition(NamedTuple):
+    name: str
+    negated: bool
+    values: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Criteria:
+    conditions: tuple[Condition, ...] = ()
+    left_empty: tuple[str, ...] = ()  # parameters that were given without a value
+    model = None  # django-filter looks for one on whatever it narrows
+
+    def values(self, name: str) -> list[Any]:
+        return [value for each in self.conditions if each.name == name and not each.negated for value in each.values]
+
+    def one(self, name: str, default: Any = "") -> Any:
+        values = self.values(name)
+        if len(set(values)) > 1:
+            raise BadQuery(f"`{name}` takes one value")
+        return values[0] if values else default
+
+    def required(self, name: str) -> Any:
+        if not self.values(name):
+            raise BadQuery(f"`{name}` is required")
+        return self.one(name)
+
+    def names(self) -> set[str]:
+        return {each.name for each in self.conditions}
+
+    def only(self, names: Iterable[str]) -> "Criteria":
+        return self.without(self.names() - set(names))
+
+    def without(self, names: Iterable[str]) -> "Criteria":
+        unwanted = set(names)
+        return Criteria(tuple(each for each in self.conditions if each.name not in unwanted))
+
+    def keeps(self, row: Mapping[str, Any]) -> bool:
+        """For plain lists: apply the conditions that name a key of the row. A list matches by any item."""
+        for name, negated, values in self.conditions:
+            if name in row:
+                found = (row[name] or [""]) if isinstance(row[name], list) else [row[name]]
+                if any(each in values for each in found) == negated:
+                    return False
+        return True
+
+
+def text(value: str) -> str:
+    return "" if value == NONE else value
+
+
+def boolean(value: str) -> bool:
+    if value.lower() not in ("true", "false", "1", "0"):
+        raise ValueError("write true or false")
+    return value.lower() in ("true", "1")
+
+
+def selector(value: str) -> Selector | None:
+    return None if value == NONE else parse_selector(value)
+
+
+def moment(value: str) -> datetime:
+    if ago := re.fullmatch(r"([0-9]{1,5})([smhd])", value):
+        return timezone.now() - timedelta(seconds=int(ago[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[ago[2]])
+    try:
+        # A `+` that was not escaped in the URL arrives as a space.
+        found = datetime.fromisoformat(re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", value))
+        return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise ValueError("write a time as 2026-01-31 or 2026-01-31T12:00:00Z, or an age as 30m, 12h or 7d") from None
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    def parse(value: str) -> str:
+        if value not in choices:
+            raise ValueError(f"write one of {', '.join(choices)}")
+        return value
+
+    return parse
+
+
+class _ValuesField(forms.Field):
+    widget = forms.MultipleHiddenInput
+
+    def __init__(self, parse: Callable[[str], Any], **options: Any) -> None:
+        super().__init__(**options)
+        self.parse = parse
+
+    def to_python(self, value: Any) -> tuple[Any, ...]:
+        written = [each.strip() for each in value or () if each.strip()]
+        if len(written) > MAX_VALUES or any(len(each) > MAX_VALUE_LENGTH for each in written):
+            raise forms.ValidationError(f"it takes at most {MAX_VALUES} values of {MAX_VALUE_LENGTH} characters")
+        try:
+            return tuple(map(self.parse, written))
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+
+class Option(django_filters.Filter):
+    """A parameter that may be repeated."""
+
+    field_class = _ValuesField
+    negatable = False
+
+    def __init__(self, help_text: str, parse: Callable[[str], Any] = str, **options: Any) -> None:
+        super().__init__(help_text=help_text, parse=parse, label="", **options)
+
+    def filter(self, criteria: Criteria, values: tuple[Any, ...]) -> Criteria:
+        if not values:
+            return criteria
+        return Criteria((*criteria.conditions, Condition(self.field_name, self.exclude, values)))
+
+
+class Match(Option):
+    """A filter: repeating it means OR, `-` means "has none", and `NAME__not` excludes."""
+
+    negatable = True
+
+    def __init__(self, help_text: str, parse: Callable[[str], Any] = text, **options: Any) -> None:
+        super().__init__(help_text, parse, **options)
+
+
+class Filters(django_filters.FilterSet):
+    @classmethod
+    def get_filters(cls) -> dict[str, Option]:
+        declared = super().get_filters()
+        return declared | {
+            name + NEGATION: Option(
+                f"Leave out what `{name}` would match.", each.extra["parse"], field_name=name, exclude=True
+            )
+            for name, each in declared.items()
+            if each.negatable
+        }
+
+    @classmethod
+    def criteria(cls, params: Params) -> Criteria:
+        for name in params:
+            if name not in cls.base_filters:
+                close = difflib.get_close_matches(name[:64], list(cls.base_filters), n=1)
+                known = ", ".join(each for each in cls.base_filters if not each.endswith(NEGATION)) or "none"
+                hint = f"did you mean `{close[0]}`?" if close else f"the parameters are: {known}"
+                raise BadQuery(f"unknown parameter `{name[:64]}`; {hint}")
+        filterset = cls(MultiValueDict({name: list(values) for name, values in params.items()}), Criteria())
+        # Building a form field for every filter would cost more than most questions do.
+        filterset.filters = {name: filterset.filters[name] for name in params}
+        if not filterset.is_valid():
+            name, errors = next(iter(filterset.errors.items()))
+            raise BadQuery(f"bad value for `{name}`: {errors[0]}")
+        criteria = Criteria()
+        for name, values in filterset.form.cleaned_data.items():
+            criteria = filterset.filters[name].filter(criteria, values)
+        return Criteria(criteria.conditions, tuple(name for name in params if not filterset.form.cleaned_data[name]))
+
+
+class ListFilters(Filters):
+    ordering = Option("A key of the rows; `-name` descends. Separate several with commas.")
+
+
+class InstanceFilters(ListFilters):
+    instance = Match("The Argo CD instance.")
+
+
+class FleetFilters(Filters):
+    instance = Match("The Argo CD instance.")
+    app = Match("The Application, as `name` or `namespace/name`.")
+    app_namespace = Match("The namespace of the Application object.")
+    label = Match("A label selector on the Application, such as `team=payments`. Repeating it means AND.", selector)
+    project = Match("The Application's AppProject.")
+    appset = Match("The ApplicationSet that made the Application, as `name` or `namespace/name`.")
+    app_sync = Match("The Application's sync status: Synced, OutOfSync or Unknown.")
+    app_health = Match("The Application's health, such as Healthy or Degraded.")
+    image = Match("An image that the Application runs, with or without its tag.")
+    repo = Match("The repository of any of the Application's sources.")
+    chart = Match("The Helm chart of any of the Application's sources.")
+    revision = Match("The target or synced revision of any source; seven digits of a commit are enough.")
+    cluster = Match("The cluster, by name or server URL.")
+    cluster_label = Match(
+        "A label selector on the cluster secret, such as `env=prod`. Repeating it means AND.", selector
+    )
+    group = Match("The resource's API group; `core` for the core group.")
+    version = Match("The resource's API version, such as `v1`.")
+    kind = Match("The resource's kind, in any letter case.")
+    namespace = Match("The resource's namespace; `-` for cluster-scoped ones.")
+    name = Match("The resource's name.")
+    q = Match("A part of the resource's name, in any letter case.", str)
+    sync = Match("The resource's sync status.")
+    health = Match("The resource's health. Argo CD 3 does not report it by default; see `app_health`.")
+    hook = Match("Whether the resource is a sync hook.", boolean)
+    requires_pruning = Match("Whether the resource is live but no longer in the source.", boolean)
+
+
+class ResourceFilters(FleetFilters, ListFilters):
+    pass
+
+
+class CountFilters(ResourceFilters):
+    by = Option("One or two filter names (not `q`), `label:KEY` or `cluster_label:KEY`, separated by a comma.")
+
+
+class ClusterFilters(ResourceFilters):
+    missing = Option("List the clusters that have no match instead.", boolean)
+
+
+class HistoryFilters(ResourceFilters):
+    event = Match("`added` or `removed`.", one_of("added", "removed"))
+    since = Option("From this time on: a date, an RFC 3339 time, or an age such as `7d`.", moment)
+    until = Option("Up to this time; a date alone means its start, in UTC.", moment)
+
+
+class HistoryCountFilters(HistoryFilters, CountFilters):
+    pass

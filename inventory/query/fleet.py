@@ -1,0 +1,125 @@
+"""The fleet as one viewer may see it: the only way to stored data."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from inventory.access import Access, Viewer
+from inventory.caching import Memo
+from inventory.index import follower
+from inventory.index.columns import Bools
+from inventory.index.frame import Frame
+from inventory.index.instances import InstanceView
+from inventory.index.places import Place
+from inventory.index.table import Entry
+from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, Object, ObjectName
+
+# For each viewer and table, the verdict on each slot so far. Slots never change, so only new ones are judged.
+_verdicts: Memo[list[Bools]] = Memo(512)
+
+
+class Fleet:
+    """One consistent state; make a new one for each request."""
+
+    def __init__(self, viewer: Viewer, history: bool = False) -> None:
+        self.viewer = viewer
+        self.instances: dict[str, InstanceView]
+        self.frame: Frame
+        self.instances, self.frame = (follower.HISTORY if history else follower.APPLICATIONS).current()
+        self.access = {name: Access(viewer, view) for name, view in self.instances.items()}
+
+    @cached_property
+    def history(self) -> "Fleet":
+        """The same viewer over past changes, each under the name that its app had then."""
+        return self if self.frame.is_history else Fleet(self.viewer, history=True)
+
+    @cached_property
+    def rights_stamp(self) -> tuple[object, ...]:
+        return tuple(access.rights for access in self.access.values())
+
+    @cached_property
+    def stamp(self) -> tuple[object, ...]:
+        """Equal for two fleets only if they show the same."""
+        return *self.rights_stamp, *(view.stamp for view in self.instances.values())
+
+    @cached_property
+    def visible(self) -> Bools:
+        """For each slot of the frame, whether it holds a current entry that the viewer may get."""
+        frame = self.frame
+        if self.viewer.identity is None:
+            return frame.alive
+        known = _verdicts.get(
+            (self.viewer, frame.is_history), (frame.table_id, self.rights_stamp), lambda: [np.empty(0, bool)]
+        )
+        verdicts = known[0]
+        if len(verdicts) < len(frame.alive):
+            new = np.arange(len(verdicts), len(frame.alive))
+            judged = [
+                self.access[instance].sees_app(project, namespace, name)
+                for (instance, name, namespace), project in zip(
+                    frame["identity"].values(new), frame["project"].values(new), strict=True
+                )
+            ]
+            verdicts = known[0] = np.concatenate([verdicts, judged])
+        return frame.alive & verdicts[: len(frame.alive)]
+
+    def sees_all_apps(self, instance: str) -> bool:
+        access = self.access[instance]
+        if access.rights is None:
+            return True
+        hidden = self.frame.alive & ~self.visible & self.frame["instance"].among([instance])
+        return access.has_blanket_app_rule and not hidden.any()
+
+    def sees_everything(self, instance: str) -> bool:
+        """Needed for free text from a cluster, which can name any app or server."""
+        return self.sees_all_apps(instance) and self.access[instance].sees_all_clusters
+
+    def app(self, instance: str, namespace: str, name: str) -> Entry | None:
+        slot = self.frame.slot_of(instance, namespace, name)
+        return self.frame.entries[slot] if slot is not None and self.visible[slot] else None
+
+    def sees_place(self, place: Place) -> bool:
+        return self.access[place.instance].sees_place(place)
+
+    @cached_property
+    def places(self) -> list[Place]:
+        """The registered clusters that the viewer may get, and the unregistered ones that their apps name."""
+        place = self.frame["place"]
+        in_use = [
+            place.vocabulary.words[code] for code in np.unique(place.codes(np.flatnonzero(self.visible))).tolist()
+        ]
+        registered = [each for view in self.instances.values() for each in view.contents.places.registered.values()]
+        found = [*registered, *(each for each in in_use if not each.secrets)]
+        return sorted(filter(self.sees_place, found), key=lambda each: (each.instance, each.name, each.server))
+
+    @cached_property
+    def places_by_name(self) -> dict[tuple[str, str], list[Place]]:
+        """By instance and name. Two secrets can give one name to different servers."""
+        named: dict[tuple[str, str], list[Place]] = {}
+        for place in self.places:
+            named.setdefault((place.instance, place.name), []).append(place)
+        return named
+
+    def project(self, instance: str, name: str) -> Object | None:
+        if instance not in self.instances or not self.access[instance].sees_project(name):
+            return None
+        return self.instances[instance].contents.own(APP_PROJECT, name)
+
+    def projects(self) -> Iterator[tuple[str, Object]]:
+        for instance, view in self.instances.items():
+            for project in view.contents.all_own(APP_PROJECT):
+                if self.access[instance].sees_project(project["metadata"]["name"]):
+                    yield instance, project
+
+    def appset(self, instance: str, namespace: str, name: str) -> Object | None:
+        if instance not in self.instances:
+            return None
+        found = self.instances[instance].contents.of(APPLICATION_SET).get(ObjectName(namespace, name))
+        return found if found and self.access[instance].sees_appset(found) else None
+
+    def appsets(self) -> Iterator[tuple[str, Object]]:
+        for instance, view in self.instances.items():
+            for appset in view.contents.of(APPLICATION_SET).values():
+                if self.access[instance].sees_appset(appset):
+                    yield instance, appset

@@ -1,0 +1,66 @@
+"""Suggestions for the search box: things of every sort whose name contains a text."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from inventory.kube.objects import object_name
+from inventory.query.answer import Answer, Row, question
+from inventory.query.caveats import counted, instance_caveats
+from inventory.query.filters import Condition, Criteria, Filters, Option
+from inventory.query.fleet import Fleet
+from inventory.query.selection import Selection
+
+SEARCH_COLUMNS = dict.fromkeys(("type", "name", "instance", "namespace", "detail"), str)
+_OF_EACH_SORT = 5
+
+Candidate = tuple[str, str, str, str]  # name, instance, namespace, detail
+
+
+class SearchFilters(Filters):
+    q = Option("A part of a name, in any letter case.")
+
+
+def _tallied(selection: Selection, name: str, text: str) -> Iterator[Candidate]:
+    dimension = selection.frame[name]
+    counts = np.bincount(dimension.codes(selection.rows))
+    words = dimension.vocabulary.words
+    present = (code for code in np.flatnonzero(counts).tolist() if text in words[code].lower())
+    for code in heapq.nsmallest(_OF_EACH_SORT, present, key=lambda code: _closeness(words[code], text)):
+        yield words[code], "", "", counted(int(counts[code]), "resource")
+
+
+def _closeness(name: str, text: str) -> tuple[bool, int, str]:
+    return not name.lower().startswith(text), len(name), name
+
+
+def _sorts(fleet: Fleet, text: str) -> dict[str, Iterable[Candidate]]:
+    frame, everything = fleet.frame, Selection(fleet, Criteria())
+    apps = frame["identity"].values(np.flatnonzero(fleet.visible))
+    images = frame["image"].values(np.flatnonzero(fleet.visible.take(frame.slots["images"])))
+    return {
+        "kind": _tallied(everything, "kind", text),
+        "application": ((name, at, namespace, at) for at, name, namespace in apps),
+        "cluster": ((place.name, place.instance, "", place.instance) for place in fleet.places),
+        "applicationset": (
+            (object_name(each).name, at, object_name(each).namespace, at) for at, each in fleet.appsets()
+        ),
+        "project": ((object_name(each).name, at, "", at) for at, each in fleet.projects()),
+        "namespace": _tallied(everything, "namespace", text),
+        "resource": _tallied(Selection(fleet, Criteria((Condition("q", False, (text,)),))), "name", text),
+        "image": ((image, "", "", "") for image in set(images)),
+    }
+
+
+@question("search/", SearchFilters, SEARCH_COLUMNS)
+def search(fleet: Fleet, criteria: Criteria) -> Answer:
+    """The five closest kinds, apps, clusters, sets, projects, namespaces, resources and images; exact names first."""
+    text = criteria.one("q").lower()
+    rows: list[Row] = []
+    for sort, candidates in _sorts(fleet, text).items() if text else ():
+        matching = (each for each in candidates if text in each[0].lower())
+        closest = heapq.nsmallest(_OF_EACH_SORT, matching, key=lambda each: (_closeness(each[0], text), each))
+        rows += [dict(zip(SEARCH_COLUMNS, (sort, *each), strict=True)) for each in closest]
+    rows.sort(key=lambda row: row["name"].lower() != text)
+    return Answer.of_rows(rows, list(SEARCH_COLUMNS), criteria, instance_caveats(fleet, criteria))

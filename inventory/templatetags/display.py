@@ -1,0 +1,117 @@
+"""Small pieces of display. Charts are SVG, since the content security policy forbids `style=`."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.templatetags.static import static
+from django.urls import NoReverseMatch, reverse
+from django.utils import timezone
+from django.utils.html import escape, format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from inventory.requests import fleet_of
+from inventory.templatetags.links import NOTHING
+
+register = template.Library()
+
+_TONES = {
+    **dict.fromkeys(("Healthy", "Synced", "ok", "added", "create"), "good"),
+    **dict.fromkeys(("Degraded", "failed", "error", "removed", "delete"), "bad"),
+    **dict.fromkeys(("OutOfSync", "Missing", "partial", "stale", "warning", "keep"), "warn"),
+    **dict.fromkeys(("Progressing", "update"), "busy"),
+}
+_TONE_ORDER = ("good", "busy", "warn", "bad", "plain")
+
+
+@register.filter
+def number(value: int) -> str:
+    return f"{value:,}"
+
+
+@register.filter
+def tone(word: str) -> str:
+    return _TONES.get(word, "plain")
+
+
+@register.filter
+def ticks(text: str) -> SafeString:
+    """Messages mark names with backticks."""
+    return SafeString(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text)))
+
+
+@register.filter
+def short_revision(revision: str) -> str:
+    return revision[:7] if re.fullmatch(r"[0-9a-f]{40,64}", revision) else revision
+
+
+@register.filter
+def age(moment: datetime | str | None) -> SafeString:
+    if not moment:
+        return SafeString("never")
+    when = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+    seconds = max(int((timezone.now() - when).total_seconds()), 0)
+    size, unit = next(
+        each for each in ((86400, "d"), (3600, "h"), (60, "min"), (1, "s")) if seconds >= each[0] or each[0] == 1
+    )
+    exact = f"{when:%Y-%m-%d %H:%M:%S} UTC"
+    return format_html(
+        '<time datetime="{}" title="{}">{} {} ago</time>', when.isoformat(), exact, seconds // size, unit
+    )
+
+
+@register.simple_tag
+def status(word: str) -> SafeString:
+    return format_html('<span class="status {}">{}</span>', tone(word), word) if word else NOTHING
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name)
+
+
+@register.simple_tag
+def bar(value: int, peak: int) -> SafeString:
+    share = max(100 * value / peak, 0.5) if value else 0
+    return format_html(
+        '<svg class="bar" aria-hidden="true"><rect width="{}%" height="100%" rx="2"/></svg>', f"{share:.1f}"
+    )
+
+
+@register.simple_tag
+def status_bar(counts: Mapping[str, int]) -> SafeString:
+    """Shares of some statuses, side by side. A rare one is drawn a little wider, so that it still shows."""
+    total = sum(counts.values())
+    widths = {word: max(count / total, 0.015) for word, count in counts.items()}
+    parts, left = [], 0.0
+    for word in sorted(widths, key=lambda each: _TONE_ORDER.index(tone(each))):
+        width = 100 * widths[word] / sum(widths.values())
+        parts.append((tone(word), f"{left:.2f}", f"{width:.2f}"))
+        left += width
+    label = ", ".join(f"{count:,} {word or 'without a status'}" for word, count in counts.items()) or "no apps"
+    rects = format_html_join("", '<rect class="{}" x="{}%" width="{}%" height="100%"/>', parts)
+    return format_html('<svg class="bar shares" role="img"><title>{}</title>{}</svg>', label, rects)
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: template.Context, route: str, title: str, *also: str) -> SafeString:
+    """A link of the left panel; `also` names further routes under which it counts as the current one."""
+    try:
+        url = reverse(route)
+    except NoReverseMatch:
+        return SafeString("")
+    match = context["request"].resolver_match
+    current = SafeString(' aria-current="page"' if match and match.url_name in (route, *also) else "")
+    return format_html('<a href="{}"{}>{}<span>{}</span></a>', url, current, icon(route), title)
+
+
+@register.simple_tag(takes_context=True)
+def fleet_state(context: template.Context) -> dict[str, Any]:
+    """The instances, those in trouble first, and a mark that changes when their data does."""
+    fleet = fleet_of(context["request"])
+    revisions = [(view.row.token, view.row.revision) for view in fleet.instances.values()]
+    instances = sorted(fleet.instances.values(), key=lambda view: view.state == "ok")
+    return {"instances": instances, "mark": hashlib.sha256(repr(revisions).encode()).hexdigest()[:12]}

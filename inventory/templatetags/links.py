@@ -1,0 +1,100 @@
+"""Every name is a link: to its own page if the viewer may open that, else to a list narrowed by it."""
+
+from typing import Any
+
+from django import template
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from inventory.pages.addresses import filtered, with_query
+from inventory.pages.listpage import ListPage
+from inventory.query.facets import filter_value
+from inventory.query.fleet import Fleet
+from inventory.requests import fleet_of
+
+register = template.Library()
+
+NOTHING = SafeString('<span class="muted">–</span>')
+
+
+def _link(url: str, text: str) -> SafeString:
+    return format_html('<a href="{}">{}</a>', url, text) if text else NOTHING
+
+
+def _fleet(context: template.Context) -> Fleet:
+    return fleet_of(context["request"])
+
+
+@register.simple_tag
+def list_url(page: str, **filters: Any) -> str:
+    return filtered(page, **filters)
+
+
+@register.simple_tag
+def narrow(page: ListPage, name: str, value: str) -> SafeString:
+    """A value that narrows this list when it is clicked."""
+    return _link(page.url(**{name: filter_value(name, value)}), value)
+
+
+@register.simple_tag
+def drill_url(page: ListPage, to: str, **filters: Any) -> str:
+    """Another list, under this one's filters and some more."""
+    kept = {name: values for name, values in page.asked.items() if name not in ("ordering", "missing")}
+    return with_query(reverse(to), kept | {name: [filter_value(name, value)] for name, value in filters.items()})
+
+
+@register.simple_tag
+def app_link(instance: str, namespace: str, name: str) -> SafeString:
+    return _link(reverse("application", args=[instance, namespace, name]), name)
+
+
+@register.simple_tag(takes_context=True)
+def past_app_link(context: template.Context, instance: str, namespace: str, name: str) -> SafeString:
+    """For an app that may be gone."""
+    if _fleet(context).app(instance, namespace, name):
+        return app_link(instance, namespace, name)
+    return _link(filtered("history", instance=instance, app=f"{namespace}/{name}"), name)
+
+
+@register.simple_tag(takes_context=True)
+def cluster_link(context: template.Context, instance: str, name: str, server: str = "") -> SafeString:
+    named = _fleet(context).places_by_name.get((instance, name), [])
+    if not named:
+        return _link(filtered("applications", instance=instance, cluster=name), name)
+    which = {"server": [server]} if server and len(named) > 1 else {}
+    return _link(with_query(reverse("cluster", args=[instance, name]), which), name)
+
+
+@register.simple_tag(takes_context=True)
+def project_link(context: template.Context, instance: str, name: str) -> SafeString:
+    if _fleet(context).project(instance, name):
+        return _link(reverse("project", args=[instance, name]), name)
+    return _link(filtered("applications", instance=instance, project=name), name)
+
+
+@register.simple_tag(takes_context=True)
+def appset_link(context: template.Context, instance: str, namespace: str, name: str) -> SafeString:
+    if _fleet(context).appset(instance, namespace, name):
+        return _link(reverse("applicationset", args=[instance, namespace, name]), name)
+    return _link(filtered("applications", instance=instance, appset=name), name)
+
+
+@register.simple_tag(takes_context=True)
+def subject_link(context: template.Context, instance: str, subject: str) -> SafeString:
+    """A finding's `Kind/namespace/name`."""
+    kind, _, rest = subject.partition("/")
+    namespace, _, name = rest.partition("/")
+    if kind == "Application":
+        return format_html("Application {}", app_link(instance, namespace, name))
+    if kind == "ApplicationSet":
+        return format_html("ApplicationSet {}", appset_link(context, instance, namespace, name))
+    return format_html("{} {}", kind, _link(filtered("findings", instance=instance, object=subject), rest))
+
+
+@register.simple_tag
+def sort_header(page: ListPage, key: str, title: str, css: str = "") -> SafeString:
+    direction = {key: "ascending", f"-{key}": "descending"}.get(page.ordering, "none")
+    descends_next = direction == "ascending" or (direction == "none" and "num" in css)
+    url = page.url(ordering=f"-{key}" if descends_next else key)
+    return format_html('<th scope="col" class="{}" aria-sort="{}"><a href="{}">{}</a></th>', css, direction, url, title)
