@@ -1,0 +1,3 @@
+from argoview.cli import main
+
+main()

@@ -1,0 +1,44 @@
+"""The sign-in settings, checked."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from urllib.parse import urlsplit
+
+from django.conf import settings
+
+MODES = ("local", "oidc", "proxy")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or host.endswith(".localhost") or ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return False
+
+
+@lru_cache(maxsize=4)
+def networks(written: str) -> list[IPv4Network | IPv6Network]:
+    return [ip_network(part, strict=False) for part in written.replace(",", " ").split()]
+
+
+def problems() -> Iterator[str]:
+    mode = settings.ARGOVIEW_AUTH
+    if mode not in MODES:
+        yield f"ARGOVIEW_AUTH must be one of {', '.join(MODES)}"
+    if mode == "proxy":
+        try:
+            if not networks(settings.ARGOVIEW_TRUSTED_PROXIES):
+                yield "ARGOVIEW_AUTH=proxy needs ARGOVIEW_TRUSTED_PROXIES: the proxy's addresses, such as 10.0.3.0/24"
+        except ValueError as error:
+            yield f"ARGOVIEW_TRUSTED_PROXIES must be CIDRs separated by commas: {error}"
+    if mode == "oidc":
+        for name in ("ARGOVIEW_OIDC_ISSUER", "ARGOVIEW_OIDC_CLIENT_ID"):
+            if not getattr(settings, name):
+                yield f"ARGOVIEW_AUTH=oidc needs {name}"
+        issuer = urlsplit(settings.ARGOVIEW_OIDC_ISSUER)
+        is_safe = issuer.scheme == "https" or (issuer.scheme == "http" and is_loopback(issuer.hostname or ""))
+        if settings.ARGOVIEW_OIDC_ISSUER and not is_safe:
+            yield "ARGOVIEW_OIDC_ISSUER must start with https://, unless it is on loopback"
+        if settings.ARGOVIEW_OIDC_USERINFO not in ("auto", "true", "false"):
+            yield "ARGOVIEW_OIDC_USERINFO must be auto, true or false"

@@ -1,0 +1,109 @@
+"""Give each request its viewer, or turn it away."""
+
+from ipaddress import IPv6Address, ip_address
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db import Error as DatabaseError
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect, JsonResponse
+from django.urls import reverse
+
+from argoview.auth import config, credentials
+from argoview.auth.models import Credential
+from argoview.auth.views import OPEN_PATHS, SIGN_IN_COOKIE, message_page
+from argoview.middleware import Handler, database_outage
+from inventory.access import OPERATOR, Viewer
+from inventory.argocd.rbac import Identity
+from inventory.pages.addresses import with_query
+
+
+def _is_from_trusted_proxy(request: HttpRequest) -> bool:
+    """By the connection's own peer; X-Forwarded-For is anyone's to write."""
+    try:
+        peer = ip_address(request.META.get("REMOTE_ADDR", ""))
+    except ValueError:
+        return False
+    if isinstance(peer, IPv6Address) and peer.ipv4_mapped:
+        peer = peer.ipv4_mapped
+    return any(peer in network for network in config.networks(settings.ARGOVIEW_TRUSTED_PROXIES))
+
+
+def _header(request: HttpRequest, name: str) -> str:
+    """WSGI reads headers as Latin-1, and proxies write UTF-8."""
+    text = request.headers.get(name, "")
+    try:
+        return text.encode("latin-1").decode().strip()
+    except UnicodeError:
+        return text.strip()
+
+
+def _from_proxy(request: HttpRequest) -> Identity | None:
+    user = _header(request, "X-Forwarded-User")
+    if not user or not _is_from_trusted_proxy(request):
+        return None
+    groups = (each.strip() for each in _header(request, "X-Forwarded-Groups").split(","))
+    return Identity(user, tuple(filter(None, groups)))
+
+
+def _authenticate(request: Any) -> Identity | None:
+    scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+    # A token that is wrong must not fall back on whoever else the request could be.
+    if scheme.lower() == "bearer" and bearer.strip().startswith(credentials.TOKEN_PREFIX):
+        row = credentials.find(Credential.TOKEN, bearer.strip())
+    elif settings.ARGOVIEW_AUTH == "proxy":
+        return _from_proxy(request)
+    else:
+        secret = request.COOKIES.get(SIGN_IN_COOKIE)
+        row = request.sign_in = credentials.find(Credential.SIGN_IN, secret) if secret else None
+    return credentials.identity_of(row) if row else None
+
+
+def _to_sign_in(request: HttpRequest) -> HttpResponse:
+    if request.headers.get("HX-Request"):
+        page = urlsplit(request.headers.get("HX-Current-URL", "").partition("#")[0].replace("[", "").replace("]", ""))
+        url = with_query(reverse("sign-in"), {"next": [f"{page.path}?{page.query}".rstrip("?")]})
+        return HttpResponse("Your sign-in has expired.", "text/plain", 401, headers={"HX-Redirect": url})
+    url = with_query(reverse("sign-in"), {"next": [request.get_full_path()]})
+    # The content security policy stops a redirect to the provider where one of our forms began the request.
+    if request.headers.get("Sec-Fetch-Site") == "same-origin":
+        response = message_page(request, "Signing in", "Your sign-in has expired.", 401, sign_in=url)
+        response["Refresh"] = f"0; url={url}"
+        return response
+    return HttpResponseRedirect(url)
+
+
+def _turn_away(request: HttpRequest) -> HttpResponse:
+    if request.path_info.startswith("/api/") and request.path_info != "/api/v1/docs/":
+        has_token = "Authorization" in request.headers
+        detail = "The token is not valid, or has expired." if has_token else "Sign in, or send a token."
+        return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": 'Bearer realm="argoview"'})
+    if settings.ARGOVIEW_AUTH == "oidc":
+        return _to_sign_in(request)
+    text = (
+        "The proxy did not say who you are: it must send X-Forwarded-User."
+        if _is_from_trusted_proxy(request)
+        else "Open argoview through its sign-in proxy; this request did not come from ARGOVIEW_TRUSTED_PROXIES."
+    )
+    return message_page(request, "Sign in first", text, 401, sign_in=settings.ARGOVIEW_URL)
+
+
+def identify(get_response: Handler) -> Handler:
+    if found := list(config.problems()):
+        raise ImproperlyConfigured("; ".join(found))
+
+    def handle(request: Any) -> HttpResponseBase:
+        if settings.ARGOVIEW_AUTH == "local":
+            request.viewer = OPERATOR
+        elif request.path_info not in OPEN_PATHS:
+            try:
+                identity = _authenticate(request)
+            except DatabaseError as error:
+                return database_outage(request, error)
+            if identity is None:
+                return _turn_away(request)
+            request.viewer = Viewer(identity)
+        return get_response(request)
+
+    return handle

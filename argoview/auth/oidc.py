@@ -1,0 +1,126 @@
+"""The OpenID Connect provider: the code flow with PKCE."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import requests
+from authlib.common.errors import AuthlibBaseError
+from authlib.integrations.django_client import OAuth
+from django.conf import settings
+from joserfc.errors import JoseError
+
+from inventory.kube.objects import text_at
+
+USUAL_SCOPES = ("profile", "email", "groups")
+_TIMEOUT_SECONDS = 10
+_CLOCK_SKEW_SECONDS = 60
+# These differ with each sign-in and say nothing of who it is.
+_OF_THE_TOKEN = ("nonce", "at_hash", "c_hash", "s_hash", "jti", "sid", "session_state")
+
+
+class SignInFailed(Exception):
+    """The message is safe to show and to log: it holds no code, token or secret."""
+
+    def __init__(self, message: str, status: int = 400) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Attempt(NamedTuple):
+    """What must be kept between leaving for the provider and coming back."""
+
+    state: str
+    nonce: str
+    verifier: str
+    redirect_uri: str
+
+
+@contextmanager
+def _talking() -> Iterator[None]:
+    try:
+        yield
+    except requests.RequestException as error:
+        raise SignInFailed(
+            f"The provider cannot be reached or gave no valid answer ({type(error).__name__}).", 502
+        ) from None
+    except (AuthlibBaseError, JoseError) as error:
+        raise SignInFailed(f"The provider's answer was refused ({str(error.error)[:80]}).") from None
+    except (ValueError, KeyError, TypeError, AttributeError, RuntimeError) as error:
+        raise SignInFailed(f"The provider's answer cannot be read ({type(error).__name__}).", 502) from None
+
+
+@lru_cache(maxsize=4)
+def _discover(issuer: str, client_id: str, client_secret: str) -> Any:
+    with _talking():
+        client = OAuth().register(
+            "provider",
+            client_id=client_id,
+            client_secret=client_secret or None,
+            server_metadata_url=f"{issuer.rstrip('/')}/.well-known/openid-configuration",
+            client_kwargs={"code_challenge_method": "S256", "default_timeout": _TIMEOUT_SECONDS},
+        )
+        metadata = client.load_server_metadata()
+        if text_at(metadata, "issuer").rstrip("/") != issuer.rstrip("/"):
+            raise SignInFailed(
+                f"The provider calls itself `{metadata.get('issuer')}`, unlike ARGOVIEW_OIDC_ISSUER.", 502
+            )
+        # Some providers list `none`, and an unsigned token must never count.
+        algorithms = metadata.get("id_token_signing_alg_values_supported") or ()
+        signed = [each for each in algorithms if each.lower() != "none" and not each.startswith("HS")]
+        metadata["id_token_signing_alg_values_supported"] = signed or ["RS256"]
+        methods = metadata.get("token_endpoint_auth_methods_supported") or ()
+        if client_secret and "client_secret_post" in methods and "client_secret_basic" not in methods:
+            client.client_kwargs["token_endpoint_auth_method"] = "client_secret_post"
+    return client
+
+
+def _client() -> Any:
+    return _discover(
+        settings.ARGOVIEW_OIDC_ISSUER, settings.ARGOVIEW_OIDC_CLIENT_ID, settings.ARGOVIEW_OIDC_CLIENT_SECRET
+    )
+
+
+def _scopes(metadata: dict[str, Any]) -> str:
+    """Keycloak refuses a scope that it does not have, so the usual ones are asked for only where they are offered."""
+    written = settings.ARGOVIEW_OIDC_SCOPES.replace(",", " ").split()
+    offered = metadata.get("scopes_supported") or USUAL_SCOPES
+    return " ".join(dict.fromkeys(["openid", *(written or (each for each in USUAL_SCOPES if each in offered))]))
+
+
+def begin(redirect_uri: str) -> tuple[str, Attempt]:
+    """The address to send the browser to."""
+    client = _client()
+    with _talking():
+        made = client.create_authorization_url(redirect_uri, scope=_scopes(client.server_metadata))
+    return made["url"], Attempt(made["state"], made["nonce"], made["code_verifier"], redirect_uri)
+
+
+def finish(attempt: Attempt, code: str) -> dict[str, Any]:
+    """The person's verified claims."""
+    client = _client()
+    metadata = client.server_metadata
+    wanted = {"iss": metadata["issuer"], "aud": client.client_id, "nonce": attempt.nonce}
+    options = {name: {"essential": True, "value": value} for name, value in wanted.items()}
+    with _talking():
+        token = client.fetch_access_token(attempt.redirect_uri, code=code, code_verifier=attempt.verifier)
+        if "id_token" not in token:
+            raise SignInFailed("The provider sent no ID token.", 502)
+        claims = dict(client.parse_id_token(token, attempt.nonce, claims_options=options, leeway=_CLOCK_SKEW_SECONDS))
+        mode = settings.ARGOVIEW_OIDC_USERINFO
+        if mode == "true" or (mode == "auto" and "groups" not in claims and "userinfo_endpoint" in metadata):
+            more = dict(client.userinfo(token=token))
+            if more.get("sub") != claims["sub"]:
+                raise SignInFailed("The provider's UserInfo is about someone else.")
+            more.pop("federated_claims", None)  # who it is comes from the signed token alone
+            claims = {**more, **claims, **({"groups": more["groups"]} if "groups" in more else {})}
+    return {name: value for name, value in claims.items() if name not in _OF_THE_TOKEN}
+
+
+def provider_sign_out_url() -> str:
+    try:
+        url = text_at(_client().server_metadata, "end_session_endpoint")
+    except SignInFailed:
+        return ""
+    return url if url.startswith(("https://", "http://")) else ""

@@ -1,0 +1,128 @@
+"""Signing in and out, in `oidc` mode."""
+
+import logging
+from datetime import UTC, datetime, timedelta
+
+from django.conf import settings
+from django.core import signing
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
+from django.urls import get_script_prefix, path, reverse
+from django.utils import timezone
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_GET, require_http_methods
+
+from argoview.auth import credentials, oidc
+from argoview.auth.models import Credential
+from inventory.argocd.rbac import Identity
+from inventory.kube.objects import text_at
+
+log = logging.getLogger(__name__)
+
+SIGN_IN_COOKIE = "argoview_sign_in"
+_ATTEMPT_COOKIE = "argoview_attempt_"  # and the start of the state, so that several tabs can sign in at once
+_ATTEMPT_SECONDS = 600
+_MOST_ATTEMPTS = 5
+_LONGEST_NEXT = 1500
+
+
+def message_page(request: HttpRequest, title: str, text: str, status: int, **context: str) -> HttpResponse:
+    """For someone without an identity, so it shows nothing of the fleet."""
+    return render(request, "auth/message.html", {"title": title, "text": text, **context}, status=status)
+
+
+def _failure(request: HttpRequest, error: oidc.SignInFailed) -> HttpResponse:
+    log.warning("a sign-in failed: %s", error)
+    return message_page(request, "Sign-in failed", str(error), error.status, sign_in=reverse("sign-in"))
+
+
+def _set_cookie(request: HttpRequest, response: HttpResponse, name: str, value: str, seconds: int) -> None:
+    is_secure = request.is_secure() or settings.ARGOVIEW_URL.startswith("https://")
+    response.set_cookie(name, value, seconds, path=get_script_prefix(), secure=is_secure, httponly=True, samesite="Lax")
+
+
+def _own_page(target: str) -> str:
+    is_own = target.startswith(get_script_prefix()) and url_has_allowed_host_and_scheme(target, allowed_hosts=None)
+    return target if is_own and target.isprintable() and len(target) <= _LONGEST_NEXT else get_script_prefix()
+
+
+def _require_oidc() -> None:
+    if settings.ARGOVIEW_AUTH != "oidc":
+        raise Http404
+
+
+@require_GET
+def sign_in(request: HttpRequest) -> HttpResponse:
+    _require_oidc()
+    callback = reverse("sign-in-callback")
+    public = settings.ARGOVIEW_URL.removesuffix(get_script_prefix().rstrip("/"))
+    try:
+        url, attempt = oidc.begin(public + callback if public else request.build_absolute_uri(callback))
+    except oidc.SignInFailed as error:
+        return _failure(request, error)
+    response = HttpResponseRedirect(url)
+    # Abandoned attempts must not pile up until the Cookie header is too large.
+    for name in [each for each in request.COOKIES if each.startswith(_ATTEMPT_COOKIE)][: 1 - _MOST_ATTEMPTS]:
+        if name.isidentifier():
+            response.delete_cookie(name, path=get_script_prefix())
+    kept = signing.dumps([_own_page(request.GET.get("next", "")), *attempt], salt=_ATTEMPT_COOKIE, compress=True)
+    _set_cookie(request, response, _ATTEMPT_COOKIE + attempt.state[:8], kept, _ATTEMPT_SECONDS)
+    return response
+
+
+def _attempt_of(request: HttpRequest) -> tuple[str, oidc.Attempt]:
+    state = request.GET.get("state", "")
+    try:
+        kept = request.COOKIES.get(_ATTEMPT_COOKIE + state[:8], "")
+        target, *fields = signing.loads(kept, salt=_ATTEMPT_COOKIE, max_age=_ATTEMPT_SECONDS)
+        if (attempt := oidc.Attempt(*fields)).state == state:
+            return target, attempt
+    except signing.BadSignature:
+        pass
+    raise oidc.SignInFailed("This sign-in did not start in this browser at this address, or it took too long.")
+
+
+@require_GET
+def callback(request: HttpRequest) -> HttpResponse:
+    _require_oidc()
+    try:
+        target, attempt = _attempt_of(request)
+        if not request.GET.get("code"):
+            raise oidc.SignInFailed(f"The provider refused: {request.GET.get('error', 'it sent no code')[:80]}.", 403)
+        claims = oidc.finish(attempt, request.GET["code"])
+        identity, now = Identity.from_claims(claims), timezone.now()
+        # As in Argo CD, the groups count for only as long as the token that vouches for them.
+        latest = now + timedelta(hours=settings.ARGOVIEW_SIGN_IN_HOURS)
+        expires_at = datetime.fromtimestamp(min(claims["exp"], latest.timestamp()), UTC)
+        if not identity.user or "\0" in identity.user or expires_at <= now:
+            raise oidc.SignInFailed("The ID token names no user or has expired; check the clocks.")
+    except oidc.SignInFailed as error:
+        return _failure(request, error)
+    credentials.withdraw(Credential.SIGN_IN, request.COOKIES.get(SIGN_IN_COOKIE, ""))
+    shown = next(filter(None, (text_at(claims, name) for name in ("email", "preferred_username", "name"))), "")
+    _, secret = credentials.issue(Credential.SIGN_IN, identity, expires_at, shown if shown.isprintable() else "")
+    response = HttpResponseRedirect(target)
+    _set_cookie(request, response, SIGN_IN_COOKIE, secret, int((expires_at - now).total_seconds()) + 1)
+    response.delete_cookie(_ATTEMPT_COOKIE + attempt.state[:8], path=get_script_prefix())
+    return response
+
+
+@require_http_methods(["GET", "POST"])
+def sign_out(request: HttpRequest) -> HttpResponse:
+    _require_oidc()
+    secret = request.COOKIES.get(SIGN_IN_COOKIE, "")
+    if request.method == "GET" and credentials.find(Credential.SIGN_IN, secret):
+        return message_page(request, "Sign out?", "This ends your sign-in on this browser.", 200, sign_out=request.path)
+    credentials.withdraw(Credential.SIGN_IN, secret)
+    links = {"sign_in": reverse("sign-in"), "provider": oidc.provider_sign_out_url()}
+    response = message_page(request, "Signed out", "You may still be signed in at your provider.", 200, **links)
+    response.delete_cookie(SIGN_IN_COOKIE, path=get_script_prefix())
+    return response
+
+
+urlpatterns = [
+    path("auth/login", sign_in, name="sign-in"),
+    path("auth/callback", callback, name="sign-in-callback"),
+    path("auth/logout", sign_out, name="sign-out"),
+]
+OPEN_PATHS = frozenset(f"/{each.pattern}" for each in urlpatterns)

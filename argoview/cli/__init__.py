@@ -1,0 +1,34 @@
+"""The `argoview` command. Results go to standard output, and all else to standard error."""
+
+import gc
+import os
+import sys
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.db import Error as DatabaseError
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "argoview.settings"
+    # Parsing makes millions of short-lived objects and no cycles; the default would spend half the time collecting.
+    gc.set_threshold(100_000, 20, 100)
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        sys.stderr.write(f"argoview: {error}\n")
+        sys.exit(2)
+
+    from argoview.cli.app import app
+    from argoview.cli.console import fail
+    from inventory.kube.documents import InputError
+    from inventory.query.filters import BadQuery
+
+    try:
+        app(prog_name="argoview")
+    except (InputError, BadQuery, ImproperlyConfigured) as error:
+        fail(str(error))
+    except DatabaseError as error:
+        fail(f"the database cannot be used: {' '.join(str(error).split())}", 1)
+    except OSError as error:
+        fail(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error), 1)

@@ -1,0 +1,88 @@
+"""Messages, progress and tables. Text from a cluster never reaches a terminal as control characters."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice
+from typing import NoReturn
+
+import orjson
+from rich.cells import cell_len
+
+from argoview.logs import printable
+from inventory.query.answer import Caveat, Row
+from inventory.query.export import as_text
+from inventory.sync.report import Progress
+
+_ROWS_THAT_SET_WIDTHS = 2000
+_SECONDS_BETWEEN_LINES = 2
+
+
+def say(text: str) -> None:
+    sys.stderr.write(printable(text) + "\n")
+
+
+def fail(message: str, code: int = 2) -> NoReturn:
+    say(f"argoview: {message}")
+    sys.exit(code)
+
+
+def warn(warnings: Iterable[Caveat]) -> None:
+    for each in warnings:
+        say(f"warning: {each['code']}: {each['message']}")
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    """A bar on a terminal; elsewhere a line every few seconds, and none for quick work."""
+    if not sys.stderr.isatty():
+        last = time.monotonic()
+
+        def line(what: str, done: int, total: int) -> None:
+            nonlocal last
+            if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+                last = time.monotonic()
+                say(f"{what}: {done:,}" + (f" of {total:,}" if total else ""))
+
+        yield line
+        return
+
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.MofNCompleteColumn())
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("starting", total=None)
+        yield lambda what, done, total: bar.update(task, description=what, completed=done, total=total or None)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Row]) -> None:
+    """Aligned like kubectl's, one line for each row, so that grep and awk work on it."""
+
+    def cell(value: object) -> str:
+        text = as_text(value)
+        return (text if text.isprintable() else printable(" ".join(text.split()))) or "-"
+
+    lines = ([cell(row[name]) for name in columns] for row in rows)
+    first = [[name.upper() for name in columns], *islice(lines, _ROWS_THAT_SET_WIDTHS)]
+    widths = [max(map(cell_len, column)) for column in zip(*first, strict=True)]
+    for line in chain(first, lines):
+        padded = (text + " " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True))
+        sys.stdout.write("  ".join(padded).rstrip() + "\n")
+
+
+def json_text(value: object, indent: bool = False) -> str:
+    """JSON that also escapes the control characters which JSON itself allows."""
+    text = orjson.dumps(value, option=orjson.OPT_INDENT_2 if indent else 0).decode()
+    if text.isascii():
+        return text.replace("\x7f", "\\u007f")
+    return "".join(each if printable(each) == each else f"\\u{ord(each):04x}" for each in text)
+
+
+def print_json_list(rows: Iterable[Row]) -> None:
+    separator = "[\n"
+    for row in rows:
+        sys.stdout.write(separator + json_text(row))
+        separator = ",\n"
+    sys.stdout.write("[]\n" if separator == "[\n" else "\n]\n")

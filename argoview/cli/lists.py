@@ -1,0 +1,156 @@
+"""The commands that print a list. Their flags are made from the API's filters, so the two cannot differ."""
+
+import inspect
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from argoview.cli import console
+from argoview.cli.remote import Rows, Server, ask
+from argoview.logs import printable
+from inventory.query.answer import QUESTIONS, Row
+from inventory.query.caveats import counted
+from inventory.query.export import csv_chunks
+from inventory.query.filters import NEGATION, BadQuery, boolean
+
+
+class Format(StrEnum):
+    table = "table"
+    wide = "wide"
+    json = "json"
+    csv = "csv"
+
+
+@dataclass(frozen=True)
+class ListCommand:
+    name: str
+    path: str
+    shown: Sequence[str]  # the columns of `-o table`
+    noun: str = "row"
+
+
+def _with_marks(row: Row) -> Row:
+    marks = [word for key, word in (("hook", "hook"), ("requires_pruning", "awaits-pruning")) if row.get(key)]
+    return row | {"marks": ",".join(marks)}
+
+
+def print_rows(found: Rows, output: Format, shown: Sequence[str], noun: str) -> None:
+    if output is Format.json:
+        console.print_json_list(found.rows)
+    elif output is Format.csv:
+        for chunk in csv_chunks(found.columns, found.rows):
+            sys.stdout.write(printable(chunk.replace("\r\n", "\n")))
+    else:
+        if found.total:
+            console.print_table(found.columns if output is Format.wide else shown, map(_with_marks, found.rows))
+        sys.stdout.flush()
+        console.say(counted(found.total, noun) if found.total else f"No {noun} matches.")
+    console.warn(found.warnings)
+
+
+def _parameter(name: str, annotation: Any, default: Any = None) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
+
+
+def with_filter_flags(path: str, run: Callable[[str, dict[str, list[str]], Format], None]) -> Callable[..., None]:
+    """A command that takes a question's filters as flags and hands them to `run` as the API's parameters."""
+    question = QUESTIONS[path]
+    filters = {name: each for name, each in question.filters.base_filters.items() if not name.endswith(NEGATION)}
+    if counts := QUESTIONS.get(f"{path}counts/"):
+        filters["by"] = counts.filters.base_filters["by"]
+    parameters = []
+    for name, each in filters.items():
+        flag, help_text = f"--{name.replace('_', '-')}", each.extra["help_text"]
+        if each.extra["parse"] is boolean:
+            option = typer.Option(f"{flag}/--no-{flag[2:]}", help=help_text, show_default=False)
+            parameters.append(_parameter(name, Annotated[bool | None, option]))
+        else:
+            option = typer.Option(
+                flag, *{"label": ["-l"], "namespace": ["-n"]}.get(name, []), help=help_text, metavar="TEXT"
+            )
+            parameters.append(_parameter(name, Annotated[list[str] | None, option]))
+    exclude = typer.Option("--not", metavar="FILTER=VALUE", help="Leave out what a filter matches: --not kind=Secret.")
+    parameters.append(_parameter("excluded", Annotated[list[str] | None, exclude]))
+    parameters.append(_parameter("output", Annotated[Format, typer.Option("--output", "-o")], Format.table))
+    parameters.append(_parameter("server", Server, ""))
+
+    def command(output: Format, server: str, excluded: list[str] | None, **flags: Any) -> None:
+        params: dict[str, list[str]] = defaultdict(list)
+        for name, value in flags.items():
+            if value is not None and value != []:
+                params[name] = [str(value).lower()] if isinstance(value, bool) else list(value)
+        for written in excluded or []:
+            name, equals, value = written.partition("=")
+            if not equals:
+                raise BadQuery(f"--not takes FILTER=VALUE, such as kind=Secret, not `{written}`")
+            params[name.replace("-", "_") + NEGATION].append(value)
+        if empty := next((name for name, values in params.items() if not all(map(str.strip, values))), None):
+            raise BadQuery(f'--{empty.replace("_", "-")} has no value; write `-` for "has none"')
+        run(server, params, output)
+
+    command.__doc__ = question.summary
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in parameters}
+    return command
+
+
+def add_list_command(app: typer.Typer, command: ListCommand) -> None:
+    def run(server: str, params: dict[str, list[str]], output: Format) -> None:
+        if "by" in params:
+            found = ask(server, f"{command.path}counts/", params)
+            print_rows(found, output, found.columns, "group")
+        else:
+            print_rows(ask(server, command.path, params), output, command.shown, command.noun)
+
+    app.command(command.name)(with_filter_flags(command.path, run))
+
+
+def _doctor(server: str, params: dict[str, list[str]], output: Format) -> None:
+    found = ask(server, "findings/", params)
+    rows = list(found.rows)
+    if output is Format.table:
+        for row in rows:
+            fix = "".join(f"\n    {line}" for line in row["fix"].splitlines())
+            head = f"{row['severity']}  {row['code']}  {row['instance']}  {row['object']}"
+            print(printable(f"{head}\n  {row['message']}\n  Fix:{fix}\n"))
+        console.say(counted(len(rows), "finding") if rows else "No findings.")
+        console.warn(found.warnings)
+    else:
+        print_rows(found._replace(rows=iter(rows)), output, found.columns, "finding")
+    raise typer.Exit(int(any(row["severity"] == "error" for row in rows)))
+
+
+_RESOURCE = ("instance", "cluster", "app", "kind", "namespace", "name")
+_COMMANDS = (
+    ListCommand("resources", "resources/", (*_RESOURCE, "sync", "health", "marks"), "resource"),
+    ListCommand(
+        "applications",
+        "applications/",
+        ("instance", "namespace", "name", "project", "appset", "cluster", "sync", "health", "resources"),
+        "Application",
+    ),
+    ListCommand("clusters", "clusters/", ("instance", "name", "server", "apps", "resources", "labels"), "cluster"),
+    ListCommand("projects", "projects/", ("instance", "name", "apps", "resources", "description"), "project"),
+    ListCommand(
+        "applicationsets",
+        "applicationsets/",
+        ("instance", "namespace", "name", "generators", "apps", "resources"),
+        "ApplicationSet",
+    ),
+    ListCommand("instances", "instances/", ("name", "source", "state", "synced_at", "error"), "instance"),
+    ListCommand("history", "history/", ("at", "event", *_RESOURCE, "marks"), "event"),
+    ListCommand("timeline", "timeline/", ("started_at", "instance", "summary"), "incident"),
+)
+
+
+def add_commands(app: typer.Typer) -> None:
+    for command in _COMMANDS:
+        add_list_command(app, command)
+    app.command("doctor", help="What is wrong, what Argo CD does about it, and the fix. Exits with 1 on an error.")(
+        with_filter_flags("findings/", _doctor)
+    )

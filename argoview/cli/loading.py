@@ -1,0 +1,144 @@
+"""The commands that put data in, or take it out."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from django.conf import settings
+from django.db import connection
+
+from argoview import database
+from argoview.cli.console import fail, progress, say
+from inventory.models import Instance
+from inventory.query.caveats import counted
+from inventory.sources.config import INSTANCE_NAME, INSTANCE_NAME_RULE, NAMESPACE_NAME, InstanceConfig, current_config
+from inventory.sources.files import Skipped, read_objects
+from inventory.sync.importing import import_objects
+from inventory.sync.lock import instance_lock
+
+if TYPE_CHECKING:
+    from inventory.sync.store import Tally
+
+Kubeconfig = Annotated[str, typer.Option(metavar="FILE", help="Sync one instance through this kubeconfig.")]
+Context = Annotated[str, typer.Option(metavar="NAME", help="Sync one instance through this kubectl context.")]
+Namespace = Annotated[str, typer.Option("--namespace", "-n", metavar="NS", help="Argo CD's own namespace.")]
+CurrentContext = Annotated[bool, typer.Option("--current-context", help="Sync through kubectl's current context.")]
+_SYNCED_AT_ONCE = 8
+
+
+def _check_namespace(namespace: str) -> None:
+    if namespace and not NAMESPACE_NAME.fullmatch(namespace):
+        fail(f"--namespace: `{namespace}` is not the name of a namespace")
+
+
+def chosen_instances(
+    kubeconfig: str, context: str, namespace: str, current_context: bool
+) -> Callable[[], Sequence[InstanceConfig]]:
+    """The one instance that the flags name, under its context's name, else those of the instances file."""
+    current_config()
+    if not (kubeconfig or context or namespace or current_context):
+        return lambda: current_config().instances
+
+    from inventory.sources.credentials import CredentialError, context_name
+
+    _check_namespace(namespace)
+    kubeconfig = kubeconfig or os.environ.get("KUBECONFIG") or str(Path.home() / ".kube" / "config")
+    try:
+        context = context_name(kubeconfig, context)
+    except CredentialError as error:
+        fail(str(error))
+    # Cloud providers' context names are long, and differ at the end.
+    name = re.sub(r"[^A-Za-z0-9._-]+", "-", context)[-63:].lstrip("._-") or "default"
+    instances = [InstanceConfig(name, kubeconfig, context, namespace or "argocd")]
+    return lambda: instances
+
+
+def _changes(tally: "Tally") -> str:
+    outdated = f", {tally.outdated:,} older than what is stored" if tally.outdated else ""
+    return f"{tally.written:,} written, {tally.unchanged:,} unchanged, {tally.removed:,} removed{outdated}"
+
+
+def sync(
+    kubeconfig: Kubeconfig = "",
+    context: Context = "",
+    namespace: Namespace = "",
+    current_context: CurrentContext = False,
+) -> None:
+    """Sync every instance once. Exits with 1 if one failed."""
+    instances = chosen_instances(kubeconfig, context, namespace, current_context)()
+    if not instances:
+        fail("no instance to sync; give --current-context or --kubeconfig, or name a file in ARGOVIEW_CONFIG")
+
+    from inventory.sync.full import SyncResult, sync_instance
+
+    def run(instance: InstanceConfig) -> SyncResult:
+        try:
+            return sync_instance(instance, report)
+        finally:
+            connection.close()
+
+    database.migrate()
+    with progress() as report, ThreadPoolExecutor(_SYNCED_AT_ONCE) as pool:
+        results = list(pool.map(run, instances))
+    for instance, result in zip(instances, results, strict=True):
+        lines = [f"{counted(result.applications, 'Application')}; objects: {_changes(result.tally)}"]
+        lines = [*([] if result.state == "failed" else lines), *result.error.splitlines()]
+        say(f"{instance.name}: {result.state}: " + "\n  ".join(lines))
+    raise typer.Exit(int(any(result.state == "failed" for result in results)))
+
+
+def _listed(counts: Counter[str]) -> str:
+    return ", ".join(f"{number:,} {kind}" for kind, number in counts.most_common())
+
+
+def import_files(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders, or - for standard input.")],
+    instance: Annotated[str, typer.Option(metavar="NAME", help="The instance to load into.")] = "default",
+    namespace: Namespace = "",
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Also remove missing objects of the kinds in the input.")
+    ] = False,
+) -> None:
+    """Load the output of `kubectl get`, `argocd app list -o json` or `argocd admin export`."""
+    if not INSTANCE_NAME.fullmatch(instance):
+        fail(f"--instance must be {INSTANCE_NAME_RULE}")
+    _check_namespace(namespace)
+    database.migrate()
+    skipped = Skipped()
+    with progress() as report:
+        result = import_objects(read_objects(paths, skipped), instance, namespace, prune, report, skipped.incomplete)
+    for line in result.malformed:
+        say(f"warning: left out as malformed: {line}")
+    for line in result.notes:
+        say(f"warning: {line}")
+    say(
+        f"{instance}: imported {_listed(result.read)} ({_changes(result.tally)})"
+        if result.read
+        else "Nothing to import."
+    )
+    if result.skipped:
+        say(f"skipped {counted(result.skipped.total(), 'other object')}: {_listed(result.skipped)}")
+    if skipped.documents or skipped.files:
+        say(f"skipped {counted(skipped.documents, 'document')} and {counted(skipped.files, 'file')} with no object")
+
+
+def forget(name: Annotated[str, typer.Argument(help="The instance.")]) -> None:
+    """Remove an instance with all its data and history."""
+    database.migrate()
+    if any(instance.name == name for instance in current_config().instances):
+        fail(f"`{name}` is still in {settings.ARGOVIEW_CONFIG}; take it out there first")
+    if not INSTANCE_NAME.fullmatch(name) or not Instance.objects.filter(name=name).exists():
+        fail(f"there is no instance `{name}`; `argoview instances` lists them")
+    with instance_lock(name, wait=True):
+        Instance.objects.filter(name=name).delete()
+    say(f"{name}: removed")
+
+
+def migrate() -> None:
+    """Bring the database up to date. Every other command that uses it does so too."""
+    database.migrate()

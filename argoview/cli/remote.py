@@ -1,0 +1,104 @@
+"""Where the reading commands get their answers: a server's API if one is named, else the database."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, NamedTuple
+
+import orjson
+import typer
+
+from argoview.cli.console import fail
+from inventory.access import OPERATOR
+from inventory.kube.objects import text_at
+from inventory.kube.trim import hide_url_credentials
+from inventory.query.answer import QUESTIONS, Caveat, Row
+from inventory.query.filters import Params
+from inventory.query.fleet import Fleet
+
+Server = Annotated[
+    str,
+    typer.Option(envvar="ARGOVIEW_SERVER", metavar="URL", help="Ask this server, with the token in ARGOVIEW_TOKEN."),
+]
+_TIMEOUTS = (10, 300)
+
+
+class Rows(NamedTuple):
+    columns: Sequence[str]
+    total: int
+    warnings: list[Caveat]
+    rows: Iterator[Row]
+
+
+def local_fleet() -> Fleet:
+    from argoview.database import migrate
+
+    migrate()
+    return Fleet(OPERATOR)
+
+
+def call(server: str, path: str, params: Params | None = None, body: Any = None, failure_code: int = 1) -> Any:
+    """A successful response of the API, unread. With a body it is a POST. A refused question exits with 2."""
+    import requests
+
+    shown, token = hide_url_credentials(server), os.environ.get("ARGOVIEW_TOKEN", "").strip()
+    if not server.startswith(("http://", "https://")):
+        fail(f"--server must start with https:// or http://, not {shown}")
+    if not (token.isascii() and token.isprintable()):
+        fail("ARGOVIEW_TOKEN holds characters that no token has")
+    try:
+        response = requests.request(
+            "GET" if body is None else "POST",
+            f"{server.rstrip('/')}/api/v1/{path}",
+            params=dict(params or {}),
+            json=body,
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=_TIMEOUTS,
+            stream=True,
+            allow_redirects=False,
+        )
+    except requests.exceptions.SSLError:
+        fail(f"{shown} has a certificate that is not trusted; REQUESTS_CA_BUNDLE names a CA", failure_code)
+    except requests.RequestException as error:
+        fail(f"{shown} cannot be reached ({type(error).__name__})", failure_code)
+    is_json = "json" in response.headers.get("Content-Type", "")
+    if response.status_code == 200 and is_json:
+        return response
+    try:
+        detail = text_at(response.json(), "detail")
+    except ValueError:
+        detail = "that is not argoview's API"
+    if response.status_code == 400 and is_json:
+        fail(detail)
+    hint = "; set ARGOVIEW_TOKEN to a token from `argoview token create`" if response.status_code == 401 else ""
+    fail(f"{shown} answered {response.status_code}: {detail.rstrip('.')}{hint}", failure_code)
+
+
+def ask(server: str, path: str, params: Params) -> Rows:
+    """All rows of a list, from one state of the fleet."""
+    if not server:
+        QUESTIONS[path].filters.criteria(params)
+        answer = QUESTIONS[path].ask(local_fleet(), params)
+        return Rows(answer.columns, answer.count, answer.warnings, answer.all_rows())
+    lines = _json_lines(call(server, path, {**params, "format": ["jsonl"]}))
+    head = next(lines, None)
+    if not isinstance(head, dict) or "columns" not in head:
+        fail("the server's reply is not argoview's", 1)
+    return Rows(head["columns"], head["count"], head["warnings"], _exactly(head["count"], lines))
+
+
+def _json_lines(response: Any) -> Iterator[Any]:
+    import requests
+
+    try:
+        yield from map(orjson.loads, filter(None, response.iter_lines(65536, delimiter=b"\n")))
+    except (requests.RequestException, orjson.JSONDecodeError):
+        return
+
+
+def _exactly(count: int, rows: Iterator[Row]) -> Iterator[Row]:
+    received = 0
+    for row in rows:
+        received += 1
+        yield row
+    if received != count:
+        fail(f"the reply broke off after {received:,} of {count:,} rows", 1)

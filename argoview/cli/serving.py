@@ -1,0 +1,107 @@
+"""The commands that keep running."""
+
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from typing import Annotated
+
+import typer
+from django.conf import settings
+
+from argoview import database
+from argoview.cli.console import fail, say
+from argoview.cli.loading import Context, CurrentContext, Kubeconfig, Namespace, chosen_instances
+
+Bind = Annotated[str, typer.Option(metavar="ADDR", help="The address to listen on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port to listen on.")]
+_DEMO_MARK = "ARGOVIEW_DEMO_HOME"
+
+
+def _listen(bind: str, port: int) -> object:
+    from argoview.server import create_server
+
+    try:
+        server = create_server(bind, port)
+    except (OSError, ValueError) as error:
+        fail(f"cannot listen on {bind}, port {port}: {getattr(error, 'strerror', None) or error}")
+    database.migrate()
+    say(f"argoview is at http://{f'[{bind}]' if ':' in bind else bind}:{getattr(server, 'effective_port', port)}/")
+    return server
+
+
+def serve(
+    bind: Bind = "127.0.0.1",
+    port: Port = 8000,
+    kubeconfig: Kubeconfig = "",
+    context: Context = "",
+    namespace: Namespace = "",
+    current_context: CurrentContext = False,
+    expose_without_sign_in: Annotated[
+        bool,
+        typer.Option(
+            "--expose-without-sign-in", help="Allow another address than loopback: whoever reaches it sees all."
+        ),
+    ] = False,
+) -> None:
+    """Migrate, serve the pages and the API, and sync unless REDIS_URL leaves that to workers."""
+    from argoview import server
+
+    if settings.ARGOVIEW_AUTH == "local" and not server.is_loopback(bind) and not expose_without_sign_in:
+        fail(
+            f"{bind} is not a loopback address, and ARGOVIEW_AUTH=local has no sign-in; "
+            "set it to oidc or proxy, or accept the risk with --expose-without-sign-in"
+        )
+    if settings.REDIS_URL and (kubeconfig or context or namespace or current_context):
+        fail("with REDIS_URL the workers sync, and they read instances only from the file in ARGOVIEW_CONFIG")
+    instances = chosen_instances(kubeconfig, context, namespace, current_context)
+    listening = _listen(bind, port)
+    if not instances() and not settings.ARGOVIEW_CONFIG:
+        say("No instance is configured, so only what is stored is served; --current-context syncs your cluster.")
+        server.run(listening, None)
+        return
+
+    from inventory.sync.full import register_instance, request_sync
+    from inventory.sync.scheduler import Scheduler
+
+    for instance in instances():
+        register_instance(instance)
+        request_sync(instance.name)
+    server.run(listening, None if settings.REDIS_URL else Scheduler(instances, full_syncs=True).run)
+
+
+def watch(
+    kubeconfig: Kubeconfig = "",
+    context: Context = "",
+    namespace: Namespace = "",
+    current_context: CurrentContext = False,
+) -> None:
+    """Keep watching every instance. With REDIS_URL the full syncs are left to Celery."""
+    instances = chosen_instances(kubeconfig, context, namespace, current_context)
+    if not instances() and not settings.ARGOVIEW_CONFIG:
+        fail("no instance to watch; give --current-context or --kubeconfig, or name a file in ARGOVIEW_CONFIG")
+
+    from inventory.sync.scheduler import Scheduler
+
+    database.migrate()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    Scheduler(instances, full_syncs=not settings.REDIS_URL).run()
+
+
+def demo(port: Port = 8000) -> None:
+    """Serve a sample fleet from a folder of its own. It needs no cluster and leaves your data alone."""
+    if os.environ.get(_DEMO_MARK) != str(settings.ARGOVIEW_HOME):
+        # Settings are read once, so the demo starts again with its own.
+        folder = tempfile.mkdtemp(prefix="argoview-demo-")
+        own = dict.fromkeys(("DATABASE_URL", "REDIS_URL", "ARGOVIEW_CONFIG"), "")
+        command = [sys.executable, "-P", "-m", "argoview", "demo", "--port", str(port)]
+        os.execve(sys.executable, command, {**os.environ, **own, "ARGOVIEW_HOME": folder, _DEMO_MARK: folder})
+
+    from argoview import server
+    from argoview.demo import load_demo
+
+    try:
+        server.run(_listen("127.0.0.1", port), None, prepare=load_demo)
+    finally:
+        shutil.rmtree(settings.ARGOVIEW_HOME, ignore_errors=True)

@@ -1,0 +1,24 @@
+"""Getting the database ready."""
+
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from inventory.sync.lock import instance_lock
+
+
+def is_migrated() -> bool:
+    executor = MigrationExecutor(connection)
+    return not executor.migration_plan(executor.loader.graph.leaf_nodes())
+
+
+def migrate() -> None:
+    """Safe to call from processes that start together."""
+    if is_migrated():
+        return
+    # No instance can have this name.
+    with instance_lock(":migrate", wait=True):
+        if connection.vendor == "sqlite":
+            with connection.cursor() as cursor:
+                cursor.execute("PRAGMA journal_mode=WAL")
+        call_command("migrate", verbosity=0, interactive=False)

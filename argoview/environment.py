@@ -1,0 +1,75 @@
+"""Reading the environment, with errors that name the variable."""
+
+import os
+import secrets
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import dj_database_url
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+
+
+def variable(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+def flag(name: str) -> bool:
+    value = variable(name, "false").lower()
+    if value not in ("true", "false", "1", "0"):
+        raise ImproperlyConfigured(f"{name} must be true or false")
+    return value in ("true", "1")
+
+
+def whole_number(name: str, default: int, most: int) -> int:
+    value = variable(name, str(default))
+    if not (value.isascii() and value.isdigit() and len(value) < 10 and 1 <= int(value) <= most):
+        raise ImproperlyConfigured(f"{name} must be a whole number from 1 to {most}")
+    return int(value)
+
+
+def home() -> Path:
+    path = Path(variable("ARGOVIEW_HOME") or platformdirs.user_data_dir("argoview")).expanduser().absolute()
+    # Commands that store nothing must work without it; the others fail later, on the file that they need.
+    with suppress(OSError):
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return path
+
+
+def secret_key(folder: Path) -> str:
+    if key := variable("ARGOVIEW_SECRET_KEY"):
+        return key
+    path, key = folder / "secret-key", secrets.token_urlsafe(50)
+    with suppress(OSError):
+        if not path.exists():
+            # Linking a finished file into place lets processes that start together agree on one key.
+            draft = folder / f"secret-key.{os.getpid()}"
+            draft.touch(mode=0o600)
+            draft.write_text(key)
+            with suppress(FileExistsError):
+                path.hardlink_to(draft)
+            draft.unlink()
+        return path.read_text().strip() or key
+    return key
+
+
+def database(folder: Path) -> dict[str, Any]:
+    url = variable("DATABASE_URL")
+    if not url:
+        return {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": folder / "argoview.sqlite3",
+            "CONN_MAX_AGE": None,
+            # Readers never wait in WAL mode. A writer takes its lock at once, and so waits rather than fails.
+            "OPTIONS": {"init_command": "PRAGMA synchronous=NORMAL", "transaction_mode": "IMMEDIATE", "timeout": 30},
+        }
+    try:
+        parsed: dict[str, Any] = dict(dj_database_url.parse(url, conn_max_age=None, conn_health_checks=True))
+    except ValueError:
+        parsed = {}
+    if "postgresql" not in parsed.get("ENGINE", ""):
+        raise ImproperlyConfigured("DATABASE_URL must look like postgres://USER:PASSWORD@HOST:PORT/NAME")
+    # Without keepalives a peer that vanished would hold a request, or an instance's lock, for hours.
+    options = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
+    return parsed | {"OPTIONS": options | parsed.get("OPTIONS", {})}

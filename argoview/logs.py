@@ -1,0 +1,21 @@
+"""Log lines hold no credentials, and no text that a terminal would act on."""
+
+import logging
+import re
+
+from inventory.kube.trim import hide_url_credentials
+
+_BEARER = re.compile(r"(?i)\b(bearer|basic) [A-Za-z0-9._~+/=-]{16,}")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Control characters are spelt out; line breaks and tabs stay."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+class SafeFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        text = _BEARER.sub(r"\1 ***", hide_url_credentials(super().format(record)))
+        # Indenting further lines keeps text from a cluster from passing as a line of its own.
+        return printable(text).replace("\n", "\n    ")

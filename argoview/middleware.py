@@ -1,0 +1,88 @@
+"""What every request passes through."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from django.conf import settings
+from django.core.exceptions import DisallowedHost
+from django.db import Error as DatabaseError
+from django.db import connection
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.utils.deprecation import MiddlewareMixin
+
+from argoview.database import is_migrated
+from inventory.access import OPERATOR
+
+log = logging.getLogger(__name__)
+
+Handler = Callable[[HttpRequest], HttpResponseBase]
+
+CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+# Set while `serve` loads what it needs before it should get traffic.
+starting = threading.Event()
+
+
+def _plain(text: str, status: int = 200) -> HttpResponse:
+    return HttpResponse(f"{text}\n", content_type="text/plain; charset=utf-8", status=status)
+
+
+def probes(get_response: Handler) -> Handler:
+    """Before the Host check and the sign-in, since a kubelet asks by the Pod's address."""
+    migrated = False
+
+    def readiness() -> HttpResponse:
+        nonlocal migrated
+        try:
+            migrated = migrated or is_migrated()
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT 1")
+        except DatabaseError:
+            return _plain("the database cannot be reached", 503)
+        if not migrated:
+            return _plain("the database is not migrated", 503)
+        return _plain("loading", 503) if starting.is_set() else _plain("ok")
+
+    def handle(request: HttpRequest) -> HttpResponseBase:
+        path = request.path_info.rstrip("/")
+        return _plain("ok") if path == "/healthz" else readiness() if path == "/readyz" else get_response(request)
+
+    return handle
+
+
+def security_headers(get_response: Handler) -> Handler:
+    def handle(request: HttpRequest) -> HttpResponseBase:
+        try:
+            request.get_host()
+            response = get_response(request)
+        except DisallowedHost:
+            response = _plain("This Host is not allowed. Set ARGOVIEW_URL to the address that users open.", 400)
+        response.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
+        # Answers are one viewer's, and old within seconds. Static files come with a header of their own.
+        response.setdefault("Cache-Control", "private, no-store")
+        return response
+
+    return handle
+
+
+class DatabaseOutage(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if not isinstance(exception, DatabaseError):
+            return None
+        log.error("the database cannot be used: %s", exception)
+        message = "The database cannot be used right now; the server's log has the cause."
+        is_api = request.path_info.startswith("/api/")
+        return JsonResponse({"detail": message}, status=503) if is_api else _plain(message, 503)
+
+
+def identify(get_response: Handler) -> Handler:
+    def handle(request: HttpRequest) -> HttpResponseBase:
+        if settings.ARGOVIEW_AUTH != "local":
+            return _plain("ARGOVIEW_AUTH must be local", 500)
+        request.viewer = OPERATOR  # type: ignore[attr-defined]
+        return get_response(request)
+
+    return handle

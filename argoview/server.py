@@ -1,0 +1,83 @@
+"""The application server: one process, with the scheduler's threads beside the request threads."""
+
+import gc
+import ipaddress
+import logging
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import waitress
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.db import Error as DatabaseError
+from django.db import connection
+from django.urls import get_resolver
+
+from argoview import middleware
+from inventory.access import OPERATOR
+from inventory.query.fleet import Fleet
+
+log = logging.getLogger(__name__)
+
+THREADS = 8
+_WARM_EVERY_SECONDS = 2
+
+
+def is_loopback(address: str) -> bool:
+    try:
+        return address == "localhost" or ipaddress.ip_address(address).is_loopback
+    except ValueError:
+        return False
+
+
+def create_server(bind: str, port: int) -> Any:
+    """Binds at once, so that a port in use is an error before any work starts."""
+    if is_loopback(bind):
+        settings.ALLOWED_HOSTS.append(bind)
+    return waitress.create_server(
+        get_wsgi_application(),
+        host="127.0.0.1" if bind == "localhost" else bind,
+        port=port,
+        threads=THREADS,
+        ident="argoview",
+        max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+        # A slow reader of a large export makes the export wait, rather than fill memory or disk.
+        outbuf_high_watermark=4 * 1024 * 1024,
+        asyncore_use_poll=True,
+    )
+
+
+def _keep_index_warm(prepare: Callable[[], None]) -> None:
+    """After a start or a large sync, it should not be a user's request that loads the index."""
+    try:
+        prepare()
+    except Exception:
+        log.exception("the data to serve could not be loaded")
+        return
+    while True:
+        try:
+            Fleet(OPERATOR).frame["name"].vocabulary.ranks()
+            if middleware.starting.is_set():
+                # What is loaded by now stays, and the collector need not walk it on every full pass.
+                gc.freeze()
+                middleware.starting.clear()
+        except DatabaseError:
+            connection.close()
+        time.sleep(_WARM_EVERY_SECONDS)
+
+
+def run(server: Any, background: Callable[[], None] | None, prepare: Callable[[], None] = lambda: None) -> None:
+    """Serve until a signal. `/readyz` fails until `prepare` has ended and the index is loaded."""
+    middleware.starting.set()
+    _ = get_resolver().url_patterns
+    # numpy gives up the interpreter lock in every call, and a busy sync would keep it for 5 ms each time.
+    sys.setswitchinterval(0.0005)
+    threading.Thread(target=_keep_index_warm, args=[prepare], name="warm the index", daemon=True).start()
+    if background:
+        threading.Thread(target=background, name="scheduler", daemon=True).start()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    server.run()

@@ -1,0 +1,111 @@
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from argoview import environment
+from argoview.environment import variable
+
+ARGOVIEW_HOME = environment.home()
+ARGOVIEW_CONFIG = variable("ARGOVIEW_CONFIG")
+ARGOVIEW_AUTH = variable("ARGOVIEW_AUTH", "local")
+ARGOVIEW_URL = variable("ARGOVIEW_URL").rstrip("/")
+ARGOVIEW_TRUST_RESERVED_NAMES = environment.flag("ARGOVIEW_TRUST_RESERVED_NAMES")
+ARGOVIEW_HISTORY_DAYS = environment.whole_number("ARGOVIEW_HISTORY_DAYS", 90, 36500)
+REDIS_URL = variable("REDIS_URL")
+
+DEBUG = False
+SECRET_KEY = environment.secret_key(ARGOVIEW_HOME)
+ALLOWED_HOSTS = ["localhost", ".localhost", "127.0.0.1", "[::1]"]
+if (_public := urlsplit(ARGOVIEW_URL)).hostname:
+    ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
+    CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+CSRF_COOKIE_NAME = "argoview_csrf"
+CSRF_COOKIE_HTTPONLY = True
+SECURE_REFERRER_POLICY = "same-origin"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024 * 1024
+
+DATABASES = {"default": environment.database(ARGOVIEW_HOME)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+INSTALLED_APPS = [
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "inventory",
+    "decisions",
+]
+MIDDLEWARE = [
+    "argoview.middleware.probes",
+    "argoview.middleware.security_headers",
+    "django.middleware.security.SecurityMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "argoview.middleware.DatabaseOutage",
+    "argoview.middleware.identify",
+]
+ROOT_URLCONF = "argoview.urls"
+
+# A wheel has templates/ and static/ inside this package; a checkout has them beside it.
+_PACKAGE = Path(__file__).resolve().parent
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": ["django.template.context_processors.request"],
+            "builtins": [
+                "django.templatetags.static",
+                "inventory.templatetags.links",
+                "inventory.templatetags.display",
+            ],
+        },
+    }
+]
+STATIC_URL = "static/"
+STATICFILES_DIRS = [_ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True
+
+REST_FRAMEWORK = {
+    # The viewer comes from a middleware, for pages and API alike.
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_PERMISSION_CLASSES": [],
+    "UNAUTHENTICATED_USER": None,
+    "DEFAULT_RENDERER_CLASSES": ["inventory.api.rendering.JsonRenderer"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "argoview API",
+    "DESCRIPTION": "What Argo CD deploys across a fleet, why it lands there, and what a change would do.",
+    "VERSION": "1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+    "APPEND_COMPONENTS": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+    "SECURITY": [{"token": []}],
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"line": {"()": "argoview.logs.SafeFormatter", "format": "%(asctime)s %(levelname)s %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "argoview": {"level": "INFO"},
+        "inventory": {"level": "INFO"},
+        "django": {"handlers": [], "level": "ERROR"},
+        "django.security": {"level": "CRITICAL"},
+        "waitress.queue": {"level": "ERROR"},
+    },
+}
