@@ -32,6 +32,7 @@ class Examination:
         self.hub = Hub(snapshot, now)
         self._rights = ControllerRights(snapshot)
         self._checks: dict[ObjectName, list[GeneratorCheck]] = {}
+        self._of_generator: dict[GeneratorCheck, list[Diagnosis]] = {}
         self._of_placement: dict[ObjectName, list[Diagnosis]] = {}
 
     @cached_property
@@ -56,6 +57,11 @@ class Examination:
 
     def of_generator(self, check: GeneratorCheck) -> list[Diagnosis]:
         """What is wrong anywhere on the generator's chain, its Placements included."""
+        if check not in self._of_generator:
+            self._of_generator[check] = self._diagnose_generator(check)
+        return self._of_generator[check]
+
+    def _diagnose_generator(self, check: GeneratorCheck) -> list[Diagnosis]:
         upstream = [each for name in check.placements for each in self.of_placement(name)]
         found = [*upstream, *check.diagnoses(placement_is_broken=bool(upstream))]
         # A chain that is already broken has no Applications for an outage to take.

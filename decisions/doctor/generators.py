@@ -357,15 +357,15 @@ class GeneratorCheck:
         secrets = [
             fixes.cluster_secret(self.snapshot.namespace, name, server_of(name)) for name in names[:NAMED_AT_MOST]
         ]
-        effect = self._dropped("any Application that it had there")
+        effect = f"so it gets no Application. {self._dropped('any Application that it had there')}."
         return self._diagnosis(
             "decision-cluster-unknown",
             Link.SECRET,
-            f"No cluster secret{self._among} has the `name` of decided cluster {listed(names)}, so it gets no Application. {effect}.",
+            f"No cluster secret{self._among} has the `name` of decided cluster {listed(names)}, {effect}",
             fixes.as_yaml(
                 secrets, "fill in the credentials, or register it with `argocd cluster add CONTEXT --name NAME`"
             ),
-            guarded_message=f"A decided cluster has no cluster secret of its name, so it gets no Application. {effect}.",
+            guarded_message=f"A decided cluster has no cluster secret of its name, {effect}",
             guarded_fix="Ask an administrator of Argo CD to register the cluster.",
         )
 

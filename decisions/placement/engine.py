@@ -190,6 +190,15 @@ class Scheduling:
             names = [name for _, members in decision_groups(self.placement, names, self.hub) for name in members]
         return frozenset(names)
 
+    def selects(self, name: str) -> bool | None:
+        """The verdict without its reasons; None if it is unknown."""
+        if self.frozen:
+            return name in self.real
+        passes = self.screen(name).passes
+        if not passes or self.is_per_cluster:
+            return passes
+        return None if self.unknown else name in self.chosen
+
     def verdict(self, name: str) -> Verdict:
         if self.frozen:
             is_in = name in self.real

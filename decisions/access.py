@@ -1,0 +1,21 @@
+"""What the engines may tell the person who asks. The defaults hide nothing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from inventory.argocd.clusters import RegisteredCluster
+from inventory.kube.objects import Object
+
+
+def _everything(*_: object) -> bool:
+    return True
+
+
+@dataclass(frozen=True)
+class Access:
+    all_clusters: bool = True
+    cluster: Callable[[RegisteredCluster], bool] = _everything
+    project: Callable[[str], bool] = _everything
+    repository: Callable[[str, str], bool] = _everything  # URL, project
+    application: Callable[[Object], bool] = _everything
+    appset: Callable[[Object], bool] = _everything

@@ -1,0 +1,1 @@
+"""An ApplicationSet's Applications: its types, rendering, validation, findings and explanations."""

@@ -1,0 +1,118 @@
+"""Generation, and then the controller's validation of what was generated."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from decisions.appset.generate import Generated, Generation, generate
+from decisions.appset.model import AppSet
+from decisions.appset.policy import SyncPolicy, is_rolling
+from decisions.generators.context import Environment
+from decisions.outcomes import ArgoError
+from inventory.argocd.clusters import UnknownDestination
+from inventory.argocd.settings import APPLICATION_SET_NAMESPACES
+from inventory.kube.objects import APP_PROJECT, SECRET, Object, annotations_of, dig, labels_of, object_name
+from inventory.kube.selectors import is_label_key, is_label_value
+
+_OBJECT_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_MAX_ANNOTATION_BYTES = 256 * 1024
+_NAME = ("spec", "template", "metadata", "name")
+
+
+@dataclass
+class Evaluation:
+    appset: AppSet
+    policy: SyncPolicy
+    generation: Generation
+    valid: dict[str, Generated] = field(default_factory=dict)
+    # The controller neither creates, updates nor deletes these.
+    invalid: dict[str, ArgoError] = field(default_factory=dict)
+    duplicates: dict[str, int] = field(default_factory=dict)
+    unknown_destinations: dict[str, str] = field(default_factory=dict)  # app -> why
+
+    @property
+    def halted(self) -> bool:
+        """The controller changes nothing, or we cannot tell what."""
+        return bool(self.generation.errors or self.generation.unknown)
+
+    @property
+    def errors(self) -> list[ArgoError]:
+        return [*self.generation.errors, *self.invalid.values()]
+
+
+def evaluate(appset: AppSet, environment: Environment) -> Evaluation:
+    argo = environment.snapshot.argo
+    if environment.has_instance and not argo.serves(appset.name.namespace, APPLICATION_SET_NAMESPACES):
+        reason = f"the controller ignores `{appset.name.namespace}`, which `{APPLICATION_SET_NAMESPACES}` does not list"
+        generation = Generation(errors=[ArgoError(reason, ("metadata", "namespace"))])
+    elif is_rolling(appset.spec, argo) and not dig(appset.spec, "strategy", "rollingSync", "steps"):
+        generation = Generation(errors=[ArgoError("RollingSync needs at least one step", ("spec", "strategy"))])
+    else:
+        generation = generate(appset, environment)
+    result = Evaluation(appset, SyncPolicy.of(appset.spec, argo), generation)
+    _validate(result, environment)
+    return result
+
+
+def _validate(result: Evaluation, environment: Environment) -> None:
+    counts = Counter(app.name for app in result.generation.apps)
+    projects = {app.application["spec"]["project"] for app in result.generation.apps}
+    exists = {project: bool(project) and environment.has_project(project) for project in projects}
+    if environment.has_instance and None in exists.values() and _projects_are_in_doubt(environment, projects):
+        result.generation.warnings["not-validated"] = "Some projects could not be checked for existence."
+    for app in result.generation.apps:
+        name, spec = app.name, app.application["spec"]
+        if not name:
+            result.invalid[name] = ArgoError("an Application has no name", _NAME)
+        elif counts[name] > 1:
+            result.duplicates[name] = counts[name]
+            result.invalid[name] = ArgoError(f"{counts[name]} Applications get the same name, `{name}`", _NAME)
+        elif environment.has_instance and exists[spec["project"]] is False:
+            reason = f"`{name}` names the project `{spec['project']}`, which does not exist"
+            result.invalid[name] = ArgoError(reason, ("spec", "template", "spec", "project"))
+        elif why := _destination_fault(spec["destination"], environment, result.generation):
+            result.unknown_destinations[name] = why
+            result.invalid[name] = ArgoError(f"`{name}`: {why}", ("spec", "template", "spec", "destination"))
+        else:
+            result.valid[name] = app
+
+
+def _projects_are_in_doubt(environment: Environment, projects: set[str]) -> bool:
+    return projects != {"default"} or APP_PROJECT in environment.snapshot.unreadable
+
+
+def _destination_fault(destination: Object, environment: Environment, generation: Generation) -> str:
+    if not environment.has_instance:
+        return ""
+    snapshot, access = environment.snapshot, environment.access
+    name, server = destination.get("name", ""), destination.get("server", "")
+    try:
+        cluster = snapshot.clusters.resolve(name, server)
+        if access.all_clusters or access.cluster(cluster):
+            return ""
+    except UnknownDestination as problem:
+        if bool(name) == bool(server) or (access.all_clusters and SECRET not in snapshot.unreadable):
+            return str(problem)
+    # A hidden cluster and an absent one must look alike.
+    generation.warnings["not-validated"] = "Some destinations could not be checked against the registered clusters."
+    return ""
+
+
+def api_server_refusal(application: Object) -> ArgoError | None:
+    """The controller does not check these; it finds out when it sends the Application."""
+    name, annotations = object_name(application).name, annotations_of(application)
+    place = _NAME[:-1]
+    if len(name) > 253 or not _OBJECT_NAME.fullmatch(name):
+        return ArgoError(
+            f"the API server refuses the name `{name[:300]}`: it takes up to 253 lower-case letters, digits, - and .",
+            _NAME,
+        )
+    for key, value in labels_of(application).items():
+        if not is_label_key(key) or not is_label_value(value):
+            return ArgoError(f"the API server refuses the label `{key}: {value[:100]}` of `{name}`", (*place, "labels"))
+    for key in annotations:
+        if not is_label_key(key.lower()):
+            return ArgoError(f"the API server refuses the annotation `{key}` of `{name}`", (*place, "annotations"))
+    if sum(len(key) + len(value.encode()) for key, value in annotations.items()) > _MAX_ANNOTATION_BYTES:
+        return ArgoError(f"the annotations of `{name}` are larger than 256 KiB", (*place, "annotations"))
+    return None

@@ -1,0 +1,263 @@
+"""Mistakes in an ApplicationSet's elements, template and policy, each with its fix."""
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from decisions.appset.evaluate import Evaluation
+from decisions.appset.generate import Generated
+from decisions.appset.policy import POLICY, POLICY_OVERRIDE
+from decisions.appset.sources import replicas_of, sources_of
+from decisions.argotypes.structs import describe
+from decisions.doctor.diagnosis import listed
+from decisions.generators.flatten import flatten
+from decisions.generators.lists import refused_values
+from decisions.generators.tree import terminals
+from decisions.outcomes import Place, place_text
+from decisions.templating.go.encoding import to_yaml
+from decisions.templating.go.printing import text_of
+from decisions.templating.go.values import deep_copy
+from inventory.argocd.finding import Finding
+from inventory.kube.objects import Object, list_at, text_at
+
+WORKLOAD_KINDS = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
+_COUNT = re.compile(r"[-+]?[0-9]{1,18}")
+_TAG = re.compile(r"\{\{[^{}]{0,200}\}\}")
+_NO_VALUE = "<no value>"
+_KEYS_NAMED = 40
+_LEFT_ALONE = "Argo CD neither creates, updates nor deletes those Applications; the others proceed."
+_APP_FAILS = "The Application is created, but Argo CD cannot build its manifests, so it never syncs."
+
+
+@dataclass(frozen=True)
+class TemplateFinding:
+    finding: Finding
+    place: Place = ()
+    fixed_spec: Object | None = None  # where the fix is mechanical
+
+
+def template_findings(evaluation: Evaluation) -> list[TemplateFinding]:
+    checks = (_list_values, _duplicates, _destinations, _replica_counts, _unresolved, policy_findings)
+    return [found for check in checks for found in check(evaluation)]
+
+
+def _dotted(prefix: str, value: Any) -> dict[str, str]:
+    if not isinstance(value, dict | list):
+        return {prefix: "" if value is None else text_of(value)}
+    pairs = value.items() if isinstance(value, dict) else enumerate(value)
+    return {key: text for name, item in pairs for key, text in _dotted(f"{prefix}.{name}", item).items()}
+
+
+def _as_strings(element: Object) -> Object:
+    """Quoted, and with dotted keys for what was nested, so that the template's tags stay as they are."""
+    fixed: Object = {}
+    for key, value in element.items():
+        if key != "values":
+            fixed |= _dotted(key, value)
+        elif isinstance(value, dict):
+            fixed[key] = {path: text for name, item in value.items() for path, text in _dotted(name, item).items()}
+        elif isinstance(value, list):
+            fixed |= _dotted(key, value)
+    return fixed
+
+
+def _first_leaf(place: Place, value: Any) -> tuple[Place, Any]:
+    while isinstance(value, dict) and value:
+        key = next(iter(value))
+        place, value = (*place, key), value[key]
+    return place, value
+
+
+def _list_values(evaluation: Evaluation) -> Iterator[TemplateFinding]:
+    if evaluation.appset.spec.get("goTemplate") or not evaluation.generation.errors:
+        return
+    spec, faults = deep_copy(evaluation.appset.spec), []
+    for place, kind, generator in terminals(spec["generators"], ("spec", "generators")):
+        elements = list_at(generator, "elements") if kind == "list" else []
+        for index, element in enumerate(elements):
+            if isinstance(element, dict) and (refused := next(refused_values(element), None)):
+                elements[index] = _as_strings(element)
+                faults.append(((*place, "elements", index), *refused, elements[index]))
+    if not faults:
+        return
+    element_place, key, value, fixed = faults[0]
+    leaf, _ = _first_leaf(key, value)
+    what = f"is nested in the map `{place_text(key)}`" if leaf != key else f"is {describe(value)}"
+    more = f", and so it is in {len(faults) - 1} more" if len(faults) > 1 else ""
+    message = (
+        f"`{place_text(leaf)}` in the element {place_text(element_place)} {what}{more}. Without `goTemplate`, an "
+        "element takes only strings and one `values` map of strings. Argo CD reports an error and changes none of "
+        "the ApplicationSet's Applications."
+    )
+    fix = (
+        "# Quote the values and write nested keys with dots; the template can stay as it is.\n"
+        f"{to_yaml([fixed])}\n"
+        "# Or set `goTemplate: true`, and start every tag with a dot: {{.values.replicas}}"
+    )
+    finding = Finding("list-value-not-string", evaluation.appset.subject, message, fix)
+    yield TemplateFinding(finding, (*element_place, *key), spec)
+
+
+def _duplicates(evaluation: Evaluation) -> Iterator[TemplateFinding]:
+    if not evaluation.duplicates:
+        return
+    name = next(iter(evaluation.duplicates))
+    one, other, *_ = (flatten(app.params) for app in evaluation.generation.apps if app.name == name)
+    telling = [key for key in one if one[key] != other.get(key)]
+    fix = f"Put a parameter that tells them apart into `metadata.name`: {listed(telling)}."
+    finding = Finding(
+        "duplicate-app-name",
+        evaluation.appset.subject,
+        f"Several Applications get the name {listed(evaluation.duplicates)}. {_LEFT_ALONE}",
+        fix if telling else "The generators give the same parameter set twice; remove one.",
+        guarded_message=f"Several Applications get the same name. {_LEFT_ALONE}",
+        guarded_fix="Put a parameter that tells them apart into `metadata.name`.",
+    )
+    yield TemplateFinding(finding, ("spec", "template", "metadata", "name"))
+
+
+def _destinations(evaluation: Evaluation) -> Iterator[TemplateFinding]:
+    if faults := evaluation.unknown_destinations:
+        finding = Finding(
+            "unknown-destination",
+            evaluation.appset.subject,
+            f"The destination of {listed(faults)} is invalid: {next(iter(faults.values()))}. {_LEFT_ALONE}",
+            "Register the cluster (`argocd cluster add`), or give `destination` the name or the server of one that is.",
+            guarded_message=f"The destination of some Applications is not a registered cluster. {_LEFT_ALONE}",
+        )
+        yield TemplateFinding(finding, ("spec", "template", "spec", "destination"))
+
+
+def is_count(count: Any) -> bool:
+    return isinstance(count, int) or _COUNT.fullmatch(count) is not None
+
+
+def _replica_counts(evaluation: Evaluation) -> Iterator[TemplateFinding]:
+    faults = {
+        app.name: each
+        for app in evaluation.generation.apps
+        for each in replicas_of(app.application)
+        if not is_count(each["count"])
+    }
+    if faults:
+        first = next(iter(faults.values()))
+        hint = " Go prints a large number with an exponent: pipe it through `int`." if "e+" in first["count"] else ""
+        finding = Finding(
+            "replicas-invalid",
+            evaluation.appset.subject,
+            f"In {listed(faults)}, a kustomize replica count is not an integer: `{first['name']}` has "
+            f"`{first['count'][:100]}`. {_APP_FAILS}",
+            f"Give every parameter set a whole number for the count.{hint}",
+            guarded_message=f"A kustomize replica count is not an integer. {_APP_FAILS}",
+        )
+        yield TemplateFinding(finding, ("spec", "template", "spec", "source", "kustomize", "replicas"))
+
+
+def no_target_finding(evaluation: Evaluation, apps: list[str], name: str, workloads: list[str]) -> TemplateFinding:
+    finding = Finding(
+        "replicas-no-target",
+        evaluation.appset.subject,
+        f"In {listed(apps)}, the kustomize replicas entry `{name}` matches no workload. {_APP_FAILS}",
+        f"Name a Deployment or StatefulSet of the source{': ' + listed(workloads) if workloads else ''}.",
+        guarded_message=f"A kustomize replicas entry matches no workload. {_APP_FAILS}",
+        guarded_fix="Name a Deployment or StatefulSet of the source.",
+    )
+    return TemplateFinding(finding, ("spec", "template", "spec", "source", "kustomize", "replicas"))
+
+
+def replica_targets(
+    evaluation: Evaluation, live: Mapping[str, tuple[Object, list[Object]]]
+) -> Iterator[TemplateFinding]:
+    """Judged by what the live Application of the same source deploys. `live` has its object and its resources."""
+
+    def origins(application: Object) -> list[tuple[str, ...]]:
+        keys = ("repoURL", "path", "targetRevision")
+        return [tuple(text_at(source, key) for key in keys) for source in sources_of(application)]
+
+    faults: dict[str, tuple[list[str], list[str]]] = {}
+    for name, (application, resources) in live.items():
+        generated = evaluation.valid[name].application
+        if not resources or origins(application) != origins(generated):
+            continue
+        workloads = [each["name"] for each in resources if each["kind"] in WORKLOAD_KINDS]
+        # kustomize also knows a workload by the name that it had before any prefix or suffix.
+        for replica in replicas_of(generated):
+            if not any(replica["name"] in workload for workload in workloads):
+                faults.setdefault(replica["name"], ([], workloads))[0].append(name)
+    for target, (apps, workloads) in faults.items():
+        yield no_target_finding(evaluation, apps, target, workloads)
+
+
+def _strings(value: Any, place: Place) -> Iterator[tuple[Place, str]]:
+    if isinstance(value, str):
+        yield place, value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _strings(key, (*place, key))
+            yield from _strings(item, (*place, key))
+
+
+def _unresolved(evaluation: Evaluation) -> Iterator[TemplateFinding]:
+    spec = evaluation.appset.spec
+    mark = _NO_VALUE if spec.get("goTemplate") else "{{"
+    apps = [app for app in evaluation.generation.apps if mark.encode() in orjson.dumps(app.application)]
+    for app in apps[:100]:
+        left = {
+            tag: place
+            for place, text in _strings(app.application, ())
+            for tag in ([mark] * (mark in text) if mark == _NO_VALUE else _TAG.findall(text))
+        }
+        if left:
+            yield _unresolved_finding(evaluation, apps, app, left)
+            return
+
+
+def _unresolved_finding(
+    evaluation: Evaluation, apps: list[Generated], app: Generated, left: dict[str, Place]
+) -> TemplateFinding:
+    spec = evaluation.appset.spec
+    tag, place = next(iter(left.items()))
+    keys = sorted(flatten(app.params) if spec.get("goTemplate") else app.params)
+    named = ", ".join(f"`{key}`" for key in keys[:_KEYS_NAMED]) + ", ..." * (len(keys) > _KEYS_NAMED)
+    effect = "Argo CD reports no error and uses the text as it stands."
+    fixed_spec, inner = None, tag.strip("{}- ")
+    if tag == _NO_VALUE:
+        fix = "Correct the key, or give it a `default`. To make a missing key an error:\n"
+        fix += 'goTemplateOptions: ["missingkey=error"]'
+    elif inner.startswith(".") and inner[1:] in keys:
+        fix, fixed_spec = "# The tag is written in Go's language.\ngoTemplate: true", {**spec, "goTemplate": True}
+    elif inner in keys:
+        fix = f"Without `goTemplate`, a tag takes only a string that holds no tag itself; see what `{inner}` holds."
+    else:
+        close = difflib.get_close_matches(inner, keys[:1000], 1)
+        fix = f"Did you mean `{{{{{close[0]}}}}}`? " if close else ""
+        fix += "Use a key that exists, or add this one to every parameter set."
+    finding = Finding(
+        "template-unresolved",
+        evaluation.appset.subject,
+        f"{listed(left)} survives rendering, first in `{place_text(place)}`, in {listed(each.name for each in apps)}. "
+        f"{effect} The keys that exist: {named or 'none'}.",
+        fix,
+        guarded_message=f"A tag or `{_NO_VALUE}` survives rendering. {effect}",
+        guarded_fix="Use a key that the generators give.",
+    )
+    return TemplateFinding(finding, ("spec", "template", *place), fixed_spec)
+
+
+def policy_findings(evaluation: Evaluation) -> Iterator[TemplateFinding]:
+    policy = evaluation.policy
+    if policy.is_ignored:
+        finding = Finding(
+            "sync-policy-ignored",
+            evaluation.appset.subject,
+            f"The ApplicationSet asks for `applicationsSync: {policy.asked}`, but the controller's own policy, "
+            f"`{policy.effective}`, overrides it. Argo CD {'deletes' if policy.deletes else 'keeps'} the Applications "
+            "that are no longer generated.",
+            f"# In argocd-cmd-params-cm, remove {POLICY} or add this, then restart the controller:\n"
+            f'{POLICY_OVERRIDE}: "true"',
+        )
+        yield TemplateFinding(finding, ("spec", "syncPolicy", "applicationsSync"))

@@ -1,0 +1,156 @@
+"""From an ApplicationSet to its Applications, as the controller's generators and renderer make them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from decisions.appset.model import RESOURCES_FINALIZER, AppSet
+from decisions.appset.patch import apply_template_patch
+from decisions.argotypes.schema import DESTINATION, TEMPLATE
+from decisions.argotypes.structs import STRING, compile_template
+from decisions.generators.context import Context, Environment
+from decisions.generators.run import check_row_count, post_selector, selected_params
+from decisions.generators.tree import kinds_of
+from decisions.limits import STEPS_PER_APPSET, STEPS_PER_REQUEST, Budget
+from decisions.outcomes import ArgoError, LimitExceeded, Unknown, within
+from decisions.templating.go.values import weigh
+from decisions.templating.renderer import Params, Renderer
+from inventory.kube.objects import Object
+
+_TEMPLATE_PLACE = ("spec", "template")
+_CHANGES_PARAMS = re.compile(r"[\s({|](?:set|unset|merge|mergeOverwrite|mustMerge|mustMergeOverwrite)\s")
+_PATCH_PLACE = ("spec", "templatePatch")
+
+
+class Generated(NamedTuple):
+    application: Object  # shares parts with its siblings: never change it in place
+    params: Params
+
+    @property
+    def name(self) -> str:
+        return str(self.application["metadata"].get("name", ""))
+
+
+@dataclass
+class Generation:
+    """With an error or an unknown there are no Applications: the controller acts on all of them or on none."""
+
+    apps: list[Generated] = field(default_factory=list)
+    errors: list[ArgoError] = field(default_factory=list)  # the controller reports only the first
+    unknown: list[Unknown] = field(default_factory=list)
+    warnings: dict[str, str] = field(default_factory=dict)  # code -> message
+
+
+@contextmanager
+def generator_context(appset: AppSet, environment: Environment) -> Iterator[Context]:
+    """A context with this ApplicationSet's share of the budget."""
+    if environment.budget.left <= 0:
+        raise LimitExceeded(f"the ApplicationSets together take more than the limit of {STEPS_PER_REQUEST:,} steps")
+    spec, budget = appset.spec, Budget()
+    renderer = Renderer(spec.get("goTemplate", False), spec.get("goTemplateOptions", ()), budget)
+    try:
+        yield Context(environment, renderer, spec["template"]["spec"]["project"])
+    finally:
+        environment.budget.left -= STEPS_PER_APPSET - budget.left
+
+
+def generate(appset: AppSet, environment: Environment) -> Generation:
+    result = Generation()
+    try:
+        with generator_context(appset, environment) as context:
+            result.warnings = context.warnings
+            for index in range(len(appset.spec["generators"])):
+                try:
+                    for template, rows in _batches(appset, index, context):
+                        check_row_count(len(result.apps) + len(rows))
+                        result.apps += _render(appset, template, rows, context.renderer)
+                except ArgoError as error:
+                    result.errors.append(error)
+                except LimitExceeded:
+                    raise
+                except Unknown as unknown:
+                    result.unknown.append(unknown)
+    except LimitExceeded as limit:
+        result.unknown.append(limit)
+    if result.errors or result.unknown:
+        result.apps = []
+    return result
+
+
+def destinations(appset: AppSet, environment: Environment) -> list[Object]:
+    """Just where the Applications go, at a fraction of the cost. Raises what stops the generators."""
+    with generator_context(appset, environment) as context:
+        found: list[Object] = []
+        for index in range(len(appset.spec["generators"])):
+            for template, rows in _batches(appset, index, context):
+                if "templatePatch" in appset.spec or _CHANGES_PARAMS.search(str(template)):
+                    rendered = _render(appset, template, rows, context.renderer)
+                    found += (each.application["spec"]["destination"] for each in rendered)
+                else:
+                    fill = compile_template(template["spec"]["destination"], DESTINATION, _TEMPLATE_PLACE)
+                    found += (fill(context.renderer, row) for row in rows)
+        return found
+
+
+def _batches(appset: AppSet, index: int, context: Context) -> Iterator[tuple[Object, list[Params]]]:
+    generator = appset.spec["generators"][index]
+    with within("spec", "generators", index):
+        post_selector(generator)
+        batches = [(generator[kind], selected_params(generator, kind, context)) for kind in kinds_of(generator)]
+    if not batches:
+        context.warnings["unknown-generator"] = (
+            f"spec.generators[{index}] holds no generator that Argo CD knows, so it gives no Applications and no error."
+        )
+    for spec, rows in batches:
+        yield _filled_from(spec.get("template", {}), appset.spec["template"]), rows
+
+
+def _filled_from(own: Any, base: Any) -> Any:
+    """A generator's template wins wherever it is not empty."""
+    if not (own and isinstance(own, dict) and isinstance(base, dict)):
+        return own or base
+    merged = dict(own)
+    for key, value in base.items():
+        if key not in own:
+            merged[key] = value
+        elif key != "valuesObject":
+            merged[key] = _filled_from(own[key], value)
+    return merged
+
+
+def _render(appset: AppSet, template: Object, rows: list[Params], renderer: Renderer) -> Iterator[Generated]:
+    fill = compile_template(template, TEMPLATE, _TEMPLATE_PLACE)
+    patch = appset.spec.get("templatePatch")
+    fill_patch = compile_template(patch, STRING, _PATCH_PLACE)
+    preserves = appset.spec.get("syncPolicy", {}).get("preserveResourcesOnDeletion")
+    size = weigh(template)
+    if any(rows):
+        with within("spec", "goTemplateOptions"):
+            renderer.render("", {})
+    for number, params in enumerate(rows, 1):
+        renderer.budget.spend(size)
+        try:
+            # An empty parameter set skips rendering, and with it the finalizer.
+            body = fill(renderer, params) if params else template
+            if params and not preserves and "finalizers" not in body["metadata"]:
+                body = {"metadata": {**body["metadata"], "finalizers": [RESOURCES_FINALIZER]}, "spec": body["spec"]}
+            if patch is not None:
+                text = fill_patch(renderer, params)
+                renderer.budget.spend(len(text) // 8)
+                with within(*_PATCH_PLACE):
+                    body = apply_template_patch(body, text)
+        except ArgoError as error:
+            if len(rows) > 1:
+                error.reason += f" (parameter set {number} of {len(rows)}{_hint(params)})"
+            raise
+        metadata = {**body["metadata"], "namespace": appset.name.namespace}
+        yield Generated(
+            {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", **body, "metadata": metadata}, params
+        )
+
+
+def _hint(params: Params) -> str:
+    key = next((key for key in ("name", "cluster", *params) if isinstance(params.get(key), str)), None)
+    return f", where `{key}` is `{params[key][:60]}`" if key else ""

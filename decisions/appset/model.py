@@ -1,0 +1,33 @@
+"""An ApplicationSet, as the controller reads it."""
+
+from dataclasses import dataclass
+
+from decisions.argotypes.schema import APPLICATION_SET_SPEC
+from decisions.argotypes.structs import Decoder
+from decisions.outcomes import ArgoError
+from inventory.argocd.finding import Subject
+from inventory.kube.objects import APPLICATION_SET, Object, ObjectName, dig, object_name
+
+RESOURCES_FINALIZER = "resources-finalizer.argocd.argoproj.io"
+
+
+@dataclass(frozen=True)
+class AppSet:
+    name: ObjectName
+    spec: Object  # decoded: the types are right, and empty optional fields are gone
+    unknown_fields: list[str]
+    missing_fields: list[str]
+
+    @classmethod
+    def read(cls, obj: Object) -> "AppSet":
+        """Raises ArgoError for one that the API server would refuse."""
+        decoder = Decoder()
+        spec = decoder.decode(obj.get("spec"), APPLICATION_SET_SPEC, ("spec",))
+        for required in ("generators", "template"):
+            if dig(obj, "spec", required) is None:
+                raise ArgoError("is required", ("spec", required))
+        return cls(object_name(obj), spec, decoder.unknown_fields, decoder.missing_fields)
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(APPLICATION_SET.kind, *self.name)

@@ -1,0 +1,32 @@
+"""The sources of a decoded Application, and the settings in them that differ between environments."""
+
+from inventory.kube.objects import Object, list_at
+
+
+def sources_of(application: Object) -> list[Object]:
+    spec = application["spec"]
+    if spec.get("sources"):
+        return list(spec["sources"])
+    if hydrator := spec.get("sourceHydrator"):
+        return [hydrator["drySource"]]
+    return [spec["source"]] if "source" in spec else []
+
+
+def replicas_of(application: Object) -> list[Object]:
+    return [each for source in sources_of(application) for each in list_at(source, "kustomize", "replicas")]
+
+
+def overrides_of(application: Object) -> dict[str, list[str]]:
+    """Kustomize's replicas and images and Helm's parameters, a line each."""
+    sources = sources_of(application)
+    parameters = [each for source in sources for each in list_at(source, "helm", "parameters")]
+    return {
+        "replicas": [f"{each['name']}={each['count']}" for each in replicas_of(application)],
+        "images": [each for source in sources for each in list_at(source, "kustomize", "images")],
+        "helm": [f"{each.get('name', '')}={each.get('value', '')}" for each in parameters],
+    }
+
+
+def destination_of(application: Object) -> str:
+    destination = application["spec"].get("destination", {})
+    return str(destination.get("name") or destination.get("server") or "")

@@ -1,0 +1,56 @@
+"""The clusters that generators have decided, with their Applications, as far as a viewer may see them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from decisions.doctor.generators import GeneratorCheck
+from decisions.ducktype import Decision
+from inventory.caching import Memo
+from inventory.index.places import Place
+from inventory.kube.objects import ObjectName, object_name
+from inventory.query.fleet import Fleet
+
+_Owned = dict[tuple[str, str, str], dict[Place, list[str]]]
+_owned: Memo[_Owned] = Memo(16)
+
+
+class Decided(NamedTuple):
+    decision: Decision
+    place: Place | None  # set if the cluster is registered and the viewer may get it
+    apps: list[str]
+
+
+def apps_by_place(fleet: Fleet, instance: str, appset: ObjectName) -> dict[Place, list[str]]:
+    """The ApplicationSet's Applications that the viewer may get."""
+
+    def collect() -> _Owned:
+        frame = fleet.frame
+        slots = np.flatnonzero(fleet.visible & ~frame["appset"].among([""]))
+        owned: _Owned = defaultdict(lambda: defaultdict(list))
+        columns = (frame[name].values(slots) for name in ("identity", "appset", "place"))
+        for (at, name, namespace), owner, place in zip(*columns, strict=True):
+            owned[at, namespace, owner][place].append(name)
+        return owned
+
+    return _owned.get(fleet.viewer, fleet.stamp, collect).get((instance, *appset), {})
+
+
+def decided_clusters(fleet: Fleet, instance: str, check: GeneratorCheck) -> Iterator[Decided]:
+    """The viewer needs the cluster or its app; a name that no secret has needs the right to all clusters."""
+    access, registered = fleet.access[instance], fleet.instances[instance].contents.places.registered
+    apps = apps_by_place(fleet, instance, object_name(check.appset))
+    unregistered = {place.name: names for place, names in apps.items() if not place.secrets}
+    seen = set()
+    for decision in check.result.decisions:
+        key = (object_name(decision.source), decision.cluster)
+        if not decision.cluster or key in seen:
+            continue
+        seen.add(key)
+        place = registered.get(decision.server or "")
+        names = sorted(apps.get(place, []) if place else unregistered.get(decision.cluster, []))
+        shown = place if place and access.sees_place(place) else None
+        if shown or names or access.sees_all_clusters:
+            yield Decided(decision, shown, names)

@@ -1,0 +1,28 @@
+"""Each instance's examination, shared by all viewers. What leaves this package is narrowed to the viewer first."""
+
+from collections.abc import Iterator
+
+from django.utils import timezone
+
+from decisions.doctor import Examination
+from decisions.stored import snapshot_of
+from inventory.argocd.finding import Finding
+from inventory.caching import Memo
+from inventory.findings.registry import object_check
+from inventory.index.instances import InstanceView
+
+_examinations: Memo[Examination] = Memo(64)
+
+
+def examination_of(instance: InstanceView) -> Examination:
+    snapshot, now = snapshot_of(instance), timezone.now()
+    # Tolerations and scores run out, so the same objects are looked at anew each minute.
+    stamp = (snapshot, now.replace(second=0, microsecond=0))
+    return _examinations.get(instance.row.token, stamp, lambda: Examination(snapshot, now))
+
+
+@object_check
+def broken_links(instance: InstanceView) -> Iterator[Finding]:
+    examination = examination_of(instance)
+    yield from (each.finding for each in examination.diagnoses)
+    yield from examination.unexplained_errors()

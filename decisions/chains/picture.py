@@ -1,0 +1,218 @@
+"""One chain as the viewer may see it: its links with their counts, its clusters, and why (not) one of them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from decisions import ocm
+from decisions.chains.decided import Decided, apps_by_place, decided_clusters
+from decisions.chains.examined import examination_of
+from decisions.chains.questions import appsets_in_scope, differences, open_hubs
+from decisions.doctor import Diagnosis, Link
+from decisions.doctor.generators import GeneratorCheck
+from decisions.ducktype import Fault
+from decisions.placement import Scheduling, Verdict
+from inventory.findings.registry import finding_rows
+from inventory.kube.objects import ObjectName, list_at, object_name
+from inventory.pages.addresses import filtered
+from inventory.query.answer import Row
+from inventory.query.caveats import counted
+from inventory.query.filters import Criteria
+from inventory.query.fleet import Fleet
+
+_NAMES_IN_A_NODE = 3
+# A cluster's state on a chain, in the order of the legend.
+STATES = {
+    "deployed": "decided, with an Application",
+    "decided": "decided, no Application",
+    "unregistered": "decided, no cluster secret",
+    "out": "not decided",
+}
+
+
+@dataclass
+class Node:
+    title: str
+    figure: str  # the one number that matters here
+    names: list[str] = field(default_factory=list)
+    url: str = ""
+    fault: str = ""  # "error" or "warning"
+
+    @property
+    def shown_names(self) -> list[str]:
+        return self.names[:_NAMES_IN_A_NODE]
+
+    @property
+    def more(self) -> int:
+        return max(len(self.names) - _NAMES_IN_A_NODE, 0)
+
+
+class Tile(NamedTuple):
+    cluster: str
+    state: str
+    label: str
+
+
+class Chain:
+    """Of one generator or, with no `check`, of a Placement that no generator reads."""
+
+    def __init__(
+        self, fleet: Fleet, instance: str, check: GeneratorCheck | None, placement: ObjectName | None = None
+    ) -> None:
+        self.fleet, self.instance, self.check = fleet, instance, check
+        self.examination = examination_of(fleet.instances[instance])
+        self.sees_hub = fleet.access[instance].sees_all_clusters
+        self.appset = object_name(check.appset) if check else None
+        self.placements = check.placements if check else [placement] if placement else []
+
+    @cached_property
+    def schedulings(self) -> list[Scheduling]:
+        known = self.examination.schedulings if self.sees_hub else {}
+        return [known[name] for name in self.placements if name in known]
+
+    @cached_property
+    def diagnoses(self) -> list[Diagnosis]:
+        if self.check:
+            return self.examination.of_generator(self.check)
+        return self.examination.of_placement(self.placements[0])
+
+    def _fault(self, *links: Link) -> str:
+        return min((each.finding.severity for each in self.diagnoses if each.link in links), default="")
+
+    @property
+    def fault(self) -> str:
+        return self._fault(*Link)
+
+    @cached_property
+    def findings(self) -> list[Row]:
+        """From the viewer's own list, which has the wording that is meant for them."""
+        own = {(each.finding.code, str(each.finding.subject)) for each in self.diagnoses}
+        own.add(("appset-error", f"ApplicationSet/{self.appset}"))
+        rows = finding_rows(self.fleet)
+        return [row for row in rows if row["instance"] == self.instance and (row["code"], row["object"]) in own]
+
+    @cached_property
+    def decided(self) -> dict[str, Decided]:
+        found = decided_clusters(self.fleet, self.instance, self.check) if self.check else ()
+        return {each.decision.cluster: each for each in found}
+
+    @property
+    def differences(self) -> list[str]:
+        return [name for each in self.schedulings for name in differences(each)]
+
+    @property
+    def unknown(self) -> str:
+        return self.check.result.unknown if self.check else ""
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return [*self._hub_nodes(), *self._argo_nodes()]
+
+    def _hub_nodes(self) -> Iterator[Node]:
+        if self.placements and not self.sees_hub:
+            fault = self._fault(Link.CLUSTER_SET, Link.BINDING, Link.PLACEMENT)
+            yield Node("Sets and Placement", "hidden", ["needs the right to all clusters"], fault=fault)
+        if not self.schedulings:
+            return
+        hub, first = self.examination.hub, self.schedulings[0]
+        bound = sorted({name for each in self.schedulings for name in hub.eligible_sets(each.placement)})
+        named = sorted(
+            {*bound, *(name for each in self.schedulings for name in list_at(each.placement, "spec", "clusterSets"))}
+        )
+        members = frozenset().union(*(each.candidates for each in self.schedulings))
+        selected = frozenset().union(*(each.real for each in self.schedulings))
+        is_known = not hub.blind_spot(first.name)
+        sets_url = filtered("clustersets", instance=self.instance)
+        figure = counted(len(members), "candidate") if is_known else "unknown"
+        yield Node("Cluster set", figure, named, sets_url, self._fault(Link.CLUSTER_SET))
+        figure = f"{len(bound)} of {len(named)} bound" if is_known or bound else "unknown"
+        yield Node("Binding", figure, [f"to {first.name.namespace}"], sets_url, self._fault(Link.BINDING))
+        names = [each.name.name for each in self.schedulings]
+        url = filtered("placements", instance=self.instance, **(first.name._asdict() if len(names) == 1 else {}))
+        yield Node("Placement", f"{len(selected):,} selected", names, url, self._fault(Link.PLACEMENT))
+
+    def _argo_nodes(self) -> Iterator[Node]:
+        check, appset = self.check, self.appset
+        if not check or not appset:
+            names = [object_name(each).name for each in self.examination.hub.real.objects.get(self.placements[0], [])]
+            yield Node(ocm.PLACEMENT_DECISION.kind, counted(len(names), "object"), names)
+            return
+        result, decided = check.result, self.decided.values()
+        url = filtered("decided", instance=self.instance, appset=str(appset))
+        # A viewer who may not get every cluster learns only of the objects that name theirs.
+        sources = result.objects if self.sees_hub else [each.decision.source for each in decided]
+        names = list(dict.fromkeys(object_name(each).name for each in sources))
+        is_unread = result.unknown or (result.faults and not result.objects and Fault.NO_OBJECT not in result.faults)
+        figure = "not read" if is_unread else f"{len(decided):,} decided" if result.objects else "missing"
+        yield Node(result.kind.kind if result.kind else "Decision", figure, names, url, self._fault(Link.DECISION))
+        fault = self._fault(Link.GENERATOR)
+        figure = "fails" if result.error or fault == "error" else "unknown" if result.unknown else "reads it"
+        yield Node("Generator", figure, [f"ConfigMap {check.config_map.name}"], fault=fault)
+        matched = sum(each.decision.server is not None for each in decided)
+        figure = "unknown" if result.unknown else f"{matched:,} of {len(decided):,} match"
+        yield Node("Cluster secret", figure, url=url, fault=self._fault(Link.SECRET))
+        apps = sum(map(len, apps_by_place(self.fleet, self.instance, appset).values()))
+        url = filtered("applications", instance=self.instance, appset=str(appset))
+        yield Node("Application", counted(apps, "app"), url=url, fault=self._fault(Link.APPLICATION))
+
+    @cached_property
+    def tiles(self) -> list[Tile]:
+        states = {name: "out" for each in self.schedulings for name in each.candidates}
+        if not self.check:
+            states.update((name, "decided") for each in self.schedulings for name in each.real)
+        for name, each in self.decided.items():
+            states[name] = "deployed" if each.apps else "unregistered" if each.decision.server is None else "decided"
+        return [Tile(name, state, STATES[state]) for name, state in sorted(states.items())]
+
+    @property
+    def legend(self) -> list[tuple[str, str, int]]:
+        counts = Counter(tile.state for tile in self.tiles)
+        return [(state, label, counts[state]) for state, label in STATES.items() if counts[state]]
+
+    def why(self, cluster: str) -> Verdict:
+        verdicts = [each.explain(cluster) for each in self.schedulings]
+        reasons = [reason for each in verdicts for reason in each.reasons]
+        if not self.check:
+            return Verdict(any(each.selected for each in verdicts), reasons)
+        result, decided = self.check.result, self.decided.get(cluster)
+        if result.unknown:
+            return Verdict(None, [*reasons, f"unknown: {result.unknown}"])
+        if decided:
+            reasons.append(f"in: `{object_name(decided.decision.source).name}` lists it")
+            if decided.decision.server is None:
+                reasons.append("out: no cluster secret has that name")
+            reasons += [f"its Application is `{name}`" for name in decided.apps]
+        elif self.sees_hub:
+            reasons.append("out: no decision that the generator reads lists it")
+        else:
+            reasons.append("out: the decisions list no such cluster that you may get")
+        if self._fault(Link.GENERATOR, Link.DECISION, Link.SECRET) == "error":
+            return Verdict(False, [*reasons, "out: the generator is broken, so Argo CD does not act on this decision"])
+        return Verdict(bool(decided and decided.decision.server is not None), reasons)
+
+
+def chains_in_scope(fleet: Fleet, criteria: Criteria) -> list[Chain]:
+    """Broken ones first; then, unless ApplicationSets were asked for, the Placements that none of them reads."""
+    chains = [
+        Chain(fleet, instance, check)
+        for instance, name in appsets_in_scope(fleet, criteria)
+        for check in examination_of(fleet.instances[instance]).checks(name)
+    ]
+    read = {(chain.instance, name) for chain in chains for name in chain.placements}
+    if "appset" not in criteria.names():
+        chains += [
+            Chain(fleet, instance, None, name)
+            for instance, examination in open_hubs(fleet, criteria)
+            for name in examination.schedulings
+            if (instance, name) not in read
+        ]
+    if "placement" in criteria.names():
+        chains = [
+            chain
+            for chain in chains
+            if chain.sees_hub
+            and criteria.keeps({"placement": [n for each in chain.placements for n in (each.name, str(each))]})
+        ]
+    return sorted(chains, key=lambda chain: chain.fault or "z")

@@ -1,0 +1,225 @@
+"""The lists `clustersets/`, `placements/` and `decisions/`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from decisions import ocm
+from decisions.chains.decided import decided_clusters
+from decisions.chains.examined import examination_of
+from decisions.doctor import Examination
+from decisions.ducktype import decision_generators, is_templated
+from decisions.placement import Scheduling
+from decisions.placement.hub import selector_type
+from inventory.kube.objects import GroupKind, ObjectName, list_at, object_name
+from inventory.kube.selectors import SelectorError
+from inventory.query.answer import Answer, Caveat, Row, question
+from inventory.query.caveats import instance_caveats, instances_in_scope
+from inventory.query.filters import Criteria, InstanceFilters, Match, boolean
+from inventory.query.fleet import Fleet
+
+CLUSTER_SET_COLUMNS: dict[str, type] = {
+    **dict.fromkeys(("instance", "name", "selector_type"), str),
+    **dict.fromkeys(("clusters", "namespaces", "conditions"), list),
+    "error": str,
+}
+_PLACEMENT_FACTS: dict[str, type] = {
+    **dict.fromkeys(("instance", "namespace", "name"), str),
+    **dict.fromkeys(("clusters", "cluster_sets", "decisions", "conditions"), list),
+}
+PLACEMENT_COLUMNS = _PLACEMENT_FACTS | {"candidates": list, "differs": list, "unknown": str}
+DECISION_COLUMNS: dict[str, type] = {
+    **dict.fromkeys(("instance", "appset", "appset_namespace", "kind", "resource", "cluster"), str),
+    **{"matched": bool, "server": str, "values": dict, "app": str, "apps": list, "error": str},
+}
+
+
+def open_hubs(fleet: Fleet, criteria: Criteria) -> Iterator[tuple[str, Examination]]:
+    """OCM's objects name any cluster, so they need the right to all of them."""
+    for view in instances_in_scope(fleet, criteria):
+        if fleet.access[view.name].sees_all_clusters:
+            yield view.name, examination_of(view)
+
+
+def hub_caveats(fleet: Fleet, criteria: Criteria, *kinds: GroupKind) -> list[Caveat]:
+    """`kinds` are the namespaced ones that the answer lists."""
+    found = instance_caveats(fleet, criteria)
+    for view in instances_in_scope(fleet, criteria):
+        if not fleet.access[view.name].sees_all_clusters:
+            message = f"Cluster sets and Placements of instance {view.name} need the right to get all its clusters."
+            found.append({"code": "clusters-hidden", "message": message})
+        elif examination_of(view).snapshot.own_namespace_only.intersection(kinds):
+            message = f"Instance {view.name} may list OCM's objects only in {view.namespace}; others are missing."
+            found.append({"code": "namespaces-not-read", "message": message})
+    return found
+
+
+class ClusterSetFilters(InstanceFilters):
+    name = Match("The ManagedClusterSet's name.")
+    cluster = Match("A member.")
+    namespace = Match("A namespace that it is bound to.")
+
+
+def cluster_set_rows(instance: str, examination: Examination) -> Iterator[Row]:
+    hub = examination.hub
+    for (_, name), cluster_set in sorted(hub.snapshot.of(ocm.CLUSTER_SET).items()):
+        try:
+            members, error = sorted(hub.members(name)), ""
+        except SelectorError as problem:
+            members, error = [], str(problem)
+        if ocm.MANAGED_CLUSTER in hub.left_out or ocm.MANAGED_CLUSTER in hub.snapshot.unreadable:
+            error = error or "its members are unknown, since the ManagedClusters were not read"
+        yield {
+            "instance": instance,
+            "name": name,
+            "selector_type": selector_type(cluster_set),
+            "clusters": members,
+            "namespaces": [namespace for namespace, sets in hub.bindings.items() if name in sets],
+            "conditions": list_at(cluster_set, "status", "conditions"),
+            "error": error,
+        }
+
+
+@question("clustersets/", ClusterSetFilters, CLUSTER_SET_COLUMNS)
+def cluster_sets(fleet: Fleet, criteria: Criteria) -> Answer:
+    """OCM's ManagedClusterSets, with their members and the namespaces that they are bound to."""
+    rows = [
+        row
+        for hub in open_hubs(fleet, criteria)
+        for row in cluster_set_rows(*hub)
+        if criteria.keeps({**row, "cluster": row["clusters"], "namespace": row["namespaces"]})
+    ]
+    warnings = hub_caveats(fleet, criteria, ocm.CLUSTER_SET_BINDING)
+    return Answer.of_rows(rows, list(CLUSTER_SET_COLUMNS), criteria, warnings)
+
+
+class PlacementFilters(InstanceFilters):
+    namespace = Match("The Placement's namespace.")
+    name = Match("The Placement's name.")
+    cluster = Match("A cluster in its decisions.")
+    cluster_set = Match("A cluster set that it chooses from.")
+
+
+def differences(scheduling: Scheduling) -> list[str]:
+    """The clusters on which our engine and the controller's real decision disagree."""
+    if scheduling.name not in scheduling.hub.real.objects:
+        return []
+    names = sorted(scheduling.candidates | scheduling.real)
+    return [name for name in names if scheduling.selects(name) not in (None, name in scheduling.real)]
+
+
+def _reasoning(scheduling: Scheduling) -> Row:
+    verdicts = {name: scheduling.explain(name) for name in sorted(scheduling.candidates | scheduling.real)}
+    return {
+        "candidates": [
+            {"cluster": name, "selected": each.selected, "reasons": each.reasons} for name, each in verdicts.items()
+        ],
+        "differs": differences(scheduling),
+        "unknown": scheduling.unknown,
+    }
+
+
+@question("placements/", PlacementFilters, PLACEMENT_COLUMNS)
+def placements(fleet: Fleet, criteria: Criteria) -> Answer:
+    """OCM's Placements: the clusters that the controller decided, and why each candidate is in or out."""
+    hubs = dict(open_hubs(fleet, criteria))
+    rows: list[Row] = [
+        {
+            "instance": instance,
+            **name._asdict(),
+            "clusters": sorted(scheduling.real),
+            "cluster_sets": list(examination.hub.eligible_sets(scheduling.placement)),
+            "decisions": [object_name(each).name for each in examination.hub.real.objects.get(name, [])],
+            "conditions": list_at(scheduling.placement, "status", "conditions"),
+        }
+        for instance, examination in hubs.items()
+        for name, scheduling in examination.schedulings.items()
+    ]
+    kept = [
+        row for row in rows if criteria.keeps({**row, "cluster": row["clusters"], "cluster_set": row["cluster_sets"]})
+    ]
+    facts = Answer.of_rows(kept, list(_PLACEMENT_FACTS), criteria, hub_caveats(fleet, criteria, ocm.PLACEMENT))
+
+    def fetch(start: int, stop: int) -> list[Row]:
+        """Reasons are worked out only for the rows that are shown."""
+        return [
+            row | _reasoning(hubs[row["instance"]].schedulings[ObjectName(row["namespace"], row["name"])])
+            for row in facts.fetch(start, stop)
+        ]
+
+    return replace(facts, columns=list(PLACEMENT_COLUMNS), fetch=fetch)
+
+
+class DecisionFilters(InstanceFilters):
+    appset = Match("The ApplicationSet, as `name` or `namespace/name`.")
+    resource = Match("The decision object's name.")
+    cluster = Match("The decided cluster, by name or server URL.")
+    matched = Match("Whether it names a registered cluster.", boolean)
+    app = Match("The Application on that cluster.")
+
+
+def appsets_in_scope(fleet: Fleet, criteria: Criteria) -> list[tuple[str, ObjectName]]:
+    """The ApplicationSets with a decision generator that the viewer may get."""
+    found = [(instance, object_name(appset)) for instance, appset in fleet.appsets() if decision_generators(appset)]
+    return [
+        (at, name) for at, name in sorted(found) if criteria.keeps({"instance": at, "appset": [name.name, str(name)]})
+    ]
+
+
+def decision_caveats(fleet: Fleet, appsets: list[tuple[str, ObjectName]]) -> list[Caveat]:
+    unknown, broken = [], []
+    for instance, name in appsets:
+        examination = examination_of(fleet.instances[instance])
+        checks = examination.checks(name)
+        generators = decision_generators(fleet.appset(instance, *name) or {})
+        if any(map(is_templated, generators)):
+            unknown.append(f"{name.name} (a matrix fills its generator in; its preview has the result)")
+        elif reason := next((check.result.unknown for check in checks if check.result.unknown), ""):
+            unknown.append(f"{name.name} ({reason})")
+        if any(each.finding.severity == "error" for each in examination.of_appset(name)):
+            broken.append(name.name)
+    found: list[Caveat] = []
+    if unknown:
+        found.append({"code": "decisions-unknown", "message": f"Decisions may be missing for: {_some(unknown)}."})
+    if broken:
+        message = (
+            f"The chain is broken for {_some(broken)}, so Argo CD does not act on what was meant. See the findings."
+        )
+        found.append({"code": "decisions-broken", "message": message})
+    return found
+
+
+def _some(texts: list[str]) -> str:
+    return ", ".join(texts[:5]) + (f" and {len(texts) - 5} more" if len(texts) > 5 else "")
+
+
+@question("decisions/", DecisionFilters, DECISION_COLUMNS)
+def decisions(fleet: Fleet, criteria: Criteria) -> Answer:
+    """Each cluster that a clusterDecisionResource generator's objects name, and the Application there."""
+    appsets, on_rows = appsets_in_scope(fleet, criteria), criteria.without(["instance", "appset"])
+    rows: list[Row] = [
+        {
+            "instance": instance,
+            "appset": name.name,
+            "appset_namespace": name.namespace,
+            "kind": decision.source["kind"],
+            "resource": object_name(decision.source).name,
+            "cluster": decision.cluster,
+            "matched": decision.server is not None,
+            "server": decision.server or "",
+            "values": decision.values,
+            "app": apps[0] if apps else "",
+            "apps": apps,
+            "error": check.result.error,
+        }
+        for instance, name in appsets
+        for check in examination_of(fleet.instances[instance]).checks(name)
+        for decision, _, apps in decided_clusters(fleet, instance, check)
+    ]
+    if on_rows.conditions:
+        rows = [
+            row
+            for row in rows
+            if on_rows.keeps({**row, "cluster": [row["cluster"], row["server"]], "app": row["apps"]})
+        ]
+    warnings = instance_caveats(fleet, criteria) + decision_caveats(fleet, appsets)
+    return Answer.of_rows(rows, list(DECISION_COLUMNS), criteria, warnings)

@@ -1,0 +1,54 @@
+"""The list generator."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from decisions.argotypes.structs import describe
+from decisions.generators.context import Context
+from decisions.outcomes import ArgoError, Place, within
+from decisions.templating.go.encoding import from_yaml
+from decisions.templating.go.values import from_json_value, weigh
+from decisions.templating.renderer import Params
+
+
+def list_params(spec: dict[str, Any], context: Context) -> list[Params]:
+    rows = []
+    for index, element in enumerate(spec.get("elements", ())):
+        if not isinstance(element, dict | None):
+            raise ArgoError(f"an element must be a map, but is {describe(element)}", ("elements", index))
+        if context.go_template:
+            context.renderer.budget.spend(weigh(element) // 4)
+            rows.append(from_json_value(element or {}))
+            continue
+        for place, value in refused_values(element or {}):
+            wanted = "a map of strings" if place == ("values",) else "a string"
+            raise ArgoError(
+                f"without `goTemplate` this must be {wanted}, but it is {describe(value)}", ("elements", index, *place)
+            )
+        row = {key: value for key, value in (element or {}).items() if key != "values"}
+        context.add_values(row, (element or {}).get("values", {}))
+        rows.append(row)
+    if "elementsYaml" in spec:
+        with within("elementsYaml"):
+            context.renderer.budget.spend(len(spec["elementsYaml"]) // 4)
+            rows += as_list_of_maps(from_yaml(spec["elementsYaml"]))
+    return rows
+
+
+def refused_values(element: dict[str, Any]) -> Iterator[tuple[Place, Any]]:
+    """What flat mode cannot take: it wants strings, and one map of strings called `values`."""
+    for key, value in element.items():
+        if key == "values" and isinstance(value, dict):
+            yield from (((key, name), item) for name, item in value.items() if not isinstance(item, str))
+        elif key == "values" or not isinstance(value, str):
+            yield (key,), value
+
+
+def as_list_of_maps(document: Any) -> list[Params]:
+    items = [] if document is None else document
+    if not isinstance(items, list):
+        raise ArgoError(f"expected a list of maps, but found {describe(items)}")
+    for index, item in enumerate(items):
+        if not isinstance(item, dict | None):
+            raise ArgoError(f"expected a list of maps, but item {index + 1} is {describe(item)}")
+    return [item or {} for item in items]

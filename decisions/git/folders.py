@@ -1,0 +1,54 @@
+"""`--repo URL=DIR`: a folder that stands for a repository, as it is, whatever the revision."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from decisions.git.tree import MAX_FILES, NoRepositories, Repositories, Tree, repository_key
+from decisions.outcomes import LimitExceeded, Unknown
+
+
+class Folders:
+    def __init__(self, folders: Mapping[str, Path], fallback: Repositories | None = None) -> None:
+        self._folders = {repository_key(url): folder for url, folder in folders.items()}
+        self._fallback = fallback or NoRepositories()
+        self._trees: dict[Path, Tree] = {}
+
+    def tree(self, url: str, revision: str) -> Tree:
+        folder = self._folders.get(repository_key(url))
+        if folder is None:
+            return self._fallback.tree(url, revision)
+        if folder not in self._trees:
+            self._trees[folder] = _read_folder(folder)
+        return self._trees[folder]
+
+
+def _read_folder(root: Path) -> Tree:
+    def load(path: str) -> bytes:
+        try:
+            return os.fsencode((root / path).readlink()) if path in tree.links else (root / path).read_bytes()
+        except OSError as error:
+            raise Unknown(f"it cannot be read: {error.strerror}") from None
+
+    tree = Tree({}, load)
+    pending = [""]
+    while pending:
+        directory = pending.pop()
+        try:
+            with os.scandir(root / directory) as listing:
+                entries = [entry for entry in listing if entry.name != ".git"]
+            if directory and not entries:
+                tree.empty_directories.add(directory.rstrip("/"))
+            for entry in entries:
+                path = directory + entry.name
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(path + "/")
+                elif entry.is_symlink() or entry.is_file():
+                    tree.files[path] = entry.stat(follow_symlinks=False).st_size
+                    if entry.is_symlink():
+                        tree.links.add(path)
+        except OSError as error:
+            raise Unknown(f"the folder {root / directory} cannot be read: {error.strerror}") from None
+        if len(tree.files) > MAX_FILES:
+            raise LimitExceeded(f"the folder {root} has more than the limit of {MAX_FILES:,} files")
+    return tree

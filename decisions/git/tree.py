@@ -1,0 +1,84 @@
+"""The files of one revision, wherever they come from."""
+
+import posixpath
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol
+
+from decisions.outcomes import ArgoError, LimitExceeded, Unknown
+
+MAX_FILES = 500_000
+MAX_FILE_BYTES = 4 * 1024 * 1024
+_MAX_LINKS_FOLLOWED = 40
+
+
+@dataclass
+class Tree:
+    files: dict[str, int]  # path -> size; symbolic links included
+    load: Callable[[str], bytes]  # a file's content, or a link's target
+    links: set[str] = field(default_factory=set)
+    submodules: set[str] = field(default_factory=set)  # whose content is not here
+    empty_directories: set[str] = field(default_factory=set)
+
+    @cached_property
+    def directories(self) -> set[str]:
+        found: set[str] = set()
+        for directory in {*map(posixpath.dirname, self.files), *self.submodules, *self.empty_directories}:
+            while directory and directory not in found:
+                found.add(directory)
+                directory = posixpath.dirname(directory)
+        return found
+
+    def resolve(self, path: str) -> str:
+        """Follow links within the tree, without asking the file system."""
+        done: list[str] = []
+        pending = path.split("/")
+        followed = 0
+        while pending:
+            part = pending.pop(0)
+            if part == ".." and not done:
+                raise Unknown("it leads out of the repository")
+            if part == "..":
+                done.pop()
+            elif (here := "/".join([*done, part])) in self.links:
+                target, followed = self.load(here).decode(errors="replace"), followed + 1
+                if target.startswith("/") or followed > _MAX_LINKS_FOLLOWED:
+                    raise Unknown("it is a link that leads out of the repository, or in a circle")
+                pending[:0] = target.split("/")
+            elif part not in ("", "."):
+                done.append(part)
+        return "/".join(done)
+
+    def read(self, path: str) -> bytes:
+        real = self.resolve(path)
+        if real not in self.files:
+            if any(real.startswith(submodule + "/") for submodule in self.submodules):
+                raise Unknown("it is in a submodule, which argoview does not read")
+            raise ArgoError("it is a directory" if real in self.directories else "it is a link to nothing")
+        if self.files[real] > MAX_FILE_BYTES:
+            raise LimitExceeded(f"it is larger than the limit of {MAX_FILE_BYTES // 1024 // 1024} MiB")
+        return self.load(real)
+
+
+class Repositories(Protocol):
+    def tree(self, url: str, revision: str) -> Tree:
+        """Raises Unknown, with the reason, for a repository that cannot be read."""
+
+
+class NoRepositories:
+    def tree(self, url: str, revision: str) -> Tree:
+        raise Unknown(
+            f"the repository {without_credentials(url)} cannot be read: list it under `repositories` "
+            "in the instances file, or give the command --repo URL=DIR"
+        )
+
+
+def without_credentials(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def repository_key(url: str) -> str:
+    """Equal for two spellings of one repository."""
+    return without_credentials(url.strip()).lower().rstrip("/").removesuffix(".git")

@@ -1,0 +1,1 @@
+"""What a manifest or a change does to the live Applications: preview and what-if."""

@@ -1,0 +1,170 @@
+"""Which ApplicationSets a change can reach. In doubt one counts as reached: that costs time, not truth."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import orjson
+
+from decisions import ocm
+from decisions.appset.generate import destinations
+from decisions.appset.model import AppSet
+from decisions.ducktype import is_templated, selection_of
+from decisions.generators.context import Environment
+from decisions.generators.secrets import cluster_selector
+from decisions.generators.tree import terminals
+from decisions.outcomes import ArgoError, Unknown
+from decisions.placement import placement_of
+from decisions.snapshot import LiveApplications, Snapshot
+from inventory.argocd.clusters import IN_CLUSTER_NAME
+from inventory.kube.objects import (
+    APP_PROJECT,
+    APPLICATION_SET,
+    CONFIG_MAP,
+    SECRET,
+    GroupKind,
+    Object,
+    ObjectName,
+    labels_of,
+    list_at,
+    map_at,
+    object_name,
+    text_at,
+)
+from inventory.kube.selectors import SelectorError
+
+_NO_DECISIONS = {APP_PROJECT, APPLICATION_SET, CONFIG_MAP, SECRET}
+
+
+def changed_names(before: Snapshot, after: Snapshot, kind: GroupKind) -> set[ObjectName]:
+    old, new = before.of(kind), after.of(kind)
+    return {name for name in {*old, *new} if old.get(name) is not new.get(name) and old.get(name) != new.get(name)}
+
+
+def _generators(appset: Object, wanted: str) -> list[Object]:
+    return [spec for _, kind, spec in terminals(list_at(appset, "spec", "generators")) if kind == wanted]
+
+
+def _picks_any(generator: Object, objects: list[Object]) -> bool:
+    if is_templated(generator):
+        return bool(objects)
+    try:
+        selection = selection_of(generator)
+    except SelectorError:
+        return False
+    if isinstance(selection, str):
+        return any(object_name(obj).name == selection for obj in objects)
+    return any(selection.matches(labels_of(obj)) for obj in objects)
+
+
+def readers_of_placement(snapshot: Snapshot, placement: ObjectName) -> list[ObjectName]:
+    """The ApplicationSets that read its decisions, or would read its first one."""
+    if placement.namespace != snapshot.namespace:
+        return []
+    first = {"metadata": {"name": f"{placement.name}-decision-1", "labels": {ocm.PLACEMENT_LABEL: placement.name}}}
+    objects = [first, *(obj for obj in snapshot.of(ocm.PLACEMENT_DECISION).values() if placement_of(obj) == placement)]
+    return [
+        name
+        for name, appset in snapshot.of(APPLICATION_SET).items()
+        if any(_picks_any(generator, objects) for generator in _generators(appset, "clusterDecisionResource"))
+    ]
+
+
+class Reach:
+    def __init__(self, before: Environment, after: Environment, live: LiveApplications) -> None:
+        self._before, self._after, self._live = before.snapshot, after.snapshot, live
+        self._environment = after
+        self._secrets = self._versions(SECRET)
+        self._config_maps = {name.name for name in changed_names(self._before, self._after, CONFIG_MAP)}
+        self._projects = {
+            name.name for name in self._before.of(APP_PROJECT).keys() ^ self._after.of(APP_PROJECT).keys()
+        }
+
+    def _versions(self, kind: GroupKind) -> list[Object]:
+        """Each changed object of the kind, as it was and as it becomes."""
+        names = changed_names(self._before, self._after, kind)
+        return [obj for name in names for side in (self._before, self._after) if (obj := side.get(kind, *name))]
+
+    @cached_property
+    def _addresses(self) -> set[str]:
+        """Cluster names and servers that resolve differently after the change."""
+        old, new = (
+            {(each.secret, each.name, each.server) for each in side.clusters.clusters}
+            for side in (self._before, self._after)
+        )
+        found = {text for _, *texts in old ^ new for text in texts if text}
+        return found | {IN_CLUSTER_NAME} if found and any(not secret for secret, *_ in old ^ new) else found
+
+    @cached_property
+    def _decisions(self) -> list[Object]:
+        """Objects that a decision generator would read differently."""
+        kinds = {*self._before.objects, *self._after.objects} - _NO_DECISIONS
+        found = [obj for kind in kinds for obj in self._versions(kind)]
+        mentions = [orjson.dumps(address)[1:-1] for address in self._addresses]
+        for kind in kinds if mentions else ():
+            for obj in self._after.in_namespace(kind, self._after.namespace):
+                status = orjson.dumps(obj.get("status"))
+                if any(mention in status for mention in mentions):
+                    found.append(obj)
+        return [obj for obj in found if object_name(obj).namespace == self._after.namespace]
+
+    def appsets(self) -> set[ObjectName]:
+        stored = self._after.of(APPLICATION_SET)
+        reached = changed_names(self._before, self._after, APPLICATION_SET)
+        if (
+            self._before.argo != self._after.argo
+            or self._before.api_resources != self._after.api_resources
+            or any(secret.get("configInvalid") for secret in self._secrets)
+        ):
+            return reached | stored.keys()
+        reached |= {name for name, appset in stored.items() if self._reads_the_change(appset)}
+        if self._addresses:
+            reached |= self._deploying_to_changed_address({name: stored[name] for name in stored.keys() - reached})
+        return reached
+
+    def _reads_the_change(self, appset: Object) -> bool:
+        for _, kind, spec in terminals(list_at(appset, "spec", "generators")):
+            if kind == "clusters" and self._secrets and self._selects_changed_secret(spec):
+                return True
+            if kind == "clusterDecisionResource":
+                named = text_at(spec, "configMapRef") in self._config_maps or (self._config_maps and is_templated(spec))
+                if named or (self._decisions and _picks_any(spec, self._decisions)):
+                    return True
+        return bool(self._projects) and any("{{" in each or each in self._projects for each in _projects(appset))
+
+    def _selects_changed_secret(self, spec: Object) -> bool:
+        try:
+            selector = cluster_selector({"selector": {k: v for k, v in map_at(spec, "selector").items() if v}})
+        except (ArgoError, AttributeError):  # a templated selector is not valid until it is rendered
+            return True
+        return any(selector.matches(labels_of(secret)) for secret in self._secrets)
+
+    def _is_changed(self, destinations: Iterable[Object]) -> bool:
+        return any(
+            text_at(each, "name") in self._addresses or text_at(each, "server").rstrip("/") in self._addresses
+            for each in destinations
+            if each
+        )
+
+    def _deploying_to_changed_address(self, appsets: dict[ObjectName, Object]) -> set[ObjectName]:
+        """Their parameters stay the same, but their Applications become valid or invalid."""
+        reached, opaque = set(), set()
+        for name, appset in appsets.items():
+            try:
+                if self._is_changed(destinations(AppSet.read(appset), self._environment)):
+                    reached.add(name)
+            except Unknown:
+                opaque.add(name)
+            except ArgoError:
+                continue  # it fails with and without the change
+        owned = self._live.owned_by(opaque)
+        for name in opaque:
+            templates = [map_at(appsets[name], "spec", "template"), *owned.get(name, ())]
+            if self._is_changed(map_at(each, "spec", "destination") for each in templates):
+                reached.add(name)
+        return reached
+
+
+def _projects(appset: Object) -> list[str]:
+    generators = [each for each in list_at(appset, "spec", "generators") if isinstance(each, dict)]
+    holders = [appset["spec"], *(spec for generator in generators for spec in generator.values())]
+    return [text_at(holder, "template", "spec", "project") for holder in holders]

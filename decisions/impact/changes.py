@@ -1,0 +1,95 @@
+"""One Application's fate, as the replies give it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from decisions.appset.sources import destination_of
+from decisions.impact.compare import Difference
+from inventory.argocd.clusters import PULL_MODEL_ANNOTATION, ClusterRegistry, RegisteredCluster, UnknownDestination
+from inventory.kube.objects import Object, ObjectName, annotations_of, list_at, map_at, object_name, text_at
+
+ACTIONS = ("delete", "keep", "update", "create", "unchanged")  # in the order of their danger
+
+
+@dataclass
+class Change:
+    appset: str
+    action: str
+    application: Object  # the live one for `delete` and `keep`, else the one to be
+    live: Object | None = None
+    differences: list[Difference] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    resources: int = 0
+    left_behind: int = 0
+    precious: list[Object] = field(default_factory=list)  # Namespaces and volumes among `resources`
+    via: str = ""  # the deleted Application that takes this one with it
+    renamed_to: str = ""
+    cluster: str = ""
+
+    @property
+    def name(self) -> ObjectName:
+        return object_name(self.application)
+
+    def as_row(self) -> dict[str, Any]:
+        return {
+            "appset": self.appset,
+            "app": self.name.name,
+            "action": self.action,
+            "fields": [each.field for each in self.differences],
+            "resources": self.resources,
+            "left_behind": self.left_behind,
+            "app_namespace": self.name.namespace,
+            "cluster": self.cluster,
+            "precious": self.precious,
+            "via": self.via,
+            "renamed_to": self.renamed_to,
+            "diff": [each._asdict() for each in self.differences],
+            "note": " ".join(self.notes),
+        }
+
+
+def most_dangerous_first(changes: list[Change]) -> list[Change]:
+    return sorted(changes, key=lambda each: (ACTIONS.index(each.action), not each.precious, each.name))
+
+
+def cluster_of(application: Object, registry: ClusterRegistry) -> RegisteredCluster | None:
+    destination = map_at(application, "spec", "destination")
+    try:
+        return registry.resolve(text_at(destination, "name"), text_at(destination, "server"))
+    except UnknownDestination:
+        return None
+
+
+def name_clusters_and_renames(changes: list[Change], before: ClusterRegistry, after: ClusterRegistry) -> None:
+    """A delete and a create of the same thing in the same place was probably meant as a rename."""
+    places: dict[tuple[Any, ...], dict[str, list[Change]]] = defaultdict(lambda: defaultdict(list))
+    for change in changes:
+        application = change.application
+        cluster = cluster_of(application, before if change.action in ("delete", "keep") else after)
+        pulled_by = annotations_of(application).get(PULL_MODEL_ANNOTATION)
+        change.cluster = pulled_by or (cluster and cluster.name) or destination_of(application)
+        if cluster and change.action in ("delete", "create"):
+            spec, place = application["spec"], pulled_by or cluster.server
+            sources = list_at(spec, "sources") or [map_at(spec, "source")]
+            origin = tuple(text_at(source, key) for source in sources for key in ("repoURL", "path", "chart"))
+            places[place, text_at(spec, "destination", "namespace"), origin][change.action].append(change)
+            # Where the cluster itself gets a new name, the path or the namespace may hold that name too.
+            old, new = (
+                cluster_of({"spec": {"destination": {"server": cluster.server}}}, each) for each in (before, after)
+            )
+            if old and new and old.name != new.name:
+                places[place, change.appset][change.action].append(change)
+    for found in places.values():
+        if len(found["delete"]) == len(found["create"]) == 1 and not found["delete"][0].renamed_to:
+            _note_rename(found["delete"][0], found["create"][0])
+
+
+def _note_rename(deleted: Change, created: Change) -> None:
+    deleted.renamed_to = created.name.name
+    effect = "destroys its resources" if deleted.resources else "deletes the old Application"
+    if deleted.name == created.name:
+        deleted.notes.insert(0, f"`{created.appset}` creates it again, but first Argo CD {effect}.")
+    else:
+        deleted.notes.insert(0, f"Probably a rename to `{created.name.name}`. Argo CD knows no rename: it {effect}.")
+        created.notes.append(f"Probably a rename of `{deleted.name.name}`.")

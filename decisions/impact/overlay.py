@@ -1,0 +1,184 @@
+"""Lays a manifest's objects over a snapshot, trimmed as the sync would store them, and takes others away."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from decisions import kinds as decision_kinds
+from decisions.access import Access
+from decisions.ducktype import DuckType
+from decisions.snapshot import LiveApplications, Snapshot
+from decisions.trim import trim_decision_resource
+from inventory.argocd.settings import PARAMS_CONFIG_MAP, SETTINGS_CONFIG_MAP
+from inventory.kube.documents import InputError
+from inventory.kube.objects import (
+    APP_PROJECT,
+    APPLICATION,
+    APPLICATION_SET,
+    CONFIG_MAP,
+    SECRET,
+    GroupKind,
+    MalformedObject,
+    Object,
+    ObjectName,
+    group_kind,
+    guess_plural,
+    labels_of,
+    list_at,
+    object_name,
+    text_at,
+)
+from inventory.kube.selectors import is_label_key, is_label_value
+from inventory.sources.files import Located
+from inventory.sync import kinds as sync_kinds
+from inventory.sync.kinds import Kind, Scope
+
+_KINDS = {**sync_kinds.KINDS, **{kind.group_kind: kind for kind in decision_kinds.KINDS}}
+_CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
+
+
+class Removal(NamedTuple):
+    kind: str  # as kubectl takes it: any letter case, singular or plural, with or without the group
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return "/".join(part for part in self if part)
+
+
+@dataclass
+class Overlay:
+    snapshot: Snapshot
+    appsets: dict[ObjectName, Object] = field(default_factory=dict)  # the manifest's own
+    applications: dict[ObjectName, Object | None] = field(default_factory=dict)  # None: removed
+    ignored: list[str] = field(default_factory=list)  # objects that have no bearing on any ApplicationSet
+
+
+def offline_snapshot(objects: list[Located]) -> Snapshot:
+    """With no instance, Argo CD's namespace is the one that the manifest shows."""
+
+    def weight(obj: Object) -> int:
+        kind = group_kind(obj)
+        if kind == CONFIG_MAP and object_name(obj).name in (SETTINGS_CONFIG_MAP, PARAMS_CONFIG_MAP):
+            return 3
+        return 2 if kind == SECRET and _KINDS[SECRET].selects(obj) else int(kind == APPLICATION_SET)
+
+    telling = [each.obj for each in objects if object_name(each.obj).namespace and weight(each.obj)]
+    return Snapshot(object_name(max(telling, key=weight)).namespace if telling else "argocd", imported=True)
+
+
+def lay_over(
+    snapshot: Snapshot,
+    objects: list[Located],
+    removals: Iterable[Removal],
+    live: LiveApplications | None,
+    access: Access,
+) -> Overlay:
+    """Raises InputError for a malformed object, and for the removal of one that is not there."""
+    result = Overlay(snapshot)
+    remove = [_removed(snapshot, removal, live, access) for removal in removals]
+    put: dict[tuple[GroupKind, ObjectName], Object] = {}
+    config_maps = [*snapshot.in_namespace(CONFIG_MAP, snapshot.namespace), *(each.obj for each in objects)]
+    ducks = {DuckType.from_config_map(obj) for obj in config_maps if group_kind(obj) == CONFIG_MAP}
+    served = _with_crds(snapshot, objects)
+    for located in objects:
+        kind = _kind_of(located, ducks, served, snapshot)
+        obj = kind.in_namespace(located.obj, snapshot.namespace) if kind else located.obj
+        key = (group_kind(obj), object_name(obj))
+        try:
+            trimmed = kind and _trimmed(kind, obj, snapshot)
+        except MalformedObject as problem:
+            raise InputError(f"{obj['kind']} {key[1].name}: {problem}", located.line, located.source) from None
+        if trimmed and key in remove:
+            raise InputError(f"{obj['kind']} {key[1]} is both given and removed", located.line, located.source)
+        if trimmed:
+            put[key] = trimmed
+        elif kind and key[1] in snapshot.of(key[0]):
+            remove.append(key)  # such as a cluster secret that has lost its label
+        elif key[0] != _CRD:
+            result.ignored.append(f"{obj['kind']} {key[1]}")
+    result.applications = {name: None for kind, name in remove if kind == APPLICATION}
+    for (kind_key, name), obj in put.items():
+        stored = snapshot.get(kind_key, *name)
+        if kind_key == APPLICATION:
+            result.applications[name] = obj
+        elif kind_key == APPLICATION_SET:
+            result.appsets[name] = obj
+        if stored and "status" in stored and (kind_key != APPLICATION_SET or access.appset(stored)):
+            obj.setdefault("status", stored["status"])
+    changed = snapshot.changed((obj for (kind_key, _), obj in put.items() if kind_key != APPLICATION), remove)
+    result.snapshot = replace(changed, api_resources=served)
+    return result
+
+
+def _with_crds(snapshot: Snapshot, objects: list[Located]) -> dict[str, dict[str, str]]:
+    served = {version: dict(plurals) for version, plurals in snapshot.api_resources.items()}
+    for crd in (each.obj for each in objects if group_kind(each.obj) == _CRD):
+        for version in list_at(crd, "spec", "versions"):
+            plurals = served.setdefault(f"{text_at(crd, 'spec', 'group')}/{text_at(version, 'name')}", {})
+            plurals[text_at(crd, "spec", "names", "plural")] = text_at(crd, "spec", "names", "kind")
+    return served
+
+
+def _kind_of(
+    located: Located, ducks: set[DuckType], served: dict[str, dict[str, str]], snapshot: Snapshot
+) -> Kind | None:
+    key = group_kind(located.obj)
+    if key in _KINDS:
+        return _KINDS[key]
+    api_version = located.obj["apiVersion"]
+    plurals = {plural: kind for plural, kind in served.get(api_version, {}).items() if kind == key.kind}
+    plurals = plurals or {guess_plural(key.kind): key.kind}
+    if snapshot.of(key) or any(duck.group == key.group and duck.meant_among(plurals) for duck in ducks):
+        return Kind(key, api_version.rpartition("/")[2], next(iter(plurals)), trim_decision_resource, Scope.ALL)
+    # A slip in `kind` or `apiVersion` must not pass for an object that changes nothing.
+    for known, kind in _KINDS.items():
+        near_kind = difflib.SequenceMatcher(None, key.kind.lower()[:60], known.kind.lower()).ratio() > 0.92
+        near_group = not key.group or difflib.SequenceMatcher(None, key.group[:100], known.group).ratio() > 0.85
+        if near_kind and near_group:
+            cause = f"there is no {key.kind} in {api_version}; did you mean {known.kind} in {kind.api_version}?"
+            raise InputError(cause, located.line, located.source)
+    return None
+
+
+def _trimmed(kind: Kind, obj: Object, snapshot: Snapshot) -> Object | None:
+    """None for an object that Argo CD does not look at."""
+    if kind.group_kind == SECRET and not kind.selects(obj) and not snapshot.get(SECRET, *object_name(obj)):
+        return None
+    trimmed = kind.as_stored(obj)
+    for key, value in labels_of(trimmed).items():
+        if not is_label_key(key) or not is_label_value(value):
+            raise MalformedObject(f"the label `{key[:100]}: {value[:100]}` is not valid")
+    foreign = kind.scope is Scope.OWN and object_name(trimmed).namespace != snapshot.namespace
+    return None if foreign or not kind.selects(trimmed) else trimmed
+
+
+def _removed(
+    snapshot: Snapshot, removal: Removal, live: LiveApplications | None, access: Access
+) -> tuple[GroupKind, ObjectName]:
+    word, _, group = removal.kind.lower().partition(".")
+    kinds = [
+        kind
+        for kind in dict.fromkeys((*_KINDS, *snapshot.objects))
+        if word in (kind.kind.lower(), guess_plural(kind.kind)) and group in ("", kind.group)
+    ]
+    if not kinds:
+        known = ", ".join(sorted({kind.kind for kind in (*_KINDS, *snapshot.objects)}))
+        raise InputError(f"cannot remove {removal}: argoview does not keep that kind; it keeps {known}")
+    for kind in kinds:
+        for name in (ObjectName(removal.namespace or snapshot.namespace, removal.name), ObjectName("", removal.name)):
+            found = (live.get([name]) if live and kind == APPLICATION else snapshot.of(kind)).get(name)
+            if found and _is_visible(kind, found, access):
+                return kind, name
+    hint = ""
+    secrets = [each.secret for each in snapshot.clusters.with_secret if each.name == removal.name]
+    if SECRET in kinds and secrets:
+        hint = f"; the cluster of that name has the secret `{secrets[0]}`"
+    raise InputError(f"cannot remove {removal}: the instance has no such object{hint}")
+
+
+def _is_visible(kind: GroupKind, obj: Object, access: Access) -> bool:
+    if kind == APP_PROJECT:
+        return access.project(object_name(obj).name)
+    return access.appset(obj) if kind == APPLICATION_SET else kind != APPLICATION or access.application(obj)

@@ -1,0 +1,166 @@
+"""The Applications of a manifest's ApplicationSets, and what they would do to the live ones."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from decisions.appset.evaluate import Evaluation, api_server_refusal, evaluate
+from decisions.appset.findings import TemplateFinding, replica_targets, template_findings
+from decisions.appset.generate import Generated
+from decisions.appset.model import AppSet
+from decisions.appset.sources import replicas_of
+from decisions.doctor import Examination
+from decisions.generators.context import Environment
+from decisions.impact.changes import Change
+from decisions.impact.manifest import Manifest
+from decisions.impact.overlay import Overlay, lay_over
+from decisions.impact.reconcile import LiveState, Reconciler, due_for_deletion
+from decisions.impact.report import Reply, Report
+from decisions.impact.whatif import difference, report_placements
+from decisions.outcomes import ArgoError
+from decisions.placement import Redecision, redecide
+from decisions.snapshot import LiveApplications
+from inventory.kube.documents import InputError
+from inventory.kube.objects import APPLICATION, APPLICATION_SET, Object, ObjectName, object_name
+
+NO_INSTANCE = "no-instance"
+
+
+@dataclass
+class Preview:
+    report: Report
+    evaluations: list[Evaluation]
+    if_fixed: list[Generated]
+
+    def add_finding(self, appset: ObjectName, found: TemplateFinding) -> None:
+        self.report.findings.append(found.finding)
+        self.report.mark(appset, found.finding.severity, f"{found.finding.code}: {found.finding.message}", found.place)
+
+    def reply(self, instance: str) -> Reply:
+        apps = _sorted_apps(self.evaluations)
+        return {
+            "applications": [app.application for app in apps],
+            **self.report.reply(instance),
+            "if_fixed": [app.application for app in self.if_fixed],
+            "parameters": [app.params for app in apps],
+        }
+
+
+def _sorted_apps(evaluations: list[Evaluation]) -> list[Generated]:
+    return sorted((app for each in evaluations for app in each.valid.values()), key=lambda app: app.name)
+
+
+def preview(before: Environment, live: LiveApplications | None, manifest: Manifest, now: datetime) -> Preview:
+    """Without `live` there is no instance, and the snapshot is empty. Raises InputError."""
+    overlay = lay_over(before.snapshot, manifest.objects, (), live, before.access)
+    if not overlay.appsets:
+        raise InputError("the manifest holds no ApplicationSet")
+    report = Report(manifest, overlay, before.snapshot, before.access)
+    redecision = (
+        redecide(before.snapshot, overlay.snapshot, now) if before.access.all_clusters else Redecision(overlay.snapshot)
+    )
+    report_placements(report, redecision)
+    environment = replace(before, snapshot=redecision.snapshot)
+    result = Preview(report, [], [])
+    for name, obj in overlay.appsets.items():
+        try:
+            result.evaluations.append(evaluate(AppSet.read(obj), environment))
+        except ArgoError as error:
+            error.reason += "; the API server would refuse the ApplicationSet"
+            report.add_error(name, error)
+    for evaluation in result.evaluations:
+        for problem in evaluation.errors:
+            report.add_error(evaluation.appset.name, problem)
+        report.add_caveats(evaluation, against_live=live is not None)
+    _find_and_fix(result, environment, now)
+    if live is None:
+        _note_offline(result)
+    else:
+        _compare_with_live(result, environment, live)
+        _note_side_effects(report, before, live, overlay, redecision)
+    return result
+
+
+def _find_and_fix(result: Preview, environment: Environment, now: datetime) -> None:
+    examination = Examination(environment.snapshot, now)
+    specs: dict[ObjectName, Object] = {}
+    repaired: list[Object] = []
+    for evaluation in result.evaluations:
+        name = evaluation.appset.name
+        for found in template_findings(evaluation):
+            result.add_finding(name, found)
+            if found.fixed_spec:
+                specs.setdefault(name, found.fixed_spec)
+        for diagnosis in examination.of_appset(name) if environment.access.all_clusters else ():
+            result.report.findings.append(diagnosis.finding)
+            repaired += diagnosis.repaired if diagnosis.finding.severity == "error" else []
+    if not specs and not repaired:
+        return
+    snapshot = redecide(environment.snapshot, environment.snapshot.changed(repaired), now).snapshot
+    fixed, evaluations = replace(environment, snapshot=snapshot), []
+    for name in (each.appset.name for each in result.evaluations):
+        appset = AppSet.read(snapshot.of(APPLICATION_SET)[name])
+        evaluations.append(evaluate(replace(appset, spec=specs.get(name, appset.spec)), fixed))
+    result.if_fixed = _sorted_apps(evaluations)
+
+
+def _note_offline(result: Preview) -> None:
+    result.report.warn(
+        NO_INSTANCE, "With no instance, projects and destinations are not validated and nothing is compared with live."
+    )
+    for evaluation in result.evaluations:
+        refusals = (api_server_refusal(app.application) for app in evaluation.valid.values())
+        if refusal := next(filter(None, refusals), None):
+            result.report.warn("invalid-metadata", f"ApplicationSet {evaluation.appset.name.name}: {refusal}")
+            result.report.mark(evaluation.appset.name, "warning", refusal.reason, refusal.place)
+
+
+def _compare_with_live(result: Preview, environment: Environment, live: LiveApplications) -> None:
+    report, snapshot = result.report, environment.snapshot
+    if APPLICATION in snapshot.unreadable:
+        report.unknown["", f"the instance's Applications are not all known: {snapshot.unreadable[APPLICATION]}"] = None
+    state = LiveState.load(live, report.overlay.appsets, result.evaluations)
+    reconciler = Reconciler(state, snapshot.argo, due_for_deletion(result.evaluations, state))
+    changes: list[Change] = []
+    for evaluation in result.evaluations:
+        name, plan = evaluation.appset.name, reconciler.plan(evaluation)
+        changes += plan.changes.values()
+        for error in plan.errors.values():
+            report.add_error(name, error)
+        for unknown in plan.unknown:
+            report.add_unknown(name, unknown)
+        for found in live_replica_findings(evaluation, live, environment):
+            result.add_finding(name, found)
+    report.add_changes(changes, snapshot, live)
+
+
+def live_replica_findings(
+    evaluation: Evaluation, live: LiveApplications, environment: Environment
+) -> list[TemplateFinding]:
+    namespace = evaluation.appset.name.namespace
+    names = [ObjectName(namespace, name) for name, app in evaluation.valid.items() if replicas_of(app.application)]
+    apps = {name: app for name, app in live.get(names).items() if environment.access.application(app)}
+    resources = live.resources(apps)
+    return list(replica_targets(evaluation, {name.name: (app, resources.get(name, [])) for name, app in apps.items()}))
+
+
+def _note_side_effects(
+    report: Report, before: Environment, live: LiveApplications, overlay: Overlay, redecision: Redecision
+) -> None:
+    """A preview is about its own ApplicationSets, but must not pass for safe if its other objects harm others."""
+    if len(report.manifest.objects) == len(overlay.appsets) + len(overlay.ignored) or not before.access.all_clusters:
+        return
+    stored = before.snapshot.of(APPLICATION_SET)
+    others_only = redecision.snapshot.changed(
+        [stored[name] for name in overlay.appsets if name in stored],
+        [(APPLICATION_SET, name) for name in overlay.appsets if name not in stored],
+    )
+    wider = difference(before, live, report.manifest, replace(overlay, appsets={}), Redecision(others_only))
+    own = {object_name(obj).name for obj in overlay.appsets.values()}
+    advice = "; ask what-if for the whole picture"
+    for change in wider.changes:
+        if change.action == "delete" and change.appset not in own:
+            report.unknown[
+                change.appset, f"the manifest's other objects also delete some of its Applications{advice}"
+            ] = None
+    if any(appset not in own for appset, _ in wider.unknown):
+        report.warn("others-affected", f"The manifest's other objects may affect other ApplicationSets too{advice}.")

@@ -1,0 +1,222 @@
+"""The fleet with a change and without it. Only the difference is the change's doing."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from decisions.appset.evaluate import Evaluation, evaluate
+from decisions.appset.findings import policy_findings
+from decisions.appset.model import AppSet
+from decisions.doctor.diagnosis import listed
+from decisions.generators.context import Environment
+from decisions.impact.affected import Reach, readers_of_placement
+from decisions.impact.changes import Change
+from decisions.impact.compare import Comparer, plain_differences
+from decisions.impact.deletion import owner_of, removal_of_appset
+from decisions.impact.manifest import Manifest
+from decisions.impact.overlay import Overlay, Removal, lay_over
+from decisions.impact.reconcile import LiveState, Plan, Reconciler, due_for_deletion
+from decisions.impact.report import Reply, Report
+from decisions.outcomes import ArgoError, Unknown
+from decisions.placement import Redecision, redecide
+from decisions.snapshot import LiveApplications, Snapshot
+from inventory.kube.documents import InputError
+from inventory.kube.objects import APPLICATION, APPLICATION_SET, Object, ObjectName, dig, list_at, object_name
+
+
+@dataclass
+class WhatIf:
+    report: Report
+    after: Snapshot
+    moves: list[dict[str, object]]
+
+    def reply(self, instance: str) -> Reply:
+        return {"decisions": self.moves, "violations": [], **self.report.reply(instance)}
+
+
+def what_if(
+    environment: Environment, live: LiveApplications, manifest: Manifest, removals: list[Removal], now: datetime
+) -> WhatIf:
+    """Raises InputError where the change itself makes no sense."""
+    if not manifest.objects and not removals:
+        raise InputError("there is no change: give a manifest, or something to remove")
+    overlay = lay_over(environment.snapshot, manifest.objects, removals, live, environment.access)
+    if len(overlay.ignored) == len(manifest.objects) and not removals:
+        raise InputError(
+            f"nothing can be said about {listed(overlay.ignored)}: it is not of a kind, or not in a namespace, that "
+            "ApplicationSets depend on (a cluster secret needs its `argocd.argoproj.io/secret-type` label)"
+        )
+    for name, obj in overlay.appsets.items():
+        try:
+            AppSet.read(obj)
+        except ArgoError as error:
+            raise InputError(
+                f"ApplicationSet {name.name}: {error}", manifest.line_of(obj, error.place), "manifest"
+            ) from None
+    redecision = redecide(environment.snapshot, overlay.snapshot, now)
+    report = difference(environment, live, manifest, overlay, redecision)
+    return WhatIf(report, redecision.snapshot, redecision.moves)
+
+
+def difference(
+    before: Environment, live: LiveApplications, manifest: Manifest, overlay: Overlay, redecision: Redecision
+) -> Report:
+    after = replace(before, snapshot=redecision.snapshot)
+    report = Report(manifest, overlay, before.snapshot, before.access)
+    report_placements(report, redecision)
+    for kind in (APPLICATION_SET, APPLICATION):
+        if kind in before.snapshot.unreadable:
+            report.unknown["", f"the instance's {kind.kind}s are not all known: {before.snapshot.unreadable[kind]}"] = (
+                None
+            )
+    reached = sorted(Reach(before, after, live).appsets())
+    olds, news = _evaluated(reached, before, None), _evaluated(reached, after, report)
+    state = LiveState.load(live, reached, [*olds.values(), *news.values()])
+
+    changes = _direct_changes(report, live)
+    for name in reached:
+        if name not in after.snapshot.of(APPLICATION_SET):
+            apps = list(state.owned.get(name, {}).values())
+            changes += removal_of_appset(before.snapshot.of(APPLICATION_SET)[name], apps, after.snapshot)
+    vacated = {each.name for each in changes if each.action == "delete"} | due_for_deletion(news.values(), state)
+    orphaned = {each.name for each in changes if each.action == "keep"}
+    without = Reconciler(state, before.snapshot.argo, due_for_deletion(olds.values(), state))
+    with_change = Reconciler(state, after.snapshot.argo, vacated, orphaned)
+    for name, new in news.items():
+        old = olds.get(name)
+        only = _differing(old, new, vacated | orphaned) if before.snapshot.argo == after.snapshot.argo else None
+        old_plan, new_plan = without.plan(old, only) if old else Plan(), with_change.plan(new, only)
+        _report_problems(report, old, old_plan, new, new_plan)
+        if not new.generation.unknown or new.generation.errors:
+            changes += _blamed(report, old_plan, new_plan, new, Comparer(new.appset, after.snapshot.argo))
+    report.add_changes(changes, after.snapshot, live)
+    return report
+
+
+def report_placements(report: Report, redecision: Redecision) -> None:
+    for placement, why in redecision.unknown.items():
+        reason = f"Placement `{placement}` cannot be decided: {why}"
+        readers = readers_of_placement(redecision.snapshot, placement)
+        for appset in readers:
+            report.add_unknown(appset, Unknown(reason))
+        if not readers:
+            report.unknown["", reason] = None
+    for later in redecision.later:
+        message = (
+            f"Placement `{later['placement']}` tolerates `{later['cluster']}` only until {later['at']}, then drops it"
+        )
+        report.warn("removal-postponed", message + ".")
+        for appset in readers_of_placement(redecision.snapshot, ObjectName(*later["placement"].split("/", 1))):
+            report.add_unknown(appset, Unknown(message + ", unless the taint is gone by then"))
+
+
+def _evaluated(
+    names: list[ObjectName], environment: Environment, report: Report | None
+) -> dict[ObjectName, Evaluation]:
+    found = {}
+    for name in names:
+        obj = environment.snapshot.get(APPLICATION_SET, *name)
+        if obj is None or dig(obj, "metadata", "deletionTimestamp"):
+            continue
+        try:
+            found[name] = evaluate(AppSet.read(obj), environment)
+        except ArgoError as error:
+            if report:
+                report.add_unknown(name, Unknown(f"it cannot be read: {error}"))
+    return found
+
+
+def _direct_changes(report: Report, live: LiveApplications) -> list[Change]:
+    """For Applications that the change itself gives or removes."""
+    existing, changes = live.get(report.overlay.applications), []
+    for name, given in report.overlay.applications.items():
+        app = existing.get(name)
+        if app is None:
+            changes += [Change("", "create", given)] if given else []
+            continue
+        change = Change(owner_of(app), "update" if given else "delete", given or app, app)
+        try:
+            change.differences = plain_differences(app, given) if given else []
+        except Unknown as problem:
+            raise InputError(f"Application {name}: {problem}") from None
+        if change.appset:
+            change.notes.append("Its ApplicationSet will put it back as the template has it, if its policy allows.")
+        if change.differences or not given:
+            changes.append(change)
+    return changes
+
+
+def _differing(old: Evaluation | None, new: Evaluation, released: set[ObjectName]) -> set[str] | None:
+    """The generated Applications whose fate can differ; None for all."""
+    if old is None or old.halted or new.halted or old.appset.spec != new.appset.spec:
+        return None
+    namespace = new.appset.name.namespace
+    return {
+        name
+        for name in old.valid.keys() | new.valid.keys()
+        if name not in old.valid
+        or name not in new.valid
+        or old.valid[name].application != new.valid[name].application
+        or (namespace, name) in released
+    }
+
+
+def _report_problems(report: Report, old: Evaluation | None, old_plan: Plan, new: Evaluation, new_plan: Plan) -> None:
+    name = new.appset.name
+    known = {str(error) for error in (*old.errors, *old_plan.errors.values())} if old else set()
+    errors = [*new.errors, *new_plan.errors.values()]
+    for error in errors:
+        if str(error) not in known or (name in report.overlay.appsets and _is_edited(old, new)):
+            report.add_error(name, error)
+    if not new.generation.errors:
+        report.add_caveats(new, against_live=True)
+    for unknown in new_plan.unknown:
+        report.add_unknown(name, unknown)
+    if new.generation.errors and str(new.generation.errors[0]) in known:
+        error = new.generation.errors[0]
+        if _reports_success(report.before.get(APPLICATION_SET, *name)):
+            report.add_unknown(name, Unknown(f"its controller reports no error, but from what argoview holds: {error}"))
+        elif report.may_name(name):
+            report.warn(
+                "appset-frozen", f"ApplicationSet {name.name} already fails, so it changes nothing for now: {error}"
+            )
+    if report.may_name(name) and any(change.action in ("delete", "keep") for change in new_plan.changes.values()):
+        for each in policy_findings(new):
+            report.findings.append(each.finding)
+            report.warn(each.finding.code, f"ApplicationSet {name.name}: {each.finding.message}")
+
+
+def _is_edited(old: Evaluation | None, new: Evaluation) -> bool:
+    """An edit that leaves its own ApplicationSet halted has not been judged at all, whoever broke it."""
+    return bool(new.generation.errors) and (old is None or old.appset.spec != new.appset.spec)
+
+
+def _reports_success(appset: Object | None) -> bool:
+    conditions = list_at(appset, "status", "conditions")
+    return any((each.get("type"), each.get("status")) == ("ErrorOccurred", "False") for each in conditions)
+
+
+def _blamed(report: Report, old_plan: Plan, new_plan: Plan, new: Evaluation, comparer: Comparer) -> list[Change]:
+    """Where the two plans lead to different ends."""
+    changes, overdue = [], []
+    for name in old_plan.changes.keys() | new_plan.changes.keys():
+        was, now = old_plan.changes.get(name), new_plan.changes.get(name)
+        old_action = was.action if was else "unchanged"
+        if now is None:
+            if was and old_action == "create" and not new.halted and name not in (*new.invalid, *new_plan.errors):
+                note = "It does not exist yet; without the change it would be created."
+                changes.append(replace(was, action="delete" if new.policy.deletes else "keep", notes=[note]))
+        elif now.action in ("delete", "keep") and old_action == now.action:
+            overdue += [now] * (now.action == "delete")
+        elif was and old_action == now.action and now.action in ("create", "update"):
+            try:
+                differences = comparer.differences(was.application, now.application)
+            except Unknown as unknown:
+                report.add_unknown(new.appset.name, unknown)
+                continue
+            changes += [replace(now, action="update", differences=differences)] * bool(differences)
+        elif now.action != "unchanged":
+            changes.append(now)
+    visible = [object_name(each.application).name for each in overdue if report.access.application(each.application)]
+    if visible:
+        report.warn("already-due", f"Even without the change, Argo CD is due to delete {listed(sorted(visible))}.")
+    return changes

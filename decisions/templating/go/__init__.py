@@ -1,0 +1,1 @@
+"""Go's text/template, and as much of Go's types and printing as a template can observe."""

@@ -1,0 +1,21 @@
+"""Argo CD's way to make a DNS name, which generators and templates share."""
+
+import re
+from functools import lru_cache
+
+_NOT_IN_DNS_NAME = re.compile(r"[^-a-z0-9.]")
+_DNS_NAME_LENGTH = 253
+
+
+def lower(text: str) -> str:
+    """Go maps one character to one, whatever stands beside it."""
+    return text.lower() if text.isascii() else "".join(char.lower()[0] for char in text)
+
+
+def normalize(name: str) -> str:
+    return _normalized(name[:_DNS_NAME_LENGTH])
+
+
+@lru_cache(maxsize=4096)
+def _normalized(name: str) -> str:
+    return _NOT_IN_DNS_NAME.sub("-", lower(name)).strip("-.")
