@@ -1,0 +1,13 @@
+from django.apps import AppConfig
+
+
+class DecisionsConfig(AppConfig):
+    name = "decisions"
+
+    def ready(self) -> None:
+        from decisions import kinds
+
+        # Importing these declares their questions, checks and panels.
+        from decisions.chains import examined, questions  # noqa: F401
+
+        kinds.register()
