@@ -13,6 +13,7 @@ from inventory.index.columns import Bools, Dimension, Ints, Vocabulary, spans
 from inventory.index.instances import InstanceView
 from inventory.index.places import Destination, Place
 from inventory.index.table import TableView
+from inventory.kube.objects import GroupKind
 
 # A dimension's name -> the one it is derived from, and how.
 _DERIVED: dict[str, tuple[str, Callable[[Any], Any]]] = {
@@ -25,6 +26,7 @@ _DERIVED: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "app_health": ("app_state", lambda state: state.health),
     "resource_type": ("type", ResourceType.unpack),
     "kind_and_group": ("resource_type", lambda each: (each.kind, each.group)),
+    "group_kind": ("resource_type", lambda each: GroupKind(each.group, each.kind)),
     "kind": ("resource_type", lambda each: each.kind),
     "group": ("resource_type", lambda each: each.group),
     "version": ("resource_type", lambda each: each.version),

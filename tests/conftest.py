@@ -1,0 +1,93 @@
+import functools
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from tests.support import clients
+from tests.support.chromium import chromium, complaints_of
+from tests.support.databases import Postgres, Redis
+from tests.support.installation import Installation
+from tests.support.kubernetes import KubeApiServer
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("seeded")
+# Playwright keeps an event loop running, which Django would take for async code.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+
+
+@pytest.fixture
+def load(db):
+    return clients.load
+
+
+@pytest.fixture
+def api(db, settings):
+    return clients.Api(settings)
+
+
+@pytest.fixture
+def cli(db, capsys, monkeypatch):
+    """Runs a command in this process, on the test's database."""
+    return functools.partial(clients.run_command, capsys, monkeypatch)
+
+
+@pytest.fixture
+def corpus():
+    folder = Path(__file__).parents[2] / "shared" / "corpus"
+    if not folder.is_dir():
+        pytest.skip("Argo CD's and OCM's sample files are not in ../shared/corpus")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def apiserver(tmp_path_factory):
+    server = KubeApiServer(tmp_path_factory.mktemp("kubernetes"))
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def hub(apiserver):
+    return apiserver.hub()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def redis(tmp_path):
+    server = Redis(tmp_path)
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def argoview(tmp_path):
+    installation = Installation(tmp_path)
+    yield installation
+    installation.close()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on a script error, a breach of the content security policy or a request to another host."""
+    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
+        opened = context.new_page()
+        complaints = complaints_of(opened)
+        yield opened
+    assert not complaints

@@ -1,0 +1,79 @@
+"""argoview as its users run it: real commands, a real server, data of its own."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import requests
+
+from tests.support.processes import Process, free_port
+
+BIN = Path(sys.executable).parent
+_OURS = ("ARGOVIEW_", "DATABASE_URL", "REDIS_URL", "DJANGO_", "KUBECONFIG")
+
+
+class Installation:
+    """`env` is what every command started afterwards gets."""
+
+    def __init__(self, folder):
+        self.folder, self._processes = folder, []
+        self.env = {key: value for key, value in os.environ.items() if not key.startswith(_OURS)}
+        self.env |= {"ARGOVIEW_HOME": str(folder / "home"), "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+
+    def configure(self, *instances, **rest):
+        path = self.folder / "instances.yaml"
+        path.write_text(json.dumps({"instances": instances, **rest}))
+        self.env["ARGOVIEW_CONFIG"] = str(path)
+
+    def run(self, *words, code=0, stdin="", **env):
+        """Run `argoview` to its end, which must come with this exit code."""
+        command = ["argoview", *map(str, words)]
+        done = subprocess.run(
+            command, input=stdin, env=self.env | env, cwd=self.folder, capture_output=True, text=True, timeout=300
+        )
+        assert done.returncode == code, done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    def load(self, *objects, instance="default"):
+        return self.run("import", "-", "--instance", instance, stdin=json.dumps(objects))
+
+    def rows(self, *words):
+        return json.loads(self.run(*words, "-o", "json").stdout)
+
+    def start(self, *command, **env):
+        log = self.folder / f"process-{len(self._processes)}.log"
+        self._processes.append(Process(command, log, env=self.env | env, cwd=self.folder))
+        return self._processes[-1]
+
+    def serve(self, *words, command="serve", port=0, **env):
+        port = port or free_port()
+        return Site(self.start("argoview", command, "--port", port, *words, **env), port)
+
+    def close(self):
+        for process in self._processes:
+            process.kill()
+
+
+class Site:
+    def __init__(self, process, port):
+        self.process, self.port, self.url = process, port, f"http://127.0.0.1:{port}"
+        self.http = requests.Session()
+        self.http.trust_env = False
+        process.wait_until(lambda: self.get("/readyz").ok)
+
+    def get(self, path, **params):
+        return self.http.get(self.url + (path if path.startswith("/") else f"/api/v1/{path}"), params=params, timeout=60)
+
+    def json(self, path, **params):
+        response = self.get(path, **params)
+        assert response.ok, response.text
+        return response.json()
+
+    def results(self, path, **params):
+        return self.json(path, **params)["results"]
+
+    def column(self, key, path, **params):
+        return [row[key] for row in self.results(path, **params)]

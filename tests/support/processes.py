@@ -1,0 +1,91 @@
+"""Real programs on loopback, for as long as a test needs them."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+# Where `.ci/install` puts what it takes from conda-forge.
+TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "argoview", "tools", "bin")
+
+
+def missing(reason):
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason)
+    pytest.skip(f"{reason}; `.ci/install` installs it")
+
+
+def find_program(*names):
+    """The path of the first of these that is installed, or None."""
+    postgres = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    path = os.pathsep.join([str(TOOLS), os.environ.get("PATH", ""), *map(str, postgres)])
+    return next(filter(None, (shutil.which(name, path=path) for name in names)), None)
+
+
+def program(*names):
+    return find_program(*names) or missing(f"{names[0]} is not installed")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def eventually(check, seconds=60, errors=(AssertionError, OSError)):
+    """Call `check` until it neither fails nor gives False, and give what it gave."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            result = check()
+            assert result is not False, f"still false after {seconds} s"
+            return result
+        except errors:
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(0.1)
+
+
+class Process:
+    """In a process group of its own, so that its children end with it."""
+
+    def __init__(self, command, log, **options):
+        self._command, self._log, self._options = list(map(str, command)), Path(log), options
+        self.start()
+
+    def start(self):
+        with self._log.open("ab") as log:
+            self.popen = subprocess.Popen(
+                self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True, **self._options
+            )
+
+    @property
+    def output(self):
+        return self._log.read_text(errors="replace")
+
+    def signal(self, number):
+        with suppress(ProcessLookupError):
+            os.killpg(self.popen.pid, number)
+
+    def kill(self):
+        if self.popen.returncode is None:
+            self.signal(signal.SIGKILL)
+            self.popen.wait()
+
+    def wait_until(self, check, seconds=90):
+        def is_ready():
+            if self.popen.poll() is not None:
+                raise RuntimeError(f"{self._command[0]} ended:\n{self.output[-3000:]}")
+            return check()
+
+        return eventually(is_ready, seconds)

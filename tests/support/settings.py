@@ -1,0 +1,16 @@
+"""The product's settings, but never with the data or the configuration of whoever runs the tests."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for _name in [each for each in os.environ if each.startswith(("ARGOVIEW_", "DATABASE_URL", "REDIS_URL"))]:
+    del os.environ[_name]
+os.environ["ARGOVIEW_HOME"] = tempfile.mkdtemp(prefix="argoview-test-")
+atexit.register(shutil.rmtree, os.environ["ARGOVIEW_HOME"], ignore_errors=True)
+
+from argoview.settings import *  # noqa: E402, F403
+
+# A file, as in real use: threads each have their own connection to it.
+DATABASES["default"]["TEST"] = {"NAME": str(ARGOVIEW_HOME / "test.sqlite3")}  # noqa: F405
