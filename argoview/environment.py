@@ -1,6 +1,7 @@
 """Reading the environment, with errors that name the variable."""
 
 import os
+import re
 import secrets
 from contextlib import suppress
 from pathlib import Path
@@ -27,6 +28,20 @@ def whole_number(name: str, default: int, most: int) -> int:
     if not (value.isascii() and value.isdigit() and len(value) < 10 and 1 <= int(value) <= most):
         raise ImproperlyConfigured(f"{name} must be a whole number from 1 to {most}")
     return int(value)
+
+
+def public_url() -> str:
+    """Without a trailing slash, and with its origin spelt as browsers spell it."""
+    url = variable("ARGOVIEW_URL").rstrip("/")
+    found = re.fullmatch(r"(?ai)(https?://(?:[\w.-]+|\[[0-9a-f:]+\]))(:[0-9]{1,5})?((?:/[\w~-][\w.~-]*)*)", url)
+    if not found:
+        if url:
+            raise ImproperlyConfigured(
+                "ARGOVIEW_URL must look like https://HOST, https://HOST:PORT or https://HOST/PATH"
+            )
+        return ""
+    origin, port, path = found[1].lower(), found[2] or "", found[3]
+    return origin + ("" if port == (":443" if origin.startswith("https") else ":80") else port) + path
 
 
 def home() -> Path:

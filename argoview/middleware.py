@@ -4,7 +4,6 @@ import logging
 import threading
 from collections.abc import Callable
 
-from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.db import Error as DatabaseError
 from django.db import connection
@@ -12,7 +11,6 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonRespons
 from django.utils.deprecation import MiddlewareMixin
 
 from argoview.database import is_migrated
-from inventory.access import OPERATOR
 
 log = logging.getLogger(__name__)
 
@@ -68,21 +66,13 @@ def security_headers(get_response: Handler) -> Handler:
     return handle
 
 
+def database_outage(request: HttpRequest, error: Exception) -> HttpResponse:
+    log.error("the database cannot be used: %s", error)
+    message = "The database cannot be used right now; the server's log has the cause."
+    is_api = request.path_info.startswith("/api/")
+    return JsonResponse({"detail": message}, status=503) if is_api else _plain(message, 503)
+
+
 class DatabaseOutage(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        if not isinstance(exception, DatabaseError):
-            return None
-        log.error("the database cannot be used: %s", exception)
-        message = "The database cannot be used right now; the server's log has the cause."
-        is_api = request.path_info.startswith("/api/")
-        return JsonResponse({"detail": message}, status=503) if is_api else _plain(message, 503)
-
-
-def identify(get_response: Handler) -> Handler:
-    def handle(request: HttpRequest) -> HttpResponseBase:
-        if settings.ARGOVIEW_AUTH != "local":
-            return _plain("ARGOVIEW_AUTH must be local", 500)
-        request.viewer = OPERATOR  # type: ignore[attr-defined]
-        return get_response(request)
-
-    return handle
+        return database_outage(request, exception) if isinstance(exception, DatabaseError) else None

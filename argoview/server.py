@@ -1,7 +1,6 @@
 """The application server: one process, with the scheduler's threads beside the request threads."""
 
 import gc
-import ipaddress
 import logging
 import signal
 import sys
@@ -18,6 +17,7 @@ from django.db import connection
 from django.urls import get_resolver
 
 from argoview import middleware
+from argoview.auth.config import is_loopback
 from inventory.access import OPERATOR
 from inventory.query.fleet import Fleet
 
@@ -25,13 +25,6 @@ log = logging.getLogger(__name__)
 
 THREADS = 8
 _WARM_EVERY_SECONDS = 2
-
-
-def is_loopback(address: str) -> bool:
-    try:
-        return address == "localhost" or ipaddress.ip_address(address).is_loopback
-    except ValueError:
-        return False
 
 
 def create_server(bind: str, port: int) -> Any:
@@ -48,6 +41,8 @@ def create_server(bind: str, port: int) -> Any:
         # A slow reader of a large export makes the export wait, rather than fill memory or disk.
         outbuf_high_watermark=4 * 1024 * 1024,
         asyncore_use_poll=True,
+        # `public_address` asks whether a proxy's headers are there, and never what they say.
+        clear_untrusted_proxy_headers=False,
     )
 
 

@@ -7,7 +7,14 @@ from argoview.environment import variable
 ARGOVIEW_HOME = environment.home()
 ARGOVIEW_CONFIG = variable("ARGOVIEW_CONFIG")
 ARGOVIEW_AUTH = variable("ARGOVIEW_AUTH", "local")
-ARGOVIEW_URL = variable("ARGOVIEW_URL").rstrip("/")
+ARGOVIEW_URL = environment.public_url()
+ARGOVIEW_TRUSTED_PROXIES = variable("ARGOVIEW_TRUSTED_PROXIES")
+ARGOVIEW_OIDC_ISSUER = variable("ARGOVIEW_OIDC_ISSUER")
+ARGOVIEW_OIDC_CLIENT_ID = variable("ARGOVIEW_OIDC_CLIENT_ID")
+ARGOVIEW_OIDC_CLIENT_SECRET = variable("ARGOVIEW_OIDC_CLIENT_SECRET")
+ARGOVIEW_OIDC_SCOPES = variable("ARGOVIEW_OIDC_SCOPES")
+ARGOVIEW_OIDC_USERINFO = variable("ARGOVIEW_OIDC_USERINFO", "auto").lower()
+ARGOVIEW_SIGN_IN_HOURS = environment.whole_number("ARGOVIEW_SIGN_IN_HOURS", 12, 720)
 ARGOVIEW_TRUST_RESERVED_NAMES = environment.flag("ARGOVIEW_TRUST_RESERVED_NAMES")
 ARGOVIEW_HISTORY_DAYS = environment.whole_number("ARGOVIEW_HISTORY_DAYS", 90, 36500)
 REDIS_URL = variable("REDIS_URL")
@@ -20,6 +27,10 @@ if (_public := urlsplit(ARGOVIEW_URL)).hostname:
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
 CSRF_COOKIE_NAME = "argoview_csrf"
 CSRF_COOKIE_HTTPONLY = True
+CSRF_COOKIE_SECURE = True  # `public_address` lifts it for a request that came without TLS
+CSRF_COOKIE_PATH = f"{_public.path}/"
+FORCE_SCRIPT_NAME = _public.path or None
+SILENCED_SYSTEM_CHECKS = ["security.W004", "security.W008"]  # HSTS and the redirect to HTTPS are the proxy's
 SECURE_REFERRER_POLICY = "same-origin"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024 * 1024
 
@@ -35,8 +46,10 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
     "inventory",
     "decisions",
+    "argoview.auth",
 ]
 MIDDLEWARE = [
+    "argoview.auth.address.public_address",
     "argoview.middleware.probes",
     "argoview.middleware.security_headers",
     "django.middleware.security.SecurityMiddleware",
@@ -46,7 +59,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "argoview.middleware.DatabaseOutage",
-    "argoview.middleware.identify",
+    "argoview.auth.middleware.identify",
 ]
 ROOT_URLCONF = "argoview.urls"
 
@@ -68,7 +81,7 @@ TEMPLATES = [
         },
     }
 ]
-STATIC_URL = "static/"
+STATIC_URL = f"{_public.path}/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 

@@ -10,6 +10,7 @@ urlpatterns = [
     path("api/v1/", include([*api_routes(), *api_urlpatterns])),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/v1/docs/", SpectacularSwaggerSplitView.as_view(template_name="api_docs.html"), name="api-docs"),
+    path("", include("argoview.auth.views")),
     path("", include("inventory.pages.urls")),
     path("", include("decisions.urls")),
 ]

@@ -8,4 +8,4 @@ class InventoryConfig(AppConfig):
     def ready(self) -> None:
         # Importing these declares their questions and checks.
         from inventory.findings import listing  # noqa: F401
-        from inventory.query import applications, counts, objects, resources, search, timeline  # noqa: F401
+        from inventory.query import applications, counts, objects, resources, rights, search, timeline  # noqa: F401

@@ -29,10 +29,9 @@ def public_address(get_response: Handler) -> Handler:
         is_public = host.strip("[]") == public.hostname and not is_loopback(host)
         if host and public.hostname and (is_public or any(name in request.META for name in _SIGNS_OF_A_PROXY)):
             request.META.update({"HTTP_HOST": public.netloc, "wsgi.url_scheme": public.scheme})
-            host = public.hostname
         response = get_response(request)
-        if is_loopback(host) and not request.is_secure() and settings.CSRF_COOKIE_NAME in response.cookies:
-            response.cookies[settings.CSRF_COOKIE_NAME]["secure"] = False  # through a port-forward there is no TLS
+        if not request.is_secure() and settings.CSRF_COOKIE_NAME in response.cookies:
+            response.cookies[settings.CSRF_COOKIE_NAME]["secure"] = False  # a port-forward has no TLS
         return response
 
     return handle

@@ -12,7 +12,7 @@ MODES = ("local", "oidc", "proxy")
 
 def is_loopback(host: str) -> bool:
     try:
-        return host == "localhost" or host.endswith(".localhost") or ip_address(host.strip("[]")).is_loopback
+        return host == "localhost" or ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return False
 

@@ -11,6 +11,7 @@ import typer
 from django.conf import settings
 
 from argoview import database
+from argoview.auth.config import is_loopback
 from argoview.cli.console import fail, say
 from argoview.cli.loading import Context, CurrentContext, Kubeconfig, Namespace, chosen_instances
 
@@ -48,7 +49,7 @@ def serve(
     """Migrate, serve the pages and the API, and sync unless REDIS_URL leaves that to workers."""
     from argoview import server
 
-    if settings.ARGOVIEW_AUTH == "local" and not server.is_loopback(bind) and not expose_without_sign_in:
+    if settings.ARGOVIEW_AUTH == "local" and not is_loopback(bind) and not expose_without_sign_in:
         fail(
             f"{bind} is not a loopback address, and ARGOVIEW_AUTH=local has no sign-in; "
             "set it to oidc or proxy, or accept the risk with --expose-without-sign-in"

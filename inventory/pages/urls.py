@@ -1,6 +1,6 @@
 from django.urls import path, register_converter
 
-from inventory.pages import details, history, lists, overview, resources
+from inventory.pages import access, details, history, lists, overview, resources
 from inventory.pages.addresses import NameConverter
 
 register_converter(NameConverter, "name")
@@ -23,6 +23,7 @@ urlpatterns = [
     path("history/", history.history, name="history"),
     path("timeline/", history.timeline, name="timeline"),
     path("instances/", lists.instance_list, name="instances"),
+    path("access/", access.access_page, name="access"),
     path("search/", lists.search_results, name="search"),
     path("overview/findings/", overview.finding_summary, name="finding-summary"),
     path("freshness/", lists.freshness, name="freshness"),
