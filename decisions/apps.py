@@ -8,6 +8,6 @@ class DecisionsConfig(AppConfig):
         from decisions import kinds
 
         # Importing these declares their questions, checks and panels.
-        from decisions.chains import examined, questions  # noqa: F401
+        from decisions.chains import examined, panels, questions  # noqa: F401
 
         kinds.register()

@@ -6,8 +6,8 @@ from decimal import Decimal
 from enum import Enum, auto
 from typing import Any
 
+from decisions import ocm
 from decisions.snapshot import Snapshot
-from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER
 from inventory.kube.objects import (
     CONFIG_MAP,
     SECRET,
@@ -74,6 +74,13 @@ class DuckType:
                 if word in (plural, kind.lower()):
                     return plural
         return ""
+
+    def clusters_in(self, obj: Object | None) -> set[str]:
+        found = (dig(entry, self.match_key) for entry in list_at(obj, "status", self.list_key))
+        return {go_text(each) for each in found if each not in (None, "")}
+
+
+OCM_DUCK_TYPE = DuckType(ocm.API_VERSIONS[ocm.PLACEMENT_DECISION], "placementdecisions", "", "decisions", "clusterName")
 
 
 @dataclass(frozen=True)
@@ -198,21 +205,15 @@ def selection_of(generator: Object) -> str | Selector:
 
 def selected_objects(snapshot: Snapshot, kind: GroupKind, selection: str | Selector) -> list[Object]:
     """The objects that fit, in every namespace."""
-    found = [
-        obj
-        for name, obj in snapshot.of(kind).items()
-        if (name.name == selection if isinstance(selection, str) else selection.matches(labels_of(obj)))
+    if isinstance(selection, str):
+        return sorted(snapshot.with_name(kind, selection), key=object_name)
+    narrowed = [
+        [obj for value in set(each.values) for obj in snapshot.with_label(kind, each.key, value)]
+        for each in selection.requirements
+        if each.operator == "In"
     ]
-    return sorted(found, key=object_name)
-
-
-def registered_servers(snapshot: Snapshot) -> dict[str, str]:
-    """Cluster name to server. Here `in-cluster` counts even where argocd-cm disables it."""
-    registered = snapshot.clusters.with_secret
-    servers = {cluster.name: cluster.server for cluster in reversed(registered)}
-    if all(cluster.server != IN_CLUSTER_SERVER for cluster in registered):
-        servers.setdefault(IN_CLUSTER_NAME, IN_CLUSTER_SERVER)
-    return servers
+    likely = min(narrowed, key=len) if narrowed else snapshot.of(kind).values()
+    return sorted((obj for obj in likely if selection.matches(labels_of(obj))), key=object_name)
 
 
 def read_decisions(snapshot: Snapshot, generator_spec: Object) -> DecisionResult:
@@ -224,7 +225,7 @@ def read_decisions(snapshot: Snapshot, generator_spec: Object) -> DecisionResult
 def read_decisions_leniently(snapshot: Snapshot, generator_spec: Object) -> DecisionResult:
     """As `read_decisions`, but `decisions` holds what the author meant even where Argo CD fails."""
     result = DecisionResult()
-    if any(not cluster.config_is_valid for cluster in snapshot.clusters.with_secret):
+    if snapshot.broken_secrets:
         result = result.failed(
             Fault.CLUSTER_SECRET, "a cluster secret's `config` is not JSON, so the clusters cannot be listed"
         )
@@ -289,7 +290,7 @@ def _resolve_kind(snapshot: Snapshot, result: DecisionResult, reference: str) ->
 
 def _read_entries(snapshot: Snapshot, result: DecisionResult) -> DecisionResult:
     list_key, match_key = result.duck.list_key, result.duck.match_key
-    servers = registered_servers(snapshot)
+    servers = snapshot.servers
     decisions = []
     for obj in result.objects:
         if obj.get("status") in (None, {}):

@@ -1,13 +1,26 @@
 """One instance's objects as plain data: all that the engines may know."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
-from inventory.argocd.clusters import ClusterRegistry
+from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER, ClusterRegistry
 from inventory.argocd.settings import PARAMS_CONFIG_MAP, SETTINGS_CONFIG_MAP, ArgoSettings
-from inventory.kube.objects import CONFIG_MAP, SECRET, GroupKind, Object, ObjectName, group_kind, map_at, object_name
+from inventory.kube.objects import (
+    CONFIG_MAP,
+    SECRET,
+    GroupKind,
+    Object,
+    ObjectName,
+    group_kind,
+    labels_of,
+    map_at,
+    object_name,
+)
+
+_Index = dict[str | tuple[str, str], list[Object]]  # by name, and by label
 
 
 class LiveApplications(Protocol):
@@ -55,6 +68,27 @@ class Snapshot:
     def in_namespace(self, kind: GroupKind, namespace: str) -> list[Object]:
         return [obj for name, obj in self.of(kind).items() if name.namespace == namespace]
 
+    def with_label(self, kind: GroupKind, key: str, value: str) -> list[Object]:
+        """From an index, since each of thousands of generators picks a few of thousands of decisions."""
+        return self._index(kind).get((key, value), [])
+
+    def with_name(self, kind: GroupKind, name: str) -> list[Object]:
+        return self._index(kind).get(name, [])
+
+    @cached_property
+    def _indexes(self) -> dict[GroupKind, _Index]:
+        return {}
+
+    def _index(self, kind: GroupKind) -> _Index:
+        if kind not in self._indexes:
+            index: _Index = defaultdict(list)
+            for name, obj in self.of(kind).items():
+                index[name.name].append(obj)
+                for label in labels_of(obj).items():
+                    index[label].append(obj)
+            self._indexes[kind] = index
+        return self._indexes[kind]
+
     @cached_property
     def argo(self) -> ArgoSettings:
         settings = map_at(self.get(CONFIG_MAP, self.namespace, SETTINGS_CONFIG_MAP), "data")
@@ -64,6 +98,20 @@ class Snapshot:
     @cached_property
     def clusters(self) -> ClusterRegistry:
         return ClusterRegistry(self.in_namespace(SECRET, self.namespace), self.argo.in_cluster_enabled)
+
+    @cached_property
+    def servers(self) -> dict[str, str]:
+        """Cluster name to server, for decisions. There `in-cluster` counts even where argocd-cm disables it."""
+        registered = self.clusters.with_secret
+        servers = {cluster.name: cluster.server for cluster in reversed(registered)}
+        if all(cluster.server != IN_CLUSTER_SERVER for cluster in registered):
+            servers.setdefault(IN_CLUSTER_NAME, IN_CLUSTER_SERVER)
+        return servers
+
+    @cached_property
+    def broken_secrets(self) -> list[str]:
+        """The cluster secrets whose `config` is not JSON."""
+        return [each.secret for each in self.clusters.with_secret if not each.config_is_valid]
 
     def changed(self, put: Iterable[Object] = (), remove: Iterable[tuple[GroupKind, ObjectName]] = ()) -> "Snapshot":
         """A copy with these trimmed objects put in and those removed; untouched objects are shared."""

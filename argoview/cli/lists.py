@@ -145,6 +145,14 @@ _COMMANDS = (
     ListCommand("instances", "instances/", ("name", "source", "state", "synced_at", "error"), "instance"),
     ListCommand("history", "history/", ("at", "event", *_RESOURCE, "marks"), "event"),
     ListCommand("timeline", "timeline/", ("started_at", "instance", "summary"), "incident"),
+    ListCommand("clustersets", "clustersets/", ("instance", "name", "selector_type", "namespaces", "clusters"), "set"),
+    ListCommand(
+        "placements", "placements/", ("instance", "namespace", "name", "cluster_sets", "clusters"), "Placement"
+    ),
+    ListCommand("decisions", "decisions/", ("instance", "appset", "resource", "cluster", "matched", "app"), "decision"),
+    ListCommand(
+        "access", "access/", ("instance", "user", "groups", "applications", "clusters", "allowed", "denied"), "instance"
+    ),
 )
 
 

@@ -1,6 +1,6 @@
 """One chain as the viewer may see it: its links with their counts, its clusters, and why (not) one of them."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,9 +9,9 @@ from typing import NamedTuple
 from decisions import ocm
 from decisions.chains.decided import Decided, apps_by_place, decided_clusters
 from decisions.chains.examined import examination_of
-from decisions.chains.questions import appsets_in_scope, differences, open_hubs
+from decisions.chains.questions import appsets_in_scope, differences, open_hubs, spellings
 from decisions.doctor import Diagnosis, Link
-from decisions.doctor.generators import GeneratorCheck
+from decisions.doctor.generators import GeneratorCheck, status_error
 from decisions.ducktype import Fault
 from decisions.placement import Scheduling, Verdict
 from inventory.findings.registry import finding_rows
@@ -23,12 +23,16 @@ from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
 
 _NAMES_IN_A_NODE = 3
-# A cluster's state on a chain, in the order of the legend.
+_NAMES_IN_A_GROUP = 36
+_MOST_REASONS = 6
+# A cluster's state on a chain, with its words and its colour. What needs a look comes first.
 STATES = {
-    "deployed": "decided, with an Application",
-    "decided": "decided, no Application",
-    "unregistered": "decided, no cluster secret",
-    "out": "not decided",
+    "unregistered": ("decided, but no cluster secret has the name", "bad"),
+    "decided": ("decided, with no Application", "warn"),
+    "left": ("not decided, but an Application is there", "warn"),
+    "deployed": ("decided, with an Application", "good"),
+    "selected": ("decided", "good"),
+    "out": ("not decided", "plain"),
 }
 
 
@@ -49,10 +53,30 @@ class Node:
         return max(len(self.names) - _NAMES_IN_A_NODE, 0)
 
 
-class Tile(NamedTuple):
-    cluster: str
-    state: str
+class Group(NamedTuple):
+    """Clusters that share their state and its reason."""
+
     label: str
+    tone: str
+    names: list[str]
+
+    @property
+    def first(self) -> list[str]:
+        return self.names[:_NAMES_IN_A_GROUP]
+
+    @property
+    def rest(self) -> list[str]:
+        return self.names[_NAMES_IN_A_GROUP:]
+
+
+class Share(NamedTuple):
+    """A stretch of the bar; `left` and `width` are percentages."""
+
+    label: str
+    tone: str
+    size: int
+    left: str
+    width: str
 
 
 class Chain:
@@ -83,14 +107,28 @@ class Chain:
 
     @property
     def fault(self) -> str:
-        return self._fault(*Link)
+        return "error" if self.check and status_error(self.check.appset) else self._fault(*Link)
+
+    @property
+    def condition(self) -> tuple[str, str]:
+        """In a word, with its colour."""
+        if self.fault:
+            return ("broken", "bad") if self.fault == "error" else ("at risk", "warn")
+        if not self.check:
+            return "no ApplicationSet that you see reads it", "plain"
+        return ("unknown", "plain") if self.unknown else ("working", "good")
+
+    @cached_property
+    def url(self) -> str:
+        own = {"appset": str(self.appset)} if self.appset else {"placement": str(self.placements[0])}
+        return filtered("decisions", instance=self.instance, **own)
 
     @cached_property
     def findings(self) -> list[Row]:
         """From the viewer's own list, which has the wording that is meant for them."""
         own = {(each.finding.code, str(each.finding.subject)) for each in self.diagnoses}
         own.add(("appset-error", f"ApplicationSet/{self.appset}"))
-        rows = finding_rows(self.fleet)
+        rows = finding_rows(self.fleet) if self.fault else []
         return [row for row in rows if row["instance"] == self.instance and (row["code"], row["object"]) in own]
 
     @cached_property
@@ -98,7 +136,7 @@ class Chain:
         found = decided_clusters(self.fleet, self.instance, self.check) if self.check else ()
         return {each.decision.cluster: each for each in found}
 
-    @property
+    @cached_property
     def differences(self) -> list[str]:
         return [name for each in self.schedulings for name in differences(each)]
 
@@ -155,21 +193,50 @@ class Chain:
         yield Node("Cluster secret", figure, url=url, fault=self._fault(Link.SECRET))
         apps = sum(map(len, apps_by_place(self.fleet, self.instance, appset).values()))
         url = filtered("applications", instance=self.instance, appset=str(appset))
-        yield Node("Application", counted(apps, "app"), url=url, fault=self._fault(Link.APPLICATION))
+        is_unexplained = self.fault == "error" and self._fault(*Link) != "error"
+        yield Node("Application", counted(apps, "app"), url=url, fault="error" if is_unexplained else "")
 
     @cached_property
-    def tiles(self) -> list[Tile]:
+    def _states(self) -> dict[str, list[str]]:
         states = {name: "out" for each in self.schedulings for name in each.candidates}
         if not self.check:
-            states.update((name, "decided") for each in self.schedulings for name in each.real)
+            states.update((name, "selected") for each in self.schedulings for name in each.real)
+        elif self.check.is_only_generator and not self.unknown:
+            apps = apps_by_place(self.fleet, self.instance, object_name(self.check.appset))
+            decided = {each.decision.server for each in self.decided.values()}
+            states.update((place.name, "left") for place in apps if place.server not in decided)
         for name, each in self.decided.items():
-            states[name] = "deployed" if each.apps else "unregistered" if each.decision.server is None else "decided"
-        return [Tile(name, state, STATES[state]) for name, state in sorted(states.items())]
+            states[name] = "unregistered" if each.decision.server is None else "deployed" if each.apps else "decided"
+        names: dict[str, list[str]] = {state: [] for state in STATES}
+        for name, state in sorted(states.items()):
+            names[state].append(name)
+        return {state: members for state, members in names.items() if members}
+
+    @cached_property
+    def shares(self) -> list[Share]:
+        """A rare state is drawn a little wider, so that one cluster of 500 still shows."""
+        least = sum(map(len, self._states.values())) / 60
+        weights = {state: max(len(names), least) for state, names in self._states.items()}
+        shares, left = [], 0.0
+        for state, weight in weights.items():
+            width = 100 * weight / sum(weights.values())
+            shares.append(Share(*STATES[state], len(self._states[state]), f"{left:.2f}", f"{width:.2f}"))
+            left += width
+        return shares
 
     @property
-    def legend(self) -> list[tuple[str, str, int]]:
-        counts = Counter(tile.state for tile in self.tiles)
-        return [(state, label, counts[state]) for state, label in STATES.items() if counts[state]]
+    def groups(self) -> list[Group]:
+        by_reason: dict[str, list[str]] = defaultdict(list)
+        for name in self._states.get("out", []):
+            own = next(each for each in self.schedulings if name in each.candidates)
+            by_reason[own.main_obstacle(name)].append(name)
+        common = sorted(by_reason.items(), key=lambda each: -len(each[1]))
+        others = sorted(name for _, names in common[_MOST_REASONS:] for name in names)
+        return [
+            *(Group(*STATES[state], names) for state, names in self._states.items() if state != "out"),
+            *(Group(f"not decided: {reason}", "plain", names) for reason, names in common[:_MOST_REASONS]),
+            *([Group("not decided, for other reasons", "plain", others)] if others else []),
+        ]
 
     def why(self, cluster: str) -> Verdict:
         verdicts = [each.explain(cluster) for each in self.schedulings]
@@ -188,8 +255,8 @@ class Chain:
             reasons.append("out: no decision that the generator reads lists it")
         else:
             reasons.append("out: the decisions list no such cluster that you may get")
-        if self._fault(Link.GENERATOR, Link.DECISION, Link.SECRET) == "error":
-            return Verdict(False, [*reasons, "out: the generator is broken, so Argo CD does not act on this decision"])
+        if result.error or self.check.is_forbidden:
+            return Verdict(False, [*reasons, "out: the generator fails, so Argo CD does not act on the decisions"])
         return Verdict(bool(decided and decided.decision.server is not None), reasons)
 
 
@@ -209,10 +276,5 @@ def chains_in_scope(fleet: Fleet, criteria: Criteria) -> list[Chain]:
             if (instance, name) not in read
         ]
     if "placement" in criteria.names():
-        chains = [
-            chain
-            for chain in chains
-            if chain.sees_hub
-            and criteria.keeps({"placement": [n for each in chain.placements for n in (each.name, str(each))]})
-        ]
+        chains = [each for each in chains if criteria.keeps({"placement": spellings(each.placements)})]
     return sorted(chains, key=lambda chain: chain.fault or "z")

@@ -1,14 +1,14 @@
 """The lists `clustersets/`, `placements/` and `decisions/`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from decisions import ocm
 from decisions.chains.decided import decided_clusters
 from decisions.chains.examined import examination_of
 from decisions.doctor import Examination
-from decisions.ducktype import decision_generators, is_templated
-from decisions.placement import Scheduling
+from decisions.ducktype import decision_generators
+from decisions.placement import Scheduling, placement_of
 from decisions.placement.hub import selector_type
 from inventory.kube.objects import GroupKind, ObjectName, list_at, object_name
 from inventory.kube.selectors import SelectorError
@@ -28,7 +28,7 @@ _PLACEMENT_FACTS: dict[str, type] = {
 }
 PLACEMENT_COLUMNS = _PLACEMENT_FACTS | {"candidates": list, "differs": list, "unknown": str}
 DECISION_COLUMNS: dict[str, type] = {
-    **dict.fromkeys(("instance", "appset", "appset_namespace", "kind", "resource", "cluster"), str),
+    **dict.fromkeys(("instance", "appset", "appset_namespace", "kind", "resource", "placement", "cluster"), str),
     **{"matched": bool, "server": str, "values": dict, "app": str, "apps": list, "error": str},
 }
 
@@ -151,41 +151,43 @@ def placements(fleet: Fleet, criteria: Criteria) -> Answer:
 
 class DecisionFilters(InstanceFilters):
     appset = Match("The ApplicationSet, as `name` or `namespace/name`.")
+    placement = Match("The Placement that made the decision, as `name` or `namespace/name`.")
     resource = Match("The decision object's name.")
     cluster = Match("The decided cluster, by name or server URL.")
     matched = Match("Whether it names a registered cluster.", boolean)
     app = Match("The Application on that cluster.")
 
 
+def spellings(names: Iterable[ObjectName]) -> list[str]:
+    return [text for each in names if each.name for text in (each.name, str(each))]
+
+
 def appsets_in_scope(fleet: Fleet, criteria: Criteria) -> list[tuple[str, ObjectName]]:
     """The ApplicationSets with a decision generator that the viewer may get."""
     found = [(instance, object_name(appset)) for instance, appset in fleet.appsets() if decision_generators(appset)]
-    return [
-        (at, name) for at, name in sorted(found) if criteria.keeps({"instance": at, "appset": [name.name, str(name)]})
-    ]
+    return [(at, name) for at, name in sorted(found) if criteria.keeps({"instance": at, "appset": spellings([name])})]
 
 
-def decision_caveats(fleet: Fleet, appsets: list[tuple[str, ObjectName]]) -> list[Caveat]:
-    unknown, broken = [], []
+def unknown_decisions(fleet: Fleet, appsets: list[tuple[str, ObjectName]]) -> list[Caveat]:
+    unknown = []
     for instance, name in appsets:
-        examination = examination_of(fleet.instances[instance])
-        checks = examination.checks(name)
-        generators = decision_generators(fleet.appset(instance, *name) or {})
-        if any(map(is_templated, generators)):
+        checks = examination_of(fleet.instances[instance]).checks(name)
+        if len(checks) < len(decision_generators(fleet.appset(instance, *name) or {})):
             unknown.append(f"{name.name} (a matrix fills its generator in; its preview has the result)")
         elif reason := next((check.result.unknown for check in checks if check.result.unknown), ""):
             unknown.append(f"{name.name} ({reason})")
-        if any(each.finding.severity == "error" for each in examination.of_appset(name)):
-            broken.append(name.name)
-    found: list[Caveat] = []
-    if unknown:
-        found.append({"code": "decisions-unknown", "message": f"Decisions may be missing for: {_some(unknown)}."})
-    if broken:
-        message = (
-            f"The chain is broken for {_some(broken)}, so Argo CD does not act on what was meant. See the findings."
-        )
-        found.append({"code": "decisions-broken", "message": message})
-    return found
+    message = f"Decisions may be missing for: {_some(unknown)}."
+    return [{"code": "decisions-unknown", "message": message}] if unknown else []
+
+
+def _broken_decisions(fleet: Fleet, appsets: list[tuple[str, ObjectName]]) -> list[Caveat]:
+    broken = [
+        name.name
+        for instance, name in appsets
+        if any(each.finding.severity == "error" for each in examination_of(fleet.instances[instance]).of_appset(name))
+    ]
+    message = f"The chain is broken for {_some(broken)}, so Argo CD does not act on what was meant. See the findings."
+    return [{"code": "decisions-broken", "message": message}] if broken else []
 
 
 def _some(texts: list[str]) -> str:
@@ -203,6 +205,7 @@ def decisions(fleet: Fleet, criteria: Criteria) -> Answer:
             "appset_namespace": name.namespace,
             "kind": decision.source["kind"],
             "resource": object_name(decision.source).name,
+            "placement": placement_of(decision.source).name,
             "cluster": decision.cluster,
             "matched": decision.server is not None,
             "server": decision.server or "",
@@ -215,11 +218,16 @@ def decisions(fleet: Fleet, criteria: Criteria) -> Answer:
         for check in examination_of(fleet.instances[instance]).checks(name)
         for decision, _, apps in decided_clusters(fleet, instance, check)
     ]
+
+    def filtered_by(row: Row) -> Row:
+        placement = ObjectName(fleet.instances[row["instance"]].namespace, row["placement"])
+        return row | {
+            "cluster": [row["cluster"], row["server"]],
+            "app": row["apps"],
+            "placement": spellings([placement]),
+        }
+
     if on_rows.conditions:
-        rows = [
-            row
-            for row in rows
-            if on_rows.keeps({**row, "cluster": [row["cluster"], row["server"]], "app": row["apps"]})
-        ]
-    warnings = instance_caveats(fleet, criteria) + decision_caveats(fleet, appsets)
+        rows = [row for row in rows if on_rows.keeps(filtered_by(row))]
+    warnings = instance_caveats(fleet, criteria) + unknown_decisions(fleet, appsets) + _broken_decisions(fleet, appsets)
     return Answer.of_rows(rows, list(DECISION_COLUMNS), criteria, warnings)

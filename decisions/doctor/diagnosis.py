@@ -17,7 +17,6 @@ class Link(StrEnum):
     DECISION = "decision"
     GENERATOR = "generator"
     SECRET = "secret"
-    APPLICATION = "application"
 
 
 @dataclass(frozen=True)

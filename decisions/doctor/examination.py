@@ -1,12 +1,11 @@
 """All the checks over one snapshot, arranged so that one broken link gives one finding."""
 
-import re
 from collections.abc import Collection
-from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
 from decisions import ocm
+from decisions.appset.policy import SyncPolicy
 from decisions.doctor import fixes
 from decisions.doctor.diagnosis import Diagnosis
 from decisions.doctor.generators import GeneratorCheck, status_error
@@ -16,14 +15,7 @@ from decisions.ducktype import decision_generators, is_templated
 from decisions.placement import Hub, Scheduling
 from decisions.snapshot import Snapshot
 from inventory.argocd.finding import Finding, Subject
-from inventory.kube.objects import APPLICATION_SET, Object, ObjectName, object_name, text_at
-
-
-def _may_delete(snapshot: Snapshot, appset: Object) -> bool:
-    params, own = snapshot.argo.params, text_at(appset, "spec", "syncPolicy", "applicationsSync")
-    imposed = params.get("applicationsetcontroller.policy", "")
-    overridable = params.get("applicationsetcontroller.enable.policy.override", str(not imposed)).lower() == "true"
-    return ((own if overridable else "") or imposed) not in ("create-only", "create-update")
+from inventory.kube.objects import APPLICATION_SET, Object, ObjectName, object_name
 
 
 class Examination:
@@ -43,8 +35,9 @@ class Examination:
         """One for each of the ApplicationSet's decision generators that can be read alone."""
         if appset not in self._checks:
             obj = self.snapshot.of(APPLICATION_SET)[appset]
+            deletes = SyncPolicy.of(obj["spec"], self.snapshot.argo).deletes
             self._checks[appset] = [
-                GeneratorCheck(self.hub, self._rights, obj, generator, _may_delete(self.snapshot, obj))
+                GeneratorCheck(self.hub, self._rights, obj, generator, deletes)
                 for generator in decision_generators(obj)
                 if not is_templated(generator)
             ]
@@ -91,20 +84,14 @@ class Examination:
     def _status_finding(self, appset: Object) -> Finding:
         namespace, name = object_name(appset)
         effect = "Argo CD changes none of its Applications or, if only some are invalid, leaves those as they are."
-        error = status_error(appset)
-        finding = Finding(
+        return Finding(
             "appset-error",
             Subject(APPLICATION_SET.kind, namespace, name),
-            f"The ApplicationSet controller reports: {error.rstrip('.')}. {effect}",
+            f"The ApplicationSet controller reports: {status_error(appset).rstrip('.')}. {effect}",
             fixes.kubectl("-n", namespace, "describe", fixes.resource_of(APPLICATION_SET), name),
+            # The controller's text can name any app, project or cluster.
+            guarded_message=f"The ApplicationSet controller reports an error. {effect}",
         )
-        known = [
-            *(text for each in self.snapshot.clusters.clusters for text in (each.name, each.server)),
-            *self.hub.clusters,
-        ]
-        if any(text and text in error for text in known) or re.search("https?://", error):
-            return replace(finding, guarded_message=f"The ApplicationSet controller reports an error. {effect}")
-        return finding
 
 
 def _distinct(diagnoses: list[Diagnosis]) -> list[Diagnosis]:

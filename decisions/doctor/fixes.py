@@ -13,7 +13,6 @@ from inventory.argocd.clusters import SECRET_TYPE_LABEL
 from inventory.kube.objects import GroupKind, Object, ObjectName, list_at, object_name
 
 OUTAGE_SECONDS = 3600
-OCM_DUCK_TYPE = DuckType(ocm.API_VERSIONS[ocm.PLACEMENT_DECISION], "placementdecisions", "", "decisions", "clusterName")
 
 
 def as_yaml(objects: Iterable[Object], comment: str = "") -> str:

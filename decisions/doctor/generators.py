@@ -11,10 +11,11 @@ from decisions.doctor import fixes
 from decisions.doctor.diagnosis import NAMED_AT_MOST, Diagnosis, Link, listed
 from decisions.doctor.permissions import STOCK_ACCOUNT, ControllerRights
 from decisions.ducktype import (
+    GENERATOR_KEY,
+    OCM_DUCK_TYPE,
     Fault,
     known_plurals,
     read_decisions_leniently,
-    registered_servers,
     selected_objects,
     selection_of,
     served_versions,
@@ -69,6 +70,11 @@ class GeneratorCheck:
         name = by_name[1] if by_name else text_at(self.generator, "labelSelector", "matchLabels", ocm.PLACEMENT_LABEL)
         return [ObjectName(self.snapshot.namespace, name)] if name else []
 
+    @property
+    def is_only_generator(self) -> bool:
+        generators = list_at(self.appset, "spec", "generators")
+        return len(generators) == 1 and dig(generators[0], GENERATOR_KEY) is self.generator
+
     def diagnoses(self, placement_is_broken: bool) -> Iterator[Diagnosis]:
         """A broken Placement has its own finding, which explains an empty or missing decision."""
         faults = self.result.faults
@@ -85,7 +91,7 @@ class GeneratorCheck:
             if fault in faults:
                 yield self._bad_selection() if fault is Fault.BAD_SELECTION else self._not_served(fault)
                 return
-        if self._is_forbidden:
+        if self.is_forbidden:
             yield self._forbidden()
         if Fault.NO_OBJECT in faults:
             if misplaced := self._misplaced():
@@ -98,11 +104,11 @@ class GeneratorCheck:
     def _contents(self, placement_is_broken: bool) -> Iterator[Diagnosis]:
         result = self.result
         if Fault.NO_LIST in result.faults or Fault.ENTRY_NOT_MAP in result.faults:
-            yield self._bad_list()
+            yield self._masked(self._bad_list())
         elif not self.duck.match_key or any(not each.cluster for each in result.decisions):
-            yield self._match_key()
+            yield self._masked(self._match_key())
         elif not result.decisions and not placement_is_broken:
-            yield self._empty()
+            yield self._masked(self._empty())
         unknown = sorted({each.cluster for each in result.decisions if each.cluster and each.server is None})
         if unknown and SECRET not in self.snapshot.unreadable:
             yield self._unregistered(unknown)
@@ -115,6 +121,15 @@ class GeneratorCheck:
         subject = Subject(APPLICATION_SET.kind, *object_name(self.appset))
         return Diagnosis(Finding(code, subject, message, fix, **guarded), link, list(repaired))
 
+    def _masked(self, diagnosis: Diagnosis) -> Diagnosis:
+        """A decision object's name and keys are anyone's to choose, and may hold a cluster's name."""
+        finding = diagnosis.finding
+        message = self.hub.without_cluster_names(finding.message)
+        if message == finding.message:
+            return diagnosis
+        fix = self.hub.without_cluster_names(finding.fix)
+        return replace(diagnosis, finding=replace(finding, guarded_message=message, guarded_fix=fix))
+
     def _with_config_map(self, code: str, message: str, is_sure: bool = True, **changes: str) -> Diagnosis:
         corrected = [fixes.config_map(self.config_map, replace(self.duck, **{"kind": self.result.plural, **changes}))]
         fix = fixes.as_yaml(corrected, "" if is_sure else "check these values against the resource that you mean")
@@ -123,7 +138,7 @@ class GeneratorCheck:
     def _dropped(self, what: str) -> str:
         """What Argo CD does where the generator quietly yields less."""
         action = f"deletes {what}" if self.deletes else f"stops managing {what}, which its policy keeps"
-        if self.result.error or self._is_forbidden:
+        if self.result.error or self.is_forbidden:
             return f"Once the generator's other error is fixed, Argo CD {action}"
         return f"Argo CD reports no error and {action}"
 
@@ -132,7 +147,7 @@ class GeneratorCheck:
         return " among the objects read from files" if self.snapshot.imported else ""
 
     def _bad_secret(self) -> Diagnosis:
-        names = [each.secret for each in self.snapshot.clusters.with_secret if not each.config_is_valid]
+        names = self.snapshot.broken_secrets
         cause = "has a `config` that is not JSON, which fails every decision generator"
         return self._diagnosis(
             "appset-error",
@@ -144,7 +159,7 @@ class GeneratorCheck:
         )
 
     def _no_config_map(self) -> Diagnosis:
-        objects = [fixes.config_map(self.config_map, fixes.OCM_DUCK_TYPE)]
+        objects = [fixes.config_map(self.config_map, OCM_DUCK_TYPE)]
         message = (
             f"There is no ConfigMap `{self.config_map.name}` in `{self.config_map.namespace}`{self._among}. {FROZEN}."
         )
@@ -203,7 +218,7 @@ class GeneratorCheck:
         return self._diagnosis("decision-resource-missing", Link.GENERATOR, f"T{cause[1:]}. {FROZEN}.", fix)
 
     @cached_property
-    def _is_forbidden(self) -> bool:
+    def is_forbidden(self) -> bool:
         group, plural = self.duck.group, self.result.plural
         may_list = self.rights.may_list(group, plural, text_at(self.generator, "name"))
         if may_list is None:  # the controller's own word, where the roles cannot be read
@@ -267,7 +282,7 @@ class GeneratorCheck:
     def _by_label(self, placement: str, comment: str) -> str:
         spec = {key: value for key, value in self.generator.items() if key not in ("name", "template")}
         spec["labelSelector"] = {"matchLabels": {ocm.PLACEMENT_LABEL: placement}}
-        return fixes.as_yaml([{"clusterDecisionResource": spec}], f"{comment}; write the generator so:")
+        return fixes.as_yaml([{GENERATOR_KEY: spec}], f"{comment}; write the generator so:")
 
     def _inspect(self, obj: Object, comment: str) -> str:
         namespace, name = object_name(obj)
@@ -279,7 +294,7 @@ class GeneratorCheck:
         return [entry for entry in entries if isinstance(entry, dict)]
 
     def _keys_naming_clusters(self, list_key: str) -> set[str]:
-        servers = registered_servers(self.snapshot)
+        servers = self.snapshot.servers
         entries = self._entries(list_key)
         return {key for each in entries for key, value in each.items() if isinstance(value, str) and value in servers}
 
@@ -309,7 +324,7 @@ class GeneratorCheck:
         if self.duck.match_key in filled:
             return self.duck.match_key
         if self.result.kind == ocm.PLACEMENT_DECISION:
-            return fixes.OCM_DUCK_TYPE.match_key
+            return OCM_DUCK_TYPE.match_key
         return _likeliest(self.duck.match_key, self._keys_naming_clusters(list_key) or filled)
 
     def _match_key(self) -> Diagnosis:

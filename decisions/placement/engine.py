@@ -223,6 +223,16 @@ class Scheduling:
             reasons.append(f"in: but its taint is tolerated only until {screening.tolerated_until.isoformat()}")
         return Verdict(True, reasons)
 
+    def main_obstacle(self, name: str) -> str:
+        """Why a candidate is not in the real decision, in words that clusters with the same reason share."""
+        if self.frozen or self.name not in self.hub.real.objects:
+            return self.frozen or "the controller has not decided this Placement yet"
+        if obstacles := self.screen(name).obstacles:
+            return next((each.text for each in obstacles if each.is_certain), "argoview cannot tell why")
+        if self.selects(name) is False:
+            return str(self.invalid_group or f"ranked below the {self.wanted} wanted")
+        return "it passes the Placement's filters"
+
     def _rank_text(self, name: str) -> str:
         parts = ", ".join(f"{each} {scores.get(name, 0)} × {each.weight}" for each, scores in self._scores)
         score = f"score {self._totals[name]}: {parts}; ties go by name" if parts else "by name"

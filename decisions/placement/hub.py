@@ -1,5 +1,6 @@
 """An OCM hub's objects, indexed for deciding Placements."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -146,6 +147,14 @@ class Hub:
             except SelectorError:
                 return name
         return ""
+
+    @cached_property
+    def _any_cluster_name(self) -> re.Pattern[str]:
+        names = sorted({*self.snapshot.servers, *self.clusters} - {""}, key=len, reverse=True)
+        return re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(map(re.escape, names)) or '(?!)'})(?![A-Za-z0-9])")
+
+    def without_cluster_names(self, text: str) -> str:
+        return self._any_cluster_name.sub("CLUSTER", text)
 
     def add_on_status(self, cluster: str, resource: str) -> Object | None:
         found = self.snapshot.get(ocm.ADD_ON_SCORE, cluster, resource)

@@ -4,7 +4,15 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from inventory.pages.listpage import ListPage, tidy_redirect
+from inventory.query.caveats import counted
 from inventory.query.rights import RESOURCES, access_rights
+
+_NOUNS = {
+    "applications": "Application",
+    "applicationsets": "ApplicationSet",
+    "clusters": "cluster",
+    "projects": "project",
+}
 
 
 @require_safe
@@ -12,5 +20,12 @@ def access_page(request: HttpRequest) -> HttpResponse:
     if tidied := tidy_redirect(request):
         return tidied
     page = ListPage(request, access_rights)
-    is_answered = any(row["checks"] for row in page.rows)
-    return page.render(request, "access.html", resources=RESOURCES, is_answered=is_answered)
+    for row in page.rows:
+        row["visible"] = [(route, counted(row[route], noun)) for route, noun in _NOUNS.items()]
+    return page.render(
+        request,
+        "auth/access.html",
+        resources=RESOURCES,
+        is_answered=any(row["checks"] for row in page.rows),
+        is_own=not page.params.keys() & {"user", "group"},
+    )

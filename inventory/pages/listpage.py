@@ -27,6 +27,9 @@ _COMMANDS = {"findings": "doctor"} | {
         "instances",
         "history",
         "timeline",
+        "clustersets",
+        "placements",
+        "decisions",
     )
 }
 

@@ -15,7 +15,7 @@ RESOURCES = ("applications", "applicationsets", "clusters", "projects", "reposit
 ACCESS_COLUMNS: dict[str, type] = {
     **{"instance": str, "user": str, "groups": list, "scopes": list, "default_role": str, "error": str},
     **dict.fromkeys(RESOURCES[:4], int),
-    **{"all_clusters": bool, "checks": list},
+    **{"all_clusters": bool, "allowed": list, "denied": list, "checks": list},
 }
 _MOST_NAMESAKES = 10
 
@@ -68,6 +68,7 @@ def access_rights(asker: Fleet, criteria: Criteria) -> Answer:
         access, name = fleet.access[view.name], view.name
         rights = access.rights
         objects = _objects_meant(asker, name, resource, written) if written else []
+        checks = [_check(access, resource, each) for each in objects]
         rows.append(
             {
                 "instance": name,
@@ -81,7 +82,9 @@ def access_rights(asker: Fleet, criteria: Criteria) -> Answer:
                 "clusters": sum(place.instance == name for place in fleet.places),
                 "projects": sum(at == name for at, _ in fleet.projects()),
                 "all_clusters": access.sees_all_clusters,
-                "checks": [_check(access, resource, each) for each in objects],
+                "allowed": [each["object"] for each in checks if each["allowed"]],
+                "denied": [each["object"] for each in checks if not each["allowed"]],
+                "checks": checks,
             }
         )
     return Answer.of_rows(rows, list(ACCESS_COLUMNS), criteria, instance_caveats(fleet, criteria))
