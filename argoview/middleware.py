@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonRespons
 from django.utils.deprecation import MiddlewareMixin
 
 from argoview.database import is_migrated
+from argoview.metrics import metrics_response
 
 log = logging.getLogger(__name__)
 
@@ -25,11 +26,14 @@ starting = threading.Event()
 
 
 def _plain(text: str, status: int = 200) -> HttpResponse:
-    return HttpResponse(f"{text}\n", content_type="text/plain; charset=utf-8", status=status)
+    response = HttpResponse(f"{text}\n", content_type="text/plain; charset=utf-8", status=status)
+    # Django would log each probe that finds the server still starting as an error.
+    response._has_been_logged = True  # type: ignore[attr-defined]
+    return response
 
 
 def probes(get_response: Handler) -> Handler:
-    """Before the Host check and the sign-in, since a kubelet asks by the Pod's address."""
+    """Before the Host check and the sign-in, since a kubelet and Prometheus ask by the Pod's address."""
     migrated = False
 
     def readiness() -> HttpResponse:
@@ -46,6 +50,8 @@ def probes(get_response: Handler) -> Handler:
 
     def handle(request: HttpRequest) -> HttpResponseBase:
         path = request.path_info.rstrip("/")
+        if path == "/metrics":
+            return metrics_response()
         return _plain("ok") if path == "/healthz" else readiness() if path == "/readyz" else get_response(request)
 
     return handle

@@ -87,9 +87,8 @@ class Access:
             all(map(self.sees_place, places)) and (bool(places) or self.has_blanket_cluster_rule)
         )
 
-    @cached_property
-    def has_blanket_app_rule(self) -> bool:
-        return self.may_get("applications", f"{_ANY}/{_ANY}")
+    def has_blanket_app_rule(self, project: str = "") -> bool:
+        return self.may_get("applications", f"{project or _ANY}/{_ANY}")
 
     @cached_property
     def has_blanket_cluster_rule(self) -> bool:

@@ -7,5 +7,5 @@ class InventoryConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing these declares their questions and checks.
-        from inventory.findings import listing  # noqa: F401
+        from inventory.findings import deprecated, destinations, listing, shared  # noqa: F401
         from inventory.query import applications, counts, objects, resources, rights, search, timeline  # noqa: F401

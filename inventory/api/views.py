@@ -13,6 +13,7 @@ from inventory.query.facets import FACETS, facets
 from inventory.query.filters import BadQuery, FleetFilters
 from inventory.query.paging import Paging
 from inventory.query.selection import Selection
+from inventory.query.suggestion import SuggestionFilters, suggest_project
 from inventory.requests import fleet_of, params_of
 
 
@@ -80,3 +81,18 @@ class FacetsView(ApiView):
             raise BadQuery("bad value for `format`: facets come as json only; resources/counts/ has csv")
         selection = Selection(fleet_of(request), FleetFilters.criteria(params))
         return Response(facets(selection), headers=warnings_header(caveats(selection)))
+
+
+class SuggestionView(ApiView):
+    @extend_schema(
+        operation_id="projects_suggestion",
+        parameters=schema.parameters_of(SuggestionFilters),
+        responses={
+            200: schema.object_schema({"apiVersion": str, "kind": str, "metadata": dict, "spec": dict}),
+            **dict.fromkeys((400, 403, 404), schema.BAD_REQUEST),
+        },
+    )
+    def get(self, request: Request) -> Response:
+        """The tightest AppProject that permits all it deploys today. Warnings are in `argoview/warning`."""
+        project, warnings = suggest_project(fleet_of(request), SuggestionFilters.criteria(params_of(request)))
+        return Response(project, headers=warnings_header(warnings))

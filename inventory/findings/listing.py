@@ -2,6 +2,7 @@
 
 import re
 
+from inventory.findings.destinations import destination_caveats
 from inventory.findings.registry import finding_rows
 from inventory.query.answer import Answer, question
 from inventory.query.caveats import caveats
@@ -9,7 +10,8 @@ from inventory.query.filters import Criteria, InstanceFilters, Match, Option, on
 from inventory.query.fleet import Fleet
 from inventory.query.selection import Selection
 
-FINDING_COLUMNS = dict.fromkeys(("instance", "code", "severity", "object", "message", "fix", "removed_in"), str)
+FINDING_COLUMNS: dict[str, type] = dict.fromkeys(("instance", "code", "severity", "object", "message", "fix"), str)
+FINDING_COLUMNS |= {"removed_in": str, "also_about": list}
 
 
 def release(value: str) -> tuple[int, int]:
@@ -21,7 +23,7 @@ def release(value: str) -> tuple[int, int]:
 class FindingFilters(InstanceFilters):
     code = Match("The finding's code.")
     severity = Match("`error` or `warning`.", one_of("error", "warning"))
-    object = Match("The object, as `Kind/namespace/name`.")
+    object = Match("The object, as `Kind/namespace/name`; those in `also_about` count too.")
     kubernetes = Option(
         "Of the `deprecated-api` findings, only those for APIs that this release no longer has.", release
     )
@@ -30,7 +32,11 @@ class FindingFilters(InstanceFilters):
 @question("findings/", FindingFilters, FINDING_COLUMNS)
 def findings(fleet: Fleet, criteria: Criteria) -> Answer:
     """What is wrong, what Argo CD does about it, and the fix."""
-    rows = list(filter(criteria.keeps, finding_rows(fleet))) if criteria.conditions else finding_rows(fleet)
+    rows = finding_rows(fleet)
+    if criteria.conditions:
+        rows = [row for row in rows if criteria.keeps(row | {"object": [row["object"], *row["also_about"]]})]
     if target := criteria.one("kubernetes", None):
         rows = [row for row in rows if not row["removed_in"] or release(row["removed_in"]) <= target]
-    return Answer.of_rows(rows, list(FINDING_COLUMNS), criteria, caveats(Selection(fleet, criteria.only(["instance"]))))
+    scope = Selection(fleet, criteria.only(["instance"]))
+    unchecked = destination_caveats(scope) if criteria.keeps({"code": "unknown-destination"}) else []
+    return Answer.of_rows(rows, list(FINDING_COLUMNS), criteria, caveats(scope) + unchecked)

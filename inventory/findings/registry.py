@@ -18,6 +18,7 @@ class FleetFinding(NamedTuple):
     instance: str
     finding: Finding
     removed_in: str = ""  # the Kubernetes release, for `deprecated-api`
+    also_about: tuple[str, ...] = ()  # further objects of this instance
 
 
 # Reads the apps that one viewer may see, and names nothing else.
@@ -57,7 +58,8 @@ def _sees_subject(fleet: Fleet, instance: str, subject: Subject) -> bool:
     return access.sees_all_clusters
 
 
-def _row(instance: str, finding: Finding, guarded: bool = False, removed_in: str = "") -> Row:
+def _row(found: FleetFinding, guarded: bool = False) -> Row:
+    instance, finding, removed_in, also_about = found
     hidden = guarded and bool(finding.guarded_message or finding.guarded_fix)
     return {
         "instance": instance,
@@ -67,6 +69,7 @@ def _row(instance: str, finding: Finding, guarded: bool = False, removed_in: str
         "message": finding.guarded_message or finding.message if hidden else finding.message,
         "fix": finding.guarded_fix or finding.fix if hidden else finding.fix,
         "removed_in": removed_in,
+        "also_about": list(also_about),
     }
 
 
@@ -76,7 +79,7 @@ def _rows_of_objects(fleet: Fleet, view: InstanceView) -> Iterator[Row]:
     for check in OBJECT_CHECKS:
         for finding in _of_objects.get((row.token, check), stamp, lambda check=check: list(check(view))):  # type: ignore[misc]
             if _sees_subject(fleet, view.name, finding.subject):
-                yield _row(view.name, finding, guarded)
+                yield _row(FleetFinding(view.name, finding), guarded)
 
 
 def finding_rows(fleet: Fleet) -> list[Row]:
@@ -84,7 +87,7 @@ def finding_rows(fleet: Fleet) -> list[Row]:
 
     def collect() -> list[Row]:
         rows = [row for view in fleet.instances.values() for row in _rows_of_objects(fleet, view)]
-        rows += [_row(at, each, removed_in=release) for check in FLEET_CHECKS for at, each, release in check(fleet)]
+        rows += [_row(found) for check in FLEET_CHECKS for found in check(fleet)]
         return sorted(
             rows, key=lambda row: (row["severity"], row["code"], row["instance"], row["object"], row["message"])
         )

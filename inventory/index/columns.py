@@ -139,6 +139,13 @@ def spans(starts: Ints, sizes: Ints) -> Ints:
     return np.repeat(starts - (ends - sizes), sizes) + np.arange(ends[-1] if len(ends) else 0)
 
 
+def run_starts(values: Ints) -> Ints:
+    """Where each run of equal values begins."""
+    is_first = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=is_first[1:])
+    return np.flatnonzero(is_first)
+
+
 def combined(keys: Iterable[tuple[Ints, int]], room: int = 1) -> tuple[Ints, int]:
     """One number for each row that sorts as the keys do, first key first, and can be multiplied by `room`."""
     total: Any = 0

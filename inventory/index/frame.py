@@ -24,6 +24,7 @@ _DERIVED: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "app_namespace": ("identity", lambda identity: identity[2]),
     "app_sync": ("app_state", lambda state: state.sync),
     "app_health": ("app_state", lambda state: state.health),
+    "compared": ("app_state", lambda state: state.compared),
     "resource_type": ("type", ResourceType.unpack),
     "kind_and_group": ("resource_type", lambda each: (each.kind, each.group)),
     "group_kind": ("resource_type", lambda each: GroupKind(each.group, each.kind)),

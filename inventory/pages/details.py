@@ -2,17 +2,20 @@
 
 from typing import Any
 
-import yaml
+from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from inventory.kube.objects import Object, list_at
+from inventory.kube.objects import Object, list_at, map_at
+from inventory.kube.yamlwrite import as_yaml
 from inventory.pages.addresses import api_url, with_query
 from inventory.pages.listpage import ListPage
 from inventory.pages.panels import render_panels
 from inventory.query import applications, counts, objects, resources
 from inventory.query.answer import Question, Row
 from inventory.query.filters import Params
+from inventory.query.suggestion import SuggestionFilters, suggest_project
 from inventory.requests import fleet_of
 
 _KINDS_SHOWN = 12
@@ -24,10 +27,6 @@ def _only_row(request: HttpRequest, question: Question, params: Params) -> Row:
     if not rows:
         raise Http404
     return rows[0]
-
-
-def as_yaml(value: Any) -> str:
-    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=120)
 
 
 def _page(request: HttpRequest, sort: str, subject: Any, scope: dict[str, list[str]], **context: Any) -> HttpResponse:
@@ -96,6 +95,19 @@ def project(request: HttpRequest, instance: str, name: str) -> HttpResponse:
     scope = {"instance": [instance], "project": [name]}
     row = _only_row(request, objects.projects, scope)
     return _page(request, "project", found, scope, project=row, rules=_rules(found), api=api_url("projects/", scope))
+
+
+@require_safe
+def project_suggestion(request: HttpRequest, instance: str, name: str) -> HttpResponse:
+    fleet, params = fleet_of(request), {"instance": [instance], "project": [name]}
+    context: dict[str, Any] = {"instance": instance, "name": name, "api": api_url("projects/suggestion/", params)}
+    try:
+        suggested, warnings = suggest_project(fleet, SuggestionFilters.criteria(params))
+    except PermissionDenied as refusal:
+        return render(request, "projects/suggestion.html", context | {"refusal": str(refusal)}, status=403)
+    today = {key: value for key, value in map_at(fleet.project(instance, name), "spec").items() if key != "roles"}
+    context |= {"yaml": as_yaml(suggested), "today": as_yaml({"spec": today}), "warnings": warnings}
+    return render(request, "projects/suggestion.html", context)
 
 
 @require_safe

@@ -15,6 +15,7 @@ urlpatterns = [
     path("clusters/<name:instance>/<name:name>/", details.cluster, name="cluster"),
     path("projects/", lists.project_list, name="projects"),
     path("projects/<name:instance>/<name:name>/", details.project, name="project"),
+    path("projects/<name:instance>/<name:name>/suggestion/", details.project_suggestion, name="project-suggestion"),
     path("applicationsets/", lists.application_set_list, name="applicationsets"),
     path(
         "applicationsets/<name:instance>/<name:namespace>/<name:name>/", details.application_set, name="applicationset"

@@ -68,7 +68,8 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
 
     if not frame.is_history and (number := apps("compared", is_set=False)):
         message = f"Argo CD has not compared {counted(number, 'Application')} with the source and the cluster"
-        found.append({"code": "apps-not-compared", "message": f"{message}, so resources may be missing or old."})
+        message += ", so resources may be missing or old. The filter `compared=false` lists them."
+        found.append({"code": "apps-not-compared", "message": message})
     if "health" in used and (number := apps("health_hidden")):
         message = (
             f"Resource health is not reported for {counted(number, 'Application')}: Argo CD 3 leaves it out by default."

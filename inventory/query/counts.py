@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inventory.index.columns import Dimension, Ints, combined, spans, stable_order
+from inventory.index.columns import Dimension, Ints, combined, run_starts, spans, stable_order
 from inventory.index.places import Place
 from inventory.kube.selectors import is_label_key
 from inventory.query.answer import Answer, Row, ordering_of, question
@@ -62,12 +62,6 @@ class _Units:
         return _Units({part: rows.take(positions) for part, rows in self.rows.items()}, self.resources.take(positions))
 
 
-def _run_starts(sorted_key: Ints) -> Ints:
-    is_first = np.ones(len(sorted_key), bool)
-    np.not_equal(sorted_key[1:], sorted_key[:-1], out=is_first[1:])
-    return np.flatnonzero(is_first)
-
-
 def _bundled(selection: Selection, on_resources: list[Dimension], with_empty_apps: bool) -> _Units:
     if not on_resources:
         slots = np.flatnonzero(selection.apps if with_empty_apps else selection.sizes)
@@ -75,7 +69,7 @@ def _bundled(selection: Selection, on_resources: list[Dimension], with_empty_app
     rows, slots = selection.rows, selection.slots
     key, _ = combined([(slots, len(selection.sizes)), *((each.codes(rows), each.size) for each in on_resources)])
     # Rows are stored by kind, namespace and name, so the usual questions find their bundles already in runs.
-    starts = _run_starts(key)
+    starts = run_starts(key)
     return _Units({"entries": slots.take(starts), "resources": rows.take(starts)}, np.diff(starts, append=len(rows)))
 
 
@@ -132,9 +126,9 @@ def group(selection: Selection, names: Sequence[str], with_empty_apps: bool = Fa
     order = stable_order(
         combined([(key, int(key.max(initial=0)) + 1), (apps, frame["identity"].size)])[0] if frame.is_history else key
     )
-    starts, apps = _run_starts(key.take(order)), apps.take(order)
+    starts, apps = run_starts(key.take(order)), apps.take(order)
     is_another_app = np.zeros(len(apps), np.int32)
-    is_another_app[_run_starts(apps)] = is_another_app[starts] = 1
+    is_another_app[run_starts(apps)] = is_another_app[starts] = 1
     first = order.take(starts)
     totals = {"resources": units.resources.take(order), "apps": is_another_app}
     totals = {name: np.add.reduceat(each, starts) if len(starts) else each for name, each in totals.items()}

@@ -196,6 +196,7 @@ class FleetFilters(Filters):
     appset = Match("The ApplicationSet that made the Application, as `name` or `namespace/name`.")
     app_sync = Match("The Application's sync status: Synced, OutOfSync or Unknown.")
     app_health = Match("The Application's health, such as Healthy or Degraded.")
+    compared = Match("Whether Argo CD could compare the Application, so that its resources are all listed.", boolean)
     image = Match("An image that the Application runs, with or without its tag.")
     repo = Match("The repository of any of the Application's sources.")
     chart = Match("The Helm chart of any of the Application's sources.")

@@ -64,12 +64,14 @@ class Fleet:
             verdicts = known[0] = np.concatenate([verdicts, judged])
         return frame.alive & verdicts[: len(frame.alive)]
 
-    def sees_all_apps(self, instance: str) -> bool:
+    def sees_all_apps(self, instance: str, project: str = "") -> bool:
         access = self.access[instance]
         if access.rights is None:
             return True
         hidden = self.frame.alive & ~self.visible & self.frame["instance"].among([instance])
-        return access.has_blanket_app_rule and not hidden.any()
+        if project:
+            hidden &= self.frame["project"].among([project])
+        return access.has_blanket_app_rule(project) and not hidden.any()
 
     def sees_everything(self, instance: str) -> bool:
         """Needed for free text from a cluster, which can name any app or server."""

@@ -18,7 +18,8 @@ SIDE_FILTERS = {"image": "images", "repo": "sources", "chart": "sources", "revis
 APP_FILTERS = (
     *PLACE_FILTERS,
     *SIDE_FILTERS,
-    *("app", "app_namespace", "label", "project", "appset", "app_sync", "app_health", "event", "since", "until"),
+    *("app", "app_namespace", "label", "project", "appset", "app_sync", "app_health", "compared"),
+    *("event", "since", "until"),
 )
 RESOURCE_FILTERS = ("group", "version", "kind", "namespace", "name", "q", "sync", "health", "hook", "requires_pruning")
 

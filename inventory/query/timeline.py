@@ -18,7 +18,13 @@ from inventory.query.fleet import Fleet
 from inventory.query.resources import history_caveats
 
 TIMELINE_COLUMNS: dict[str, type] = dict.fromkeys(("instance", "started_at", "ended_at", "summary"), str)
-TIMELINE_COLUMNS |= {"counts": dict, "events": list, "resources_added": int, "resources_removed": int}
+TIMELINE_COLUMNS |= {
+    "counts": dict,
+    "events": list,
+    "events_left_out": int,
+    "resources_added": int,
+    "resources_removed": int,
+}
 # Changes belong together until the instance is quiet this long. A busy one never is, so an entry has a longest span.
 QUIET = timedelta(minutes=2)
 LONGEST = timedelta(minutes=30)
@@ -103,6 +109,7 @@ def _row(instance: str, incident: _Incident) -> Row:
         "summary": summary[:1].upper() + summary[1:],
         "counts": {what: len(same) for what, same in incident.events.items()},
         "events": events,
+        "events_left_out": sum(map(len, incident.events.values())) - len(events),
         "resources_added": incident.resources["added"],
         "resources_removed": incident.resources["removed"],
     }

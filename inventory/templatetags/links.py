@@ -32,6 +32,11 @@ def list_url(page: str, **filters: Any) -> str:
 
 
 @register.simple_tag
+def label_url(page: str, selector_filter: str, key: str, value: str) -> str:
+    return filtered(page, **{selector_filter: f"{key}={value}"})
+
+
+@register.simple_tag
 def narrow(page: ListPage, name: str, value: str) -> SafeString:
     """A value that narrows this list when it is clicked."""
     return _link(page.url(**{name: filter_value(name, value)}), value)

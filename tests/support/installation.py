@@ -65,7 +65,9 @@ class Site:
         process.wait_until(lambda: self.get("/readyz").ok)
 
     def get(self, path, **params):
-        return self.http.get(self.url + (path if path.startswith("/") else f"/api/v1/{path}"), params=params, timeout=60)
+        return self.http.get(
+            self.url + (path if path.startswith("/") else f"/api/v1/{path}"), params=params, timeout=60
+        )
 
     def json(self, path, **params):
         response = self.get(path, **params)

@@ -1,0 +1,33 @@
+"""The sample fleet of `argoview demo`. It is made up, and goes in through the same import as a user's files."""
+
+import threading
+import time
+from datetime import timedelta
+
+from django.db.models import F
+from django.utils import timezone
+
+from argoview.demo.fleet import STORY, instances
+from inventory.models import Instance, ResourceChange, TimelineEvent
+from inventory.sources.files import Located
+from inventory.sync.importing import import_objects
+
+_RENEW_EVERY_SECONDS = 60
+
+
+def load_demo() -> None:
+    """Import the fleet as it stood after each step of its story, so that it has a history."""
+    for step in range(len(STORY) + 1):
+        for name, objects in instances(frozenset(list(STORY)[:step])).items():
+            import_objects((Located(obj, "demo", 1) for obj in objects), name, prune=True)
+        ago = [*STORY.values(), timedelta()]
+        for model in (ResourceChange, TimelineEvent):
+            model.objects.update(at=F("at") - (ago[step - 1] - ago[step] if step else timedelta()))
+    threading.Thread(target=_keep_fresh, name="keep the demo fresh", daemon=True).start()
+
+
+def _keep_fresh() -> None:
+    """An import turns stale after an hour, but this fleet never changes."""
+    while True:
+        time.sleep(_RENEW_EVERY_SECONDS)
+        Instance.objects.update(synced_at=timezone.now())

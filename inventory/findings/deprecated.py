@@ -1,0 +1,52 @@
+"""Apps that deploy an API version which a Kubernetes release removes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from inventory.argocd.finding import Finding, Subject
+from inventory.argocd.resources import ResourceType
+from inventory.findings.registry import FleetFinding, fleet_check
+from inventory.findings.wording import some_of
+from inventory.kube.objects import ObjectName
+from inventory.kube.removals import REMOVALS, Removal
+from inventory.query.fleet import Fleet
+
+
+def _removal(resource_type: ResourceType) -> Removal | None:
+    return REMOVALS.get((f"{resource_type.group}/{resource_type.version}", resource_type.kind))
+
+
+@fleet_check
+def deprecated_apis(fleet: Fleet) -> Iterator[FleetFinding]:
+    frame = fleet.frame
+    # What awaits pruning is no longer in the source, so no sync applies it.
+    wanted = frame["resource_type"].where(_removal) & frame["requires_pruning"].among([False])
+    rows = np.flatnonzero(wanted & np.repeat(fleet.visible, frame.sizes))
+    slots = frame.slots["resources"].take(rows)
+    uses = zip(
+        frame["identity"].values(slots),
+        frame["cluster"].values(slots),
+        frame["resource_type"].values(rows),
+        strict=True,
+    )
+    names: dict[tuple[tuple[str, str, str], str, ResourceType], list[str]] = defaultdict(list)
+    for use, namespace, name in zip(uses, frame["namespace"].values(rows), frame["name"].values(rows), strict=True):
+        names[use].append(f"`{ObjectName(namespace, name)}`")
+    for ((instance, app, app_namespace), cluster, resource_type), objects in names.items():
+        removal, (kind, group, version) = _removal(resource_type), resource_type
+        assert removal is not None
+        message = (
+            f"{app} deploys {kind} {some_of(objects)} to {cluster} as `{group}/{version}`, which Kubernetes "
+            f"{removal.release} removes; from that release on, the app's syncs fail. "
+            + (f"Its replacement is `{removal.replacement}`." if removal.replacement else "It has no replacement.")
+        )
+        fix = (
+            f"# In the source of {app}; fields can differ between the versions.\n"
+            f"apiVersion: {removal.replacement}\nkind: {kind}"
+            if removal.replacement
+            else f"Take the {kind} out of the source of {app}, and label its namespaces for Pod Security Admission."
+        )
+        finding = Finding("deprecated-api", Subject("Application", app_namespace, app), message, fix)
+        yield FleetFinding(instance, finding, removal.release)

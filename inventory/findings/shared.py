@@ -1,0 +1,89 @@
+"""Objects that several Applications manage on one cluster."""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from inventory.argocd.finding import Finding, Subject
+from inventory.findings.registry import FleetFinding, fleet_check
+from inventory.findings.wording import NAMED_AT_MOST, some_of
+from inventory.index.columns import Ints, combined, run_starts, stable_order
+from inventory.index.places import Place
+from inventory.kube.objects import ObjectName
+from inventory.query.fleet import Fleet
+
+_SERVICE = re.compile(r"(https?://[^/:]+\.svc)(\.cluster\.local\.?)?(:[0-9]+)?")
+_OWN_API = "https://kubernetes.default.svc"
+
+
+def _plain(url: str) -> str:
+    return re.sub(r"^(https://[^/]+):443(?=/|$)", r"\1", url.lower().rstrip("/"))
+
+
+def _cluster_identity(fleet: Fleet, place: Place) -> Hashable:
+    """A Service's address names something only within the cluster that its instance runs in."""
+    home = _plain(fleet.instances[place.instance].row.api_server) or ("instance", place.instance)
+    if not place.server:
+        return place.instance, place.name
+    if service := _SERVICE.fullmatch(server := _plain(place.server)):
+        return home if service[1] == _OWN_API else (home, service[1], service[3])
+    return server
+
+
+def _contested(fleet: Fleet) -> dict[tuple[int, ...], list[int]]:
+    """For each set of apps, one row of every object that just those apps manage."""
+    frame = fleet.frame
+    rows = frame.resources_of(np.flatnonzero(fleet.visible))
+    slots = frame.slots["resources"].take(rows)
+    clusters = frame["place"].derive(lambda place: _cluster_identity(fleet, place))
+    parts = (frame[name] for name in ("group_kind", "namespace", "name"))
+    key, _ = combined([(clusters.codes(slots), clusters.size), *((each.codes(rows), each.size) for each in parts)])
+    order = stable_order(key)
+    key, slots = key.take(order), slots.take(order)
+    # One app can list an object twice, under two API versions.
+    disputed: Ints = np.unique(key[1:][(key[1:] == key[:-1]) & (slots[1:] != slots[:-1])])
+    involved = np.flatnonzero(np.isin(key, disputed))
+    starts = [*run_starts(key.take(involved)).tolist(), len(involved)]
+    owners, examples = slots.take(involved).tolist(), rows.take(order.take(involved)).tolist()
+    found = defaultdict(list)
+    for start, stop in pairwise(starts):
+        found[tuple(dict.fromkeys(owners[start:stop]))].append(examples[start])
+    return found
+
+
+def _objects(fleet: Fleet, rows: list[int]) -> str:
+    columns = (
+        fleet.frame[name].values(np.array(sorted(rows)[:NAMED_AT_MOST])) for name in ("kind", "namespace", "name")
+    )
+    return some_of([f"{kind} `{ObjectName(*name)}`" for kind, *name in zip(*columns, strict=True)], len(rows))
+
+
+@fleet_check
+def shared_resources(fleet: Fleet) -> Iterator[FleetFinding]:
+    """One finding for each set of apps, in each instance that has one of them."""
+    for slots, rows in _contested(fleet).items():
+        found = (fleet.frame[name].values(np.array(slots)) for name in ("identity", "cluster"))
+        apps = sorted(zip(*found, strict=True))
+        instances = dict.fromkeys(instance for (instance, _, _), _ in apps)
+        named = some_of([f"{name} (instance {at})" if len(instances) > 1 else name for (at, name, _), _ in apps])
+        objects = _objects(fleet, rows)
+        for instance in instances:
+            here = [
+                (Subject("Application", space, name), cluster) for (at, name, space), cluster in apps if at == instance
+            ]
+            subject, cluster = here[0]
+            message = (
+                f"{named} {'both' if len(apps) == 2 else 'all'} manage {objects} on {cluster}. Each sync overwrites "
+                "another app's version, and pruning or deleting one app can delete what another still needs."
+            )
+            fix = (
+                "# Keep each object in one app's source. To make a sync fail, rather than take it over:\n"
+                f"argocd app set {shlex.quote(f'{subject.namespace}/{subject.name}')} "
+                "--sync-option FailOnSharedResource=true"
+            )
+            also = tuple(str(other) for other, _ in here[1:])
+            yield FleetFinding(instance, Finding("shared-resource", subject, message, fix), also_about=also)

@@ -1,0 +1,86 @@
+// Conveniences only: every page works by its links and forms without them.
+"use strict";
+
+const search = document.getElementById("search");
+const suggestions = document.getElementById("suggestions");
+
+function switchTheme() {
+  const root = document.documentElement;
+  const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  localStorage.theme = root.dataset.theme = isDark ? "light" : "dark";
+}
+
+async function copy(button) {
+  const label = button.querySelector("span") ?? button;
+  label.dataset.text ??= label.textContent;
+  try {
+    await navigator.clipboard.writeText(button.dataset.copy);
+    label.textContent = "Copied";
+    setTimeout(() => (label.textContent = label.dataset.text), 1500);
+  } catch {
+    // The clipboard is closed to pages on plain HTTP.
+    prompt("Copy this:", button.dataset.copy);
+  }
+}
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(except);
+}
+
+function moveInSuggestions(step) {
+  const stops = [search, ...suggestions.querySelectorAll("a")];
+  stops.at((stops.indexOf(document.activeElement) + step) % stops.length).focus();
+}
+
+function showFilterHelp(select) {
+  select.form.querySelector("[data-filter-help]").textContent = select.selectedOptions[0].dataset.help;
+}
+
+function prepare(root) {
+  root.querySelectorAll("select[name=add_filter]").forEach(showFilterHelp);
+  if (matchMedia("(max-width: 900px)").matches) {
+    for (const section of root.querySelectorAll("[data-wide-only]")) section.open = false;
+  }
+}
+
+document.addEventListener("click", ({ target }) => {
+  closeMenus(target);
+  if (target.closest("[data-theme-switch]")) switchTheme();
+  if (target.closest("[data-copy]")) copy(target.closest("[data-copy]"));
+  if (target.closest(".menu > summary")) setTimeout(() => target.closest(".menu").querySelector("[required]")?.focus());
+});
+
+document.addEventListener("change", ({ target }) => target.name === "add_filter" && showFilterHelp(target));
+
+// Safari gives a clicked link no focus, and the suggestions would close before the click lands.
+suggestions.addEventListener("mousedown", (event) => event.preventDefault());
+
+document.addEventListener("keydown", (event) => {
+  const isTyping = event.target.closest("input, textarea, select, [contenteditable]");
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (event.key === "/" && !isTyping && !event.ctrlKey && !event.metaKey) {
+    event.preventDefault();
+    search.focus();
+    search.select();
+  } else if (event.key === "Escape") {
+    closeMenus(null);
+    if (event.target.closest(".search")) event.target.blur();
+  } else if (step && event.target.closest(".search")) {
+    event.preventDefault();
+    moveInSuggestions(step);
+  }
+});
+
+// A part that failed to load must not pass for an empty one, nor an unreachable server for a quiet fleet.
+let lostAPart = false;
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  const isPoll = detail.requestConfig.elt.matches(".freshness");
+  const isRefusal = detail.xhr.status === 400;
+  if (detail.requestConfig.elt === search || isRefusal) return;
+  lostAPart ||= !detail.successful && !isPoll;
+  document.getElementById("trouble").hidden = detail.successful && !lostAPart;
+});
+
+document.addEventListener("htmx:afterSwap", ({ target }) => prepare(target));
+prepare(document);
+document.querySelector(".side [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
