@@ -16,6 +16,5 @@ class Access:
     all_clusters: bool = True
     cluster: Callable[[RegisteredCluster], bool] = _everything
     project: Callable[[str], bool] = _everything
-    repository: Callable[[str, str], bool] = _everything  # URL, project
     application: Callable[[Object], bool] = _everything
     appset: Callable[[Object], bool] = _everything

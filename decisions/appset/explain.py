@@ -1,7 +1,7 @@
 """Why an ApplicationSet does, or does not, give a cluster an Application."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -35,26 +35,35 @@ class Explanation:
     apps: list[str]
 
 
-def explain(appset: AppSet, cluster: str, environment: Environment, now: datetime) -> Explanation:
-    """`cluster` is a name or a server URL; it need not be registered."""
+def explain(appset: AppSet, clusters: list[str], environment: Environment, now: datetime) -> list[Explanation]:
+    """A cluster is a name or a server URL, and need not be registered. The viewer must be allowed to get it."""
+    guarded = not environment.access.all_clusters
+    environment = replace(environment, access=replace(environment.access, all_clusters=True))
     result = evaluate(appset, environment)
-    if result.generation.errors:
-        reasons = [
-            f"the ApplicationSet fails, so Argo CD changes none of its Applications: {each}" for each in result.errors
-        ]
-        return Explanation(False, reasons, [])
-    if result.generation.unknown:
-        return Explanation(None, [f"unknown: {each}" for each in result.generation.unknown], [])
-    try:
-        with generator_context(appset, environment) as context:
-            return _Explainer(cluster, context, now).explain(result)
-    except LimitExceeded as limit:
-        return Explanation(None, [f"unknown: {limit}"], [])
+    if result.halted:
+        return [_of_halted(result, guarded)] * len(clusters)
+    explanations = []
+    for cluster in clusters:
+        try:
+            with generator_context(appset, environment) as context:
+                explanations.append(_Explainer(cluster, context, now, guarded).explain(result))
+        except LimitExceeded as limit:
+            explanations.append(Explanation(None, [f"unknown: {limit}"], []))
+    return explanations
+
+
+def _of_halted(result: Evaluation, guarded: bool) -> Explanation:
+    """A cause can name any cluster, so it is kept from a viewer who may not see them all."""
+    errors = result.generation.errors
+    lead = "the ApplicationSet fails, so Argo CD changes none of its Applications" if errors else "unknown"
+    causes = ["an admin can see the cause"] if guarded else map(str, errors or result.generation.unknown)
+    return Explanation(False if errors else None, [f"{lead}: {cause}" for cause in causes], [])
 
 
 class _Explainer:
-    def __init__(self, cluster: str, context: Context, now: datetime) -> None:
+    def __init__(self, cluster: str, context: Context, now: datetime, guarded: bool) -> None:
         self._context = context
+        self._guarded = guarded
         self._snapshot = context.environment.snapshot
         self._now = now
         registry = self._snapshot.clusters
@@ -157,7 +166,7 @@ class _Explainer:
             yield f"it is listed in the decision {names}"
         decisions = (obj for obj in result.objects if group_kind(obj) == ocm.PLACEMENT_DECISION)
         for placement in sorted(set(map(placement_of, decisions))):
-            if self._snapshot.get(ocm.PLACEMENT, *placement):
+            if not self._guarded and self._snapshot.get(ocm.PLACEMENT, *placement):
                 reasons = explain_cluster(self._snapshot, placement, self._name, self._now)
                 yield from (f"Placement `{placement}`: {reason}" for reason in reasons)
 

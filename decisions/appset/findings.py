@@ -12,19 +12,18 @@ from decisions.appset.evaluate import Evaluation
 from decisions.appset.generate import Generated
 from decisions.appset.policy import POLICY, POLICY_OVERRIDE
 from decisions.appset.sources import replicas_of, sources_of
-from decisions.argotypes.structs import describe
 from decisions.doctor.diagnosis import listed
 from decisions.generators.flatten import flatten
-from decisions.generators.lists import refused_values
+from decisions.generators.lists import refusal, refused_values
 from decisions.generators.tree import terminals
 from decisions.outcomes import Place, place_text
 from decisions.templating.go.encoding import to_yaml
 from decisions.templating.go.printing import text_of
 from decisions.templating.go.values import deep_copy
-from inventory.argocd.finding import Finding
+from inventory.argocd.finding import Finding, Subject
 from inventory.kube.objects import Object, list_at, text_at
 
-WORKLOAD_KINDS = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
+_WORKLOAD_KINDS = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Rollout")
 _COUNT = re.compile(r"[-+]?[0-9]{1,18}")
 _TAG = re.compile(r"\{\{[^{}]{0,200}\}\}")
 _NO_VALUE = "<no value>"
@@ -65,15 +64,8 @@ def _as_strings(element: Object) -> Object:
     return fixed
 
 
-def _first_leaf(place: Place, value: Any) -> tuple[Place, Any]:
-    while isinstance(value, dict) and value:
-        key = next(iter(value))
-        place, value = (*place, key), value[key]
-    return place, value
-
-
 def _list_values(evaluation: Evaluation) -> Iterator[TemplateFinding]:
-    if evaluation.appset.spec.get("goTemplate") or not evaluation.generation.errors:
+    if evaluation.appset.spec.get("goTemplate") or not evaluation.halted:
         return
     spec, faults = deep_copy(evaluation.appset.spec), []
     for place, kind, generator in terminals(spec["generators"], ("spec", "generators")):
@@ -81,22 +73,19 @@ def _list_values(evaluation: Evaluation) -> Iterator[TemplateFinding]:
         for index, element in enumerate(elements):
             if isinstance(element, dict) and (refused := next(refused_values(element), None)):
                 elements[index] = _as_strings(element)
-                faults.append(((*place, "elements", index), *refused, elements[index]))
+                faults.append(((*place, "elements", index), refused[0], refusal(element, *refused), elements[index]))
     if not faults:
         return
-    element_place, key, value, fixed = faults[0]
-    leaf, _ = _first_leaf(key, value)
-    what = f"is nested in the map `{place_text(key)}`" if leaf != key else f"is {describe(value)}"
-    more = f", and so it is in {len(faults) - 1} more" if len(faults) > 1 else ""
+    element_place, key, what, fixed = faults[0]
+    more = f"; {len(faults)} elements have such a value" if len(faults) > 1 else ""
     message = (
-        f"`{place_text(leaf)}` in the element {place_text(element_place)} {what}{more}. Without `goTemplate`, an "
-        "element takes only strings and one `values` map of strings. Argo CD reports an error and changes none of "
-        "the ApplicationSet's Applications."
+        f"In {place_text(element_place)}, {what}{more}. Without `goTemplate`, an element takes only strings and one "
+        "`values` map of strings. Argo CD reports an error and changes none of the ApplicationSet's Applications."
     )
     fix = (
         "# Quote the values and write nested keys with dots; the template can stay as it is.\n"
         f"{to_yaml([fixed])}\n"
-        "# Or set `goTemplate: true`, and start every tag with a dot: {{.values.replicas}}"
+        "# Or set `goTemplate: true`, and start every tag with a dot, as in {{.env}}."
     )
     finding = Finding("list-value-not-string", evaluation.appset.subject, message, fix)
     yield TemplateFinding(finding, (*element_place, *key), spec)
@@ -157,10 +146,10 @@ def _replica_counts(evaluation: Evaluation) -> Iterator[TemplateFinding]:
         yield TemplateFinding(finding, ("spec", "template", "spec", "source", "kustomize", "replicas"))
 
 
-def no_target_finding(evaluation: Evaluation, apps: list[str], name: str, workloads: list[str]) -> TemplateFinding:
+def no_target_finding(appset: Subject, apps: list[str], name: str, workloads: list[str]) -> TemplateFinding:
     finding = Finding(
         "replicas-no-target",
-        evaluation.appset.subject,
+        appset,
         f"In {listed(apps)}, the kustomize replicas entry `{name}` matches no workload. {_APP_FAILS}",
         f"Name a Deployment or StatefulSet of the source{': ' + listed(workloads) if workloads else ''}.",
         guarded_message=f"A kustomize replicas entry matches no workload. {_APP_FAILS}",
@@ -183,13 +172,13 @@ def replica_targets(
         generated = evaluation.valid[name].application
         if not resources or origins(application) != origins(generated):
             continue
-        workloads = [each["name"] for each in resources if each["kind"] in WORKLOAD_KINDS]
+        workloads = [each["name"] for each in resources if each["kind"] in _WORKLOAD_KINDS]
         # kustomize also knows a workload by the name that it had before any prefix or suffix.
         for replica in replicas_of(generated):
             if not any(replica["name"] in workload for workload in workloads):
                 faults.setdefault(replica["name"], ([], workloads))[0].append(name)
     for target, (apps, workloads) in faults.items():
-        yield no_target_finding(evaluation, apps, target, workloads)
+        yield no_target_finding(evaluation.appset.subject, apps, target, workloads)
 
 
 def _strings(value: Any, place: Place) -> Iterator[tuple[Place, str]]:

@@ -39,7 +39,7 @@ def _merged(original: Object, patch: Object, type_: Type, place: Place) -> Objec
         return {key: item for key, item in patch.items() if key != _DIRECTIVE and patch[_DIRECTIVE] == "replace"}
     result = dict(original)
     for key, incoming in patch.items():
-        present = result.get(key)
+        present: Any = result.get(key)
         if key.startswith(_OTHER_DIRECTIVES):
             raise Unknown(f"argoview does not reproduce the patch directive `{key}`")
         if incoming is None:

@@ -66,7 +66,7 @@ def pointer(type_: Type) -> Field:
 def describe(value: Any) -> str:
     if isinstance(value, bool):
         return "a boolean"
-    names = {str: "a string", dict: "a map", list: "a list", type(None): "null"}
+    names: dict[type, str] = {str: "a string", dict: "a map", list: "a list", type(None): "null"}
     return next((name for kind, name in names.items() if isinstance(value, kind)), "a number")
 
 

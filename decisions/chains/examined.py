@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from django.utils import timezone
 
 from decisions.doctor import Examination
+from decisions.preview.checks import template_mistakes
 from decisions.stored import snapshot_of
 from inventory.argocd.finding import Finding
 from inventory.caching import Memo
@@ -25,4 +26,5 @@ def examination_of(instance: InstanceView) -> Examination:
 def broken_links(instance: InstanceView) -> Iterator[Finding]:
     examination = examination_of(instance)
     yield from (each.finding for each in examination.diagnoses)
-    yield from examination.unexplained_errors()
+    explained = {each.subject for each in template_mistakes(instance) if each.severity == "error"}
+    yield from examination.unexplained_errors(explained)

@@ -8,7 +8,7 @@ from decisions.generators.flatten import flatten
 from decisions.generators.lists import as_list_of_maps
 from decisions.git.patterns import matching_directories, matching_files
 from decisions.git.tree import Tree
-from decisions.outcomes import ArgoError, NoAnswer, Unknown
+from decisions.outcomes import ArgoError, NoAnswer
 from decisions.templating.go.encoding import from_yaml
 from decisions.templating.go.names import normalize
 from decisions.templating.go.values import StringList
@@ -21,13 +21,10 @@ HIDDEN_DIRECTORIES = "reposerver.include.hidden.directories"
 
 def git_params(spec: dict[str, Any], context: Context) -> list[Params]:
     environment = context.environment
-    project = "" if "{{" in context.project else context.project
-    if project == context.project:
-        _check_project(project, context)
+    if "{{" not in context.project:
+        _check_project(context.project, context)
     if "directories" not in spec and "files" not in spec:
         raise ArgoError("a git generator needs `directories` or `files`")
-    if not environment.access.repository(spec["repoURL"], project):
-        raise Unknown(f"you may not read the repository {spec['repoURL']}")
     tree = environment.repositories.tree(spec["repoURL"], spec["revision"])
     context.renderer.budget.spend(len(tree.files) * len(spec.get("directories") or spec["files"]) // 16)
     argo = environment.snapshot.argo

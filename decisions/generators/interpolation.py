@@ -18,7 +18,7 @@ class Interpolation:
         self._generator = generator
         self._renderer = renderer
         self._strict = renderer.strict()
-        readable = {kind: {} if kind in EXTERNAL_GENERATORS else spec for kind, spec in generator.items()}
+        readable: Generator = {kind: {} if kind in EXTERNAL_GENERATORS else spec for kind, spec in generator.items()}
         self._fill = compile_template(readable, NESTED_GENERATOR, (), verbatim=GENERATOR_VALUES)
         self._cost = weigh(generator) // 4
         self._needs_second_pass = any(

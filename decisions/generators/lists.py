@@ -5,7 +5,7 @@ from typing import Any
 
 from decisions.argotypes.structs import describe
 from decisions.generators.context import Context
-from decisions.outcomes import ArgoError, Place, within
+from decisions.outcomes import ArgoError, Place, place_text, within
 from decisions.templating.go.encoding import from_yaml
 from decisions.templating.go.values import from_json_value, weigh
 from decisions.templating.renderer import Params
@@ -21,10 +21,8 @@ def list_params(spec: dict[str, Any], context: Context) -> list[Params]:
             rows.append(from_json_value(element or {}))
             continue
         for place, value in refused_values(element or {}):
-            wanted = "a map of strings" if place == ("values",) else "a string"
-            raise ArgoError(
-                f"without `goTemplate` this must be {wanted}, but it is {describe(value)}", ("elements", index, *place)
-            )
+            reason = f"without `goTemplate` an element takes only strings, but {refusal(element or {}, place, value)}"
+            raise ArgoError(reason, ("elements", index, *place))
         row = {key: value for key, value in (element or {}).items() if key != "values"}
         context.add_values(row, (element or {}).get("values", {}))
         rows.append(row)
@@ -42,6 +40,17 @@ def refused_values(element: dict[str, Any]) -> Iterator[tuple[Place, Any]]:
             yield from (((key, name), item) for name, item in value.items() if not isinstance(item, str))
         elif key == "values" or not isinstance(value, str):
             yield (key,), value
+
+
+def refusal(element: dict[str, Any], place: Place, value: Any) -> str:
+    """Names the key down to its leaf, and the element by its first string."""
+    leaf, inner = place, value
+    while isinstance(inner, dict) and inner:
+        key, inner = next(iter(inner.items()))
+        leaf = (*leaf, key)
+    what = f"is nested in the map `{place_text(place)}`" if leaf != place else f"is {describe(value)}"
+    names = (f" of the element `{key}: {text[:60]}`" for key, text in element.items() if isinstance(text, str))
+    return f"`{place_text(leaf)}`{next(names, '')} {what}" + ", not a map of them" * (place == ("values",))
 
 
 def as_list_of_maps(document: Any) -> list[Params]:

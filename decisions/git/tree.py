@@ -70,8 +70,8 @@ class Repositories(Protocol):
 class NoRepositories:
     def tree(self, url: str, revision: str) -> Tree:
         raise Unknown(
-            f"the repository {without_credentials(url)} cannot be read: list it under `repositories` "
-            "in the instances file, or give the command --repo URL=DIR"
+            f"the repository {without_credentials(url)} cannot be read: it must be under `repositories` in the "
+            "instances file and you must be allowed to get it, or the command needs --repo URL=DIR"
         )
 
 

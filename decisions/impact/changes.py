@@ -10,6 +10,7 @@ from inventory.argocd.clusters import PULL_MODEL_ANNOTATION, ClusterRegistry, Re
 from inventory.kube.objects import Object, ObjectName, annotations_of, list_at, map_at, object_name, text_at
 
 ACTIONS = ("delete", "keep", "update", "create", "unchanged")  # in the order of their danger
+_MOVES = "Its destination changes: what it has on another cluster stays with no owner, and a prune takes the rest."
 
 
 @dataclass
@@ -69,6 +70,8 @@ def name_clusters_and_renames(changes: list[Change], before: ClusterRegistry, af
         cluster = cluster_of(application, before if change.action in ("delete", "keep") else after)
         pulled_by = annotations_of(application).get(PULL_MODEL_ANNOTATION)
         change.cluster = pulled_by or (cluster and cluster.name) or destination_of(application)
+        if any(each.field.startswith("spec.destination") for each in change.differences):
+            change.notes.append(_MOVES)
         if cluster and change.action in ("delete", "create"):
             spec, place = application["spec"], pulled_by or cluster.server
             sources = list_at(spec, "sources") or [map_at(spec, "source")]

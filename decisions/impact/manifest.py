@@ -1,6 +1,8 @@
-"""The text that a user sends, as objects, with the way back from a field to its line."""
+"""What a user sends, as objects, with the way back from a field to its line."""
 
-from dataclasses import dataclass
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,41 +13,55 @@ from decisions.outcomes import Place
 from inventory.kube.documents import InputError
 from inventory.kube.objects import Object, object_name
 from inventory.sources.files import Located, Skipped, objects_in_bytes
+from inventory.sources.text import CleanText
 
 
 @dataclass(frozen=True)
 class Manifest:
-    text: str
-    objects: list[Located]
+    objects: list[Located] = field(default_factory=list)
+    texts: Mapping[str, str] = field(default_factory=dict)  # by source; a field of another source has no line
 
     @classmethod
-    def read(cls, text: str, source: str = "manifest", max_bytes: int = MAX_MANIFEST_BYTES) -> "Manifest":
+    def read(cls, data: str | bytes, source: str = "manifest", max_bytes: int = MAX_MANIFEST_BYTES) -> "Manifest":
         """Raises InputError. Nothing in it may be passed over, since that would read as "no change"."""
-        data, skipped = text.encode(errors="replace"), Skipped()
+        data, skipped = data.encode(errors="replace") if isinstance(data, str) else data, Skipped()
         if len(data) > max_bytes:
             raise InputError(f"it is larger than the limit of {max_bytes // 1024 // 1024} MiB", source=source)
-        objects = objects_in_bytes(data, source, skipped) if text.strip() else []
-        refuse_skipped(skipped, source)
-        return cls(text, objects)
+        objects = objects_in_bytes(data, source, skipped, max_bytes)
+        if skipped.incomplete:
+            raise InputError(skipped.incomplete[0])
+        if skipped.documents:
+            cause = "a document is not a Kubernetes object: it needs `apiVersion`, `kind` and `metadata`"
+            raise InputError(cause, source=source)
+        return cls(objects, {source: CleanText(io.BytesIO(data)).read_all()})
+
+    def source_of(self, obj: Object) -> str:
+        """Of two objects with one name the later counts, as it does for kubectl."""
+        return self._sources.get(_key(obj), "manifest")
 
     @cached_property
-    def _nodes(self) -> dict[tuple[str, str], Any]:
-        """Each object's YAML node, by kind and name. The text has already passed our limits on depth."""
+    def _sources(self) -> dict[tuple[str, str], str]:
+        return {_key(each.obj): each.source for each in self.objects}
+
+    @cached_property
+    def _nodes(self) -> dict[tuple[str, str, str], Any]:
+        """Each object's YAML node, by source, kind and name. The texts have already passed our limits on depth."""
         found = {}
-        try:
-            for document in yaml.compose_all(self.text, yaml.CSafeLoader) if "\n" in self.text.strip() else ():
-                items = _child(document, "items")[1] or document
-                for node in items.value if isinstance(items, yaml.SequenceNode) else [document]:
-                    kind, name = _child(node, "kind")[1], _child(_child(node, "metadata")[1], "name")[1]
-                    if kind and name:
-                        found[str(kind.value), str(name.value)] = node
-        except yaml.YAMLError:
-            return {}
+        for source, text in self.texts.items():
+            try:
+                for document in yaml.compose_all(text, yaml.CSafeLoader) if "\n" in text.strip() else ():
+                    items = _child(document, "items")[1] or document
+                    for node in items.value if isinstance(items, yaml.SequenceNode) else [document]:
+                        kind, name = _child(node, "kind")[1], _child(_child(node, "metadata")[1], "name")[1]
+                        if isinstance(kind, yaml.ScalarNode) and isinstance(name, yaml.ScalarNode):
+                            found[source, kind.value, name.value] = node
+            except yaml.YAMLError:
+                continue  # JSON lines, for one
         return found
 
     def line_of(self, obj: Object, place: Place, line_within: int = 0) -> int | None:
         """The line of the field, or of the nearest one above it that is written."""
-        node = self._nodes.get((obj.get("kind", ""), object_name(obj).name))
+        node = self._nodes.get((self.source_of(obj), *_key(obj)))
         if node is None:
             return None
         line: int = node.start_mark.line + 1
@@ -54,18 +70,12 @@ class Manifest:
             if node is None:
                 return line
             line = start.start_mark.line + 1
-        return (
-            int(node.start_mark.line) + 1 + line_within if line_within and getattr(node, "style", "") == "|" else line
-        )
+        is_block = getattr(node, "style", "") == "|"
+        return int(node.start_mark.line) + 1 + line_within if line_within and is_block else line
 
 
-def refuse_skipped(skipped: Skipped, source: str) -> None:
-    if skipped.incomplete:
-        raise InputError(skipped.incomplete[0])
-    if skipped.documents:
-        raise InputError(
-            "a document is not a Kubernetes object: it needs `apiVersion`, `kind` and `metadata`", source=source
-        )
+def _key(obj: Object) -> tuple[str, str]:
+    return obj["kind"], object_name(obj).name
 
 
 def _child(node: Any, step: str | int) -> tuple[Any, Any]:

@@ -1,28 +1,34 @@
 """The Applications of a manifest's ApplicationSets, and what they would do to the live ones."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from decisions.access import Access
 from decisions.appset.evaluate import Evaluation, api_server_refusal, evaluate
 from decisions.appset.findings import TemplateFinding, replica_targets, template_findings
 from decisions.appset.generate import Generated
 from decisions.appset.model import AppSet
 from decisions.appset.sources import replicas_of
 from decisions.doctor import Examination
+from decisions.doctor.diagnosis import listed
 from decisions.generators.context import Environment
+from decisions.generators.flatten import flatten
 from decisions.impact.changes import Change
+from decisions.impact.gate import NO_INSTANCE, OTHERS_DELETED, OTHERS_UNKNOWN
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import Overlay, lay_over
 from decisions.impact.reconcile import LiveState, Reconciler, due_for_deletion
 from decisions.impact.report import Reply, Report
 from decisions.impact.whatif import difference, report_placements
-from decisions.outcomes import ArgoError
+from decisions.outcomes import ArgoError, LimitExceeded
 from decisions.placement import Redecision, redecide
 from decisions.snapshot import LiveApplications
+from decisions.templating.go.values import weigh
 from inventory.kube.documents import InputError
 from inventory.kube.objects import APPLICATION, APPLICATION_SET, Object, ObjectName, object_name
 
-NO_INSTANCE = "no-instance"
+_MAX_WEIGHT_OF_PARAMETERS = 2_000_000
 
 
 @dataclass
@@ -37,16 +43,31 @@ class Preview:
 
     def reply(self, instance: str) -> Reply:
         apps = _sorted_apps(self.evaluations)
+        generated = list(self._origins(apps))
         return {
-            "applications": [app.application for app in apps],
+            "applications": [app.application for _, app in apps],
             **self.report.reply(instance),
             "if_fixed": [app.application for app in self.if_fixed],
-            "parameters": [app.params for app in apps],
+            "generated": generated,
         }
 
+    def _origins(self, apps: list[tuple[str, Generated]]) -> Iterator[Object]:
+        """Parameter sets share their parts, so written out they can be far larger than the manifest."""
+        left = _MAX_WEIGHT_OF_PARAMETERS
+        for appset, app in apps:
+            try:
+                left -= weigh(app.params) if left > 0 else 0
+            except LimitExceeded:
+                left = 0
+            yield {"app": app.name, "appset": appset, "parameters": flatten(app.params) if left > 0 else {}}
+        if left <= 0:
+            self.report.warn("parameters-omitted", "The parameters are too large to be listed for every Application.")
 
-def _sorted_apps(evaluations: list[Evaluation]) -> list[Generated]:
-    return sorted((app for each in evaluations for app in each.valid.values()), key=lambda app: app.name)
+
+def _sorted_apps(evaluations: list[Evaluation]) -> list[tuple[str, Generated]]:
+    """Each with its ApplicationSet's name."""
+    apps = ((each.appset.name.name, app) for each in evaluations for app in each.valid.values())
+    return sorted(apps, key=lambda pair: pair[1].name)
 
 
 def preview(before: Environment, live: LiveApplications | None, manifest: Manifest, now: datetime) -> Preview:
@@ -100,7 +121,7 @@ def _find_and_fix(result: Preview, environment: Environment, now: datetime) -> N
     for name in (each.appset.name for each in result.evaluations):
         appset = AppSet.read(snapshot.of(APPLICATION_SET)[name])
         evaluations.append(evaluate(replace(appset, spec=specs.get(name, appset.spec)), fixed))
-    result.if_fixed = _sorted_apps(evaluations)
+    result.if_fixed = [app for _, app in _sorted_apps(evaluations)]
 
 
 def _note_offline(result: Preview) -> None:
@@ -116,29 +137,27 @@ def _note_offline(result: Preview) -> None:
 
 def _compare_with_live(result: Preview, environment: Environment, live: LiveApplications) -> None:
     report, snapshot = result.report, environment.snapshot
-    if APPLICATION in snapshot.unreadable:
-        report.unknown["", f"the instance's Applications are not all known: {snapshot.unreadable[APPLICATION]}"] = None
+    report.require_readable(APPLICATION)
     state = LiveState.load(live, report.overlay.appsets, result.evaluations)
-    reconciler = Reconciler(state, snapshot.argo, due_for_deletion(result.evaluations, state))
+    reconciler = Reconciler(state, snapshot, due_for_deletion(result.evaluations, state))
     changes: list[Change] = []
     for evaluation in result.evaluations:
         name, plan = evaluation.appset.name, reconciler.plan(evaluation)
         changes += plan.changes.values()
-        for error in plan.errors.values():
-            report.add_error(name, error)
+        for app, error in plan.errors.items():
+            report.add_error(name, error, state.by_name.get(ObjectName(name.namespace, app)))
+        report.require_claimed(name, state)
         for unknown in plan.unknown:
             report.add_unknown(name, unknown)
-        for found in live_replica_findings(evaluation, live, environment):
+        for found in live_replica_findings(evaluation, live, environment.access):
             result.add_finding(name, found)
     report.add_changes(changes, snapshot, live)
 
 
-def live_replica_findings(
-    evaluation: Evaluation, live: LiveApplications, environment: Environment
-) -> list[TemplateFinding]:
+def live_replica_findings(evaluation: Evaluation, live: LiveApplications, access: Access) -> list[TemplateFinding]:
     namespace = evaluation.appset.name.namespace
     names = [ObjectName(namespace, name) for name, app in evaluation.valid.items() if replicas_of(app.application)]
-    apps = {name: app for name, app in live.get(names).items() if environment.access.application(app)}
+    apps = {name: app for name, app in live.get(names).items() if access.application(app)}
     resources = live.resources(apps)
     return list(replica_targets(evaluation, {name.name: (app, resources.get(name, [])) for name, app in apps.items()}))
 
@@ -157,10 +176,8 @@ def _note_side_effects(
     wider = difference(before, live, report.manifest, replace(overlay, appsets={}), Redecision(others_only))
     own = {object_name(obj).name for obj in overlay.appsets.values()}
     advice = "; ask what-if for the whole picture"
-    for change in wider.changes:
-        if change.action == "delete" and change.appset not in own:
-            report.unknown[
-                change.appset, f"the manifest's other objects also delete some of its Applications{advice}"
-            ] = None
+    deleted = sorted(each.name.name for each in wider.changes if each.action == "delete" and each.appset not in own)
+    if deleted:
+        report.warn(OTHERS_DELETED, f"The manifest's other objects also delete {listed(deleted)}{advice}.")
     if any(appset not in own for appset, _ in wider.unknown):
-        report.warn("others-affected", f"The manifest's other objects may affect other ApplicationSets too{advice}.")
+        report.warn(OTHERS_UNKNOWN, f"The manifest's other objects may affect other ApplicationSets too{advice}.")

@@ -7,8 +7,7 @@ from decisions.appset.evaluate import Evaluation, api_server_refusal
 from decisions.impact.changes import Change
 from decisions.impact.compare import Comparer, Difference
 from decisions.outcomes import ArgoError, Unknown
-from decisions.snapshot import LiveApplications
-from inventory.argocd.settings import ArgoSettings
+from decisions.snapshot import LiveApplications, Snapshot
 from inventory.kube.objects import Object, ObjectName, dig, list_at, object_name
 
 
@@ -32,7 +31,7 @@ class LiveState:
 @dataclass
 class Plan:
     changes: dict[str, Change] = field(default_factory=dict)
-    errors: dict[str, ArgoError] = field(default_factory=dict)  # by app: the creates and updates that would fail
+    errors: dict[str, ArgoError] = field(default_factory=dict)  # by app, the writes that would fail; "" for all deletes
     unknown: list[Unknown] = field(default_factory=list)
 
 
@@ -53,11 +52,12 @@ class Reconciler:
     def __init__(
         self,
         state: LiveState,
-        argo: ArgoSettings,
+        snapshot: Snapshot,
         vacated: Collection[ObjectName] = (),
         orphaned: Collection[ObjectName] = (),
     ) -> None:
-        self._state, self._argo, self._vacated, self._orphaned = state, argo, vacated, orphaned
+        self._state, self._argo, self._vacated, self._orphaned = state, snapshot.argo, vacated, orphaned
+        self._has_bad_secret = not all(cluster.config_is_valid for cluster in snapshot.clusters.with_secret)
 
     def plan(self, evaluation: Evaluation, only: Collection[str] | None = None) -> Plan:
         """With `only`, the other generated Applications are checked for failures but not compared."""
@@ -79,6 +79,8 @@ class Reconciler:
         for name in evaluation.invalid.keys() & owned.keys():
             note = "It is invalid, so Argo CD leaves it as it is."
             plan.changes[name] = Change(appset.name, "unchanged", owned[name], owned[name], notes=[note])
+        if self._has_bad_secret and evaluation.policy.deletes and not plan.errors:
+            plan.errors[""] = ArgoError("a cluster secret's `config` is not JSON, so the controller cannot delete")
         obstacle = self._obstacle_to_deletion(evaluation, plan)
         for app in no_longer_generated(evaluation, self._state):
             action, notes = ("keep", [obstacle]) if obstacle else ("delete", [])
@@ -129,7 +131,7 @@ class Reconciler:
         if not evaluation.policy.deletes:
             return f"It is no longer generated, but the policy `{evaluation.policy.effective}` forbids deletion."
         if plan.errors:
-            return "It is no longer generated. Argo CD deletes it as soon as its creates and updates stop failing."
+            return "It is no longer generated. Argo CD deletes it as soon as the ApplicationSet stops failing."
         return ""
 
 

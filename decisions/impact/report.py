@@ -11,10 +11,11 @@ from decisions.impact.changes import Change, most_dangerous_first, name_clusters
 from decisions.impact.deletion import Cascade
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import Overlay
+from decisions.impact.reconcile import LiveState
 from decisions.outcomes import NoAnswer, Place
 from decisions.snapshot import LiveApplications, Snapshot
 from inventory.argocd.finding import Finding
-from inventory.kube.objects import APPLICATION_SET, ObjectName
+from inventory.kube.objects import APPLICATION_SET, GroupKind, Object, ObjectName, list_at
 
 MAX_ERRORS = 200
 HIDDEN = "the change also reaches Applications or ApplicationSets that you may not see"
@@ -53,12 +54,28 @@ class Report:
             self.markers.append({"line": line, "severity": severity, "message": message})
         return line
 
-    def add_error(self, appset: ObjectName, error: NoAnswer) -> None:
-        if not self.may_name(appset):
+    def require_readable(self, kind: GroupKind) -> None:
+        if kind in self.before.unreadable:
+            self.unknown["", f"the instance's {kind.kind}s are not all known: {self.before.unreadable[kind]}"] = None
+
+    def require_claimed(self, appset: ObjectName, state: LiveState) -> None:
+        """Files can hold an ApplicationSet without its Applications, whose deletion would then go unseen."""
+        stored = self.before.get(APPLICATION_SET, *appset)
+        claimed = {each["name"] for each in list_at(stored, "status", "resources")}
+        absent = len(claimed - state.owned.get(appset, {}).keys())
+        if stored and absent and self.before.imported and self.access.appset(stored):
+            self.unknown[appset.name, f"the import lacks {absent:,} of the Applications that its status lists"] = None
+
+    def add_error(self, appset: ObjectName, error: NoAnswer, about: Object | None = None) -> None:
+        """`about` is the live Application that the error tells of."""
+        if not self.may_name(appset) or (about and not self.access.application(about)):
             self.unknown["", HIDDEN] = None
             return
         line = self.mark(appset, "error", error.reason, error.place, error.line)
-        self.errors.append(f"ApplicationSet {appset.name}{f', line {line}' if line else ''}: {error}")
+        where = f", line {line}" if line else ""
+        if line and len(self.manifest.texts) > 1:
+            where += f" of {self.manifest.source_of(self.overlay.appsets[appset])}"
+        self.errors.append(f"ApplicationSet {appset.name}{where}: {error}")
 
     def add_unknown(self, appset: ObjectName, unknown: NoAnswer) -> None:
         key = (appset.name, str(unknown)) if self.may_name(appset) else ("", HIDDEN)
@@ -94,7 +111,7 @@ class Report:
         if self.access.all_clusters:
             name_clusters_and_renames(self.changes, self.before.clusters, after.clusters)
         else:
-            # Whether a destination resolves, and to which name, is not this viewer's to learn from an app of their own making.
+            # Whether a destination resolves is not this viewer's to learn from an app of their own making.
             real = [change for change in self.changes if change.live is change.application]
             name_clusters_and_renames(real, self.before.clusters, after.clusters)
 
@@ -112,7 +129,6 @@ class Report:
             "unknown": [{"appset": appset, "reason": reason} for appset, reason in self.unknown],
             "warnings": [{"code": code, "message": message} for code, message in self.warnings],
             "findings": [finding_row(instance, finding) for finding in dict.fromkeys(self.findings)],
-            "markers": sorted(self.markers, key=lambda marker: marker["line"]),
         }
 
 

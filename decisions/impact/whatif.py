@@ -1,6 +1,6 @@
 """The fleet with a change and without it. Only the difference is the change's doing."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from decisions.appset.evaluate import Evaluation, evaluate
@@ -28,9 +28,10 @@ class WhatIf:
     report: Report
     after: Snapshot
     moves: list[dict[str, object]]
+    violations: list[Object] = field(default_factory=list)
 
     def reply(self, instance: str) -> Reply:
-        return {"decisions": self.moves, "violations": [], **self.report.reply(instance)}
+        return {"decisions": self.moves, "violations": self.violations, **self.report.reply(instance)}
 
 
 def what_if(
@@ -49,9 +50,8 @@ def what_if(
         try:
             AppSet.read(obj)
         except ArgoError as error:
-            raise InputError(
-                f"ApplicationSet {name.name}: {error}", manifest.line_of(obj, error.place), "manifest"
-            ) from None
+            line, source = manifest.line_of(obj, error.place), manifest.source_of(obj)
+            raise InputError(f"ApplicationSet {name.name}: {error}", line, source) from None
     redecision = redecide(environment.snapshot, overlay.snapshot, now)
     report = difference(environment, live, manifest, overlay, redecision)
     return WhatIf(report, redecision.snapshot, redecision.moves)
@@ -63,29 +63,27 @@ def difference(
     after = replace(before, snapshot=redecision.snapshot)
     report = Report(manifest, overlay, before.snapshot, before.access)
     report_placements(report, redecision)
-    for kind in (APPLICATION_SET, APPLICATION):
-        if kind in before.snapshot.unreadable:
-            report.unknown["", f"the instance's {kind.kind}s are not all known: {before.snapshot.unreadable[kind]}"] = (
-                None
-            )
+    report.require_readable(APPLICATION_SET)
+    report.require_readable(APPLICATION)
     reached = sorted(Reach(before, after, live).appsets())
     olds, news = _evaluated(reached, before, None), _evaluated(reached, after, report)
     state = LiveState.load(live, reached, [*olds.values(), *news.values()])
 
     changes = _direct_changes(report, live)
     for name in reached:
+        report.require_claimed(name, state)
         if name not in after.snapshot.of(APPLICATION_SET):
             apps = list(state.owned.get(name, {}).values())
             changes += removal_of_appset(before.snapshot.of(APPLICATION_SET)[name], apps, after.snapshot)
     vacated = {each.name for each in changes if each.action == "delete"} | due_for_deletion(news.values(), state)
     orphaned = {each.name for each in changes if each.action == "keep"}
-    without = Reconciler(state, before.snapshot.argo, due_for_deletion(olds.values(), state))
-    with_change = Reconciler(state, after.snapshot.argo, vacated, orphaned)
+    without = Reconciler(state, before.snapshot, due_for_deletion(olds.values(), state))
+    with_change = Reconciler(state, after.snapshot, vacated, orphaned)
     for name, new in news.items():
         old = olds.get(name)
         only = _differing(old, new, vacated | orphaned) if before.snapshot.argo == after.snapshot.argo else None
         old_plan, new_plan = without.plan(old, only) if old else Plan(), with_change.plan(new, only)
-        _report_problems(report, old, old_plan, new, new_plan)
+        _report_problems(report, state, old, old_plan, new, new_plan)
         if not new.generation.unknown or new.generation.errors:
             changes += _blamed(report, old_plan, new_plan, new, Comparer(new.appset, after.snapshot.argo))
     report.add_changes(changes, after.snapshot, live)
@@ -160,13 +158,14 @@ def _differing(old: Evaluation | None, new: Evaluation, released: set[ObjectName
     }
 
 
-def _report_problems(report: Report, old: Evaluation | None, old_plan: Plan, new: Evaluation, new_plan: Plan) -> None:
+def _report_problems(
+    report: Report, state: LiveState, old: Evaluation | None, old_plan: Plan, new: Evaluation, new_plan: Plan
+) -> None:
     name = new.appset.name
     known = {str(error) for error in (*old.errors, *old_plan.errors.values())} if old else set()
-    errors = [*new.errors, *new_plan.errors.values()]
-    for error in errors:
+    for app, error in (*(("", each) for each in new.generation.errors), *new.invalid.items(), *new_plan.errors.items()):
         if str(error) not in known or (name in report.overlay.appsets and _is_edited(old, new)):
-            report.add_error(name, error)
+            report.add_error(name, error, state.by_name.get(ObjectName(name.namespace, app)))
     if not new.generation.errors:
         report.add_caveats(new, against_live=True)
     for unknown in new_plan.unknown:
@@ -216,6 +215,9 @@ def _blamed(report: Report, old_plan: Plan, new_plan: Plan, new: Evaluation, com
             changes += [replace(now, action="update", differences=differences)] * bool(differences)
         elif now.action != "unchanged":
             changes.append(now)
+    if new_plan.errors and new.policy.deletes and any(change.action == "keep" for change in changes):
+        failure = next(iter(new_plan.errors.values()))
+        report.add_unknown(new.appset.name, Unknown(f"it deletes Applications as soon as this is mended: {failure}"))
     visible = [object_name(each.application).name for each in overdue if report.access.application(each.application)]
     if visible:
         report.warn("already-due", f"Even without the change, Argo CD is due to delete {listed(sorted(visible))}.")

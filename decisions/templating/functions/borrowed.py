@@ -23,7 +23,10 @@ def sprig(name: str) -> Callable[..., Any]:
             if isinstance(result, FunctionResult):
                 if result.error:
                     raise result.error
-                return result.value
+                result = result.value
+            # gotpl marks a stray byte at once, where Go carries it on.
+            if isinstance(result, str) and "\ufffd" in result:
+                raise UnicodeError
         except UnicodeError:
             raise Unknown(f"argoview does not reproduce `{name}` for text that is not UTF-8") from None
         except (ValueError, ArithmeticError, TypeError, LookupError, RuntimeError) as error:
@@ -50,6 +53,8 @@ def rounded(value: Any, places: int, *threshold: float) -> float:
 
 
 def url_parse(url: str) -> Any:
+    if url != url.strip():
+        raise Unknown("argoview does not reproduce `urlParse` of a URL with space around it")
     parts = sprig("urlParse")(url)
     if not parts["scheme"] and ":" in re.split("[/?#]", url)[0]:
         raise ArgoError("a URL without a scheme cannot have a colon in its first segment")

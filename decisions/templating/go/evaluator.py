@@ -313,7 +313,7 @@ class _Run:
         return value if piped is _NOT_PIPED else piped
 
     def _argument(self, term: nodes.TermNode, kind: str, dot: Any, function: str = "") -> Any:
-        value = ABSENT if isinstance(term, nodes.NilNode) else self._term(term, dot)
+        value: Any = ABSENT if isinstance(term, nodes.NilNode) else self._term(term, dot)
         # A number written in the template takes whichever type the function wants.
         if isinstance(term, nodes.NumberNode | nodes.CharacterNode):
             if kind == "f":

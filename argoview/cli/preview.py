@@ -1,0 +1,137 @@
+"""`argoview preview` and `argoview whatif`."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import orjson
+import typer
+
+from argoview.cli import console, replies
+from argoview.cli.manifests import as_request_text, read_manifest
+from argoview.cli.remote import Server, call, local_fleet
+from decisions.generators.tree import terminals
+from decisions.git.tree import without_credentials
+from decisions.impact import gate
+from decisions.impact.overlay import Removal
+from decisions.impact.rendering import add_manifests
+from decisions.impact.report import Reply
+from decisions.preview.service import Asker, preview_offline, repositories_for
+from inventory.argocd.settings import ArgoSettings
+from inventory.kube.objects import Object, list_at
+
+
+class FailOn(StrEnum):
+    delete = "delete"
+
+
+Repos = Annotated[
+    list[str] | None, typer.Option("--repo", metavar="URL=DIR", help="Read this folder, as it is, for that repository.")
+]
+Gate = Annotated[FailOn | None, typer.Option(help="Exit with 3 if an Application would be deleted.")]
+Output = Annotated[replies.Format, typer.Option("--output", "-o")]
+_REPLY_KEYS = {"changes", "errors", "unknown", "warnings", "findings"}
+
+
+def preview(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files, folders, or - for standard input.")],
+    instance: Annotated[str, typer.Option(metavar="NAME", help="Use its clusters, and compare with its apps.")] = "",
+    render: Annotated[bool, typer.Option("--render", help="Also build each kustomize source.")] = False,
+    repos: Repos = None,
+    fail_on: Gate = None,
+    output: Output = replies.Format.table,
+    server: Server = "",
+) -> None:
+    """The Applications that an ApplicationSet would make.
+
+    Exits with 3 for a deletion under --fail-on, else with 1 if Argo CD would report an error, else with 4 if
+    something is unknown.
+    """
+    folders, manifest = _folders(repos), read_manifest(files)
+    repositories = repositories_for(None, "", folders)
+    if server and (instance or not (folders or render)):
+        if folders and any(_reads_git(each.obj) for each in manifest.objects):
+            console.fail("a server reads a git generator's repository by itself, so --repo cannot stand in for it")
+        reply = _ask(server, "preview/", {"instance": instance, "manifest": as_request_text(manifest)})
+        argo = ArgoSettings("", {}, {})
+    else:
+        result = (
+            Asker(local_fleet(), instance, folders).preview(manifest)
+            if instance
+            else preview_offline(manifest, repositories)
+        )
+        reply, argo = result.reply(instance), result.report.overlay.snapshot.argo
+    if render:
+        add_manifests(reply, instance, repositories, argo)
+    _finish(reply, output, fail_on)
+
+
+def whatif(
+    instance: Annotated[str, typer.Option(metavar="NAME", help="The instance to lay the change over.")],
+    files: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help="Objects to apply.")] = None,
+    remove: Annotated[list[str] | None, typer.Option(metavar="KIND/[NS/]NAME", help="An object to take away.")] = None,
+    repos: Repos = None,
+    fail_on: Gate = None,
+    output: Output = replies.Format.table,
+    server: Server = "",
+) -> None:
+    """What a change would create, alter and destroy. Nothing is applied or stored.
+
+    Exits with 3 for a deletion under --fail-on, else with 1 if Argo CD would report an error, else with 4 if
+    something is unknown.
+    """
+    folders, removals, manifest = _folders(repos), list(map(_removal, remove or [])), read_manifest(files or [])
+    if server and folders:
+        console.fail("a server reads its repositories by itself, so --repo cannot stand in for one")
+    if server:
+        body = {"instance": instance, "manifest": as_request_text(manifest)}
+        reply = _ask(server, "whatif/", body | {"remove": [each._asdict() for each in removals]})
+    else:
+        reply = Asker(local_fleet(), instance, folders).what_if(manifest, removals).reply(instance)
+    _finish(reply, output, fail_on)
+
+
+def _reads_git(appset: Object) -> bool:
+    return any(kind == "git" for _, kind, _ in terminals(list_at(appset, "spec", "generators")))
+
+
+def _folders(written: list[str] | None) -> dict[str, Path]:
+    folders = {}
+    for each in written or []:
+        url, _, folder = each.partition("=")
+        if not url or not folder:
+            console.fail(f"--repo takes URL=DIR, not `{without_credentials(each)}`")
+        folders[url] = Path(folder).expanduser()
+        if not folders[url].is_dir():
+            console.fail(f"--repo: {folder} is not a folder")
+    return folders
+
+
+def _removal(written: str) -> Removal:
+    parts = written.split("/")
+    if len(parts) not in (2, 3) or not all(parts):
+        console.fail(f"--remove takes KIND/NAME or KIND/NAMESPACE/NAME, not `{written}`")
+    return Removal(parts[0], parts[1] if len(parts) == 3 else "", parts[-1])
+
+
+def _ask(server: str, path: str, body: dict[str, Any]) -> Reply:
+    """With no answer nothing is known, and a gate must not open."""
+    import requests
+
+    response = call(server, path, body=body, failure_code=gate.UNKNOWN)
+    try:
+        reply = orjson.loads(response.content)
+    except (requests.RequestException, orjson.JSONDecodeError):
+        console.fail("the server's reply broke off", gate.UNKNOWN)
+    if not isinstance(reply, dict) or not reply.keys() >= _REPLY_KEYS:
+        console.fail("the server's reply is not argoview's", gate.UNKNOWN)
+    return reply
+
+
+def _finish(reply: Reply, output: replies.Format, fail_on: FailOn | None) -> None:
+    replies.print_reply(reply, output)
+    status, why = gate.exit_status(reply, fail_on is FailOn.delete)
+    if status:
+        sys.stdout.flush()
+        console.fail(why, status)

@@ -1,0 +1,95 @@
+"""A reply in few words and in rows, for the page, the terminal and Markdown alike."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+import orjson
+
+from decisions.appset.sources import destination_of, overrides_of
+from decisions.impact.changes import ACTIONS
+from decisions.impact.gate import OK, exit_status
+from decisions.impact.report import Reply
+from inventory.kube.objects import Object
+from inventory.query.caveats import counted
+
+OVERRIDES = ("replicas", "images", "helm")
+_DONE = dict(zip(ACTIONS, ("deleted", "kept", "updated", "created", "unchanged"), strict=True))
+_PRECIOUS_NAMED = 20
+_VALUE_SHOWN = 200
+
+
+class Verdict(NamedTuple):
+    tone: str  # `good` only where `--fail-on delete` would pass
+    headline: str
+    details: list[str]
+
+
+def verdict(reply: Reply) -> Verdict:
+    changes, is_preview = reply["changes"], "applications" in reply
+    actions = Counter(change["action"] for change in changes)
+    tally = ", ".join(f"{actions[action]:,} {_DONE[action]}" for action in ACTIONS if actions[action])
+    details = _losses(changes)
+    if violations := len(reply.get("violations", ())):
+        details.append(f"{counted(violations, 'resource')} would be forbidden by an AppProject.")
+    if reply["errors"]:
+        details.append(f"Argo CD would report {counted(len(reply['errors']), 'error')}.")
+    if reply["unknown"]:
+        details.append("Part of the answer is unknown, so there may be more.")
+    if is_preview:
+        headline = counted(len(reply["applications"]), "Application") + f": {tally}" * bool(tally)
+        if reply["unknown"] and not reply["applications"] and not changes:
+            headline = "The Applications are unknown"
+    else:
+        headline = (
+            f"Applications: {tally}"
+            if tally
+            else "No Application changes" + " as far as is known" * bool(reply["unknown"])
+        )
+    if actions["delete"] or reply["errors"]:
+        return Verdict("bad", headline, details)
+    if reply["unknown"] or violations or actions["keep"]:
+        return Verdict("warn", headline, details)
+    return Verdict("good" if exit_status(reply, fail_on_delete=True)[0] == OK else "plain", headline, details)
+
+
+def _losses(changes: list[Object]) -> list[str]:
+    """What cannot be had back comes first."""
+    lines = []
+    precious = list(dict.fromkeys(f"{name} on {each['cluster']}" for each in changes for name in precious_of(each)))
+    if precious:
+        more = f" and {len(precious) - _PRECIOUS_NAMED} more" if len(precious) > _PRECIOUS_NAMED else ""
+        lines.append(f"Data is at stake: {', '.join(precious[:_PRECIOUS_NAMED])}{more}.")
+    if destroyed := sum(change["resources"] for change in changes):
+        lines.append(f"Up to {counted(destroyed, 'resource')} would be destroyed.")
+    if left := sum(change["left_behind"] for change in changes):
+        lines.append(f"{counted(left, 'resource')} would stay running with no owner.")
+    return lines
+
+
+def precious_of(change: Object) -> list[str]:
+    return [
+        f"{each['kind']} `{'/'.join(filter(None, (each['namespace'], each['name'])))}`" for each in change["precious"]
+    ]
+
+
+def value_text(value: Any) -> str:
+    """One side of a changed field."""
+    text = "(absent)" if value is None else value if isinstance(value, str) else orjson.dumps(value).decode()
+    return text[:_VALUE_SHOWN] + "…" * (len(text) > _VALUE_SHOWN)
+
+
+def app_rows(applications: list[Object]) -> list[Object]:
+    return [
+        {
+            "app": each["metadata"]["name"],
+            "project": each["spec"]["project"],
+            "cluster": destination_of(each),
+            "namespace": each["spec"]["destination"].get("namespace", ""),
+            **overrides_of(each),
+        }
+        for each in applications
+    ]
+
+
+def used_overrides(rows: list[Object]) -> list[str]:
+    return [key for key in OVERRIDES if any(row[key] for row in rows)]
