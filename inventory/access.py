@@ -59,6 +59,15 @@ class Access:
         """Why the viewer sees nothing here, if it is the policy's fault."""
         return self.rights.policy.error if self.rights else ""
 
+    @property
+    def doubt(self) -> str:
+        """Why the viewer may see less here than Argo CD shows them."""
+        lines = self.rights.doubtful_lines if self.rights else []
+        if not lines:
+            return ""
+        place = f"{lines[0].source}, line {lines[0].number}"
+        return f"{place} has a glob that Argo CD may match in unforeseen ways, so it hides rather than shows"
+
     def may_get(self, resource: str, name: str) -> bool:
         return self.rights is None or self.rights.may_get(resource, name)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from argoview.demo import builders
+from argoview.demo import builders, placements
 from argoview.demo.builders import ARGO, Cluster, application, application_set, git_source, manifest, template
 from argoview.demo.catalogue import ADD_ONS, SERVICES, AddOn, Service, resources
 from inventory.kube.objects import Object
@@ -134,6 +134,7 @@ def _production(happened: frozenset[str]) -> list[Object]:
     topics = "Kafka KafkaUser:ledger KafkaTopic:orders KafkaTopic:payments KafkaTopic:clicks Namespace"
     objects = [
         *_instance("production", clusters, "prod"),
+        *placements.hub(clusters),
         _single("events", "data", west, topics, "quay.io/strimzi/kafka:0.46.0-kafka-4.0.0"),
         _single("legacy-billing", "payments", east, old_apis, "registry.example.com/payments/billing:7.1"),
         _single("edge-tuning", "platform", west, "ConfigMap:=ingress-nginx", "", "ingress-nginx"),

@@ -3,9 +3,10 @@
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
+from inventory.argocd.rbac import READ_RESOURCES
 from inventory.pages.listpage import ListPage, tidy_redirect
 from inventory.query.caveats import counted
-from inventory.query.rights import RESOURCES, access_rights
+from inventory.query.rights import access_rights
 
 _NOUNS = {
     "applications": "Application",
@@ -25,7 +26,7 @@ def access_page(request: HttpRequest) -> HttpResponse:
     return page.render(
         request,
         "auth/access.html",
-        resources=RESOURCES,
+        resources=READ_RESOURCES,
         is_answered=any(row["checks"] for row in page.rows),
         is_own=not page.params.keys() & {"user", "group"},
     )

@@ -45,6 +45,8 @@ def instance_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
     found: list[Caveat] = []
     for view in instances_in_scope(fleet, criteria):
         error = instance_error(fleet, view).partition("\n")[0]
+        if doubt := fleet.access[view.name].doubt:
+            found.append({"code": "policy-not-understood", "message": f"Instance {view.name}: {doubt}."})
         if fleet.access[view.name].problem:
             found.append({"code": "instance-not-ok", "message": f"Instance {view.name}: {error}."})
         elif view.state != "ok":

@@ -5,23 +5,24 @@ from dataclasses import asdict
 import numpy as np
 
 from inventory.access import Access, Viewer
-from inventory.argocd.rbac import Identity, app_object
+from inventory.argocd.rbac import READ_RESOURCES, Identity, app_object
 from inventory.query.answer import Answer, Row, question
 from inventory.query.caveats import instance_caveats, instances_in_scope
 from inventory.query.filters import BadQuery, Criteria, InstanceFilters, Option, one_of
 from inventory.query.fleet import Fleet
 
-RESOURCES = ("applications", "applicationsets", "clusters", "projects", "repositories")
 ACCESS_COLUMNS: dict[str, type] = {
     **{"instance": str, "user": str, "groups": list, "scopes": list, "default_role": str, "error": str},
-    **dict.fromkeys(RESOURCES[:4], int),
+    **dict.fromkeys(READ_RESOURCES[:4], int),
     **{"all_clusters": bool, "allowed": list, "denied": list, "checks": list},
 }
 _MOST_NAMESAKES = 10
 
 
 class AccessFilters(InstanceFilters):
-    resource = Option(f"What `object` is: {', '.join(RESOURCES)}. Applications unless given.", one_of(*RESOURCES))
+    resource = Option(
+        f"What `object` is: {', '.join(READ_RESOURCES)}. Applications unless given.", one_of(*READ_RESOURCES)
+    )
     object = Option("A name as policy lines have it, such as `project/app`. An app that you see needs only its name.")
     user = Option("Answer for this user instead. Only where argoview has no sign-in.")
     group = Option("A group of that user.")
@@ -60,7 +61,7 @@ def access_rights(asker: Fleet, criteria: Criteria) -> Answer:
     """Who you are to each instance, how much you see there, and the policy lines that grant or deny one object."""
     fleet, resource, written = (
         _asked_fleet(asker, criteria),
-        criteria.one("resource", RESOURCES[0]),
+        criteria.one("resource", READ_RESOURCES[0]),
         criteria.one("object"),
     )
     rows = []

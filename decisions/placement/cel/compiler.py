@@ -26,6 +26,12 @@ MAX_STEPS = 20_000  # per cluster; far below the cost at which OCM gives up
 VARIABLE = "managedCluster"
 
 _MACROS = {("all", 3), ("exists", 3), ("exists_one", 3), ("filter", 3), ("map", 3), ("map", 4)}
+_ORDERED = ("int", "double", "string", "bool")
+# Methods of lists, and the items that they take.
+_ON_LISTS = {
+    **dict.fromkeys((".min", ".max", ".isSorted"), _ORDERED),
+    **{".sum": ("int", "double"), ".join": ("string",), ".indexOf": (), ".lastIndexOf": ()},
+}
 
 # The scores of one AddOnPlacementScore of the cluster, or None if it does not exist.
 ScoreLookup = Callable[[str], list[Object] | None]
@@ -51,11 +57,25 @@ class _Code(NamedTuple):
 Scope = Mapping[str, Type]
 
 
+class _MixedNumbers(InvalidExpression):
+    pass
+
+
+def _has_macro(node: Node) -> bool:
+    return (node.kind == "method" and (node.value, len(node.children)) in _MACROS) or any(
+        map(_has_macro, node.children)
+    )
+
+
 @lru_cache(maxsize=2048)
 def compile_expression(source: str) -> Callable[[Object, ScoreLookup], Any]:
     """Raises InvalidExpression or Unsupported; the function it gives raises EvaluationError or Unsupported."""
     try:
-        code = _compile(parse(source), {VARIABLE: ("map", "dyn")})
+        tree = parse(source)
+        code = _compile(tree, {VARIABLE: ("map", "dyn")})
+    except _MixedNumbers as problem:
+        # Once OCM's type checker has met a macro, it lets an int meet a double; where exactly is its own affair.
+        raise Unsupported(str(problem)) if _has_macro(tree) else problem from None
     except RecursionError:
         raise Unsupported("it is too long a chain") from None
 
@@ -81,6 +101,8 @@ def _compile(node: Node, scope: Scope) -> _Code:
             raise InvalidExpression(f"`{name}` is not declared; the cluster is `{VARIABLE}`")
         case "call" if name == "has" and len(node.children) == 1:
             return _has(node.children[0], scope)
+        case "method" if f".{name}" in _ON_LISTS and node.children[0] == Node("list"):
+            raise Unsupported(f"`{name}` of `[]` is not supported")
         case "method" if (name, len(node.children)) in _MACROS:
             return _macro(node, scope)
     parts = [_compile(child, scope) for child in node.children]
@@ -93,7 +115,8 @@ def _compile(node: Node, scope: Scope) -> _Code:
         case "field" | "field?":
             return _lookup(parts[0], _Code(("string",), lambda _: name), node.kind.endswith("?"))
         case "index" | "index?":
-            return _lookup(parts[0], parts[1], node.kind.endswith("?"))
+            found = _lookup(parts[0], parts[1], node.kind.endswith("?"))
+            return found._replace(type=DYN) if parts[0].type == DYN else found
         case "choice":
             return _choice(*parts)
         case "call" if name in ("&&", "||"):
@@ -103,7 +126,9 @@ def _compile(node: Node, scope: Scope) -> _Code:
             return _Code(("list", "dyn"), lambda run: _scores(run, parts[0].run(run), parts[1].run(run)))
         case "method" if name in ("or", "orValue") and len(parts) == 2:
             return _fallback(name, *parts)
-    return _function(f".{name}" if node.kind == "method" else name, parts)
+        case "call" if name in ("==", "!=") and node.children[1].kind == "method" and parts[1].type == ("quantity",):
+            raise Unsupported("a sum of quantities is supported only on the left of `==`")
+    return _function(f".{name}" if node.kind == "method" else name, parts, in_macro=len(scope) > 1)
 
 
 def _mismatch(name: str, parts: Iterable[_Code]) -> InvalidExpression:
@@ -147,8 +172,8 @@ def _choice(condition: _Code, chosen: _Code, other: _Code) -> _Code:
 
 def _map_literal(parts: list[_Code]) -> _Code:
     keys, values = parts[::2], parts[1::2]
-    if any(key.type != ("string",) for key in keys):
-        raise Unsupported("map keys that are not strings are not supported")
+    if not keys or any(key.type != ("string",) for key in keys):
+        raise Unsupported("only maps with one or more string keys are supported")
     return _Code(
         ("map", *common_type([value.type for value in values])),
         lambda run: {key.run(run): value.run(run) for key, value in zip(keys, values, strict=True)},
@@ -166,6 +191,8 @@ def _element(container: Any, key: Any) -> Maybe:
 def _lookup(container: _Code, key: _Code, is_optional: bool) -> _Code:
     chained = container.type[0] == "optional"
     inner = content_of(container.type) if chained else container.type
+    if inner == ("null",):
+        raise Unsupported("looking something up in null is not supported")
     key_type = {"map": ("string",), "list": ("int",), "dyn": DYN}.get(inner[0])
     if key_type is None or not fits(key.type, key_type):
         raise InvalidExpression(f"a {key.type[0]} cannot be looked up in a {inner[0]}")
@@ -208,7 +235,7 @@ def _fallback(name: str, first: _Code, second: _Code) -> _Code:
             return second.run(run)
         return maybe if name == "or" else maybe.value
 
-    return _Code(result, pick)
+    return _Code(common_type([result, second.type]), pick)
 
 
 def _scores(run: _Run, cluster: Any, name: Any) -> list[Object]:
@@ -220,14 +247,25 @@ def _scores(run: _Run, cluster: Any, name: Any) -> list[Object]:
     return scores
 
 
-def _function(name: str, parts: list[_Code]) -> _Code:
+def _on_list(name: str, item: Type, others: list[Type], results: list[Type]) -> list[Type]:
+    """The results of a list's method, given the type of its items; none if it does not take such a list."""
+    if name in (".indexOf", ".lastIndexOf"):
+        return results if fits(item, others[0]) else []
+    if item[0] not in ("dyn", *_ON_LISTS[name]):
+        if item == ("null",):
+            raise Unsupported("this use of a list of nulls is not supported")
+        return []
+    return [item] if name in (".sum", ".min", ".max") else results
+
+
+def _function(name: str, parts: list[_Code], in_macro: bool) -> _Code:
     if name not in OVERLOADS:
         raise InvalidExpression(f"there is no function `{name.lstrip('.')}`")
     types = [part.type for part in parts]
     results = [
         overload.gives
         for overload in OVERLOADS[name]
-        if not overload.only_at_run_time
+        if (in_macro or not overload.only_at_run_time)
         and len(overload.takes) == len(types)
         and all(fits(given, (wanted,)) for given, wanted in zip(types, overload.takes, strict=True))
     ]
@@ -235,6 +273,14 @@ def _function(name: str, parts: list[_Code]) -> _Code:
         results = results if fits(*types) else []
     elif name == "in" and types[1][0] in ("list", "map"):
         results = results if fits(types[0], content_of(types[1]) if types[1][0] == "list" else ("string",)) else []
+    elif name in _ON_LISTS and results and types[0][0] == "list":
+        results = _on_list(name, content_of(types[0]), types[1:], results)
+    if name == "+" and results and types[0][0] == "list" and types[0] == types[1]:
+        results = [types[0]]
+    if not results and name not in ("==", "!=", "in") and ("null",) in types:
+        raise Unsupported(f"`{name.lstrip('.')}` of null is not supported")
+    if not results and name in ("<", "<=", ">", ">=") and set(types) == {("int",), ("double",)}:
+        raise _MixedNumbers(*_mismatch(name, parts).args)
     if not results:
         raise _mismatch(name, parts)
 

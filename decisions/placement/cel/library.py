@@ -220,6 +220,7 @@ _declare("+", "list list", "list", operator.add)
 _declare("/", "int int", "int", _quotient)
 _declare("/", "double double", "double", lambda left, right: left / right if right else _unsupported())
 _declare("%", "int int", "int", lambda left, right: left - right * _quotient(left, right))
+_declare("%", "uint uint", "uint", _unsupported)  # with it, the remainder of two unknowns is of unknown type
 _declare("!", "bool", "bool", operator.not_)
 _declare("==", "dyn dyn", "bool", equal)
 _declare("!=", "dyn dyn", "bool", lambda left, right: not equal(left, right))

@@ -135,6 +135,9 @@ class _Parser:
 
     def items(self, end: str) -> tuple[Node, ...]:
         items: list[Node] = []
+        if end != ")" and self.take(","):
+            self.expect(end)
+            return ()
         while not self.take(end):
             if items:
                 self.expect(",")

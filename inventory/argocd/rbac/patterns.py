@@ -34,6 +34,8 @@ def is_readable(pattern: str, is_regex: bool) -> bool:
     """False for an invalid regular expression, and for a glob whose meaning in Argo CD we cannot tell."""
     if is_regex:
         return _regex(pattern) is not None
+    if "\0" in pattern or (not pattern.isascii() and any(sign in pattern for sign in "?[{")):
+        return False  # gobwas stumbles at a NUL, and beside these signs it counts bytes as characters
     try:
         return "{" not in pattern or (bool(glob_expression(pattern)) and not has_doubtful_braces(pattern))
     except BadPattern:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from inventory.argocd.rbac.lines import BUILT_IN, InvalidPolicy, Lines
+from inventory.argocd.rbac.patterns import is_readable
 from inventory.kube.objects import Object, list_at, object_name, text_at
 from inventory.kube.yamlread import load_yaml
 
@@ -12,6 +14,7 @@ MAIN_KEY = "policy.csv"
 
 # Of Argo CD's built-in lines only those for `get` are here. In regex mode any of them voids its role, as all do.
 _READ_ONLY = {"applications": "*/*", "applicationsets": "*/*", "clusters": "*", "projects": "*", "repositories": "*"}
+READ_RESOURCES = tuple(_READ_ONLY)
 _BUILT_IN_TEXT = "\n".join(
     [
         *(f"p, role:readonly, {resource}, get, {pattern}, allow" for resource, pattern in _READ_ONLY.items()),
@@ -28,8 +31,15 @@ class Policy:
     is_regex: bool = False
     scopes: tuple[str, ...] = DEFAULT_SCOPES
     projects: Mapping[str, Lines] = field(default_factory=dict)  # every AppProject, with its roles' lines
-    invalid_projects: Mapping[str, str] = field(default_factory=dict)  # Argo CD drops their lines
     error: str = ""  # set: nobody may get anything
+
+    @cached_property
+    def has_doubtful_globs(self) -> bool:
+        rules = (
+            rule for lines in (self.lines, *self.projects.values()) for own in lines.rules.values() for rule in own
+        )
+        patterns = (pattern for rule in rules for pattern in (rule.resource, rule.action, rule.object))
+        return not self.is_regex and not all(is_readable(pattern, False) for pattern in patterns)
 
     @classmethod
     def read(cls, data: Mapping[str, str], projects: Iterable[Object] = ()) -> "Policy":
@@ -42,15 +52,15 @@ class Policy:
             scopes = _read_scopes(data.get("scopes", ""))
         except InvalidPolicy as problem:
             return cls(error=f"argocd-rbac-cm is invalid ({problem})")
-        project_lines, invalid = {}, {}
+        project_lines = {}
         for project in projects:
             name = object_name(project).name
             try:
                 project_lines[name] = Lines(_role_texts(name, list_at(project, "spec", "roles")))
-            except InvalidPolicy as problem:
-                project_lines[name], invalid[name] = Lines(), str(problem)
+            except InvalidPolicy:
+                project_lines[name] = Lines()  # Argo CD drops them, and keeps the instance's
         is_regex = data.get("policy.matchMode") == "regex"
-        return cls(lines, data.get("policy.default", ""), is_regex, scopes, project_lines, invalid)
+        return cls(lines, data.get("policy.default", ""), is_regex, scopes, project_lines)
 
 
 def _read_scopes(text: str) -> tuple[str, ...]:

@@ -6,12 +6,13 @@ inherits, it has an allow and no deny; and any that passes grants.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from inventory.argocd.rbac.identity import Identity
 from inventory.argocd.rbac.lines import BUILT_IN, Line, Lines, Link, Rule
 from inventory.argocd.rbac.patterns import any_of, is_readable, pattern_matches
-from inventory.argocd.rbac.policy import Policy
+from inventory.argocd.rbac.policy import READ_RESOURCES, Policy
 
 ACTION = "get"
 MAX_ROLE_DEPTH = 10  # Casbin follows no more links
@@ -79,8 +80,6 @@ class Rights:
         self.user = identity.user
         self.groups = identity.groups_under(policy.scopes)
         self.trusts_reserved = trust_reserved_names
-        # Set once an answer has rested on a glob that we cannot predict, and so may be less than Argo CD's.
-        self.is_cautious = False
         self._tests: dict[tuple[str, str | None], Test] = {}
         self._sorted: dict[tuple[Lines, str, str], _Sorted] = {}
 
@@ -115,6 +114,21 @@ class Rights:
             if not (earlier and earlier.passes) and (subject.kind != "everyone" or any(found)):
                 attempts[subject.name, subject.kind] = attempt
         return Explanation(list(attempts.values()))
+
+    @cached_property
+    def doubtful_lines(self) -> list[Line]:
+        """The viewer's lines with a glob that we cannot predict; with them we may show less than Argo CD does."""
+        if not self.policy.has_doubtful_globs:
+            return []
+        parts = (
+            part
+            for project in (None, *self.policy.projects)
+            for subject in self._subjects(project)
+            for lines in ([] if subject.skipped else self._layers(subject))
+            for resource in READ_RESOURCES
+            for part in self._rules(lines, self._roles(subject), resource)
+        )
+        return list(dict.fromkeys(rule.line for part in parts for rule in (*part.unreadable, *part.ignored)))
 
     def _project_of(self, resource: str, name: str) -> str | None:
         project, slash, _ = (name, "/", "") if resource == "projects" else name.partition("/")
@@ -184,8 +198,6 @@ class Rights:
             roles = {} if subject.skipped else self._roles(subject)
             layers = [list(self._rules(lines, roles, resource)) for lines in self._layers(subject)]
             granting = self._roles(subject, to_grant=True)
-            if not self.policy.is_regex and any(part.unreadable or part.ignored for parts in layers for part in parts):
-                self.is_cautious = True
             if any(part.unreadable for parts in layers for part in parts):
                 continue
             denies = (frozenset(rule.object for part in parts for rule in part.denies) for parts in layers)
