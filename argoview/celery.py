@@ -11,6 +11,8 @@ from typing import Any
 from celery import Celery, signals
 from django.conf import settings
 
+from argoview import heartbeat
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "argoview.settings")
 
 log = logging.getLogger(__name__)
@@ -35,6 +37,10 @@ app.conf.update(
         "dispatch": {"task": "argoview.dispatch", "schedule": TICK_SECONDS, "options": {"expires": 3 * TICK_SECONDS}}
     },
 )
+
+
+signals.heartbeat_sent.connect(heartbeat.beat)
+signals.after_task_publish.connect(heartbeat.beat)
 
 
 @signals.setup_logging.connect

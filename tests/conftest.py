@@ -88,6 +88,6 @@ def page(browser):
     """Fails the test on a script error, a breach of the content security policy or a request to another host."""
     with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
         opened = context.new_page()
-        complaints = complaints_of(opened)
+        opened.complaints = complaints_of(opened)
         yield opened
-    assert not complaints
+    assert not opened.complaints

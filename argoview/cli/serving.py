@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 from django.conf import settings
 
-from argoview import database
+from argoview import database, heartbeat
 from argoview.auth.config import is_loopback
 from argoview.cli.console import fail, say
 from argoview.cli.loading import Context, CurrentContext, Kubeconfig, Namespace, chosen_instances
@@ -87,7 +87,7 @@ def watch(
 
     database.migrate()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    Scheduler(instances, full_syncs=not settings.REDIS_URL).run()
+    Scheduler(instances, full_syncs=not settings.REDIS_URL).run(heartbeat.beat)
 
 
 def demo(port: Port = 8000) -> None:

@@ -21,6 +21,9 @@ from inventory.models import Instance, StoredObject
 IMPORT_FRESH_FOR = timedelta(hours=1)
 SYNC_GRACE = timedelta(seconds=45)
 
+# A database that takes no writes cannot be told so. By instance: why this process last failed to store a change.
+WRITE_FAILURES: dict[str, str] = {}
+
 ObjectsByKind = Mapping[GroupKind, Mapping[ObjectName, Object]]
 _NONE: Mapping[ObjectName, Object] = {}
 
@@ -139,6 +142,8 @@ def _view(row: Instance) -> InstanceView:
         known = Contents(row.name, row.namespace, row.params)
     if known.revision != row.objects_revision:
         known = _contents[row.token] = _caught_up(known, row)
+    if cause := WRITE_FAILURES.get(row.name):
+        row.state, row.error = "failed", f"changes cannot be stored: {cause}"
     return InstanceView(row, known)
 
 

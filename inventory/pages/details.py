@@ -18,7 +18,7 @@ from inventory.query.filters import Params
 from inventory.query.suggestion import SuggestionFilters, suggest_project
 from inventory.requests import fleet_of
 
-_KINDS_SHOWN = 12
+_KINDS_SHOWN = 8
 _APPS_SHOWN = 50
 
 

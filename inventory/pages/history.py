@@ -1,12 +1,26 @@
 """History: resources that came and went, and the timeline of incidents."""
 
+from typing import Any
+
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from inventory.pages.addresses import with_query
 from inventory.pages.listpage import ListPage, list_page, tidy_redirect
 from inventory.query import resources
+from inventory.query.filters import Params
 from inventory.query.timeline import timeline as timeline_question
+from inventory.requests import fleet_of
+
+
+def traces_in_history(request: HttpRequest, page: ListPage, filters: Params) -> dict[str, Any]:
+    """For a page that finds nothing now: how often history has what it looks for, and where."""
+    if page.count or page.error or not filters:
+        return {}
+    past = resources.history.ask(fleet_of(request), filters).count
+    return {"past": past, "past_url": with_query(reverse("history"), filters)}
 
 
 @require_safe

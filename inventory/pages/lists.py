@@ -10,6 +10,7 @@ from django.views.decorators.http import require_safe
 from inventory.findings.listing import findings
 from inventory.findings.registry import finding_rows
 from inventory.pages.addresses import filtered
+from inventory.pages.history import traces_in_history
 from inventory.pages.listpage import ListPage, list_page, tidy_redirect
 from inventory.query import applications, objects
 from inventory.query.answer import Row
@@ -19,7 +20,10 @@ from inventory.requests import fleet_of
 
 @require_safe
 def application_list(request: HttpRequest) -> HttpResponse:
-    return list_page(request, applications.applications, "applications/list.html")
+    if tidied := tidy_redirect(request):
+        return tidied
+    page = ListPage(request, applications.applications)
+    return page.render(request, "applications/list.html", **traces_in_history(request, page, page.filters))
 
 
 @require_safe
@@ -87,7 +91,12 @@ def search_results(request: HttpRequest) -> HttpResponse:
     if request.headers.get("HX-Request"):
         return render(request, "search/_suggestions.html", context)
     exact = [row for row in found if row["name"].lower() == text.lower()]
-    return redirect(exact[0]["url"]) if len(exact) == 1 else page.render(request, "search/results.html", **context)
+    if len(exact) == 1:
+        return redirect(exact[0]["url"])
+    traces = (traces_in_history(request, page, {name: [text]}) for name in ("kind", "app", "cluster", "q") if text)
+    return page.render(
+        request, "search/results.html", **context, **next((each for each in traces if each.get("past")), {})
+    )
 
 
 @require_safe

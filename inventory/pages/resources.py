@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from inventory.pages.addresses import with_query
+from inventory.pages.history import traces_in_history
 from inventory.pages.listpage import ListPage, tidy_redirect
 from inventory.query import counts, resources
 from inventory.query.answer import Row
@@ -138,9 +139,7 @@ def resource_list(request: HttpRequest) -> HttpResponse:
             context["heat"] = _heat_map(fleet, page, by)
         elif page.rows:
             context |= {"bars": _bars(page, by), "peak": max(row["resources"] for row in page.rows)}
-    if not page.count and not page.error and page.filters:
-        context["past"] = resources.history.ask(fleet, page.filters).count
-        context["past_url"] = with_query(reverse("history"), page.filters)
+    context |= traces_in_history(request, page, page.filters)
     context["views"] = [
         (name, title, page.url(view=None if name == "table" else name, by=None, ordering=None))
         for name, title in (("table", "Table"), ("grouped", "Grouped"), ("heatmap", "Heat map"))

@@ -2,9 +2,9 @@
 
 import re
 import ssl
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from time import monotonic, sleep
 from typing import Any, NamedTuple
 
 import orjson
@@ -119,7 +119,7 @@ class ApiServer:
                 self._connect()
             elif response.status == 429:
                 wait = response.headers.get("Retry-After", "")
-                time.sleep(min(int(wait) if wait.isdecimal() else 1, _LONGEST_RETRY_AFTER))
+                sleep(min(int(wait) if wait.isdecimal() else 1, _LONGEST_RETRY_AFTER))
             else:
                 break
         raise refusal
@@ -127,10 +127,10 @@ class ApiServer:
     def get(self, path: str, **query: Any) -> Object:
         with self._transport():
             response = self._open(path, query, SILENCE_SECONDS)
-            deadline, body = time.monotonic() + PAGE_SECONDS, bytearray()
+            deadline, body = monotonic() + PAGE_SECONDS, bytearray()
             for chunk in response.stream(1024 * 1024):
                 body += chunk
-                if time.monotonic() > deadline:
+                if monotonic() > deadline:
                     raise TimeoutError
         try:
             reply = orjson.loads(body)

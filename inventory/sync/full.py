@@ -7,9 +7,10 @@ from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from django.db import Error as DatabaseError
 from django.utils import timezone
 
-from inventory.index.instances import Contents, load_instance
+from inventory.index.instances import WRITE_FAILURES, Contents, load_instance
 from inventory.kube.objects import APPLICATION, CONFIG_MAP, GroupKind, MalformedObject, Object, ObjectName, object_name
 from inventory.models import Instance
 from inventory.sources.apiserver import ApiServer, Refused, Unreachable
@@ -48,7 +49,9 @@ def register_instance(config: InstanceConfig) -> Instance:
 
 def is_due(config: InstanceConfig) -> bool:
     row = register_instance(config)
-    if row.attempted_at is None or any(getattr(row, key) != value for key, value in _settings_of(config).items()):
+    if row.attempted_at is None or config.name in WRITE_FAILURES:
+        return True
+    if any(getattr(row, key) != value for key, value in _settings_of(config).items()):
         return True
     pause = min(config.interval, RETRY_SECONDS) if row.state == "failed" else config.interval
     return not 0 <= (timezone.now() - row.attempted_at).total_seconds() < pause
@@ -59,6 +62,12 @@ def request_sync(name: str) -> None:
     Instance.objects.filter(name=name, state__in=["ok", "partial"], attempted_at__isnull=False).update(
         attempted_at=None
     )
+
+
+def note_write_failure(name: str, error: Exception) -> None:
+    """Shows the instance as failed in this process, until one of its full syncs works."""
+    if isinstance(error, DatabaseError):
+        WRITE_FAILURES[name] = str(error).partition("\n")[0]
 
 
 def sync_instance(config: InstanceConfig, progress: Progress = no_progress) -> SyncResult:

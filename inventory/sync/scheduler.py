@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from django.db import Error as DatabaseError
 from django.db import connection
 
+from inventory.index.instances import WRITE_FAILURES
 from inventory.kube.documents import InputError
 from inventory.sources.config import InstanceConfig
-from inventory.sync.full import is_due, register_instance, sync_if_due
+from inventory.sync.full import is_due, note_write_failure, register_instance, sync_if_due
 from inventory.sync.listing import Listing
 from inventory.sync.watch import Watch
 
@@ -32,8 +33,9 @@ class Scheduler:
     def stop(self) -> None:
         self._stopped.set()
 
-    def run(self) -> None:
+    def run(self, on_tick: Callable[[], None] = lambda: None) -> None:
         while not self._stopped.is_set():
+            on_tick()
             try:
                 self._tick()
             except DatabaseError as error:
@@ -60,7 +62,9 @@ class Scheduler:
             wanted |= {(row.pk, each["path"]): (config, Listing(**each)) for each in row.listings}
             running = self._syncs.get(config.name)
             if self._full_syncs and not (running and running.is_alive()) and is_due(config):
-                self._syncs[config.name] = threading.Thread(target=self._sync, args=[config], daemon=True)
+                self._syncs[config.name] = threading.Thread(
+                    target=self._sync, args=[config], name=f"sync {config.name}", daemon=True
+                )
                 self._syncs[config.name].start()
         for key, watch in list(self._watches.items()):
             if key not in wanted or wanted[key][0] != watch.config:
@@ -72,8 +76,10 @@ class Scheduler:
 
     def _sync(self, config: InstanceConfig) -> None:
         try:
-            sync_if_due(config)
+            if sync_if_due(config):
+                WRITE_FAILURES.pop(config.name, None)
         except Exception as error:
+            note_write_failure(config.name, error)
             log.error("%s: the sync stopped: %s", config.name, error, exc_info=not isinstance(error, DatabaseError))
             self._stopped.wait(5)
         finally:

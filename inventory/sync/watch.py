@@ -30,7 +30,7 @@ from inventory.kube.objects import (
 from inventory.sources.apiserver import ApiServer, Refused, Unreachable
 from inventory.sources.config import InstanceConfig
 from inventory.sync import store
-from inventory.sync.full import request_sync
+from inventory.sync.full import note_write_failure, request_sync
 from inventory.sync.kinds import KINDS, ApiResource, Kind, provided_kinds
 from inventory.sync.listing import Listing, belongs
 from inventory.sync.records import to_record, version_of
@@ -86,6 +86,7 @@ class Watch(threading.Thread):
                 if str(error) != said:
                     is_expected = isinstance(error, Refused | Unreachable | DatabaseError)
                     log.warning("%s: %s", self.name, said := str(error), exc_info=not is_expected)
+                note_write_failure(self.config.name, error)
                 with suppress(DatabaseError):
                     self._recover(error)
             finally:

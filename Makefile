@@ -1,0 +1,36 @@
+# Each target sets up what it needs in .venv; only Python 3.11 or later must be there.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check
+COMPILE := uv pip compile -q pyproject.toml --universal --python-version 3.11 --generate-hashes --no-header
+
+.PHONY: demo run test lint bench lock install
+
+demo: .venv/installed
+	$(BIN)/argoview demo $(ARGS)
+
+run: .venv/installed
+	$(BIN)/argoview serve $(if $(ARGOVIEW_CONFIG),,--current-context) $(ARGS)
+
+test: .venv/installed
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/installed
+	$(BIN)/python -m bench $(ARGS)
+
+lock:
+	$(COMPILE) --extra dev -o requirements-dev.txt
+	$(COMPILE) --constraint requirements-dev.txt --no-annotate -o requirements.txt
+
+install: .venv/installed
+
+.venv/installed: requirements-dev.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(PIP) install -q --require-hashes -r requirements-dev.txt
+	$(PIP) install -q --no-deps --no-build-isolation -e .
+	touch $@

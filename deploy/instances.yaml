@@ -1,0 +1,4 @@
+instances:
+  - name: local
+    inCluster: true
+    namespace: argocd
