@@ -15,7 +15,7 @@ _OTHER_DIRECTIVES = ("$retainKeys", "$setElementOrder", "$deleteFromPrimitiveLis
 
 def apply_template_patch(application: Object, text: str) -> Object:
     # Text that starts with a brace is taken for JSON, even if it is good YAML.
-    patch = from_json(text) if text.lstrip().startswith("{") else read_first_document(text)
+    patch = from_json(text, keep_integers=True) if text.lstrip().startswith("{") else read_first_document(text)
     if patch is None:
         return application
     if not isinstance(patch, dict):

@@ -7,7 +7,7 @@ from decisions.argotypes.structs import describe
 from decisions.generators.context import Context
 from decisions.outcomes import ArgoError, Place, place_text, within
 from decisions.templating.go.encoding import from_yaml
-from decisions.templating.go.values import from_json_value, weigh
+from decisions.templating.go.values import NilMap, from_json_value, weigh
 from decisions.templating.renderer import Params
 
 
@@ -25,11 +25,11 @@ def list_params(spec: dict[str, Any], context: Context) -> list[Params]:
             raise ArgoError(reason, ("elements", index, *place))
         row = {key: value for key, value in (element or {}).items() if key != "values"}
         context.add_values(row, (element or {}).get("values", {}))
-        rows.append(row)
+        rows.append(row if element else NilMap())
     if "elementsYaml" in spec:
         with within("elementsYaml"):
             context.renderer.budget.spend(len(spec["elementsYaml"]) // 4)
-            rows += as_list_of_maps(from_yaml(spec["elementsYaml"]))
+            rows += as_list_of_maps(from_yaml(spec["elementsYaml"]), dict if context.go_template else NilMap)
     return rows
 
 
@@ -53,11 +53,11 @@ def refusal(element: dict[str, Any], place: Place, value: Any) -> str:
     return f"`{place_text(leaf)}`{next(names, '')} {what}" + ", not a map of them" * (place == ("values",))
 
 
-def as_list_of_maps(document: Any) -> list[Params]:
+def as_list_of_maps(document: Any, null: type[Params] = dict) -> list[Params]:
     items = [] if document is None else document
     if not isinstance(items, list):
         raise ArgoError(f"expected a list of maps, but found {describe(items)}")
     for index, item in enumerate(items):
         if not isinstance(item, dict | None):
             raise ArgoError(f"expected a list of maps, but item {index + 1} is {describe(item)}")
-    return [item or {} for item in items]
+    return [null() if item is None else item for item in items]

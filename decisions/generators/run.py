@@ -16,7 +16,7 @@ from decisions.outcomes import ArgoError, LimitExceeded, Unknown, within
 from decisions.templating.go.encoding import to_json
 from decisions.templating.go.merging import merge_into
 from decisions.templating.go.printing import text_of
-from decisions.templating.go.values import weigh
+from decisions.templating.go.values import NilMap, weigh
 from decisions.templating.renderer import Params
 from inventory.kube.selectors import Selector, SelectorError, from_label_selector
 
@@ -121,7 +121,7 @@ def _merge(spec: dict[str, Any], context: Context) -> list[Params]:
             context.renderer.budget.spend(len(rows) * len(spec["mergeKeys"]))
             layers.append(_by_merge_key(rows, spec["mergeKeys"]))
     if not context.go_template:
-        return [{k: v for layer in layers for k, v in layer.get(key, {}).items()} for key in layers[0]]
+        return [_overridden(row, [layer.get(key, {}) for layer in layers[1:]]) for key, row in layers[0].items()]
     # Rows of a matrix share their inner maps, so that merging into one row can change another.
     shares_maps = any(kind in child for child in spec["generators"] for kind in COMBINING)
     other_order = _merged_deeply(copy.deepcopy(layers), backwards=True) if shares_maps else None
@@ -129,6 +129,14 @@ def _merge(spec: dict[str, Any], context: Context) -> list[Params]:
     if other_order not in (None, rows):
         raise Unknown("the merge overrides a map that several rows of a matrix share; Argo CD's result is random")
     return rows
+
+
+def _overridden(row: Params, overrides: list[Params]) -> Params:
+    if not any(overrides):
+        return row
+    if isinstance(row, NilMap):
+        raise ArgoError("an empty element of the first generator is overridden; Argo CD crashes on it and tries again")
+    return {key: value for each in (row, *overrides) for key, value in each.items()}
 
 
 def _merged_deeply(layers: list[dict[str, Params]], backwards: bool) -> list[Params]:

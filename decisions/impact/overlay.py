@@ -150,6 +150,9 @@ def _trimmed(kind: Kind, obj: Object, snapshot: Snapshot) -> Object | None:
     for key, value in labels_of(trimmed).items():
         if not is_label_key(key) or not is_label_value(value):
             raise MalformedObject(f"the label `{key[:100]}: {value[:100]}` is not valid")
+    lacks_server = kind.group_kind == SECRET and kind.selects(trimmed) and "server" not in trimmed["stringData"]
+    if lacks_server and trimmed != snapshot.get(SECRET, *object_name(trimmed)):
+        raise MalformedObject("it has no `server`; give the whole secret, since it replaces the stored one")
     foreign = kind.scope is Scope.OWN and object_name(trimmed).namespace != snapshot.namespace
     return None if foreign or not kind.selects(trimmed) else trimmed
 

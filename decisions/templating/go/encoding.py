@@ -68,11 +68,14 @@ def to_json(value: Any, escape_html: bool = True, margin: str | None = None) -> 
     return f"{opening}\n{inner}" + f",\n{inner}".join(items) + f"\n{margin}{closing}"
 
 
-def from_json(text: str) -> Any:
+def from_json(text: str, keep_integers: bool = False) -> Any:
     def finite(number: str) -> float:
         if not math.isfinite(value := float(number)):
             raise ValueError(f"{number[:30]} is not a JSON number")
         return value
+
+    def whole(number: str) -> float:
+        return int(number) if keep_integers and len(number) < 20 else finite(number)
 
     def without_surrogates(value: Any) -> Any:
         if isinstance(value, dict):
@@ -82,7 +85,7 @@ def from_json(text: str) -> Any:
         return _LONE_SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
 
     try:
-        value = json.loads(text, parse_int=finite, parse_float=finite, parse_constant=finite)
+        value = json.loads(text, parse_int=whole, parse_float=finite, parse_constant=finite)
     except RecursionError:
         raise LimitExceeded(f"JSON is nested deeper than the limit of {MAX_DEPTH} levels") from None
     except ValueError as error:

@@ -1,8 +1,9 @@
 """Generate templates, and record what a Go program answers for them.
 
-    go build -o /tmp/oracle . && python record.py /tmp/oracle > ../go_answers.jsonl
+    python record.py PROGRAM > ../go_answers.jsonl
 
-`--argo-functions` adds normalize, slugify and the YAML functions, for a program that has them.
+PROGRAM is main.go, built with Sprig 3.3. `--argo-functions` adds normalize, slugify and the YAML functions, for a
+program that renders through Argo CD (../argo_answers.jsonl).
 """
 
 import argparse
@@ -267,7 +268,8 @@ def main():
     cases = [generator.case() for _ in range(arguments.count)]
     print(json.dumps(DATA))
     for case, reply in zip(cases, answers(arguments.program, cases), strict=True):
-        print(json.dumps([case["template"], case["options"], reply.get("output")]))
+        if len(reply.get("output", "")) < 2000:
+            print(json.dumps([case["template"], case["options"], reply.get("output")]))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,81 @@
+"""Preview and what-if against a real server: in Chromium, and as a CI gate."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.decisions.impact.scenarios import EAST_AS_DEV, web
+from tests.decisions.preview.asking import example, web_fleet
+from tests.support.installation import Installation
+from tests.support.processes import free_port
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    installation = Installation(tmp_path_factory.mktemp("preview"))
+    try:
+        installation.load(*web_fleet())
+        yield installation.serve()
+    finally:
+        installation.close()
+
+
+def replace_in_editor(page, old, new):
+    page.locator(".CodeMirror").evaluate(
+        "({CodeMirror: editor}, [old, text]) => editor.setValue(editor.getValue().replace(old, text))", [old, new]
+    )
+
+
+def test_the_editor_shows_apps_parameters_and_errors_at_their_line(site, page):
+    page.goto(f"{site.url}/preview/")
+    expect(page.locator("#apps code", has_text="frontend=")).to_have_text([f"frontend={count}" for count in "2513"])
+    page.get_by_text("storefront-prod").first.click()
+    expect(page.locator(".opened:visible dd")).to_have_text(["prod", "5", "2.4.0"])
+
+    replace_in_editor(page, 'replicas: "3"', "replicas: 3")
+
+    line = page.locator(".CodeMirror-code > div", has=page.locator(".marker.bad"))
+    expect(line).to_contain_text("values.replicas of the element")
+    expect(line.locator(".CodeMirror-line")).to_contain_text("env: stage")
+    expect(page.locator("#apps h2")).to_have_text("Once fixed, it would give")
+
+
+def test_an_appsets_page_explains_and_opens_it_against_live(site, page):
+    page.goto(f"{site.url}/applicationsets/default/argocd/web/")
+    page.locator("#why").get_by_role("searchbox").fill("in-cl")
+    expect(page.locator(".why")).to_contain_text(["left out"])
+    page.get_by_role("link", name="Open in the editor").click()
+    expect(page.locator(".verdict h2")).to_have_text("2 Applications: 2 unchanged")
+
+    replace_in_editor(page, "env: prod", "env: prd")
+    expect(page.locator(".verdict h2")).to_have_text("0 Applications: 2 deleted")
+
+    page.get_by_role("button", name="What if I apply it?").click()
+    expect(page.locator(".verdict h2")).to_have_text("Applications: 2 deleted")
+
+
+def test_a_clusters_page_answers_what_if_without_yaml(site, page):
+    page.goto(f"{site.url}/clusters/default/east/")
+    expect(page.locator(".why")).to_contain_text("Its labels match the selector")
+
+    page.get_by_placeholder("env=dev").fill("env=dev")
+    page.keyboard.press("Enter")
+    expect(page.locator(".change")).to_contain_text("2 destroyed")
+
+    page.get_by_label("Remove", exact=True).check()
+    page.get_by_role("button", name="Show what happens").click()
+    expect(page.locator(".change")).to_contain_text("2 left running")
+
+
+def test_the_gate_works_through_a_server_and_stays_shut_without_it(site, argoview):
+    gate = ("-", "--instance", "default", "--fail-on", "delete", "--server")
+
+    deleting = argoview.run("whatif", *gate, site.url, "-o", "markdown", stdin=json.dumps(EAST_AS_DEV), code=3)
+    failing = argoview.run("preview", *gate, site.url, stdin=example("nested-values"), code=1)
+    argoview.run("preview", *gate, site.url, stdin=json.dumps(web()))
+    argoview.run("preview", *gate, f"http://127.0.0.1:{free_port()}", stdin=json.dumps(web()), code=4)
+
+    assert "`web-east`" in deleting.stdout
+    assert "line 12" in failing.stderr
+    assert not list(argoview.folder.rglob("*.sqlite*"))
