@@ -10,7 +10,7 @@ from inventory.argocd.settings import RBAC_CONFIG_MAP
 from inventory.caching import Memo
 from inventory.index.instances import InstanceView
 from inventory.index.places import Place
-from inventory.kube.objects import APP_PROJECT, CONFIG_MAP, Object, map_at, object_name, text_at
+from inventory.kube.objects import APP_PROJECT, CONFIG_MAP, SECRET, Object, map_at, object_name, text_at
 
 # A name that no policy would spell out, so only a rule for every name grants it.
 _ANY = "\x01"
@@ -91,10 +91,12 @@ class Access:
 
     @cached_property
     def sees_all_clusters(self) -> bool:
-        places = self.instance.contents.places.registered.values()
-        return self.rights is None or (
-            all(map(self.sees_place, places)) and (bool(places) or self.has_blanket_cluster_rule)
-        )
+        if self.rights is None:
+            return True
+        instance, places = self.instance, self.instance.contents.places.registered.values()
+        # Where the cluster secrets were not read, "all that we know of" is not all.
+        knows_all = bool(places) and SECRET not in instance.unreadable and str(SECRET) in instance.row.baseline_kinds
+        return all(map(self.sees_place, places)) and (knows_all or self.has_blanket_cluster_rule)
 
     def has_blanket_app_rule(self, project: str = "") -> bool:
         return self.may_get("applications", f"{project or _ANY}/{_ANY}")

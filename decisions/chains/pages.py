@@ -13,7 +13,6 @@ from inventory.query.filters import Criteria, InstanceFilters, Option
 from inventory.query.fleet import Fleet
 
 _CHAINS_ON_A_PAGE = 20
-_MOST_CHAINS_IN_FULL = 3
 
 
 class ChainFilters(InstanceFilters):
@@ -48,7 +47,7 @@ def chain_list(request: HttpRequest) -> HttpResponse:
     return page.render(
         request,
         "decisions/chains.html",
-        in_full=page.count <= _MOST_CHAINS_IN_FULL,
+        in_full=page.count == 1 or bool(page.params.keys() & {"appset", "placement"}),
         cluster=request.GET.get("cluster", "").strip(),
     )
 

@@ -16,6 +16,7 @@ from decisions.ducktype import Fault
 from decisions.placement import Scheduling, Verdict
 from inventory.findings.registry import finding_rows
 from inventory.kube.objects import ObjectName, list_at, object_name
+from inventory.kube.selectors import SelectorError
 from inventory.pages.addresses import filtered
 from inventory.query.answer import Row
 from inventory.query.caveats import counted
@@ -159,11 +160,13 @@ class Chain:
         named = sorted(
             {*bound, *(name for each in self.schedulings for name in list_at(each.placement, "spec", "clusterSets"))}
         )
-        members = frozenset().union(*(each.candidates for each in self.schedulings))
         selected = frozenset().union(*(each.real for each in self.schedulings))
         is_known = not hub.blind_spot(first.name)
         sets_url = filtered("clustersets", instance=self.instance)
-        figure = counted(len(members), "candidate") if is_known else "unknown"
+        try:
+            figure = counted(len(frozenset().union(*map(hub.members, named))), "cluster") if is_known else "unknown"
+        except SelectorError:
+            figure = "invalid"
         yield Node("Cluster set", figure, named, sets_url, self._fault(Link.CLUSTER_SET))
         figure = f"{len(bound)} of {len(named)} bound" if is_known or bound else "unknown"
         yield Node("Binding", figure, [f"to {first.name.namespace}"], sets_url, self._fault(Link.BINDING))
@@ -186,8 +189,8 @@ class Chain:
         figure = "not read" if is_unread else f"{len(decided):,} decided" if result.objects else "missing"
         yield Node(result.kind.kind if result.kind else "Decision", figure, names, url, self._fault(Link.DECISION))
         fault = self._fault(Link.GENERATOR)
-        figure = "fails" if result.error or fault == "error" else "unknown" if result.unknown else "reads it"
-        yield Node("Generator", figure, [f"ConfigMap {check.config_map.name}"], fault=fault)
+        figure = "fails" if result.error or fault == "error" else "unknown" if result.unknown else "works"
+        yield Node("Generator's ConfigMap", figure, [check.config_map.name], fault=fault)
         matched = sum(each.decision.server is not None for each in decided)
         figure = "unknown" if result.unknown else f"{matched:,} of {len(decided):,} match"
         yield Node("Cluster secret", figure, url=url, fault=self._fault(Link.SECRET))

@@ -16,6 +16,8 @@ from inventory.argocd.rbac.policy import READ_RESOURCES, Policy
 
 ACTION = "get"
 MAX_ROLE_DEPTH = 10  # Casbin follows no more links
+_RESERVED = "the name is one of Argo CD's own, and ARGOVIEW_TRUST_RESERVED_NAMES is off"
+_NO_LINK = "a group counts only if a `g` line starts with it"
 
 Test = Callable[[str], bool]
 
@@ -160,9 +162,10 @@ class Rights:
         for name, kind in [(self.user, "user"), *((group, "group") for group in self.groups if not is_token)]:
             subject = _Subject(name, kind, lines)
             if not self.trusts_reserved and name.startswith(("role:", "proj:")):
-                subject = subject._replace(skipped="the name is reserved for Argo CD's roles")
+                subject = subject._replace(skipped=_RESERVED)
             elif kind == "group" and not self._links(subject, name, to_grant=True):
-                subject = subject._replace(skipped="a group counts only if a `g` line starts with it")
+                is_built_in = self._links(subject, name, to_grant=False)
+                subject = subject._replace(skipped=_RESERVED if is_built_in else _NO_LINK)
             yield subject
 
     def _roles(self, subject: _Subject, to_grant: bool = False) -> dict[str, Link | None]:

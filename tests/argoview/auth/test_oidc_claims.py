@@ -1,0 +1,118 @@
+"""ID tokens that no honest provider would send. tests/e2e/test_sign_in.py has the real provider."""
+
+import base64
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+from joserfc import jwt
+from joserfc.jwk import ECKey
+
+from argoview.auth.models import Credential
+from tests.support.manifests import policy
+
+KEY = ECKey.generate_key(parameters={"kid": "1"})
+
+
+@pytest.fixture(scope="module")
+def replies():
+    """What the stub provider answers, by path."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps(answers[self.path]).encode())
+
+        do_POST = do_GET
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        issuer = f"http://127.0.0.1:{server.server_port}"
+        metadata = {f"{name}_endpoint": f"{issuer}/{name}" for name in ("authorization", "token", "userinfo")}
+        metadata |= {"issuer": issuer, "jwks_uri": f"{issuer}/keys"}
+        metadata["id_token_signing_alg_values_supported"] = ["ES256", "none"]
+        answers = {"issuer": issuer, "/.well-known/openid-configuration": metadata}
+        answers["/keys"] = {"keys": [KEY.as_dict(private=False)]}
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield answers
+        server.shutdown()
+
+
+def signed(claims, key=KEY):
+    return jwt.encode({"alg": "ES256", "kid": "1"}, claims, key)
+
+
+def unsigned(claims):
+    parts = (base64.urlsafe_b64encode(json.dumps(each).encode()).decode() for each in ({"alg": "none"}, claims))
+    return ".".join(parts).replace("=", "") + "."
+
+
+@pytest.fixture
+def sign_in(api, settings, replies):
+    settings.ARGOVIEW_AUTH, settings.ARGOVIEW_OIDC_CLIENT_ID = "oidc", "argoview"
+    settings.ARGOVIEW_OIDC_ISSUER = replies["issuer"]
+
+    def run(target="/", encode=signed, userinfo=None, state=None, **changes):
+        asked = dict(parse_qsl(urlsplit(api.get("/auth/login", next=target)["Location"]).query))
+        now = int(time.time())
+        claims = {"iss": replies["issuer"], "aud": "argoview", "sub": "ana", "iat": now, "exp": now + 600}
+        id_token = encode(claims | {"nonce": asked["nonce"]} | changes)
+        replies["/token"] = {"access_token": "x", "token_type": "Bearer", "id_token": id_token}
+        replies["/userinfo"] = userinfo or {"sub": "ana"}
+        return api.get("/auth/callback", code="c", state=state or asked["state"])
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"iss": "https://other.invalid"},
+        {"aud": "another-client"},
+        {"nonce": "replayed"},
+        {"exp": 1},
+        {"state": "forged"},
+        {"encode": unsigned},
+        {"encode": lambda claims: signed(claims, ECKey.generate_key())},
+        {"encode": lambda claims: "garbage"},
+        {"userinfo": {"sub": "bo", "groups": ["admins"]}},
+    ],
+    ids=["issuer", "audience", "nonce", "expired", "state", "unsigned", "other key", "garbage", "another's UserInfo"],
+)
+def test_a_sign_in_that_does_not_check_out_is_refused(api, sign_in, fault):
+    assert "Sign-in failed" in sign_in(**fault).text
+    assert api.get("applications/").status_code == 401
+
+
+def test_groups_may_come_from_userinfo_but_the_user_only_from_the_token(load, api, sign_in):
+    load(policy())
+
+    sign_in(userinfo={"sub": "ana", "groups": ["dev"], "federated_claims": {"user_id": "root"}})
+
+    [row] = api.results("access/")
+    assert (row["user"], row["groups"]) == ("ana", ["dev"])
+
+
+@pytest.mark.parametrize(("token_lasts", "sign_in_lasts"), [(600, 600), (10**7, 12 * 3600)])
+def test_a_sign_in_ends_with_its_id_token_or_sooner(sign_in, token_lasts, sign_in_lasts):
+    sign_in(exp=int(time.time()) + token_lasts)
+
+    row = Credential.objects.get()
+    assert (row.expires_at - row.created_at).total_seconds() == pytest.approx(sign_in_lasts, abs=60)
+
+
+@pytest.mark.parametrize("target", ["https://other.invalid/", "//other.invalid", "/\\other.invalid", "/\tx", "x"])
+def test_a_sign_in_leads_only_to_our_own_pages(sign_in, target):
+    assert sign_in(target)["Location"] == "/"
+
+
+def test_a_sign_in_cookie_is_no_api_token(api, sign_in):
+    secret = sign_in().cookies["argoview_sign_in"].value
+    api.client.cookies.clear()
+
+    for text in (secret, f"argoview_{secret}"):
+        assert api.client.get("/api/v1/applications/", headers={"authorization": f"Bearer {text}"}).status_code == 401
