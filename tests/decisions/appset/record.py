@@ -18,15 +18,40 @@ from tests.decisions.appset import world
 from tests.support.manifests import ARGO, REPO, manifest
 
 HERE = Path(__file__).parent
-FLAT_KEYS = ["name", "server", "env", "env", "env", "nameNormalized", "project", "path", "path.basename", "path[0]", "path.filename", "path.basenameNormalized", "values.size", "values.tag", "metadata.labels.env", "metadata.annotations.owner", "team.name", "tags.1", "big", "clusterName", "weight", "p.path.basename", "on", "none", "date", "missing"]
+FLAT_KEYS = """
+    name server env env env nameNormalized project path path.basename path[0] path.filename path.basenameNormalized
+    values.size values.tag metadata.labels.env metadata.annotations.owner team.name tags.1 big clusterName weight
+    p.path.basename on none date missing
+""".split()  # noqa: SIM905
 GO_TAGS = [
-    *(f".{key}" for key in ["name", "server", "env", "env", "nameNormalized", "values", "values.size", "values.tag", "big", "tags", "on", "path"]),
+    *(
+        f".{key}"
+        for key in [
+            "name",
+            "server",
+            "env",
+            "env",
+            "nameNormalized",
+            "values",
+            "values.size",
+            "values.tag",
+            "big",
+            "tags",
+            "on",
+            "path",
+        ]
+    ),
     *(".path.basename", ".p.path.path", ".metadata.labels.env", ".team.name", ".clusterName", ".weight", ".missing"),
     *("toJson .", "toJson .", "toYaml .values", "typeOf .values", 'dig "team" "name" "none" .', "len ."),
     *('.env | default "x" | upper', "if .on}}y{{else}}n{{end", "range $k, $v := .values}}{{$k}}{{end"),
 ]
-PATHS = ["apps/*", "apps/*/*", "*", "apps/cart", "apps/[a-c]*", "*/*/*", "apps/", "**", "apps/?art", "envs/*", "nothing"]
-FILE_PATHS = ["apps/*/config.json", "apps/**/config.json", "**/*.json", "*.json", "envs/*.yaml", "envs/**/*.yaml", "envs/list.yaml", "top.yaml", "envs", "apps/{cart,x}/config.json", "apps/cart/*.json", "broken/*", "./top.yaml", "none"]
+PATHS = """
+    apps/* apps/*/* * apps/cart apps/[a-c]* */*/* apps/ ** apps/?art envs/* nothing
+""".split()  # noqa: SIM905
+FILE_PATHS = """
+    apps/*/config.json apps/**/config.json **/*.json *.json envs/*.yaml envs/**/*.yaml envs/list.yaml top.yaml envs
+    apps/{cart,x}/config.json apps/cart/*.json broken/* ./top.yaml none
+""".split()  # noqa: SIM905
 
 
 class Generator:

@@ -1,6 +1,7 @@
 """Changes whose outcome was recorded from the real ApplicationSet controller and garbage collector."""
 
 import copy
+import random
 from dataclasses import dataclass, field
 
 from tests.support.manifests import app_project, application, application_set, cluster_secret, config_map, server_of
@@ -143,3 +144,55 @@ SCENARIOS = {
         [web()], [web(name="rival", template={"metadata": {"name": "web-{{name}}"}})]
     ),
 }
+
+
+def random_scenario(seed):
+    """A dozen ApplicationSets of all sorts, and a change to clusters, projects or themselves."""
+    chance = random.Random(seed)
+    names = ("east", "west", "north", "south")
+
+    def cluster(name, called=""):
+        labels = {"env": chance.choice(["prod", "dev"]), **chance.choice([{}, {"gpu": "yes"}])}
+        secret = cluster_secret(called or name, labels, server_of(name))
+        return merged(secret, {"metadata": {"name": f"cluster-{name}"}})
+
+    def generator():
+        selector = chance.choice([{"env": "prod"}, {"env": "dev"}, {"gpu": "yes"}, {}])
+        by_label = {"clusters": {"selector": {"matchLabels": selector}}}
+        by_env = {"clusters": {"selector": {"matchLabels": {"env": "{{stage}}"}}}}
+        stage = {"list": {"elements": [{"stage": chance.choice(["prod", "dev"])}]}}
+        listed = listing(*chance.sample(names, chance.randint(0, 3)))[0]
+        merge = {"mergeKeys": ["server"], "generators": chance.sample([by_label, listed], 2)}
+        return chance.choice(
+            [by_label, by_label, listed, {"matrix": {"generators": [stage, by_env]}}, {"merge": merge}]
+        )
+
+    def appset(number):
+        policy = {
+            "applicationsSync": chance.choice(["sync", "sync", "create-only", "create-update", "create-delete"]),
+            "preserveResourcesOnDeletion": chance.random() < 0.2,
+        }
+        spec = {
+            "project": chance.choice(["default", "default", "shop"]),
+            "destination": chance.choice([{}, {"server": None, "name": "{{name}}"}]),
+            "source": {"targetRevision": chance.choice(["main", "{{metadata.labels.env}}"])},
+        }
+        finalizers = chance.choice([None, [FINALIZER]])
+        return web([generator()], f"set{number}", finalizers, syncPolicy=policy, template={"spec": spec})
+
+    clusters, appsets = list(map(cluster, names)), list(map(appset, range(12)))
+    first, second, *_ = chance.sample(names, 2)
+    edited, removed = chance.sample(range(12), 2)
+    changes = [
+        ([cluster(first)], []),
+        ([cluster(first, "renamed")], []),
+        ([cluster("new")], []),
+        ([], [clusters[names.index(second)]]),
+        ([], [app_project("shop")]),
+        ([merged(appset(edited), {"metadata": appsets[edited]["metadata"]})], []),
+        ([], [appsets[removed]]),
+    ]
+    picked = chance.sample(changes[chance.randint(0, 1) :: 2], 1) + chance.sample(changes[2:], chance.randint(0, 1))
+    apply, remove = ([obj for change in picked for obj in change[side]] for side in (0, 1))
+    remove = list({obj["metadata"]["name"]: obj for obj in remove}.values())
+    return Scenario([app_project("shop"), *clusters, *appsets], apply, remove)
