@@ -88,6 +88,7 @@ class Decision:
     """One entry of a decision object's list."""
 
     source: Object
+    source_name: str
     cluster: str  # the entry's `matchKey`; empty if it has none
     server: str | None  # None where no registered cluster has that name
     values: dict[str, str]
@@ -170,7 +171,17 @@ def served_versions(snapshot: Snapshot, kind: GroupKind) -> list[str]:
         for api_version, resources in snapshot.api_resources.items()
         if api_version.partition("/")[0] == kind.group and kind.kind in resources.values()
     ]
-    return sorted(discovered or {text_at(obj, "apiVersion") for obj in snapshot.of(kind).values()})
+    return sorted(discovered or snapshot.versions_held.get(kind, []))
+
+
+def named_kinds(snapshot: Snapshot) -> set[GroupKind]:
+    """The kinds that Argo CD's ConfigMaps point at."""
+    found = set()
+    for duck in map(DuckType.from_config_map, snapshot.in_namespace(CONFIG_MAP, snapshot.namespace)):
+        plurals = known_plurals(snapshot, duck.group) if duck.group else {}
+        if meant := duck.meant_among(plurals):
+            found.add(GroupKind(duck.group, plurals[meant]))
+    return found
 
 
 def decision_generators(appset: Object) -> list[Object]:
@@ -307,5 +318,5 @@ def _read_entries(snapshot: Snapshot, result: DecisionResult) -> DecisionResult:
                 continue
             values = {key: value if isinstance(value, str) else go_text(value) for key, value in entry.items()}
             cluster = "" if entry.get(match_key) is None else values[match_key]
-            decisions.append(Decision(obj, cluster, servers.get(cluster) if cluster else None, values))
+            decisions.append(Decision(obj, name, cluster, servers.get(cluster) if cluster else None, values))
     return replace(result, decisions=decisions)

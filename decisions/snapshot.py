@@ -109,6 +109,12 @@ class Snapshot:
         return servers
 
     @cached_property
+    def versions_held(self) -> dict[GroupKind, list[str]]:
+        return {
+            kind: list({obj.get("apiVersion", "") for obj in named.values()}) for kind, named in self.objects.items()
+        }
+
+    @cached_property
     def broken_secrets(self) -> list[str]:
         """The cluster secrets whose `config` is not JSON."""
         return [each.secret for each in self.clusters.with_secret if not each.config_is_valid]

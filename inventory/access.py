@@ -10,7 +10,17 @@ from inventory.argocd.settings import RBAC_CONFIG_MAP
 from inventory.caching import Memo
 from inventory.index.instances import InstanceView
 from inventory.index.places import Place
-from inventory.kube.objects import APP_PROJECT, CONFIG_MAP, SECRET, Object, map_at, object_name, text_at
+from inventory.kube.objects import (
+    APP_PROJECT,
+    APPLICATION_SET,
+    CONFIG_MAP,
+    SECRET,
+    Object,
+    ObjectName,
+    map_at,
+    object_name,
+    text_at,
+)
 
 # A name that no policy would spell out, so only a rule for every name grants it.
 _ANY = "\x01"
@@ -25,6 +35,7 @@ OPERATOR = Viewer(None)
 
 _policies: Memo[Policy] = Memo(256)
 _rights: Memo[Rights] = Memo(1024)
+_appsets: Memo[dict[ObjectName, Object]] = Memo(256)
 
 
 def policy_of(instance: InstanceView) -> Policy:
@@ -46,7 +57,8 @@ class Access:
     """One viewer in one instance."""
 
     def __init__(self, viewer: Viewer, instance: InstanceView) -> None:
-        self.instance = instance
+        self.instance, self._viewer = instance, viewer
+        self._places: dict[Place, bool] = {}
         # The same object for as long as the policy stays the same, so it can key a cache. None allows all.
         self.rights: Rights | None = None
         if (identity := viewer.identity) is not None:
@@ -78,6 +90,14 @@ class Access:
         project = text_at(appset, "spec", "template", "spec", "project") or "default"
         return self.may_get("applicationsets", app_object(self.instance.namespace, project, *object_name(appset)))
 
+    @property
+    def appsets(self) -> dict[ObjectName, Object]:
+        """Those that the viewer may get. The map is shared, so it must not be changed."""
+        stored, key = self.instance.contents.of(APPLICATION_SET), (self.instance.row.token, self._viewer)
+        return _appsets.get(
+            key, (self.rights, stored), lambda: {name: obj for name, obj in stored.items() if self.sees_appset(obj)}
+        )
+
     def sees_project(self, name: str) -> bool:
         return self.may_get("projects", name)
 
@@ -86,8 +106,10 @@ class Access:
 
     def sees_place(self, place: Place) -> bool:
         """Of secrets that share a server, the viewer must be allowed each, since their names are shown together."""
-        projects = {secret.project for secret in place.secrets} or {""}
-        return all(self.sees_cluster(project, place.server) for project in projects)
+        if place not in self._places:
+            projects = {secret.project for secret in place.secrets} or {""}
+            self._places[place] = all(self.sees_cluster(project, place.server) for project in projects)
+        return self._places[place]
 
     @cached_property
     def sees_all_clusters(self) -> bool:

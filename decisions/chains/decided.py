@@ -1,7 +1,7 @@
 """The clusters that generators have decided, with their Applications, as far as a viewer may see them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,6 @@ _owned: Memo[_Owned] = Memo(16)
 
 class Decided(NamedTuple):
     decision: Decision
-    place: Place | None  # set if the cluster is registered and the viewer may get it
     apps: list[str]
 
 
@@ -38,19 +37,26 @@ def apps_by_place(fleet: Fleet, instance: str, appset: ObjectName) -> dict[Place
     return _owned.get(fleet.viewer, fleet.stamp, collect).get((instance, *appset), {})
 
 
-def decided_clusters(fleet: Fleet, instance: str, check: GeneratorCheck) -> Iterator[Decided]:
-    """The viewer needs the cluster or its app; a name that no secret has needs the right to all clusters."""
+def decided_clusters(
+    fleet: Fleet, instance: str, check: GeneratorCheck, among: Collection[str] = ()
+) -> Iterator[Decided]:
+    """The viewer needs the cluster or its app; a name that no secret has needs the right to all clusters.
+
+    `among` narrows them to some names and servers.
+    """
+    decisions = [each for each in check.result.decisions if not among or each.cluster in among or each.server in among]
+    if not decisions:
+        return
     access, registered = fleet.access[instance], fleet.instances[instance].contents.places.registered
     apps = apps_by_place(fleet, instance, object_name(check.appset))
     unregistered = {place.name: names for place, names in apps.items() if not place.secrets}
     seen = set()
-    for decision in check.result.decisions:
-        key = (object_name(decision.source), decision.cluster)
+    for decision in decisions:
+        key = (decision.source_name, decision.cluster)
         if not decision.cluster or key in seen:
             continue
         seen.add(key)
         place = registered.get(decision.server or "")
         names = sorted(apps.get(place, []) if place else unregistered.get(decision.cluster, []))
-        shown = place if place and access.sees_place(place) else None
-        if shown or names or access.sees_all_clusters:
-            yield Decided(decision, shown, names)
+        if names or access.sees_all_clusters or (place and access.sees_place(place)):
+            yield Decided(decision, names)

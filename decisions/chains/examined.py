@@ -1,6 +1,7 @@
 """Each instance's examination, shared by all viewers. What leaves this package is narrowed to the viewer first."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 from django.utils import timezone
 
@@ -12,14 +13,16 @@ from inventory.caching import Memo
 from inventory.findings.registry import object_check
 from inventory.index.instances import InstanceView
 
+_CLOCK_STEP = timedelta(seconds=30)
 _examinations: Memo[Examination] = Memo(64)
 
 
 def examination_of(instance: InstanceView) -> Examination:
     snapshot, now = snapshot_of(instance), timezone.now()
-    # Tolerations and scores run out, so the same objects are looked at anew each minute.
-    stamp = (snapshot, now.replace(second=0, microsecond=0))
-    return _examinations.get(instance.row.token, stamp, lambda: Examination(snapshot, now))
+    examination = _examinations.get(instance.row.token, (snapshot,), lambda: Examination(snapshot, now))
+    if abs(now - examination.hub.now) > _CLOCK_STEP:
+        examination.advance_clock(now)
+    return examination
 
 
 @object_check

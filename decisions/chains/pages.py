@@ -22,7 +22,8 @@ class ChainFilters(InstanceFilters):
 
 
 def _chains(fleet: Fleet, criteria: Criteria) -> Answer:
-    chains, cluster = chains_in_scope(fleet, criteria), criteria.one("cluster")
+    appsets = questions.appsets_in_scope(fleet, criteria)
+    chains, cluster = chains_in_scope(fleet, appsets, criteria), criteria.one("cluster")
 
     def fetch(start: int, stop: int) -> list[Row]:
         return [{"chain": each, "why": each.why(cluster) if cluster else None} for each in chains[start:stop]]
@@ -31,8 +32,7 @@ def _chains(fleet: Fleet, criteria: Criteria) -> Answer:
     warnings = (
         questions.hub_caveats(fleet, criteria, ocm.PLACEMENT) if has_placements else instance_caveats(fleet, criteria)
     )
-    unknown = questions.unknown_decisions(fleet, questions.appsets_in_scope(fleet, criteria))
-    return Answer(["chain", "why"], len(chains), fetch, warnings + unknown)
+    return Answer(["chain", "why"], len(chains), fetch, warnings + questions.unknown_decisions(appsets))
 
 
 # Not a route of its own: the page's API link leads to the decisions under the same parameters.

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from decisions import ocm
 from decisions.chains.decided import Decided, apps_by_place, decided_clusters
-from decisions.chains.examined import examination_of
-from decisions.chains.questions import appsets_in_scope, differences, open_hubs, spellings
-from decisions.doctor import Diagnosis, Link
+from decisions.chains.questions import Deciding, differences, open_hubs, spellings
+from decisions.doctor import Diagnosis, Examination, Link
 from decisions.doctor.generators import GeneratorCheck, status_error
 from decisions.ducktype import Fault
 from decisions.placement import Scheduling, Verdict
@@ -84,10 +83,15 @@ class Chain:
     """Of one generator or, with no `check`, of a Placement that no generator reads."""
 
     def __init__(
-        self, fleet: Fleet, instance: str, check: GeneratorCheck | None, placement: ObjectName | None = None
+        self,
+        fleet: Fleet,
+        instance: str,
+        examination: Examination,
+        check: GeneratorCheck | None,
+        placement: ObjectName | None = None,
     ) -> None:
         self.fleet, self.instance, self.check = fleet, instance, check
-        self.examination = examination_of(fleet.instances[instance])
+        self.examination = examination
         self.sees_hub = fleet.access[instance].sees_all_clusters
         self.appset = object_name(check.appset) if check else None
         self.placements = check.placements if check else [placement] if placement else []
@@ -250,7 +254,7 @@ class Chain:
         if result.unknown:
             return Verdict(None, [*reasons, f"unknown: {result.unknown}"])
         if decided:
-            reasons.append(f"in: `{object_name(decided.decision.source).name}` lists it")
+            reasons.append(f"in: `{decided.decision.source_name}` lists it")
             if decided.decision.server is None:
                 reasons.append("out: no cluster secret has that name")
             reasons += [f"its Application is `{name}`" for name in decided.apps]
@@ -263,17 +267,13 @@ class Chain:
         return Verdict(bool(decided and decided.decision.server is not None), reasons)
 
 
-def chains_in_scope(fleet: Fleet, criteria: Criteria) -> list[Chain]:
+def chains_in_scope(fleet: Fleet, appsets: list[Deciding], criteria: Criteria) -> list[Chain]:
     """Broken ones first; then, unless ApplicationSets were asked for, the Placements that none of them reads."""
-    chains = [
-        Chain(fleet, instance, check)
-        for instance, name in appsets_in_scope(fleet, criteria)
-        for check in examination_of(fleet.instances[instance]).checks(name)
-    ]
+    chains = [Chain(fleet, each.instance, each.examination, check) for each in appsets for check in each.checks]
     read = {(chain.instance, name) for chain in chains for name in chain.placements}
     if "appset" not in criteria.names():
         chains += [
-            Chain(fleet, instance, None, name)
+            Chain(fleet, instance, examination, None, name)
             for instance, examination in open_hubs(fleet, criteria)
             for name in examination.schedulings
             if (instance, name) not in read

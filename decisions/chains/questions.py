@@ -1,14 +1,15 @@
 """The lists `clustersets/`, `placements/` and `decisions/`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from decisions import ocm
 from decisions.chains.decided import decided_clusters
 from decisions.chains.examined import examination_of
 from decisions.doctor import Examination
-from decisions.ducktype import decision_generators
-from decisions.placement import Scheduling, placement_of
+from decisions.doctor.generators import GeneratorCheck
+from decisions.placement import Scheduling
 from decisions.placement.hub import selector_type
 from inventory.kube.objects import GroupKind, ObjectName, list_at, object_name
 from inventory.kube.selectors import SelectorError
@@ -162,29 +163,46 @@ def spellings(names: Iterable[ObjectName]) -> list[str]:
     return [text for each in names if each.name for text in (each.name, str(each))]
 
 
-def appsets_in_scope(fleet: Fleet, criteria: Criteria) -> list[tuple[str, ObjectName]]:
-    """The ApplicationSets with a decision generator that the viewer may get."""
-    found = [(instance, object_name(appset)) for instance, appset in fleet.appsets() if decision_generators(appset)]
-    return [(at, name) for at, name in sorted(found) if criteria.keeps({"instance": at, "appset": spellings([name])})]
+class Deciding(NamedTuple):
+    """An ApplicationSet with a decision generator."""
+
+    instance: str
+    name: ObjectName
+    examination: Examination
+
+    @property
+    def checks(self) -> list[GeneratorCheck]:
+        return self.examination.checks(self.name)
 
 
-def unknown_decisions(fleet: Fleet, appsets: list[tuple[str, ObjectName]]) -> list[Caveat]:
+def appsets_in_scope(fleet: Fleet, criteria: Criteria) -> list[Deciding]:
+    found, on_name = [], criteria.only(["appset"])
+    for view in instances_in_scope(fleet, criteria):
+        examination, visible = examination_of(view), fleet.access[view.name].appsets
+        found += [
+            Deciding(view.name, name, examination)
+            for name in examination.generators
+            if name in visible and (not on_name.conditions or on_name.keeps({"appset": spellings([name])}))
+        ]
+    return found
+
+
+def unknown_decisions(appsets: list[Deciding]) -> list[Caveat]:
     unknown = []
-    for instance, name in appsets:
-        checks = examination_of(fleet.instances[instance]).checks(name)
-        if len(checks) < len(decision_generators(fleet.appset(instance, *name) or {})):
-            unknown.append(f"{name.name} (a matrix fills its generator in; its preview has the result)")
-        elif reason := next((check.result.unknown for check in checks if check.result.unknown), ""):
-            unknown.append(f"{name.name} ({reason})")
+    for each in appsets:
+        if len(each.checks) < len(each.examination.generators[each.name]):
+            unknown.append(f"{each.name.name} (a matrix fills its generator in; its preview has the result)")
+        elif reason := next((check.result.unknown for check in each.checks if check.result.unknown), ""):
+            unknown.append(f"{each.name.name} ({reason})")
     message = f"Decisions may be missing for: {_some(unknown)}."
     return [{"code": "decisions-unknown", "message": message}] if unknown else []
 
 
-def _broken_decisions(fleet: Fleet, appsets: list[tuple[str, ObjectName]]) -> list[Caveat]:
+def _broken_decisions(appsets: list[Deciding]) -> list[Caveat]:
     broken = [
-        name.name
-        for instance, name in appsets
-        if any(each.finding.severity == "error" for each in examination_of(fleet.instances[instance]).of_appset(name))
+        each.name.name
+        for each in appsets
+        if any(found.finding.severity == "error" for found in each.examination.of_appset(each.name))
     ]
     message = f"The chain is broken for {_some(broken)}, so Argo CD does not act on what was meant. See the findings."
     return [{"code": "decisions-broken", "message": message}] if broken else []
@@ -194,40 +212,38 @@ def _some(texts: list[str]) -> str:
     return ", ".join(texts[:5]) + (f" and {len(texts) - 5} more" if len(texts) > 5 else "")
 
 
+def decision_rows(fleet: Fleet, appsets: list[Deciding], clusters: Collection[str]) -> Iterator[Row]:
+    """Of all clusters if none is given."""
+    for appset, check in ((each, check) for each in appsets for check in each.checks):
+        for decision, apps in decided_clusters(fleet, appset.instance, check, clusters):
+            yield {
+                "instance": appset.instance,
+                "appset": appset.name.name,
+                "appset_namespace": appset.name.namespace,
+                "kind": decision.source["kind"],
+                "resource": decision.source_name,
+                "placement": decision.source["metadata"].get("labels", {}).get(ocm.PLACEMENT_LABEL, ""),
+                "cluster": decision.cluster,
+                "matched": decision.server is not None,
+                "server": decision.server or "",
+                "values": decision.values,
+                "app": apps[0] if apps else "",
+                "apps": apps,
+                "error": check.result.error,
+            }
+
+
 @question("decisions/", DecisionFilters, DECISION_COLUMNS)
 def decisions(fleet: Fleet, criteria: Criteria) -> Answer:
     """Each cluster that a clusterDecisionResource generator's objects name, and the Application there."""
     appsets, on_rows = appsets_in_scope(fleet, criteria), criteria.without(["instance", "appset"])
-    rows: list[Row] = [
-        {
-            "instance": instance,
-            "appset": name.name,
-            "appset_namespace": name.namespace,
-            "kind": decision.source["kind"],
-            "resource": object_name(decision.source).name,
-            "placement": placement_of(decision.source).name,
-            "cluster": decision.cluster,
-            "matched": decision.server is not None,
-            "server": decision.server or "",
-            "values": decision.values,
-            "app": apps[0] if apps else "",
-            "apps": apps,
-            "error": check.result.error,
-        }
-        for instance, name in appsets
-        for check in examination_of(fleet.instances[instance]).checks(name)
-        for decision, _, apps in decided_clusters(fleet, instance, check)
-    ]
 
-    def filtered_by(row: Row) -> Row:
-        placement = ObjectName(fleet.instances[row["instance"]].namespace, row["placement"])
-        return row | {
-            "cluster": [row["cluster"], row["server"]],
-            "app": row["apps"],
-            "placement": spellings([placement]),
-        }
+    def is_kept(row: Row) -> bool:
+        placement = spellings([ObjectName(fleet.instances[row["instance"]].namespace, row["placement"])])
+        clusters = [row["cluster"], *filter(None, [row["server"]])]
+        return on_rows.keeps(row | {"cluster": clusters, "app": row["apps"], "placement": placement})
 
-    if on_rows.conditions:
-        rows = [row for row in rows if on_rows.keeps(filtered_by(row))]
-    warnings = instance_caveats(fleet, criteria) + unknown_decisions(fleet, appsets) + _broken_decisions(fleet, appsets)
-    return Answer.of_rows(rows, list(DECISION_COLUMNS), criteria, warnings)
+    rows = decision_rows(fleet, appsets, set(criteria.values("cluster")))
+    kept = list(filter(is_kept, rows) if on_rows.conditions else rows)
+    warnings = instance_caveats(fleet, criteria) + unknown_decisions(appsets) + _broken_decisions(appsets)
+    return Answer.of_rows(kept, list(DECISION_COLUMNS), criteria, warnings)

@@ -31,6 +31,17 @@ class Examination:
     def schedulings(self) -> dict[ObjectName, Scheduling]:
         return {name: Scheduling(self.hub, obj) for name, obj in sorted(self.snapshot.of(ocm.PLACEMENT).items())}
 
+    def advance_clock(self, now: datetime) -> None:
+        """Tolerations and scores run out, which changes why a cluster is in or out, but no finding."""
+        self.hub.now = now
+        vars(self).pop("schedulings", None)
+
+    @cached_property
+    def generators(self) -> dict[ObjectName, list[Object]]:
+        """The decision generators of each ApplicationSet that has any."""
+        found = {name: decision_generators(obj) for name, obj in sorted(self.snapshot.of(APPLICATION_SET).items())}
+        return {name: generators for name, generators in found.items() if generators}
+
     def checks(self, appset: ObjectName) -> list[GeneratorCheck]:
         """One for each of the ApplicationSet's decision generators that can be read alone."""
         if appset not in self._checks:
@@ -68,7 +79,7 @@ class Examination:
 
     @cached_property
     def diagnoses(self) -> list[Diagnosis]:
-        found = [each for name in sorted(self.snapshot.of(APPLICATION_SET)) for each in self.of_appset(name)]
+        found = [each for name in self.generators for each in self.of_appset(name)]
         return _distinct(found + [each for name in self.schedulings for each in self.of_placement(name)])
 
     def unexplained_errors(self, explained: Collection[Subject] = ()) -> list[Finding]:

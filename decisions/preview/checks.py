@@ -7,6 +7,7 @@ from decisions.appset.evaluate import Evaluation, evaluate
 from decisions.appset.findings import template_findings
 from decisions.appset.model import AppSet
 from decisions.appset.sources import replicas_of
+from decisions.ducktype import named_kinds
 from decisions.generators.context import Environment
 from decisions.impact.preview import live_replica_findings
 from decisions.outcomes import ArgoError
@@ -16,7 +17,7 @@ from inventory.argocd.finding import Finding
 from inventory.caching import Memo
 from inventory.findings.registry import FleetFinding, fleet_check, object_check
 from inventory.index.instances import InstanceView
-from inventory.kube.objects import APPLICATION_SET, SECRET, Object, ObjectName
+from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, CONFIG_MAP, SECRET, Object, ObjectName
 from inventory.query.fleet import Fleet
 
 
@@ -44,7 +45,7 @@ def _check(appset: Object, environment: Environment) -> _Checked:
 
 def _checked_appsets(instance: InstanceView) -> dict[ObjectName, _Checked]:
     snapshot = snapshot_of(instance)
-    others = {kind: objects for kind, objects in snapshot.objects.items() if kind != APPLICATION_SET}
+    others = {kind: snapshot.of(kind) for kind in (APP_PROJECT, CONFIG_MAP, SECRET, *named_kinds(snapshot))}
     stamp = (others, snapshot.argo, snapshot.unreadable, snapshot.api_resources)
     known, environment = _checked.get(instance.row.token, stamp, dict), Environment(snapshot)
     current = {}

@@ -121,7 +121,4 @@ class Fleet:
         return found if found and self.access[instance].sees_appset(found) else None
 
     def appsets(self) -> Iterator[tuple[str, Object]]:
-        for instance, view in self.instances.items():
-            for appset in view.contents.of(APPLICATION_SET).values():
-                if self.access[instance].sees_appset(appset):
-                    yield instance, appset
+        return ((instance, appset) for instance, access in self.access.items() for appset in access.appsets.values())

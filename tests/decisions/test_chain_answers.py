@@ -2,8 +2,10 @@
 
 import json
 import re
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from tests.decisions import chains
 from tests.decisions.chains import BREAKS, OCM
@@ -45,6 +47,18 @@ def test_a_placement_shows_the_controllers_decision_and_says_where_the_engine_di
     [row] = api.results("placements/")
     assert (row["clusters"], row["differs"]) == (["eu-1", "us-2"], ["us-1", "us-2"])
     assert "engine would decide otherwise for 2 clusters" in text_of(api.page("/decisions/"))
+
+
+def test_a_toleration_runs_out_while_nothing_changes(load, api, monkeypatch):
+    start = timezone.now()
+    load(chains.cluster("us-1", [MAINTENANCE | {"timeAdded": start.isoformat()}]))
+    load(chains.placement(tolerations=[{"key": "maintenance", "tolerationSeconds": 600}]))
+    load(chains.cluster("us-2", [MAINTENANCE | {"key": "other"}]))
+    assert api.column("differs", "placements/") == [[]]
+
+    monkeypatch.setattr(timezone, "now", lambda: start + timedelta(seconds=601))
+
+    assert api.column("differs", "placements/") == [["us-1"]]
 
 
 def test_decisions_spread_over_objects_have_a_row_each(load, api):

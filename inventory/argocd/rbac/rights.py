@@ -6,7 +6,7 @@ inherits, it has an allow and no deny; and any that passes grants.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from inventory.argocd.rbac.identity import Identity
@@ -16,6 +16,7 @@ from inventory.argocd.rbac.policy import READ_RESOURCES, Policy
 
 ACTION = "get"
 MAX_ROLE_DEPTH = 10  # Casbin follows no more links
+_NONE = Lines()
 _RESERVED = "the name is one of Argo CD's own, and ARGOVIEW_TRUST_RESERVED_NAMES is off"
 _NO_LINK = "a group counts only if a `g` line starts with it"
 
@@ -75,6 +76,13 @@ class _Sorted(NamedTuple):
     ignored: list[Rule]
 
 
+class _Patterns(NamedTuple):
+    """One subject's. The instance's come first and the project's second, so the first are compiled only once."""
+
+    allows: list[frozenset[str]]
+    denies: list[frozenset[str]]
+
+
 class Rights:
     def __init__(self, policy: Policy, identity: Identity, trust_reserved_names: bool = False) -> None:
         """Unless trusted, a user or group called `admin`, `role:…` or `proj:…` is not what Argo CD means by that."""
@@ -84,6 +92,8 @@ class Rights:
         self.trusts_reserved = trust_reserved_names
         self._tests: dict[tuple[str, str | None], Test] = {}
         self._sorted: dict[tuple[Lines, str, str], _Sorted] = {}
+        self._inherited: dict[_Subject, list[str]] = {}
+        self._patterns_of: dict[tuple[_Subject, str], _Patterns] = {}
 
     def may_get(self, resource: str, name: str) -> bool:
         key = (resource, self._project_of(resource, name))
@@ -190,40 +200,49 @@ class Rights:
                 yield self._sorted[key]
 
     def _build_test(self, resource: str, project: str | None) -> Test:
-        if project is not None and not self._is_changed_by(project):
+        subjects = [self._plainest(subject) for subject in self._subjects(project)]
+        if project is not None and not self.user.startswith("proj:") and not any(each.project for each in subjects):
             if (resource, None) not in self._tests:
                 self._tests[resource, None] = self._build_test(resource, None)
             return self._tests[resource, None]
-        # Subjects with the same denies can pool their allows. The instance's lines are kept apart from the
-        # project's, so that they are compiled once and not once per project.
-        pooled: dict[tuple[frozenset[str], ...], tuple[set[str], set[str]]] = {}
-        for subject in self._subjects(project):
-            roles = {} if subject.skipped else self._roles(subject)
-            layers = [list(self._rules(lines, roles, resource)) for lines in self._layers(subject)]
-            granting = self._roles(subject, to_grant=True)
+        tries = [found for subject in subjects if any((found := self._patterns(subject, resource)).allows)]
+
+        def either(pattern_sets: Iterable[frozenset[str]]) -> Test:
+            tests = [any_of(patterns, self.policy.is_regex) for patterns in pattern_sets if patterns]
+            return tests[0] if len(tests) == 1 else lambda name: any(test(name) for test in tests)
+
+        # Most names meet no deny at all, and then it does not matter whose allow they meet.
+        allowed = either(frozenset().union(*same) for same in zip(*(each.allows for each in tries), strict=True))
+        denied = either(frozenset().union(*same) for same in zip(*(each.denies for each in tries), strict=True))
+        apart = cache(lambda: [(either(each.denies), either(each.allows)) for each in tries])
+        return lambda name: (
+            allowed(name) and (not denied(name) or any(allows(name) and not denies(name) for denies, allows in apart()))
+        )
+
+    def _plainest(self, subject: _Subject) -> _Subject:
+        """Without the project's lines if they say nothing of it, so that one result serves all such projects."""
+        plain, lines = subject._replace(project=None), subject.project
+        if plain not in self._inherited:
+            self._inherited[plain] = list(self._roles(plain))
+        is_named = lines and any(role in lines.rules or role in lines.links for role in self._inherited[plain])
+        return subject if is_named else plain
+
+    def _patterns(self, subject: _Subject, resource: str) -> _Patterns:
+        if (subject, resource) not in self._patterns_of:
+            roles, granting = {} if subject.skipped else self._roles(subject), self._roles(subject, to_grant=True)
+            layers = [
+                list(self._rules(lines, roles, resource)) for lines in (self.policy.lines, subject.project or _NONE)
+            ]
             if any(part.unreadable for parts in layers for part in parts):
-                continue
-            denies = (frozenset(rule.object for part in parts for rule in part.denies) for parts in layers)
-            for allows, parts in zip(
-                pooled.setdefault(tuple(filter(None, denies)), (set(), set())), layers, strict=False
-            ):
-                allows.update(rule.object for part in parts for rule in part.allows if rule.subject in granting)
-
-        def tests(pattern_sets: Iterable[Iterable[str]]) -> list[Test]:
-            return [any_of(frozenset(patterns), self.policy.is_regex) for patterns in pattern_sets if patterns]
-
-        tries = [(tests(allows), tests(denies)) for denies, allows in pooled.items() if any(allows)]
-        return lambda name: any(
-            any(test(name) for test in allows) and not any(test(name) for test in denies) for allows, denies in tries
-        )
-
-    def _is_changed_by(self, project: str) -> bool:
-        lines = self.policy.projects[project]
-        return self.user.startswith("proj:") or any(
-            role in lines.rules or role in lines.links
-            for subject in self._subjects(project)
-            for role in self._roles(subject)
-        )
+                granting = {}
+            self._patterns_of[subject, resource] = _Patterns(
+                [
+                    frozenset(r.object for part in parts for r in part.allows if r.subject in granting)
+                    for parts in layers
+                ],
+                [frozenset(r.object for part in parts for r in part.denies) for parts in layers],
+            )
+        return self._patterns_of[subject, resource]
 
 
 def _path(roles: dict[str, Link | None], role: str) -> list[Line]:
