@@ -1,6 +1,6 @@
 """What goes with a deleted Application, followed through its child Applications and ApplicationSets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from decisions.appset.model import RESOURCES_FINALIZER
@@ -59,11 +59,22 @@ def removal_of_appset(
     return [Change(name, "delete", app, app, notes=[note]) for app in apps]
 
 
+def _why_spared(application: Object, has_lost_cluster: bool) -> str:
+    if _CASCADING.isdisjoint(_finalizers(application)):
+        return "It has no resources finalizer, so its resources keep running."
+    if has_lost_cluster:
+        return "Its cluster is not registered, so Argo CD drops the finalizer and its resources keep running."
+    if "Delete=false" in list_at(application, "spec", "syncPolicy", "syncOptions"):
+        return "Its sync option `Delete=false` keeps its resources running."
+    return ""
+
+
 @dataclass
 class Cascade:
     snapshot: Snapshot  # after the change
     live: LiveApplications
     may_see: Callable[[Object], bool]
+    racing: Collection[ObjectName] = ()  # may be deleted before the same change unregisters their cluster
     unknown: list[tuple[Change, str]] = field(default_factory=list)
 
     def follow(self, changes: list[Change]) -> list[Change]:
@@ -90,28 +101,22 @@ class Cascade:
         if change.live is None:
             return []
         resources = [each for each in resources if (_kind(each), _name(each)) != (APPLICATION, change.name)]
-        spared = self._why_spared(change.live)
+        # Where the registered clusters are not all known, assume the worse.
+        is_lost = cluster_of(change.live, self.snapshot.clusters) is None and SECRET not in self.snapshot.unreadable
+        spared = _why_spared(change.live, is_lost and change.name not in self.racing)
         doomed = [] if spared else [each for each in resources if _kind(each) != _CRD]
         change.resources, change.left_behind = len(doomed), len(resources) - len(doomed)
         precious = sorted((_PRECIOUS.index(_kind(each)), _name(each)) for each in doomed if _kind(each) in _PRECIOUS)
         change.precious = [{"kind": _PRECIOUS[at].kind, **name._asdict()} for at, name in precious]
         if spared:
             change.notes.append(spared)
+        elif is_lost:
+            change.notes.append("Its resources keep running only if its cluster is unregistered first.")
         elif not resources:
             change.notes.append("It lists no resources, but its finalizer destroys any that it has.")
         elif change.left_behind:
             change.notes.append("Its CustomResourceDefinitions stay.")
         return doomed
-
-    def _why_spared(self, application: Object) -> str:
-        if _CASCADING.isdisjoint(_finalizers(application)):
-            return "It has no resources finalizer, so its resources keep running."
-        # Where the registered clusters are not all known, assume the worse.
-        if cluster_of(application, self.snapshot.clusters) is None and SECRET not in self.snapshot.unreadable:
-            return "Its cluster is not registered, so Argo CD drops the finalizer and its resources keep running."
-        if "Delete=false" in list_at(application, "spec", "syncPolicy", "syncOptions"):
-            return "Its sync option `Delete=false` keeps its resources running."
-        return ""
 
     def _children(self, doomed: list[tuple[Change, Object]]) -> list[Change]:
         apps = {_name(each): parent for parent, each in doomed if _kind(each) == APPLICATION}

@@ -1,5 +1,6 @@
 """What preview and what-if both say, cut down to what the viewer may know."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -99,8 +100,10 @@ class Report:
                 message = f"ApplicationSet {name.name}: the API server refuses it without {listed(fields)}."
                 self.warn("missing-field", message)
 
-    def add_changes(self, changes: list[Change], after: Snapshot, live: LiveApplications) -> None:
-        cascade = Cascade(after, live, self.access.application)
+    def add_changes(
+        self, changes: list[Change], after: Snapshot, live: LiveApplications, racing: Collection[ObjectName] = ()
+    ) -> None:
+        cascade = Cascade(after, live, self.access.application, racing)
         changes = cascade.follow(changes)
         self.changes = [change for change in changes if self._may_show(change)]
         if any(change.action != "unchanged" and not self._may_show(change) for change in changes):

@@ -1,5 +1,6 @@
 """The fleet with a change and without it. Only the difference is the change's doing."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -8,7 +9,7 @@ from decisions.appset.findings import policy_findings
 from decisions.appset.model import AppSet
 from decisions.doctor.diagnosis import listed
 from decisions.generators.context import Environment
-from decisions.impact.affected import Reach, readers_of_placement
+from decisions.impact.affected import Reach, changed_names, readers_of_placement
 from decisions.impact.changes import Change
 from decisions.impact.compare import Comparer, plain_differences
 from decisions.impact.deletion import owner_of, removal_of_appset
@@ -20,7 +21,7 @@ from decisions.outcomes import ArgoError, Unknown
 from decisions.placement import Redecision, redecide
 from decisions.snapshot import LiveApplications, Snapshot
 from inventory.kube.documents import InputError
-from inventory.kube.objects import APPLICATION, APPLICATION_SET, Object, ObjectName, dig, list_at, object_name
+from inventory.kube.objects import APPLICATION, APPLICATION_SET, SECRET, Object, ObjectName, dig, list_at, object_name
 
 
 @dataclass
@@ -53,12 +54,29 @@ def what_if(
             line, source = manifest.line_of(obj, error.place), manifest.source_of(obj)
             raise InputError(f"ApplicationSet {name.name}: {error}", line, source) from None
     redecision = redecide(environment.snapshot, overlay.snapshot, now)
-    report = difference(environment, live, manifest, overlay, redecision)
+    racing = _deleted_even_with_old_secrets(environment, live, manifest, overlay, redecision.snapshot)
+    report = difference(environment, live, manifest, overlay, redecision, racing)
     return WhatIf(report, redecision.snapshot, redecision.moves)
 
 
+def _deleted_even_with_old_secrets(
+    before: Environment, live: LiveApplications, manifest: Manifest, overlay: Overlay, after: Snapshot
+) -> set[ObjectName]:
+    """The parts of a change land one by one, so these may be deleted while their cluster is still registered."""
+    if not changed_names(before.snapshot, after, SECRET):
+        return set()
+    halfway = replace(after, objects={**after.objects, SECRET: before.snapshot.of(SECRET)})
+    changes = difference(before, live, manifest, overlay, Redecision(halfway)).changes
+    return {change.name for change in changes if change.resources}
+
+
 def difference(
-    before: Environment, live: LiveApplications, manifest: Manifest, overlay: Overlay, redecision: Redecision
+    before: Environment,
+    live: LiveApplications,
+    manifest: Manifest,
+    overlay: Overlay,
+    redecision: Redecision,
+    racing: Collection[ObjectName] = (),
 ) -> Report:
     after = replace(before, snapshot=redecision.snapshot)
     report = Report(manifest, overlay, before.snapshot, before.access)
@@ -86,7 +104,7 @@ def difference(
         _report_problems(report, state, old, old_plan, new, new_plan)
         if not new.generation.unknown or new.generation.errors:
             changes += _blamed(report, old_plan, new_plan, new, Comparer(new.appset, after.snapshot.argo))
-    report.add_changes(changes, after.snapshot, live)
+    report.add_changes(changes, after.snapshot, live, racing)
     return report
 
 

@@ -3,8 +3,20 @@ from pathlib import Path
 
 import pytest
 
-from tests.decisions.impact.scenarios import EAST, EAST_AS_DEV, POLICY, SCENARIOS, listing, merged, sync, web
-from tests.decisions.preview.asking import actions, codes, web_app, web_fleet, what_if, with_finalizer
+from decisions.impact.affected import Reach
+from inventory.kube.objects import ObjectName
+from tests.decisions.impact.scenarios import (
+    EAST,
+    EAST_AS_DEV,
+    POLICY,
+    SCENARIOS,
+    listing,
+    merged,
+    random_scenario,
+    sync,
+    web,
+)
+from tests.decisions.preview.asking import actions, codes, preview, web_app, web_fleet, what_if, with_finalizer
 from tests.support.manifests import (
     app_project,
     application,
@@ -49,6 +61,28 @@ def test_removing_the_secret_leaves_the_resources_running(api, load, fleet):
     change = only_change(reply)
     assert (change["action"], change["resources"], change["left_behind"]) == ("delete", 0, 2)
     assert codes(reply["warnings"]) == ["destination-lost"]
+
+
+def test_removing_the_secret_spares_nothing_that_another_part_of_the_change_may_delete_first(api, fleet):
+    change = only_change(what_if(api, web(listing("west")), remove=[EAST]))
+
+    assert (change["app"], change["resources"]) == ("web-east", 2)
+    assert "only if its cluster is unregistered first" in change["note"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_skipping_the_appsets_that_a_change_cannot_reach_loses_nothing(api, load, monkeypatch, seed):
+    scenario = random_scenario(seed)
+    load(*scenario.fleet)
+    for appset in (obj for obj in scenario.objects if obj["kind"] == "ApplicationSet"):
+        owners = [{"kind": "ApplicationSet", "name": appset["metadata"]["name"], "controller": True}]
+        if apps := preview(api, appset)["applications"]:
+            load(*(merged(app, {"metadata": {"ownerReferences": owners}}) for app in apps))
+    quick = what_if(api, *scenario.apply, remove=scenario.remove)
+
+    monkeypatch.setattr(Reach, "appsets", lambda self: {ObjectName("argocd", f"set{at}") for at in range(12)})
+
+    assert what_if(api, *scenario.apply, remove=scenario.remove)["changes"] == quick["changes"]
 
 
 def test_a_rename_is_shown_as_one_that_destroys(api, fleet):
