@@ -18,7 +18,4 @@ def migrate() -> None:
         return
     # No instance can have this name.
     with instance_lock(":migrate", wait=True):
-        if connection.vendor == "sqlite":
-            with connection.cursor() as cursor:
-                cursor.execute("PRAGMA journal_mode=WAL")
         call_command("migrate", verbosity=0, interactive=False)

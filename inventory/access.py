@@ -41,16 +41,17 @@ _appsets: Memo[dict[ObjectName, Object]] = Memo(256)
 def policy_of(instance: InstanceView) -> Policy:
     data = map_at(instance.contents.own(CONFIG_MAP, RBAC_CONFIG_MAP), "data")
     projects = instance.contents.of(APP_PROJECT)
-    # Old project roles could grant what has since been withdrawn, so they count as little as an old policy.
-    unread = CONFIG_MAP in instance.unreadable or str(CONFIG_MAP) not in instance.row.baseline_kinds
-    unread_projects = APP_PROJECT in instance.unreadable
+    unread = ""
+    if not instance.row.imported:
+        if CONFIG_MAP in instance.unreadable or str(CONFIG_MAP) not in instance.row.baseline_kinds:
+            unread = "argocd-rbac-cm could not be read"
+        elif APP_PROJECT in instance.unreadable:
+            unread = "the AppProjects, whose roles can deny as well as grant, could not be read"
 
     def read() -> Policy:
-        if unread and not instance.row.imported:
-            return Policy(error="argocd-rbac-cm could not be read")
-        return Policy.read(data, [] if unread_projects else instance.contents.all_own(APP_PROJECT))
+        return Policy(error=unread) if unread else Policy.read(data, instance.contents.all_own(APP_PROJECT))
 
-    return _policies.get(instance.row.token, (data, projects, unread, unread_projects, instance.namespace), read)
+    return _policies.get(instance.row.token, (data, projects, unread, instance.namespace), read)
 
 
 class Access:

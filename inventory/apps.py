@@ -1,4 +1,15 @@
+from typing import Any
+
 from django.apps import AppConfig
+from django.db import connections
+from django.db.models.signals import pre_migrate
+
+
+def _use_write_ahead_log(using: str, **_: Any) -> None:
+    """The file remembers it, so it is set once: by whichever command migrates, `manage.py` too."""
+    if connections[using].vendor == "sqlite":
+        with connections[using].cursor() as cursor:
+            cursor.execute("PRAGMA journal_mode=WAL")
 
 
 class InventoryConfig(AppConfig):
@@ -6,6 +17,7 @@ class InventoryConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
+        pre_migrate.connect(_use_write_ahead_log, sender=self)
         # Importing these declares their questions and checks.
         from inventory.findings import deprecated, destinations, listing, shared  # noqa: F401
         from inventory.query import applications, counts, objects, resources, rights, search, timeline  # noqa: F401

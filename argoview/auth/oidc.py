@@ -14,6 +14,7 @@ from joserfc.errors import JoseError
 from inventory.kube.objects import text_at
 
 USUAL_SCOPES = ("profile", "email", "groups")
+_ARGO_CDS_DEX = "/api/dex"
 _TIMEOUT_SECONDS = 10
 _CLOCK_SKEW_SECONDS = 60
 # These differ with each sign-in and say nothing of who it is.
@@ -86,7 +87,10 @@ def _scopes(metadata: dict[str, Any]) -> str:
     """Keycloak refuses a scope that it does not have, so the usual ones are asked for only where they are offered."""
     written = settings.ARGOVIEW_OIDC_SCOPES.replace(",", " ").split()
     offered = metadata.get("scopes_supported") or USUAL_SCOPES
-    return " ".join(dict.fromkeys(["openid", *(written or (each for each in USUAL_SCOPES if each in offered))]))
+    usual = [each for each in USUAL_SCOPES if each in offered]
+    if metadata["issuer"].rstrip("/").endswith(_ARGO_CDS_DEX):
+        usual.append("federated:id")  # it brings the user id by which Argo CD knows them, and Dex does not list it
+    return " ".join(dict.fromkeys(["openid", *(written or usual)]))
 
 
 def begin(redirect_uri: str) -> tuple[str, Attempt]:

@@ -23,12 +23,13 @@ from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
 
 _NAMES_IN_A_NODE = 3
-_NAMES_IN_A_GROUP = 36
+_NAMES_IN_A_GROUP = 24
 _MOST_REASONS = 6
 # A cluster's state on a chain, with its words and its colour. What needs a look comes first.
 STATES = {
     "unregistered": ("decided, but no cluster secret has the name", "bad"),
     "decided": ("decided, with no Application", "warn"),
+    "unseen": ("decided, with no Application that you see", "plain"),
     "left": ("not decided, but an Application is there", "warn"),
     "deployed": ("decided, with an Application", "good"),
     "selected": ("decided", "good"),
@@ -194,7 +195,7 @@ class Chain:
         yield Node(result.kind.kind if result.kind else "Decision", figure, names, url, self._fault(Link.DECISION))
         fault = self._fault(Link.GENERATOR)
         figure = "fails" if result.error or fault == "error" else "unknown" if result.unknown else "works"
-        yield Node("Generator's ConfigMap", figure, [check.config_map.name], fault=fault)
+        yield Node("ConfigMap", figure, [check.config_map.name], fault=fault)
         matched = sum(each.decision.server is not None for each in decided)
         figure = "unknown" if result.unknown else f"{matched:,} of {len(decided):,} match"
         yield Node("Cluster secret", figure, url=url, fault=self._fault(Link.SECRET))
@@ -212,8 +213,12 @@ class Chain:
             apps = apps_by_place(self.fleet, self.instance, object_name(self.check.appset))
             decided = {each.decision.server for each in self.decided.values()}
             states.update((place.name, "left") for place in apps if place.server not in decided)
+        no_app = "decided" if self.fleet.sees_all_apps(self.instance) else "unseen"
         for name, each in self.decided.items():
-            states[name] = "unregistered" if each.decision.server is None else "deployed" if each.apps else "decided"
+            if each.decision.server is None:
+                states[name] = "selected" if self.unknown else "unregistered"
+            else:
+                states[name] = "deployed" if each.apps else no_app
         names: dict[str, list[str]] = {state: [] for state in STATES}
         for name, state in sorted(states.items()):
             names[state].append(name)

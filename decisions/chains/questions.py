@@ -1,5 +1,6 @@
 """The lists `clustersets/`, `placements/` and `decisions/`."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -155,7 +156,7 @@ class DecisionFilters(InstanceFilters):
     placement = Match("The Placement that made the decision, as `name` or `namespace/name`.")
     resource = Match("The decision object's name.")
     cluster = Match("The decided cluster, by name or server URL.")
-    matched = Match("Whether it names a registered cluster.", boolean)
+    matched = Match("Whether it names a registered cluster. Where the secrets cannot be read, that is null.", boolean)
     app = Match("The Application on that cluster.")
 
 
@@ -188,14 +189,16 @@ def appsets_in_scope(fleet: Fleet, criteria: Criteria) -> list[Deciding]:
 
 
 def unknown_decisions(appsets: list[Deciding]) -> list[Caveat]:
-    unknown = []
+    by_reason: dict[str, list[str]] = defaultdict(list)
     for each in appsets:
         if len(each.checks) < len(each.examination.generators[each.name]):
-            unknown.append(f"{each.name.name} (a matrix fills its generator in; its preview has the result)")
+            by_reason["a matrix fills the generator in; a preview has the result"].append(each.name.name)
         elif reason := next((check.result.unknown for check in each.checks if check.result.unknown), ""):
-            unknown.append(f"{each.name.name} ({reason})")
-    message = f"Decisions may be missing for: {_some(unknown)}."
-    return [{"code": "decisions-unknown", "message": message}] if unknown else []
+            by_reason[reason].append(each.name.name)
+    return [
+        {"code": "decisions-unknown", "message": f"Decisions may be missing for {_some(names)}: {reason}."}
+        for reason, names in by_reason.items()
+    ]
 
 
 def _broken_decisions(appsets: list[Deciding]) -> list[Caveat]:
@@ -224,7 +227,7 @@ def decision_rows(fleet: Fleet, appsets: list[Deciding], clusters: Collection[st
                 "resource": decision.source_name,
                 "placement": decision.source["metadata"].get("labels", {}).get(ocm.PLACEMENT_LABEL, ""),
                 "cluster": decision.cluster,
-                "matched": decision.server is not None,
+                "matched": decision.server is not None or (None if check.result.unknown else False),
                 "server": decision.server or "",
                 "values": decision.values,
                 "app": apps[0] if apps else "",

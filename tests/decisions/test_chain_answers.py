@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from inventory.models import Instance
 from tests.decisions import chains
 from tests.decisions.chains import BREAKS, OCM
 from tests.support.kubernetes import crd
@@ -81,6 +82,15 @@ def test_what_people_write_shows_the_decisions_and_that_argo_cd_does_not_act_on_
     assert api.warnings("decisions/") == ["decisions-broken"]
 
 
+def test_without_the_secrets_a_match_is_unknown_rather_than_false(load, api):
+    load(*(each for each in chains.HEALTHY if each["kind"] != "Secret"), instance="blind")
+    Instance.objects.filter(name="blind").update(unreadable={"Secret": "forbidden"})
+
+    assert api.column("matched", "decisions/", instance="blind", appset="web") == [None, None]
+    assert api.warnings("decisions/", instance="blind", appset="web") == ["decisions-unknown"]
+    assert "no cluster secret" not in api.page("/decisions/", instance="blind", appset="web")
+
+
 def test_without_its_crd_a_duck_type_is_found_by_the_usual_plural(load, api):
     files = (chains.shard(chains.TARGETS), chains.shard_map(kind="shards"), chains.secret("eu-1"))
     load(*files, chains.appset("cache", configMapRef="shards", name="blue"), instance="files")
@@ -118,7 +128,7 @@ def test_the_hub_needs_every_cluster_and_says_so(load, api, path):
         ("unbound", "Binding"),
         ("bad CEL", "Placement"),
         ("empty list", "PlacementDecision"),
-        ("kind is the kind", "Generator&#x27;s ConfigMap"),
+        ("kind is the kind", "ConfigMap"),
         ("no cluster secret", "Cluster secret"),
         ("controller's own error", "Application"),
     ],

@@ -54,6 +54,18 @@ def test_two_breaks_are_both_named_so_that_fixing_one_does_not_delete_apps():
     assert "Once the generator's other error is fixed, Argo CD deletes" in found[1].message
 
 
+def test_cel_that_we_cannot_judge_is_misconfigured_while_the_controller_says_so_of_that_very_expression():
+    said = "compilation failed: ERROR: <input>:1:5: found no matching overload for 'isIP' applied to '(int)'"
+    refusal = {"type": "PlacementMisconfigured", "status": "True", "message": f"{said}\n | isIP(1)\n | ....^"}
+
+    def codes_with(expression):
+        placement = chains.placement(predicates=chains.predicate(celSelector={"celExpressions": [expression]}))
+        return codes(changed(healthy, [placement | {"status": {"conditions": [refusal]}}]))
+
+    assert codes_with("isIP(1)") == ["placement-misconfigured"]
+    assert codes_with("isIP('1')") == []
+
+
 def test_a_policy_that_keeps_apps_is_not_said_to_delete_them():
     keeper = chains.appset()
     keeper["spec"]["syncPolicy"] = {"applicationsSync": "create-update"}

@@ -76,9 +76,10 @@ def test_an_invalid_policy_hides_everything_and_says_where(load, api):
     assert "policy.csv, line 2" in reply["warnings"][0]["message"]
 
 
-def test_a_policy_that_can_no_longer_be_read_grants_nothing(load, api):
+@pytest.mark.parametrize("kind", ["ConfigMap", "AppProject.argoproj.io"])
+def test_a_policy_that_can_no_longer_be_read_grants_nothing(load, api, kind):
     load(policy(SHOP), *APPS)
-    Instance.objects.update(imported=False, unreadable={"ConfigMap": "forbidden"})
+    Instance.objects.update(imported=False, unreadable={kind: "forbidden"})
 
     reply = api.as_user("ana").json("applications/")
 

@@ -110,6 +110,16 @@ def test_a_sign_in_leads_only_to_our_own_pages(sign_in, target):
     assert sign_in(target)["Location"] == "/"
 
 
+def test_argo_cds_own_dex_is_asked_for_the_user_id_that_argo_cd_uses(api, settings, sign_in, replies):
+    issuer = settings.ARGOVIEW_OIDC_ISSUER = f"{replies['issuer']}/api/dex"
+    metadata = replies["/.well-known/openid-configuration"] | {"scopes_supported": ["openid", "groups"]}
+    replies["/api/dex/.well-known/openid-configuration"] = metadata | {"issuer": issuer}
+
+    asked = dict(parse_qsl(urlsplit(api.get("/auth/login")["Location"]).query))
+
+    assert (asked["scope"], asked["code_challenge_method"]) == ("openid groups federated:id", "S256")
+
+
 def test_a_sign_in_cookie_is_no_api_token(api, sign_in):
     secret = sign_in().cookies["argoview_sign_in"].value
     api.client.cookies.clear()
