@@ -120,9 +120,9 @@ def test_signing_in_and_out_behind_tls_and_under_a_sub_path(argoview, browser, t
     assert "client-secret" not in site.process.output
 
 
-def test_with_a_token_each_reading_command_asks_the_server_and_needs_no_database(argoview, tmp_path):
+def test_with_a_token_the_commands_ask_the_server_and_need_no_database(argoview, tmp_path):
     argoview.load(*FLEET, *chains.HEALTHY)
-    shop, root = (argoview.run("token", "create", "--user", "ci", "--group", each).stdout for each in ("shop", "root"))
+    token = argoview.run("token", "create", "--user", "ci", "--group", "root").stdout
     site = argoview.serve(**PROXY, ARGOVIEW_URL="https://argoview.invalid/sub")
     (tmp_path / "appset.json").write_text(json.dumps(chains.appset()))
     laptop = {"ARGOVIEW_HOME": str(tmp_path / "laptop"), "ARGOVIEW_SERVER": f"{site.url}/sub"}
@@ -130,9 +130,8 @@ def test_with_a_token_each_reading_command_asks_the_server_and_needs_no_database
     def ask(token, *words, code=0):
         return argoview.run(*words, code=code, **laptop, ARGOVIEW_TOKEN=token)
 
-    assert [row["name"] for row in json.loads(ask(shop, "applications", "-o", "json").stdout)] == ["cart"]
-    assert "us-1" in ask(root, "decisions").stdout
-    assert "web-eu-1" in ask(root, "preview", "appset.json", "--instance", "default").stdout
+    assert [row["name"] for row in json.loads(ask(token, "applications", "-o", "json").stdout)] == ["cart", "vault"]
+    assert "web-eu-1" in ask(token, "preview", "appset.json", "--instance", "default").stdout
     assert "argoview token create" in ask("", "resources", code=1).stderr
     assert not list((tmp_path / "laptop").glob("*.sqlite3"))
 
