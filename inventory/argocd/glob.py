@@ -265,14 +265,6 @@ def path_matches(pattern: str, text: str) -> bool:
     return _compiled(_path_expression, pattern).fullmatch(as_utf8(text)) is not None
 
 
-def is_valid_path_pattern(pattern: str) -> bool:
-    try:
-        _path_expression(pattern)
-    except BadPattern:
-        return False
-    return True
-
-
 def _regex_finds(expression: str, text: str) -> bool:
     # Not RE2: Argo CD's own manual excludes namespaces with a look-ahead. Only its admin writes these.
     try:
