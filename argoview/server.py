@@ -7,9 +7,10 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
-import waitress
+import waitress.server
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.db import Error as DatabaseError
@@ -19,19 +20,21 @@ from django.urls import get_resolver
 from argoview import middleware
 from argoview.auth.config import is_loopback
 from inventory.access import OPERATOR
+from inventory.index.memory import return_freed_memory
 from inventory.query.fleet import Fleet
 
 log = logging.getLogger(__name__)
 
 THREADS = 8
-_WARM_EVERY_SECONDS = 2
+_WARM_EVERY_SECONDS = 1
+_ROUNDS_BETWEEN_FULL_COLLECTIONS = 10
 
 
 def create_server(bind: str, port: int) -> Any:
     """Binds at once, so that a port in use is an error before any work starts."""
     if is_loopback(bind):
         settings.ALLOWED_HOSTS.append(bind)
-    return waitress.create_server(
+    return waitress.server.create_server(
         get_wsgi_application(),
         host="127.0.0.1" if bind == "localhost" else bind,
         port=port,
@@ -53,7 +56,10 @@ def _keep_index_warm(prepare: Callable[[], None]) -> None:
     except Exception:
         log.exception("the data to serve could not be loaded")
         return
-    while True:
+    for round_number in count():
+        # Each finished request leaves a cycle that holds its view of the index, with too few objects to set off
+        # the collector.
+        gc.collect(1 if round_number % _ROUNDS_BETWEEN_FULL_COLLECTIONS else 2)
         try:
             Fleet(OPERATOR).frame["name"].vocabulary.ranks()
             if middleware.starting.is_set():
@@ -68,6 +74,7 @@ def _keep_index_warm(prepare: Callable[[], None]) -> None:
 def run(server: Any, background: Callable[[], None] | None, prepare: Callable[[], None] = lambda: None) -> None:
     """Serve until a signal. `/readyz` fails until `prepare` has ended and the index is loaded."""
     middleware.starting.set()
+    return_freed_memory()
     _ = get_resolver().url_patterns
     # numpy gives up the interpreter lock in every call, and a busy sync would keep it for 5 ms each time.
     sys.setswitchinterval(0.0005)

@@ -25,6 +25,7 @@ _INHERITED = (*KIND_LISTS, "sourceRepos", "destinations")
 _SCP_LIKE = re.compile(r"(?!ssh://)[^/:]*@[^@]+")
 _URL = re.compile(r"(?P<origin>(?:[a-z][-+.a-z0-9]*:)?//(?:[^/?#]*@)?(?P<host>[^/?#]*))?(?P<path>[^?#]*)(?P<rest>.*)")
 _HOST = re.compile(r"(\[[^\]]*\]|[^ \\^`{|}%:]*)(:[0-9]*)?")
+_COLON_BUT_NO_SCHEME = re.compile(r"(?![a-z][-+.a-z0-9]*:)[^/?#]*:")
 _PLAIN_PATH = re.compile(r"[-A-Za-z0-9._~!$&'()*+,;=:@/%\[\]]*")
 
 
@@ -35,6 +36,8 @@ def repo_key(url: str) -> str:
         text = "ssh://" + text.replace(":", "/", 1)
     parts = _URL.fullmatch(text.removesuffix(".git"))
     if not parts or not _HOST.fullmatch(parts["host"] or "") or re.search("%(?![0-9a-f]{2})", parts["path"]):
+        return ""
+    if _COLON_BUT_NO_SCHEME.match(text):
         return ""
     path = parts["path"] if _PLAIN_PATH.fullmatch(parts["path"]) else quote(unquote(parts["path"]), safe="$&+,/:;=@")
     return f"{parts['origin'] or ''}{path}{parts['rest']}".removeprefix("ssh://")

@@ -38,8 +38,9 @@ def _literal(text: str) -> str:
 
 
 def _repo_pattern(url: str) -> str:
-    """A pattern is read as a URL first, which mangles escapes; `?` stands in for a sign of the glob's."""
-    return re.sub(r"[*\[\]{}\\]", "?", url.replace("://***@", "://\0@")).replace("\0", "*")
+    """A pattern is read as a URL first, so it cannot spell an IPv6 address or a password that was not stored."""
+    origin = re.match(r"[^/]*//[^/]*[*\[][^/]*/", url)
+    return f"**/{url[origin.end() :]}" if origin else url
 
 
 def _cluster_entries(kind: GroupKind, names: set[str | None], spec: Object) -> Iterator[Object]:

@@ -12,6 +12,7 @@ from inventory.argocd.finding import Finding, Subject
 from inventory.findings.registry import FleetFinding, fleet_check
 from inventory.findings.wording import NAMED_AT_MOST, some_of
 from inventory.index.columns import Ints, combined, run_starts, stable_order
+from inventory.index.memory import room_for
 from inventory.index.places import Place
 from inventory.kube.objects import ObjectName
 from inventory.query.fleet import Fleet
@@ -65,7 +66,9 @@ def _objects(fleet: Fleet, rows: list[int]) -> str:
 @fleet_check
 def shared_resources(fleet: Fleet) -> Iterator[FleetFinding]:
     """One finding for each set of apps, in each instance that has one of them."""
-    for slots, rows in _contested(fleet).items():
+    with room_for(int(fleet.frame.sizes.sum())):
+        contested = _contested(fleet)
+    for slots, rows in contested.items():
         found = (fleet.frame[name].values(np.array(slots)) for name in ("identity", "cluster"))
         apps = sorted(zip(*found, strict=True))
         instances = dict.fromkeys(instance for (instance, _, _), _ in apps)

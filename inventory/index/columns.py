@@ -4,7 +4,8 @@ import threading
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,29 +21,18 @@ def inverse(order: Ints) -> Ints:
     return positions
 
 
-class Vocabulary(dict[Any, int]):
-    """Gives each distinct value a small number, on first sight."""
+class Ranking:
+    """Each word's place in sorted order. A few new words are slotted in, since a million take a second to sort."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.words: list[Any] = []
+    def __init__(self, word: Callable[[int], Any]) -> None:
+        self._word = word
         self._lock = threading.Lock()
         self._order: Ints = np.empty(0, np.int32)
         self._ranks: Ints = self._order
 
-    def __missing__(self, word: Any) -> int:
-        code = len(self.words)
-        self.words.append(word)
-        self[word] = code
-        return code
-
-    def encode(self, words: Iterable[Any]) -> Ints:
-        return np.fromiter(map(self.__getitem__, words), np.int32)
-
-    def ranks(self) -> Ints:
-        """Each word's place in sorted order. A few new words are slotted in, since a million take a second to sort."""
+    def of_first(self, total: int) -> Ints:
         with self._lock:
-            known, total, word = len(self._order), len(self.words), self.words.__getitem__
+            known, word = len(self._order), self._word
             if total > known:
                 if total - known > known // 20:
                     self._order = np.array(sorted(range(total), key=word), np.int32)
@@ -54,9 +44,53 @@ class Vocabulary(dict[Any, int]):
             return self._ranks
 
 
-class Column:
+class Words(Protocol):
+    """Gives each distinct value a small number, on first sight."""
+
+    @property
+    def words(self) -> Sequence[Any]: ...
+
+    def __len__(self) -> int: ...
+
+    def get(self, word: Any, default: int, /) -> int: ...
+
+    def encode(self, words: Iterable[Any]) -> Ints: ...
+
+    def ranks(self) -> Ints: ...
+
+    def lengths(self, size: int) -> Ints: ...
+
+    def positions_of(self, part: str, size: int) -> Ints: ...
+
+
+class Vocabulary(dict[Any, int]):
     def __init__(self) -> None:
-        self._values: Ints = np.empty(16, np.int32)
+        super().__init__()
+        self.words: list[Any] = []
+        self._ranking = Ranking(self.words.__getitem__)
+
+    def __missing__(self, word: Any) -> int:
+        code = len(self.words)
+        self.words.append(word)
+        self[word] = code
+        return code
+
+    def encode(self, words: Iterable[Any]) -> Ints:
+        return np.fromiter(map(self.__getitem__, words), np.int32)
+
+    def ranks(self) -> Ints:
+        return self._ranking.of_first(len(self.words))
+
+    def lengths(self, size: int) -> Ints:
+        return np.fromiter(map(len, self.words), np.int32, size)
+
+    def positions_of(self, part: str, size: int) -> Ints:
+        return np.fromiter((word.lower().find(part) for word in self.words), np.int32, size)
+
+
+class Column:
+    def __init__(self, dtype: type[np.integer[Any]] = np.int32) -> None:
+        self._values: Ints = np.empty(16, dtype)
         self._length = 0
 
     def __len__(self) -> int:
@@ -65,7 +99,7 @@ class Column:
     def extend(self, values: Ints | Sequence[int]) -> None:
         end = self._length + len(values)
         if end > len(self._values):
-            grown = np.empty(end + end // 2, np.int32)
+            grown = np.empty(end + end // 2, self._values.dtype)
             grown[: self._length] = self.view()
             self._values = grown
         self._values[self._length : end] = values
@@ -81,13 +115,13 @@ class Dimension:
 
     part: str  # entries, resources, labels, images or sources
     base: Ints
-    vocabulary: Vocabulary
+    vocabulary: Words
     size: int  # the words that this frame knows; the vocabulary may have grown since
     mapping: Ints | None = None  # from `base` to the vocabulary's codes, where the value is derived
 
     @property
     def words(self) -> list[Any]:
-        return self.vocabulary.words[: self.size]
+        return list(islice(self.vocabulary.words, self.size))
 
     def codes(self, rows: Ints) -> Ints:
         base = self.base.take(rows)
@@ -123,8 +157,8 @@ class Dimension:
 
 
 class CodedColumn:
-    def __init__(self, part: str) -> None:
-        self._part, self._codes, self._vocabulary = part, Column(), Vocabulary()
+    def __init__(self, part: str, vocabulary: Words) -> None:
+        self._part, self._codes, self._vocabulary = part, Column(), vocabulary
 
     def extend(self, words: Iterable[Any]) -> None:
         self._codes.extend(self._vocabulary.encode(words))
@@ -135,8 +169,9 @@ class CodedColumn:
 
 def spans(starts: Ints, sizes: Ints) -> Ints:
     """`start, start + 1, …` for each span, one after the other."""
-    ends = np.cumsum(sizes, dtype=np.int64)
-    return np.repeat(starts - (ends - sizes), sizes) + np.arange(ends[-1] if len(ends) else 0)
+    found = np.repeat(starts - (np.cumsum(sizes, dtype=np.int64) - sizes), sizes)
+    found += np.arange(len(found), dtype=np.int32)
+    return found
 
 
 def run_starts(values: Ints) -> Ints:
@@ -146,13 +181,18 @@ def run_starts(values: Ints) -> Ints:
     return np.flatnonzero(is_first)
 
 
-def combined(keys: Iterable[tuple[Ints, int]], room: int = 1) -> tuple[Ints, int]:
-    """One number for each row that sorts as the keys do, first key first, and can be multiplied by `room`."""
+def combined(keys: Iterable[tuple[Ints, int]]) -> tuple[Ints, int]:
+    """One number for each row that sorts as the keys do, first key first, and a bound above them."""
     total: Any = 0
     bound = 1
     for key, key_bound in keys:
-        total, bound = total * key_bound + key.astype(np.int64), bound * key_bound
-        if bound * max(room, 2**31) >= 2**63:
+        if bound == 1:
+            total = key.astype(np.int64)
+        else:
+            total *= key_bound
+            total += key
+        bound *= key_bound
+        if bound >= 2**32:
             distinct, total = np.unique(total, return_inverse=True)
             bound = max(len(distinct), 1)
     return total, bound
@@ -161,6 +201,8 @@ def combined(keys: Iterable[tuple[Ints, int]], room: int = 1) -> tuple[Ints, int
 def stable_order(key: Ints) -> Ints:
     """As a stable argsort, but several times faster. The key must come from `combined`."""
     shift = max(len(key) - 1, 1).bit_length()
-    packed = (key << shift) | np.arange(len(key))
+    packed = key << shift
+    packed |= np.arange(len(key), dtype=np.int32)
     packed.sort()
-    return packed & ((1 << shift) - 1)
+    packed &= (1 << shift) - 1
+    return packed

@@ -11,6 +11,8 @@ from django.db import connection
 
 from inventory.index.frame import Frame
 from inventory.index.instances import InstanceView, load_instances
+from inventory.index.memory import room_for
+from inventory.index.names import Names
 from inventory.index.table import Entry, Table
 from inventory.models import Application, ResourceChange
 
@@ -27,10 +29,11 @@ class _Position:
 
 
 class _Replica:
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, names: Names | None = None) -> None:
         self._model = model
+        self._names = names or Names()
         self._is_history = model is ResourceChange
-        self._table = Table()
+        self._table = Table(self._names)
         self._alive = bytearray()
         self._positions: dict[str, _Position] = {}
         self._stamp: object = None
@@ -81,6 +84,11 @@ class _Replica:
         used = int(weights[self.frame.alive].sum())
         return int(weights.sum()) - used > max(REBUILD_AFTER_UNUSED_ROWS, used // 2)
 
+    def successor(self) -> "_Replica":
+        """An empty replica. It shares the names, which are half of the memory, unless many of them are unused too."""
+        is_lean = len(self._names) < 1.25 * self.frame.sizes[self.frame.alive].sum()
+        return _Replica(self._model, self._names if is_lean else None)
+
 
 class Follower:
     def __init__(self, model: Any) -> None:
@@ -97,15 +105,17 @@ class Follower:
                 self._replica = _Replica(self._model)
             self._replica.catch_up(instances)
             if self._replica.is_wasteful and not (self._rebuilding and self._rebuilding.is_alive()):
-                self._rebuilding = threading.Thread(target=self._rebuild, name="rebuild the index", daemon=True)
+                self._rebuilding = threading.Thread(
+                    target=self._rebuild, args=[self._replica.successor()], name="rebuild the index", daemon=True
+                )
                 self._rebuilding.start()
             return instances, self._replica.frame
 
-    def _rebuild(self) -> None:
+    def _rebuild(self, fresh: _Replica) -> None:
         try:
-            fresh = _Replica(self._model)
             fresh.catch_up({view.name: view for view in load_instances()})
-            fresh.frame["name"].vocabulary.ranks()
+            with room_for(int(fresh.frame.sizes.sum())):
+                fresh.frame["name"].vocabulary.ranks()
             with self._lock:
                 self._replica = fresh
         finally:

@@ -81,7 +81,7 @@ class Frame:
     def label(self, key: str) -> Dimension:
         """Each entry's value of one label; None where it has no such label."""
         pairs = self["label"].derive(lambda pair: pair[1] if pair[0] == key else None)
-        absent = pairs.vocabulary[None]
+        absent = pairs.vocabulary.encode([None])[0]
         rows = np.flatnonzero(self["label"].where(lambda pair: pair[0] == key))
         codes = np.full(len(self.alive), absent, np.int32)
         codes[self.slots["labels"].take(rows)] = pairs.codes(rows)

@@ -9,7 +9,8 @@ import numpy as np
 import orjson
 
 from inventory.argocd.application import Outline, Status
-from inventory.index.columns import CodedColumn, Column, Dimension, Ints
+from inventory.index.columns import CodedColumn, Column, Dimension, Ints, Vocabulary
+from inventory.index.names import Names
 from inventory.index.places import Destination
 
 _COLUMNS = {
@@ -74,10 +75,14 @@ def _source_rows(outline: Outline, status: Status) -> list[tuple[str, str, str]]
 
 
 class Table:
-    def __init__(self) -> None:
+    def __init__(self, names: Names) -> None:
         self._id = object()
         self.entries: list[Entry] = []
-        self._columns = {name: CodedColumn(part) for part, names in _COLUMNS.items() for name in names}
+        self._columns = {
+            name: CodedColumn(part, names if name == "name" else Vocabulary())
+            for part, of_part in _COLUMNS.items()
+            for name in of_part
+        }
         self._slots = {part: Column() for part in _COLUMNS if part != "entries"}
         self._starts, self._sizes = Column(), Column()
 

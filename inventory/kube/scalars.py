@@ -67,4 +67,4 @@ def _float_key(value: float) -> str:
         if struct.pack("f", float(scientific)) == packed:
             break
     exponent = int(scientific.partition("e")[2])
-    return f"{float(scientific):.{max(digits - 1 - exponent, 0)}f}" if -4 <= exponent < 21 else scientific
+    return f"{float(scientific):.{max(digits - 1 - exponent, 0)}f}" if -4 <= exponent < 6 else scientific

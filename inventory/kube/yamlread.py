@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -34,6 +35,13 @@ __all__ = ["InputError", "load_yaml", "load_yaml_documents", "stream_yaml"]
 MAX_ALIASED_VALUES = 1_000_000
 _MAX_REMEMBERED_SCALARS = 50_000
 _TAG = "tag:yaml.org,2002:"
+_SLIPS = {
+    r"^ *\t": "indent with spaces, not tabs",
+    r"^```": "remove the Markdown fence",
+    r"[:-]\xa0|^ *\xa0": "replace the no-break space with a plain one",
+    r"^\s*(//|/\*)": "neither YAML nor JSON has such comments",
+    r"^\s*\{\{": "render the template first",
+}
 _MERGE = object()
 _UNSEEN = object()
 
@@ -78,7 +86,7 @@ class _Reader:
         self._object_size = 0
         self._object_line = 1
 
-    def read(self, size: int) -> str:
+    def read(self, size: int = 16384, /) -> str:
         """libyaml's input, counted so that an endless object is refused before it fills memory."""
         self._lines_read += self._last_read.count("\n")
         self._last_read = self._source.read(size)
@@ -95,12 +103,19 @@ class _Reader:
             cause = f"not valid YAML: {error.problem}"
             if error.context and error.context_mark:
                 cause += f" {error.context} that starts at line {error.context_mark.line + 1}"
-            raise InputError(cause, error.problem_mark.line + 1 if error.problem_mark else None) from None
+            line = error.problem_mark.line + 1 if error.problem_mark else None
+            raise InputError(cause + self._likely_cause(line or 0), line) from None
         except yaml.reader.ReaderError as error:
             before = self._last_read.partition(chr(error.character))[0] if error.character >= 0 else ""
             raise InputError(f"not valid YAML: {error.reason}", self._lines_read + before.count("\n") + 1) from None
         except UnicodeEncodeError:
             raise InputError("not valid YAML: it holds half of a surrogate pair", self._lines_read + 1) from None
+
+    def _likely_cause(self, line: int) -> str:
+        """libyaml notices some slips only on the next line, and names none of them."""
+        at = max(line - self._lines_read, 0)
+        nearby = "\n".join(self._last_read.split("\n")[max(at - 2, 0) : at])
+        return next((f"; {hint}" for sign, hint in _SLIPS.items() if re.search(sign, nearby, re.MULTILINE)), "")
 
     def documents(self) -> Iterator[Any]:
         """The first event of each document's content, which the caller must read to its end."""

@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from inventory.index.memory import room_for
 from inventory.pages.addresses import with_query
 from inventory.pages.history import traces_in_history
 from inventory.pages.listpage import ListPage, tidy_redirect
@@ -136,7 +137,8 @@ def resource_list(request: HttpRequest) -> HttpResponse:
         page = ListPage(request, counts.resource_counts, {"by": [",".join(by)]}, page_only=["view"])
         context |= {"by": by, "dimensions": _dimension_choices(fleet, by)}
         if page.count and view == "heatmap":
-            context["heat"] = _heat_map(fleet, page, by)
+            with room_for(int(fleet.frame.sizes.sum())):
+                context["heat"] = _heat_map(fleet, page, by)
         elif page.rows:
             context |= {"bars": _bars(page, by), "peak": max(row["resources"] for row in page.rows)}
     context |= traces_in_history(request, page, page.filters)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inventory.index.columns import Dimension, Ints, combined, run_starts, spans, stable_order
+from inventory.index.memory import room_for
 from inventory.index.places import Place
 from inventory.kube.selectors import is_label_key
 from inventory.query.answer import Answer, Row, ordering_of, question
@@ -58,19 +59,17 @@ class _Units:
     rows: dict[str, Ints]
     resources: Ints
 
-    def taken(self, positions: Ints) -> "_Units":
-        return _Units({part: rows.take(positions) for part, rows in self.rows.items()}, self.resources.take(positions))
-
 
 def _bundled(selection: Selection, on_resources: list[Dimension], with_empty_apps: bool) -> _Units:
     if not on_resources:
         slots = np.flatnonzero(selection.apps if with_empty_apps else selection.sizes)
         return _Units({"entries": slots}, selection.sizes.take(slots))
-    rows, slots = selection.rows, selection.slots
-    key, _ = combined([(slots, len(selection.sizes)), *((each.codes(rows), each.size) for each in on_resources)])
+    rows, owners = selection.rows, selection.slots
+    key, _ = combined([(owners, len(selection.sizes)), *((each.codes(rows), each.size) for each in on_resources)])
     # Rows are stored by kind, namespace and name, so the usual questions find their bundles already in runs.
     starts = run_starts(key)
-    return _Units({"entries": slots.take(starts), "resources": rows.take(starts)}, np.diff(starts, append=len(rows)))
+    sizes = np.diff(starts, append=len(rows)).astype(np.int32)
+    return _Units({"entries": owners.take(starts), "resources": rows.take(starts).astype(np.int32)}, sizes)
 
 
 def _joined(selection: Selection, units: _Units, part: str, dimensions: list[Dimension]) -> _Units:
@@ -82,10 +81,10 @@ def _joined(selection: Selection, units: _Units, part: str, dimensions: list[Dim
             wanted &= rows_matching(frame, name, values)
     rows = np.flatnonzero(wanted | ~frame.entries_with(part, wanted).take(owners))
     key, _ = combined([(owners.take(rows), len(frame.alive)), *((each.codes(rows), each.size) for each in dimensions)])
-    rows = rows.take(np.unique(key, return_index=True)[1])
+    rows = rows.take(np.unique(key, return_index=True)[1]).astype(np.int32)
     by_entry = np.bincount(owners.take(rows), minlength=len(frame.alive))
     sizes = by_entry.take(units.rows["entries"])
-    joined = units.taken(np.repeat(np.arange(len(sizes)), sizes))
+    joined = _Units({key: each.repeat(sizes) for key, each in units.rows.items()}, units.resources.repeat(sizes))
     joined.rows[part] = rows.take(spans((np.cumsum(by_entry) - by_entry).take(units.rows["entries"]), sizes))
     return joined
 
@@ -127,21 +126,27 @@ def group(selection: Selection, names: Sequence[str], with_empty_apps: bool = Fa
         combined([(key, int(key.max(initial=0)) + 1), (apps, frame["identity"].size)])[0] if frame.is_history else key
     )
     starts, apps = run_starts(key.take(order)), apps.take(order)
+    del key
     is_another_app = np.zeros(len(apps), np.int32)
     is_another_app[run_starts(apps)] = is_another_app[starts] = 1
-    first = order.take(starts)
+    del apps
     totals = {"resources": units.resources.take(order), "apps": is_another_app}
-    totals = {name: np.add.reduceat(each, starts) if len(starts) else each for name, each in totals.items()}
+    totals = {
+        name: np.add.reduceat(each, starts, dtype=np.int32) if len(starts) else each for name, each in totals.items()
+    }
+    first = order.take(starts)
+    del order, starts
     return Groups(shown, {part: rows.take(first) for part, rows in units.rows.items()}, totals)
 
 
 def _answer(fleet: Fleet, criteria: Criteria, largest: str) -> Answer:
     names = dimensions_asked(criteria, fleet.frame.is_history)
     selection = Selection(fleet, criteria)
-    groups = group(selection, names, with_empty_apps=largest == "apps")
-    columns = [*groups.dimensions, *groups.totals]
-    ordering = ordering_of(criteria, columns) or [(largest, True)]
-    order = stable_order(combined(groups.key(*each) for each in ordering)[0])
+    with room_for(selection.most_rows):
+        groups = group(selection, names, with_empty_apps=largest == "apps")
+        columns = [*groups.dimensions, *groups.totals]
+        ordering = ordering_of(criteria, columns) or [(largest, True)]
+        order = stable_order(combined(groups.key(*each) for each in ordering)[0]).astype(np.int32)
     return Answer(columns, len(order), lambda start, stop: groups.rows(order[start:stop]), caveats(selection, names))
 
 

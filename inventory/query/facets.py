@@ -4,6 +4,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
+from inventory.index.memory import room_for
 from inventory.query.filters import NONE
 from inventory.query.selection import Selection
 
@@ -26,6 +27,11 @@ def filter_value(name: str, word: Any) -> str:
 
 
 def facets(selection: Selection) -> dict[str, list[FacetValue]]:
+    with room_for(int(selection.frame.sizes.sum())):
+        return _facets(selection)
+
+
+def _facets(selection: Selection) -> dict[str, list[FacetValue]]:
     found: dict[str, list[FacetValue]] = {}
     # Several facets are derived from one column, which is then counted once.
     tallies: dict[tuple[Selection, int], Any] = {}

@@ -64,7 +64,7 @@ def rows_matching(frame: Frame, name: str, values: tuple[Any, ...]) -> Bools:
         names = frame["name"]
         found = np.zeros(names.size, bool)
         for part in {value.lower() for value in values}:
-            found |= np.array([part in word.lower() for word in names.words], bool)
+            found |= names.vocabulary.positions_of(part, names.size) >= 0
         return names.having(found)
     test = _word_test(name, values)
     return frame[name].where(test) if test else frame[name].among(values)

@@ -1,11 +1,14 @@
 """Resources as rows, now and in history."""
 
+import re
 from collections.abc import Callable, Sequence
 from urllib.parse import quote
 
+import numpy as np
 from django.conf import settings
 
 from inventory.index.columns import Dimension, Ints, combined, stable_order
+from inventory.index.memory import room_for
 from inventory.query.answer import Answer, Caveat, Row, ordering_of, question
 from inventory.query.caveats import caveats, instances_in_scope, timestamp
 from inventory.query.filters import Criteria, HistoryFilters, ResourceFilters
@@ -15,6 +18,7 @@ from inventory.query.selection import Selection
 _APP_KEYS = ("instance", "cluster", "server", "project", "appset", "app", "app_namespace", "app_sync", "app_health")
 _OWN_KEYS = ("group", "version", "kind", "namespace", "name", "sync", "health", "hook", "requires_pruning")
 _URL_ORDER = ("argocd_url", "app_namespace", "app", "group", "kind", "namespace", "name")
+_IS_PLAIN = re.compile(r"[-./0-9A-Za-z]*").fullmatch
 RESOURCE_COLUMNS: dict[str, type] = dict.fromkeys((*_APP_KEYS, *_OWN_KEYS, "argocd_url"), str)
 RESOURCE_COLUMNS |= {"hook": bool, "requires_pruning": bool}
 HISTORY_COLUMNS: dict[str, type] = {"at": str, "event": str, **RESOURCE_COLUMNS}
@@ -24,6 +28,11 @@ def app_url(fleet: Fleet, instance: str, namespace: str, name: str) -> str:
     """The Application's page in Argo CD; empty if the instance's address is not known."""
     base = fleet.instances[instance].url
     return base and f"{base}/applications/{quote(namespace, safe='')}/{quote(name, safe='')}"
+
+
+def _escaped(text: str) -> str:
+    """As `quote`, which alone would take a third of an export's time."""
+    return text.replace("/", "%2F") if _IS_PLAIN(text) else quote(text, safe="")
 
 
 def resource_rows(fleet: Fleet, rows: Ints) -> list[Row]:
@@ -39,7 +48,7 @@ def resource_rows(fleet: Fleet, rows: Ints) -> list[Row]:
     pages = {each: app_url(fleet, each[0], each[2], each[1]) for each in set(identities)}
     nodes = zip(*(columns[key] for key in ("group", "kind", "namespace", "name")), strict=True)
     columns["argocd_url"] = [
-        page and f"{page}?node={quote('/'.join(node), safe='')}%2F0"
+        page and f"{page}?node={_escaped('/'.join(node))}%2F0"
         for page, node in zip(map(pages.__getitem__, identities), nodes, strict=True)
     ]
     return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
@@ -65,7 +74,8 @@ def _answer(selection: Selection, columns: Sequence[str]) -> Answer:
     ordering = ordering_of(selection.criteria, columns)
     stretch: Callable[[int, int], Ints] = selection.ordered_rows
     if ordering:
-        rows = _sorted_rows(selection, ordering)
+        with room_for(selection.most_rows):
+            rows = _sorted_rows(selection, ordering).astype(np.int32)
         stretch = lambda start, stop: rows[start:stop]  # noqa: E731
     warnings = caveats(selection, [name for name, _ in ordering])
     return Answer(columns, selection.total, lambda *ends: resource_rows(selection.fleet, stretch(*ends)), warnings)

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from inventory.index.columns import combined, stable_order
+from inventory.index.memory import room_for
 from inventory.kube.objects import object_name
 from inventory.query.answer import Answer, Row, question
 from inventory.query.caveats import counted, instance_caveats
-from inventory.query.filters import Condition, Criteria, Filters, Option
+from inventory.query.filters import Criteria, Filters, Option
 from inventory.query.fleet import Fleet
 from inventory.query.selection import Selection
 
@@ -24,11 +26,17 @@ class SearchFilters(Filters):
 
 def _tallied(selection: Selection, name: str, text: str) -> Iterator[Candidate]:
     dimension = selection.frame[name]
-    counts = np.bincount(dimension.codes(selection.rows))
-    words = dimension.vocabulary.words
-    present = (code for code in np.flatnonzero(counts).tolist() if text in words[code].lower())
-    for code in heapq.nsmallest(_OF_EACH_SORT, present, key=lambda code: _closeness(words[code], text)):
-        yield words[code], "", "", counted(int(counts[code]), "resource")
+    vocabulary, size = dimension.vocabulary, dimension.size
+    counts, positions = (
+        np.bincount(dimension.codes(selection.rows), minlength=size),
+        vocabulary.positions_of(text, size),
+    )
+    found = np.flatnonzero((counts > 0) & (positions >= 0))
+    lengths = vocabulary.lengths(size).take(found)
+    closeness = [(positions.take(found).clip(max=1), 2), (lengths, int(lengths.max(initial=0)) + 1)]
+    key, _ = combined([*closeness, (vocabulary.ranks().take(found), len(vocabulary) + 1)])
+    for code in found.take(stable_order(key)[:_OF_EACH_SORT]).tolist():
+        yield vocabulary.words[code], "", "", counted(int(counts[code]), "resource")
 
 
 def _closeness(name: str, text: str) -> tuple[bool, int, str]:
@@ -48,7 +56,7 @@ def _sorts(fleet: Fleet, text: str) -> dict[str, Iterable[Candidate]]:
         ),
         "project": ((object_name(each).name, at, "", at) for at, each in fleet.projects()),
         "namespace": _tallied(everything, "namespace", text),
-        "resource": _tallied(Selection(fleet, Criteria((Condition("q", False, (text,)),))), "name", text),
+        "resource": _tallied(everything, "name", text),
         "image": ((image, "", "", "") for image in set(images)),
     }
 
@@ -58,9 +66,10 @@ def search(fleet: Fleet, criteria: Criteria) -> Answer:
     """The five closest kinds, apps, clusters, sets, projects, namespaces, resources and images; exact names first."""
     text = criteria.one("q").lower()
     rows: list[Row] = []
-    for sort, candidates in _sorts(fleet, text).items() if text else ():
-        matching = (each for each in candidates if text in each[0].lower())
-        closest = heapq.nsmallest(_OF_EACH_SORT, matching, key=lambda each: (_closeness(each[0], text), each))
-        rows += [dict(zip(SEARCH_COLUMNS, (sort, *each), strict=True)) for each in closest]
+    with room_for(int(fleet.frame.sizes.sum())):
+        for sort, candidates in _sorts(fleet, text).items() if text else ():
+            matching = (each for each in candidates if text in each[0].lower())
+            closest = heapq.nsmallest(_OF_EACH_SORT, matching, key=lambda each: (_closeness(each[0], text), each))
+            rows += [dict(zip(SEARCH_COLUMNS, (sort, *each), strict=True)) for each in closest]
     rows.sort(key=lambda row: row["name"].lower() != text)
     return Answer.of_rows(rows, list(SEARCH_COLUMNS), criteria, instance_caveats(fleet, criteria))

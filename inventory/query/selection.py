@@ -38,6 +38,11 @@ class Selection:
         masks = map(self._mask, self.criteria.only(APP_FILTERS).conditions)
         return reduce(np.logical_and, masks, self.fleet.visible)
 
+    @property
+    def most_rows(self) -> int:
+        """A bound that is known without a look at any resource."""
+        return int(self.frame.sizes[self.in_scope].sum())
+
     @cached_property
     def rows(self) -> Ints:
         """The matching resources, in the order of the table."""

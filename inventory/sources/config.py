@@ -93,7 +93,9 @@ def _instance(entry: Object, path: str, folder: Path) -> InstanceConfig:
     name, kubeconfig, context, namespace, url = (
         typed(entry, key, str, path) for key in ("name", "kubeconfig", "context", "namespace", "url")
     )
-    interval = entry.get("interval", 60)
+    interval = 60 if entry.get("interval") is None else entry["interval"]
+    if isinstance(interval, str) and re.fullmatch("[0-9]{1,9}", interval):
+        interval = int(interval)
     if not INSTANCE_NAME.fullmatch(name):
         raise MalformedObject(f"`{path}.name` must be {INSTANCE_NAME_RULE}")
     if bool(kubeconfig) == typed(entry, "inCluster", bool, path):

@@ -56,7 +56,7 @@ class Scheduler:
             self._instances = self._read_instances()
         except InputError as error:
             self._complain(f"{error}; going on with the instances read before")
-        wanted = {}
+        wanted: dict[tuple[int, str], tuple[InstanceConfig, Listing]] = {}
         for config in self._instances:
             row = register_instance(config)
             wanted |= {(row.pk, each["path"]): (config, Listing(**each)) for each in row.listings}

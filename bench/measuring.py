@@ -1,0 +1,76 @@
+"""Clocks, memory and tables."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tests.support.databases import Postgres
+from tests.support.installation import Installation
+
+DATABASES = ("SQLite", "PostgreSQL")
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.megabytes:.0f} MB"
+
+
+def seconds_of(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def peak_megabytes(pid: int) -> float:
+    """0 once the process has ended."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) / 1024 if found else 0
+
+
+def cost_of(command: Sequence[Any], env: dict[str, str] | None = None) -> Cost:
+    """Memory is sampled, since the kernel's own total for a child includes what its parent had."""
+    with tempfile.TemporaryFile("w+") as output:
+        started, peak = time.perf_counter(), 0.0
+        process = subprocess.Popen(list(map(str, command)), env=env, stdout=output, stderr=output)
+        while process.poll() is None:
+            peak = max(peak, peak_megabytes(process.pid))
+            time.sleep(0.02)
+        seconds = time.perf_counter() - started
+        output.seek(0)
+        cost = Cost(seconds, peak, output.read())
+    if process.returncode:
+        raise SystemExit(f"{command[0]} failed:\n{cost.output[-2000:]}")
+    return cost
+
+
+@contextmanager
+def installation(database: str) -> Iterator[Installation]:
+    """An empty argoview on a database with its default settings."""
+    argoview = Installation(Path(tempfile.mkdtemp(prefix="argoview-bench-")))
+    postgres = Postgres(durable=True) if database == "PostgreSQL" else None
+    try:
+        if postgres:
+            argoview.env["DATABASE_URL"] = postgres.new_database()
+        yield argoview
+    finally:
+        argoview.close()
+        if postgres:
+            postgres.close()
+        shutil.rmtree(argoview.folder)
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n{title} ({os.cpu_count()} cores, load {os.getloadavg()[0]:.1f})\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)

@@ -1,0 +1,203 @@
+"""Questions over HTTP, each right after a change, beside jq on a lean dump of the same fleet."""
+
+import json
+import statistics
+import subprocess
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import combinations, count
+from pathlib import Path
+
+from bench.fleet import VIEWER_GROUP, Fleet, dump
+from bench.measuring import cost_of, installation, peak_megabytes, print_table, seconds_of
+from tests.support.chromium import chromium
+from tests.support.installation import BIN, Installation, Site
+from tests.support.manifests import server_of
+
+VIEWERS = {"admin": "admins", "viewer": VIEWER_GROUP}
+REPEATS = 5
+_CLUSTER = "cluster-000"  # the largest, as set-000 is
+_APPS = '.items[] | select(.kind == "Application")'
+_THERE = f'select(.spec.destination | .name == "{_CLUSTER}" or .server == "{server_of(_CLUSTER)}")'
+_EACH = ".status.resources[]"
+_KINDS = "reduce ({} | .status.resources[].kind) as $kind ({{}}; .[$kind] += 1) | length"
+# The request, and the jq program that must give the same total.
+SIX = {
+    "1. apps with a kind": (
+        "applications/?kind=MyCustomKind",
+        f'[{_APPS} | select(any({_EACH}; .kind == "MyCustomKind"))] | length',
+    ),
+    "2. apps with a ClusterRole in a cluster": (
+        f"applications/?kind=ClusterRole&cluster={_CLUSTER}",
+        f'[{_APPS} | {_THERE} | select(any({_EACH}; .kind == "ClusterRole"))] | length',
+    ),
+    "3. Deployments of labelled apps": (
+        "resources/?kind=Deployment&label=team=payments",
+        f'[{_APPS} | select(.metadata.labels.team == "payments") | {_EACH} | select(.kind == "Deployment")] | length',
+    ),
+    "4. resources of an ApplicationSet": (
+        "resources/?appset=set-000",
+        f'[{_APPS} | select(.metadata.ownerReferences[0].name == "set-000") | {_EACH}] | length',
+    ),
+    "5. kinds in a cluster": (f"resources/counts/?by=kind&cluster={_CLUSTER}", _KINDS.format(f"{_APPS} | {_THERE}")),
+    "6. kinds in all clusters": ("resources/counts/?by=kind", _KINDS.format(_APPS)),
+}
+_DIMENSIONS = [
+    *[
+        "instance",
+        "cluster",
+        "project",
+        "appset",
+        "app",
+        "app_namespace",
+        "app_sync",
+        "app_health",
+        "image",
+        "repo",
+        "chart",
+        "revision",
+        "label:team",
+        "cluster_label:env",
+        "group",
+        "version",
+        "kind",
+        "namespace",
+        "name",
+        "sync",
+        "health",
+        "hook",
+        "requires_pruning",
+    ],
+    "compared",
+]
+_HEAVIEST = ["resources/counts/?by=name,image", "resources/?ordering=argocd_url", "search/?q=e", "resources/facets/"]
+# Stores one changed Application for each line that it reads, as a watch would, from a process of its own.
+_CHANGER = """
+import sys, django
+django.setup()
+from tests.support import clients, manifests
+for line in sys.stdin:
+    resources = [manifests.resource("Deployment", f"changed-{line.strip()}-{n}") for n in range(50)]
+    clients.load(manifests.application("changing", resources, cluster="cluster-001", project="project-00"))
+    print(flush=True)
+"""
+
+
+class _Session:
+    def __init__(self, argoview: Installation) -> None:
+        proxy = {"ARGOVIEW_AUTH": "proxy", "ARGOVIEW_TRUSTED_PROXIES": "127.0.0.1/32"}
+        self.start_seconds = seconds_of(lambda: setattr(self, "site", argoview.serve(**proxy)))
+        self.site: Site
+        env = argoview.env | {"DJANGO_SETTINGS_MODULE": "argoview.settings"}
+        self._numbers, pipes = count(), {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        self.changer = subprocess.Popen([BIN / "python", "-c", _CHANGER], env=env, **pipes)
+
+    def sign_in(self, viewer: str) -> dict[str, str]:
+        headers = {"X-Forwarded-User": f"the-{viewer}", "X-Forwarded-Groups": VIEWERS[viewer]}
+        self.site.http.headers.update(headers)
+        return headers
+
+    def change(self) -> None:
+        print(next(self._numbers), file=self.changer.stdin, flush=True)
+        self.changer.stdout.readline()
+
+    def milliseconds(self, path: str, repeats: int = REPEATS) -> float:
+        def once() -> float:
+            self.change()
+            return 1000 * seconds_of(lambda: self.site.get(path).raise_for_status())
+
+        return statistics.median(once() for _ in range(repeats))
+
+    def slowest(self, paths: list[str]) -> float:
+        """Each is tried once, and the three slowest again."""
+        worst = sorted(paths, key=partial(self.milliseconds, repeats=1))[-3:]
+        return max(map(self.milliseconds, worst))
+
+    def painted(self, headers: dict[str, str]) -> float:
+        painted = (
+            """() => new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"""
+        )
+        with chromium() as browser:
+            page, times = browser.new_page(extra_http_headers=headers), []
+            for _ in range(REPEATS):
+                self.change()
+                page.goto(f"{self.site.url}/resources/", wait_until="domcontentloaded")
+                times.append(page.evaluate(painted))
+                assert page.locator("tbody tr").count() == 100
+                page.wait_for_selector(".facet")
+        return statistics.median(times)
+
+    def figures(self, viewer: str) -> Iterator[tuple[str, float]]:
+        headers, first = self.sign_in(viewer), self.site.json("resources/")
+        for title, (path, _) in SIX.items():
+            yield title, self.milliseconds(path)
+        yield (
+            "all facets",
+            self.slowest(["resources/facets/", "resources/facets/?kind=ConfigMap&cluster_label=env=prod"]),
+        )
+        yield (
+            "counts by two dimensions, slowest",
+            self.slowest([f"resources/counts/?by={a},{b}" for a, b in combinations(_DIMENSIONS, 2)]),
+        )
+        yield (
+            "name search, slowest",
+            self.slowest(
+                [f"{path}/?q={text}" for path in ("resources", "search") for text in ("e", "gateway-1", "absent")]
+            ),
+        )
+        orderings = [sign + key for key in first["results"][0] for sign in ("", "-")]
+        ends = (0, first["count"] - 100)
+        yield (
+            "first and last page of an ordering, slowest",
+            self.slowest([f"resources/?ordering={key}&offset={at}" for key in orderings for at in ends]),
+        )
+        yield "the Resources page, painted", self.painted(headers)
+        yield "the Overview page", self.milliseconds("/")
+        yield "all findings", self.milliseconds("findings/")
+
+
+def run(fleet: Fleet, folder: Path, databases: list[str]) -> None:
+    lean = dump(fleet, folder, "lean.json")
+    peer = {title: cost_of(["jq", program, lean]) for title, (_, program) in SIX.items()}
+    times, others = defaultdict(list), defaultdict(list)
+    for database in databases:
+        with installation(database) as argoview:
+            argoview.run("import", lean)
+            session = _Session(argoview)
+            session.sign_in("admin")
+            for title, (path, _) in SIX.items():
+                assert session.site.json(path)["count"] == json.loads(peer[title].output), title
+            for viewer in VIEWERS:
+                for title, milliseconds in session.figures(viewer):
+                    times[title].append(milliseconds)
+            session.changer.communicate()
+            session.sign_in("admin")
+            pid, url = session.site.process.popen.pid, f"{session.site.url}/api/v1/resources/?format=csv"
+            others["server ready after"].append(f"{session.start_seconds:.1f} s")
+            others["server's peak memory"].append(f"{peak_megabytes(pid):.0f} MB")
+            # Enough changed apps for the server to build its index anew, beside the old one.
+            argoview.run("import", dump(fleet, folder, "heavy.json"))
+            with ThreadPoolExecutor(20) as pool:
+                list(pool.map(session.site.json, _HEAVIEST * 5))
+            others["after every app changed, with twenty of the heaviest questions at once"].append(
+                f"{peak_megabytes(pid):.0f} MB"
+            )
+            seconds = seconds_of(lambda: sum(map(len, session.site.http.get(url, stream=True).iter_content(2**20))))  # noqa: B023
+            others["CSV of everything, and the peak after it"].append(f"{seconds:.1f} s, {peak_megabytes(pid):.0f} MB")
+            others["question 1 as a command, on the database"].append(
+                cost_of(["argoview", "applications", "--kind", "MyCustomKind"], argoview.env)
+            )
+
+    def beside_jq(title: str) -> str:
+        return f"{peer[title]}: {1000 * peer[title].seconds / max(times[title]):.0f} times" if title in peer else ""
+
+    header = [
+        "ms",
+        *(f"{database}, {viewer}" for database in databases for viewer in VIEWERS),
+        "jq, and against the slowest",
+    ]
+    rows = ([title, *(f"{each:.0f}" for each in found), beside_jq(title)] for title, found in times.items())
+    print_table(f"Questions on {fleet.resources:,} resources", header, rows)
+    print_table("The server", ["", *databases], ([title, *found] for title, found in others.items()))

@@ -1,0 +1,61 @@
+"""What every request passes through, the metrics and the log."""
+
+import logging
+
+import pytest
+from django.test import Client
+from prometheus_client.parser import text_string_to_metric_families
+
+from argoview.logs import SafeFormatter
+from tests.support.manifests import small_fleet
+
+
+def test_a_foreign_host_gets_only_the_probes(db):
+    client = Client(headers={"host": "rebound.example.com"})
+    paths = ("/", "/api/v1/resources/", "/healthz", "/readyz")
+    assert [client.get(path).status_code for path in paths] == [400, 400, 200, 200]
+
+
+@pytest.mark.parametrize("path", ["/", "/api/v1/resources/", "/api/v1/docs/", "/nothing/"])
+def test_every_reply_has_a_strict_policy(api, path):
+    policy = api.get(path)["Content-Security-Policy"]
+    assert policy.startswith("default-src 'none'")
+    assert "unsafe" not in policy
+
+
+@pytest.mark.parametrize(
+    ("headers", "content_type", "status"),
+    [
+        ({}, "application/json", 400),
+        ({"origin": "https://elsewhere.example.com"}, "application/json", 403),
+        ({"cookie": "a=b"}, "application/json", 403),
+        ({}, "text/plain", 403),
+    ],
+)
+def test_only_a_plain_json_post_needs_no_csrf_token(db, headers, content_type, status):
+    client = Client(enforce_csrf_checks=True, headers={"host": "localhost", **headers})
+    assert client.post("/api/v1/preview/", "{}", content_type=content_type).status_code == status
+
+
+def test_metrics_count_without_naming(load, api):
+    load(*small_fleet())
+    api.as_user("anyone")
+    text = api.page("/metrics")
+
+    samples = [each for family in text_string_to_metric_families(text) for each in family.samples]
+    values = {(each.name, *each.labels.values()): each.value for each in samples}
+    assert values["argoview_applications", "default"] == 5
+    assert values["argoview_resources", "default"] == 11
+    assert values["argoview_instance_state", "default", "ok"] == 1
+    assert values["argoview_sync_failures_total", "default"] == 0
+    assert values["argoview_sync_age_seconds", "default"] < 3600
+    assert not any(name in text for name in ("checkout", "east", "shop", "monitoring", "example.com"))
+
+
+def test_a_log_line_holds_no_credential_and_stays_one_entry():
+    message = (
+        "postgres://me:hunter2@db/x failed; Authorization: Bearer abcdefghijklmnopqrstuvwxyz\nERROR forged \x1b[2J"
+    )
+    line = SafeFormatter().format(logging.makeLogRecord({"msg": message}))
+
+    assert line == "postgres://***@db/x failed; Authorization: Bearer ***\n    ERROR forged \\x1b[2J"

@@ -1,0 +1,100 @@
+"""The demo, installed from a wheel and run outside the checkout, in Chromium."""
+
+import re
+import shlex
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.installation import Installation
+
+PAGES = [
+    *("/", "/resources/", "/resources/?by=kind", "/resources/?view=heatmap", "/applications/", "/clusters/"),
+    *("/projects/", "/applicationsets/", "/findings/", "/history/", "/timeline/", "/instances/", "/search/?q=prod"),
+    *("/applications/production/argocd/checkout-prod-us-east/", "/clusters/production/prod-eu-west/"),
+    *("/projects/production/payments/suggestion/", "/applicationsets/production/argocd/velero/"),
+]
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder]
+    subprocess.run(build, cwd=Path(__file__).parents[2], check=True, capture_output=True)
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        wheel.extractall(folder / "site-packages")
+    argoview = Installation(folder)
+    argoview.env |= {"PYTHONPATH": str(folder / "site-packages"), "TMPDIR": str(folder)}
+    where = [sys.executable, "-c", "import argoview.settings as s; print(*s.STATICFILES_DIRS)"]
+    assert subprocess.check_output(where, env=argoview.env, cwd=folder, text=True).startswith(str(folder))
+    site = argoview.serve(command="demo")
+    site.argoview = argoview
+    yield site
+    argoview.close()
+
+
+def test_the_fleet_has_two_instances_and_leaves_the_users_data_alone(demo):
+    assert [(row["name"], row["state"]) for row in demo.results("instances/")] == [
+        ("production", "ok"),
+        ("staging", "ok"),
+    ]
+    assert demo.argoview.rows("instances") == []
+
+
+def test_no_page_is_wider_than_a_phone(demo, page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    for path in PAGES:
+        assert page.goto(demo.url + path).ok
+        assert page.evaluate("document.documentElement.scrollWidth") == 390, path
+
+
+def test_facets_and_filters_change_the_url_and_the_command_gives_the_same(demo, page):
+    page.goto(f"{demo.url}/resources/")
+    page.locator(".facet[title=Deployment]").click()
+    page.locator("summary", has_text="Filter").click()
+    page.get_by_label("Filter", exact=True).select_option("cluster_label")
+    page.get_by_label("Operator", exact=True).select_option("not")
+    page.get_by_label("Value", exact=True).fill("env in (prod, edge)")
+    page.keyboard.press("Enter")
+
+    expect(page).to_have_url(re.compile(r"/resources/\?kind=Deployment&cluster_label__not=env"))
+    _, *words = shlex.split(page.locator("[data-copy]").get_attribute("data-copy"))
+    rows = demo.argoview.rows(*words, "--server", demo.url)
+    expect(page.locator("h1 .count")).to_have_text(str(len(rows)))
+    expect(page.locator("a.out").first).to_have_attribute("href", rows[0]["argocd_url"])
+
+
+def test_search_goes_to_a_suggestion_by_keyboard(demo, page):
+    page.goto(demo.url)
+    page.keyboard.press("/")
+    page.keyboard.type("legacy-bil")
+    expect(page.locator("#suggestions a").first).to_contain_text("legacy-billing")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+
+    expect(page).to_have_url(f"{demo.url}/applications/production/argocd/legacy-billing/")
+    expect(page.locator(".finding")).to_have_count(2)
+
+
+def test_each_question_of_the_overview_is_one_click(demo, page):
+    page.goto(demo.url)
+    for number in range(page.locator(".start").count()):
+        page.goto(demo.url)
+        page.locator(".start button").nth(number).click()
+        expect(page.locator(".pager")).to_be_visible()
+
+
+def test_a_chosen_theme_stays(demo, page):
+    page.goto(demo.url)
+    page.get_by_label("Switch between light and dark").click()
+    page.reload()
+    expect(page.locator("html")).to_have_css("color-scheme", "dark")
+
+
+def test_the_api_docs_work_under_the_policy(demo, page):
+    page.goto(f"{demo.url}/api/v1/docs/")
+    expect(page.locator('[data-path="/api/v1/resources/counts/"]')).to_be_visible(timeout=20_000)

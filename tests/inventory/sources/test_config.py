@@ -1,0 +1,30 @@
+import pytest
+
+from inventory.kube.documents import InputError
+from inventory.sources.config import read_config
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "must be one YAML map"),
+        ("instances: [\n", "line 2: not valid YAML"),
+        ("instance: []", "unknown key `instance`; did you mean `instances`?"),
+        ("instances: [prod]", "`instances[0]` must be a map"),
+        ("instances: [{name: a}]", "needs either `kubeconfig` or `inCluster: true`"),
+        ("instances: [{name: a, kubeconfig: k, inCluster: true}]", "needs either"),
+        ("instances: [{name: a/b, inCluster: true}]", "`instances[0].name` must be"),
+        ("instances: [{name: a, inCluster: true}, {name: a, inCluster: true}]", "two instances have the name `a`"),
+        ("instances: [{name: a, inCluster: true, interval: 1m}]", "`instances[0].interval` must be a number"),
+        ("instances: [{name: a, inCluster: true, url: 'javascript:x'}]", "`instances[0].url` must start with"),
+        ("repositories: [{}]", "`repositories[0]` has no `url`"),
+    ],
+)
+def test_a_bad_instances_file_names_the_place_and_the_cause(tmp_path, text, cause):
+    path = tmp_path / "instances.yaml"
+    path.write_text(text)
+
+    with pytest.raises(InputError) as error:
+        read_config(path)
+    assert str(error.value).startswith(str(path))
+    assert cause in str(error.value)
