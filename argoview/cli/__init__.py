@@ -1,6 +1,7 @@
 """The `argoview` command. Results go to standard output, and all else to standard error."""
 
 import gc
+import io
 import os
 import sys
 
@@ -11,6 +12,8 @@ from django.db import Error as DatabaseError
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "argoview.settings"
+    if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8, whatever the locale or a Windows pipe says
+        sys.stdout.reconfigure(encoding="utf-8")
     # Parsing makes millions of short-lived objects and no cycles; the default would spend half the time collecting.
     gc.set_threshold(100_000, 20, 100)
     try:

@@ -15,6 +15,7 @@ _CONFIG_MAP_KEYS = {
     PARAMS_CONFIG_MAP: re.compile(
         r"application\.namespaces|controller\.resource\.health\.persist|applicationsetcontroller\."
         r"(namespaces|policy|dryrun|enable\..*|global\.preserved\..*|status\.max\.resources\.count)"
+        r"|reposerver\.include\.hidden\.directories"
     ),
     RBAC_CONFIG_MAP: re.compile(r"policy\..*|scopes"),
 }
