@@ -1,6 +1,6 @@
 """How much work one untrusted manifest may ask for. docs/preview.md lists these figures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from decisions.outcomes import LimitExceeded
 
@@ -22,6 +22,12 @@ class Budget:
 
     left: int = STEPS_PER_APPSET
     floor: int = 0  # raised while one string is rendered
+    _paid: set[str] = field(default_factory=set)
+
+    def spend_once(self, key: str, steps: int) -> None:
+        if key not in self._paid:
+            self._paid.add(key)
+            self.spend(steps)
 
     def spend(self, steps: int) -> None:
         self.left -= steps

@@ -14,7 +14,7 @@ from argoview.cli.remote import Server, call, local_fleet
 from decisions.generators.tree import terminals
 from decisions.git.tree import without_credentials
 from decisions.impact import gate
-from decisions.impact.overlay import Removal
+from decisions.impact.overlay import Removal, removals_between
 from decisions.impact.rendering import add_manifests
 from decisions.impact.report import Reply
 from decisions.preview.service import Asker, preview_offline, repositories_for
@@ -71,6 +71,9 @@ def whatif(
     instance: Annotated[str, typer.Option(metavar="NAME", help="The instance to lay the change over.")],
     files: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help="Objects to apply.")] = None,
     remove: Annotated[list[str] | None, typer.Option(metavar="KIND/[NS/]NAME", help="An object to take away.")] = None,
+    before: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="The files as they were; what FILE... lacks is removed.")
+    ] = None,
     repos: Repos = None,
     fail_on: Gate = None,
     output: Output = replies.Format.table,
@@ -82,6 +85,7 @@ def whatif(
     something is unknown.
     """
     folders, removals, manifest = _folders(repos), list(map(_removal, remove or [])), read_manifest(files or [])
+    removals += removals_between(read_manifest(before or []).objects, manifest.objects)
     if server and folders:
         console.fail("a server reads its repositories by itself, so --repo cannot stand in for one")
     if server:

@@ -1,6 +1,6 @@
 """The sources of a decoded Application, and the settings in them that differ between environments."""
 
-from inventory.kube.objects import Object, list_at
+from inventory.kube.objects import Object, list_at, map_at, text_at
 
 
 def sources_of(application: Object) -> list[Object]:
@@ -28,5 +28,5 @@ def overrides_of(application: Object) -> dict[str, list[str]]:
 
 
 def destination_of(application: Object) -> str:
-    destination = application["spec"].get("destination", {})
-    return str(destination.get("name") or destination.get("server") or "")
+    destination = map_at(application, "spec", "destination")
+    return text_at(destination, "name") or text_at(destination, "server")

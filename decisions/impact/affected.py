@@ -24,6 +24,7 @@ from inventory.kube.objects import (
     GroupKind,
     Object,
     ObjectName,
+    dig,
     labels_of,
     list_at,
     map_at,
@@ -38,6 +39,11 @@ _NO_DECISIONS = {APP_PROJECT, APPLICATION_SET, CONFIG_MAP, SECRET}
 def changed_names(before: Snapshot, after: Snapshot, kind: GroupKind) -> set[ObjectName]:
     old, new = before.of(kind), after.of(kind)
     return {name for name in {*old, *new} if old.get(name) is not new.get(name) and old.get(name) != new.get(name)}
+
+
+def _in_effect(appset: Object | None) -> tuple[object, object]:
+    """A file differs from the stored object in labels and annotations that mean nothing to the controller."""
+    return dig(appset, "spec"), dig(appset, "metadata", "deletionTimestamp")
 
 
 def _generators(appset: Object, wanted: str) -> list[Object]:
@@ -109,7 +115,11 @@ class Reach:
 
     def appsets(self) -> set[ObjectName]:
         stored = self._after.of(APPLICATION_SET)
-        reached = changed_names(self._before, self._after, APPLICATION_SET)
+        reached = {
+            name
+            for name in changed_names(self._before, self._after, APPLICATION_SET)
+            if _in_effect(self._before.get(APPLICATION_SET, *name)) != _in_effect(stored.get(name))
+        }
         if (
             self._before.argo != self._after.argo
             or self._before.api_resources != self._after.api_resources

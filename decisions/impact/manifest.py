@@ -1,6 +1,7 @@
 """What a user sends, as objects, with the way back from a field to its line."""
 
 import io
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,6 +21,13 @@ from inventory.sources.text import CleanText
 class Manifest:
     objects: list[Located] = field(default_factory=list)
     texts: Mapping[str, str] = field(default_factory=dict)  # by source; a field of another source has no line
+
+    def __post_init__(self) -> None:
+        for each in self.objects:
+            try:
+                json.dumps(each.obj, ensure_ascii=False).encode()
+            except UnicodeEncodeError:
+                raise InputError("a `\\u` escape is half of a character", each.line, each.source) from None
 
     @classmethod
     def read(cls, data: str | bytes, source: str = "manifest", max_bytes: int = MAX_MANIFEST_BYTES) -> "Manifest":

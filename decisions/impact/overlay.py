@@ -1,6 +1,7 @@
 """Lays a manifest's objects over a snapshot, trimmed as the sync would store them, and takes others away."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -84,12 +85,16 @@ def lay_over(
     served = _with_crds(snapshot, objects)
     for located in objects:
         kind = _kind_of(located, ducks, served, snapshot)
+        if kind and kind.group_kind == SECRET and not access.all_clusters:
+            kind = None  # how it clashes with the stored secrets would give those away
         obj = kind.in_namespace(located.obj, snapshot.namespace) if kind else located.obj
         key = (group_kind(obj), object_name(obj))
         try:
             trimmed = kind and _trimmed(kind, obj, snapshot)
         except MalformedObject as problem:
-            raise InputError(f"{obj['kind']} {key[1].name}: {problem}", located.line, located.source) from None
+            raise InputError(
+                f"{obj['kind']} {key[1].name[:100]}".rstrip() + f": {problem}", located.line, located.source
+            ) from None
         if trimmed and key in remove:
             raise InputError(f"{obj['kind']} {key[1]} is both given and removed", located.line, located.source)
         if trimmed:
@@ -112,6 +117,21 @@ def lay_over(
     return result
 
 
+def removals_between(before: list[Located], after: list[Located]) -> list[Removal]:
+    """The objects that one set of files has and the other lacks, of the kinds that ApplicationSets depend on."""
+
+    def key(obj: Object) -> Removal:
+        kind = group_kind(obj)
+        return Removal(f"{kind.kind}.{kind.group}".rstrip("."), *object_name(obj))
+
+    def is_kept(obj: Object) -> bool:
+        kind = _KINDS.get(group_kind(obj))
+        return kind is not None and kind.needed and kind.selects(obj) and (kind.wanted_in_files or bool)(obj)
+
+    staying = {key(each.obj) for each in after}
+    return sorted({key(each.obj) for each in before if is_kept(each.obj)} - staying)
+
+
 def _with_crds(snapshot: Snapshot, objects: list[Located]) -> dict[str, dict[str, str]]:
     served = {version: dict(plurals) for version, plurals in snapshot.api_resources.items()}
     for crd in (each.obj for each in objects if group_kind(each.obj) == _CRD):
@@ -132,6 +152,8 @@ def _kind_of(
     plurals = plurals or {guess_plural(key.kind): key.kind}
     if snapshot.of(key) or any(duck.group == key.group and duck.meant_among(plurals) for duck in ducks):
         return Kind(key, api_version.rpartition("/")[2], next(iter(plurals)), trim_decision_resource, Scope.ALL)
+    if not re.fullmatch(r"[A-Za-z][-A-Za-z0-9]*", key.kind):
+        raise InputError(f"`{key.kind[:60]}` cannot be a kind", located.line, located.source)
     # A slip in `kind` or `apiVersion` must not pass for an object that changes nothing.
     for known, kind in _KINDS.items():
         near_kind = difflib.SequenceMatcher(None, key.kind.lower()[:60], known.kind.lower()).ratio() > 0.92
@@ -147,6 +169,8 @@ def _trimmed(kind: Kind, obj: Object, snapshot: Snapshot) -> Object | None:
     if kind.group_kind == SECRET and not kind.selects(obj) and not snapshot.get(SECRET, *object_name(obj)):
         return None
     trimmed = kind.as_stored(obj)
+    if not re.fullmatch(r"[!-~]+", "".join(object_name(trimmed))):
+        raise MalformedObject("its name or namespace holds a space or a character that no API server takes")
     for key, value in labels_of(trimmed).items():
         if not is_label_key(key) or not is_label_value(value):
             raise MalformedObject(f"the label `{key[:100]}: {value[:100]}` is not valid")

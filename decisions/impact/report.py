@@ -40,6 +40,13 @@ class Report:
     def __post_init__(self) -> None:
         if self.overlay.ignored:
             self.warn("objects-ignored", f"No ApplicationSet depends on {listed(self.overlay.ignored)}: left out.")
+        secrets = {cluster.secret for cluster in self.before.clusters.with_secret}
+        clusters = self.overlay.snapshot.clusters.with_secret
+        older = {cluster.server: cluster.secret for cluster in clusters if cluster.secret in secrets}
+        for cluster in clusters:
+            if cluster.secret not in secrets and cluster.server in older:
+                message = f"`{cluster.secret}` is a second secret for the server of `{older[cluster.server]}`"
+                self.warn("second-secret", f"{message}. To change that cluster, give the secret's own name.")
 
     def may_name(self, appset: ObjectName) -> bool:
         stored = self.before.get(APPLICATION_SET, *appset)

@@ -7,7 +7,7 @@ import orjson
 
 from decisions.appset.sources import destination_of, overrides_of
 from decisions.impact.changes import ACTIONS
-from decisions.impact.gate import OK, exit_status
+from decisions.impact.gate import ARGO_ERROR, DELETES, exit_status
 from decisions.impact.report import Reply
 from inventory.kube.objects import Object
 from inventory.query.caveats import counted
@@ -25,31 +25,32 @@ class Verdict(NamedTuple):
 
 
 def verdict(reply: Reply) -> Verdict:
-    changes, is_preview = reply["changes"], "applications" in reply
-    actions = Counter(change["action"] for change in changes)
-    tally = ", ".join(f"{actions[action]:,} {_DONE[action]}" for action in ACTIONS if actions[action])
-    details = _losses(changes)
+    actions = Counter(change["action"] for change in reply["changes"])
+    details = _losses(reply["changes"])
     if violations := len(reply.get("violations", ())):
         details.append(f"{counted(violations, 'resource')} would be forbidden by an AppProject.")
     if reply["errors"]:
         details.append(f"Argo CD would report {counted(len(reply['errors']), 'error')}.")
     if reply["unknown"]:
         details.append("Part of the answer is unknown, so there may be more.")
-    if is_preview:
-        headline = counted(len(reply["applications"]), "Application") + f": {tally}" * bool(tally)
-        if reply["unknown"] and not reply["applications"] and not changes:
-            headline = "The Applications are unknown"
+    status, _ = exit_status(reply, fail_on_delete=True)
+    if status in (DELETES, ARGO_ERROR):
+        tone = "bad"
+    elif reply["unknown"] or reply["findings"] or violations or actions["keep"]:
+        tone = "warn"
     else:
-        headline = (
-            f"Applications: {tally}"
-            if tally
-            else "No Application changes" + " as far as is known" * bool(reply["unknown"])
-        )
-    if actions["delete"] or reply["errors"]:
-        return Verdict("bad", headline, details)
-    if reply["unknown"] or violations or actions["keep"]:
-        return Verdict("warn", headline, details)
-    return Verdict("good" if exit_status(reply, fail_on_delete=True)[0] == OK else "plain", headline, details)
+        tone = "plain" if reply["warnings"] else "good"
+    return Verdict(tone, _headline(reply, actions), details)
+
+
+def _headline(reply: Reply, actions: Counter[str]) -> str:
+    tally = ", ".join(f"{actions[action]:,} {_DONE[action]}" for action in ACTIONS if actions[action])
+    if "applications" not in reply:
+        nothing = "No change is known" if reply["unknown"] else "No Application changes"
+        return f"Applications: {tally}" if tally else nothing
+    if not reply["applications"] and not tally and (reply["errors"] or reply["unknown"]):
+        return "It fails, so Argo CD changes nothing" if reply["errors"] else "The Applications are unknown"
+    return counted(len(reply["applications"]), "Application") + f": {tally}" * bool(tally)
 
 
 def _losses(changes: list[Object]) -> list[str]:

@@ -46,7 +46,7 @@ def cluster_change(cluster: ClusterObjects, action: str, value: str, target: str
     if action in _TAINTS:
         if cluster.managed is None:
             raise BadQuery("only a cluster that OCM manages has taints, and no ManagedCluster has this name")
-        return ClusterChange([_tainted(cluster.managed, (action == "drain" and value) or _TAINTS[action])])
+        return ClusterChange([_tainted(cluster.managed, value or _TAINTS[action])])
     secrets = cluster.secrets if target != "managed" or action == "rename" else []
     managed = [cluster.managed] if cluster.managed and target != "secret" and action != "rename" else []
     if not secrets and not managed:

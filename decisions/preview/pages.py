@@ -129,10 +129,11 @@ def cluster_what_if(request: HttpRequest) -> HttpResponse:
         asker.require_all_clusters()
         context = what_if_form(asker, criteria.required("cluster"), criteria.one("server"))
         action = context["action"] = criteria.required("action")
-        value = criteria.one({"relabel": "labels", "rename": "name"}.get(action, "taint"))
+        value = criteria.one({"relabel": "labels", "rename": "name", "drain": "taint"}.get(action, ""))
         change = cluster_change(context["objects"], action, value, criteria.one("target", TARGETS[0]))
         result = asker.what_if(Manifest.read(orjson.dumps(change.objects), "the change"), change.removals)
         context |= _shown(result.reply(asker.instance)) | {"link": request.get_full_path()}
+        context["question"] = f"{action.capitalize()} `{context['cluster']}`" + f": `{value}`" * bool(value)
     except _REFUSALS as refusal:
         context["refusal"] = refusal.cause if isinstance(refusal, InputError) else str(refusal)
     if _wants_part(request):

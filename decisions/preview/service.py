@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from django.conf import settings
@@ -79,6 +79,7 @@ class Asker:
     def view(self) -> InstanceView:
         return self.fleet.instances[self.instance]
 
+    @cached_property
     def _environment(self) -> Environment:
         repositories = repositories_for(self.fleet, self.instance, self.folders)
         return Environment(snapshot_of(self.view), repositories, access_of(self.fleet, self.instance))
@@ -88,7 +89,7 @@ class Asker:
         report.warnings = {(each["code"], each["message"]): None for each in caveats(scope)} | report.warnings
 
     def preview(self, manifest: Manifest) -> Preview:
-        result = preview(self._environment(), StoredApplications(self.view), manifest, timezone.now())
+        result = preview(self._environment, StoredApplications(self.view), manifest, timezone.now())
         self._add_caveats(result.report)
         return result
 
@@ -98,7 +99,7 @@ class Asker:
 
     def what_if(self, manifest: Manifest, removals: list[Removal]) -> WhatIf:
         self.require_all_clusters()
-        result = what_if(self._environment(), StoredApplications(self.view), manifest, removals, timezone.now())
+        result = what_if(self._environment, StoredApplications(self.view), manifest, removals, timezone.now())
         after = result.after
         projects = {object_name(each).name: each for each in after.in_namespace(APP_PROJECT, after.namespace)}
         result.violations = new_violations(self.fleet, self.instance, projects, after.argo.settings)
@@ -141,7 +142,7 @@ class Asker:
         return named[0]
 
     def explain(self, appset: Object, clusters: list[str]) -> list[Explanation]:
-        environment = self._environment()
+        environment = self._environment
         if not environment.access.all_clusters:
             places = (place for place in self.fleet.places if place.instance == self.instance and place.secrets)
             visible = {text for place in places for text in (place.name, place.server)}

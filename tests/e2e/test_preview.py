@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.decisions.impact.scenarios import EAST_AS_DEV, web
+from tests.decisions.impact.scenarios import EAST_AS_DEV, merged, web
 from tests.decisions.preview.asking import example, web_fleet
 from tests.support.installation import Installation
 from tests.support.processes import free_port
@@ -44,20 +44,20 @@ def test_the_editor_shows_apps_parameters_and_errors_at_their_line(site, page):
 def test_an_appsets_page_explains_and_opens_it_against_live(site, page):
     page.goto(f"{site.url}/applicationsets/default/argocd/web/")
     page.locator("#why").get_by_role("searchbox").fill("in-cl")
-    expect(page.locator(".why")).to_contain_text(["left out"])
+    expect(page.locator(".explained")).to_contain_text(["left out"])
     page.get_by_role("link", name="Open in the editor").click()
-    expect(page.locator(".verdict h2")).to_have_text("2 Applications: 2 unchanged")
+    expect(page.locator(".outcome h2")).to_have_text("2 Applications: 2 unchanged")
 
     replace_in_editor(page, "env: prod", "env: prd")
-    expect(page.locator(".verdict h2")).to_have_text("0 Applications: 2 deleted")
+    expect(page.locator(".outcome h2")).to_have_text("0 Applications: 2 deleted")
 
     page.get_by_role("button", name="What if I apply it?").click()
-    expect(page.locator(".verdict h2")).to_have_text("Applications: 2 deleted")
+    expect(page.locator(".outcome h2")).to_have_text("Applications: 2 deleted")
 
 
 def test_a_clusters_page_answers_what_if_without_yaml(site, page):
     page.goto(f"{site.url}/clusters/default/east/")
-    expect(page.locator(".why")).to_contain_text("Its labels match the selector")
+    expect(page.locator(".explained")).to_contain_text("Its labels match the selector")
 
     page.get_by_placeholder("env=dev").fill("env=dev")
     page.keyboard.press("Enter")
@@ -79,3 +79,16 @@ def test_the_gate_works_through_a_server_and_stays_shut_without_it(site, argovie
     assert "`web-east`" in deleting.stdout
     assert "line 12" in failing.stderr
     assert not list(argoview.folder.rglob("*.sqlite*"))
+
+
+def test_a_synced_instance_is_judged_in_its_own_namespace(hub, argoview):
+    hub.apply(*web_fleet())
+    argoview.configure(hub.instance())
+    argoview.run("sync")
+    relabelled = json.dumps(merged(EAST_AS_DEV, {"metadata": {"namespace": None}}))
+
+    ran = argoview.run("whatif", "-", "--instance=hub", "--fail-on=delete", "-o", "json", stdin=relabelled, code=3)
+
+    reply = json.loads(ran.stdout)
+    assert [(each["app"], each["resources"]) for each in reply["changes"]] == [("web-east", 2)]
+    assert reply["unknown"] == reply["warnings"] == []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from decisions.limits import Budget
+from decisions.limits import CHARACTERS_PER_STEP, Budget
 from decisions.outcomes import ArgoError
 from decisions.templating.functions import borrowed, builtins, collections, regex, semver, text
 from decisions.templating.functions.borrowed import sprig, sprig_decimal, sprig_int64
@@ -27,6 +27,12 @@ IRREPRODUCIBLE = {
 
 # These never look inside what they are given, so a large argument costs them nothing.
 _SHALLOW = "index len not default empty coalesce all any ternary get hasKey set unset dig list tuple first last kindIs"
+# Steps for each character of a string argument, where that is more than for copying it.
+_DEARER = {
+    **dict.fromkeys(("fromYaml", "fromYamlArray", "camelcase", "b64dec", "b32dec", "durationRound"), 0.25),
+    **dict.fromkeys(("snakecase", "kebabcase", "date", "dateInZone", "date_in_zone"), 2),
+    **dict.fromkeys(("toDate", "mustToDate"), 8),
+}
 _ANY_ORDER = "len not default empty coalesce all any ternary sortAlpha has without uniq compact kindIs kindOf typeOf"
 
 
@@ -39,6 +45,7 @@ class Function:
     metered: bool
     shallow: bool
     takes_any_order: bool
+    steps_per_character: float
 
     def parameter_kinds(self, count: int) -> str:
         variadic = self.signature.endswith("*")
@@ -243,6 +250,7 @@ FUNCTIONS = {
         metered=(names, signature, implementation) in _REGEX,
         shallow=names.split()[0] in _SHALLOW.split(),
         takes_any_order=names.split()[0] in _ANY_ORDER.split(),
+        steps_per_character=_DEARER.get(name, 1 / CHARACTERS_PER_STEP),
     )
     for names, signature, implementation in _rows()
     for name in names.split()

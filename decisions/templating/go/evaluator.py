@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+import re2
 from gotpl import TemplateSyntaxError
-from gotpl.parse import nodes, parse_template
+from gotpl.parse import lexer, nodes, parse_template
 
 from decisions.limits import CHARACTERS_PER_STEP, MAX_DEPTH, STEPS_PER_STRING, Budget, check_count, check_length
 from decisions.outcomes import ArgoError, LimitExceeded, NoAnswer, Unknown
@@ -25,6 +26,10 @@ from decisions.templating.go.values import (
 
 MAX_TEMPLATE_LENGTH = 256 * 1024
 ROOT_NAME = "base"
+
+# With Python's engine, gotpl's patterns for numbers take exponential time on a run of octal digits.
+lexer._NUMBER_PATTERN = re2.compile(lexer._NUMBER_PATTERN.pattern)
+lexer._COMPLEX_PATTERN = re2.compile(lexer._COMPLEX_PATTERN.pattern)
 
 
 class _Absent:
@@ -50,6 +55,7 @@ class _Continue(Exception):
 def execute(text: str, params: dict[str, Any], missing_key: str, budget: Budget) -> str:
     if len(text) > MAX_TEMPLATE_LENGTH:
         raise LimitExceeded(f"the template is longer than the limit of {MAX_TEMPLATE_LENGTH:,} characters")
+    budget.spend_once(text, len(text))  # for parsing
     run = None
     budget.floor = max(0, budget.left - STEPS_PER_STRING)
     try:
@@ -287,7 +293,7 @@ class _Run:
     def _invoke(self, function: Function, arguments: list[Any]) -> Any:
         for argument in arguments:
             if isinstance(argument, str):
-                self.budget.spend(len(argument) // CHARACTERS_PER_STEP)
+                self.budget.spend(int(len(argument) * function.steps_per_character))
             elif isinstance(argument, dict | list):
                 if not function.takes_any_order:
                     refuse_random_order(argument)

@@ -60,6 +60,14 @@ def test_a_deletion_fails_only_where_that_is_asked(cli, fleet):
     assert re.search(r"^delete +web-east +web +east +0 +2 ", ran.out, re.MULTILINE)
 
 
+def test_an_object_that_the_files_no_longer_hold_is_removed(cli, fleet, write):
+    before = write(EAST, web(), manifest("apps/v1", "Deployment", "tool"), name="before.yaml")
+
+    ran = cli("whatif", write(EAST), "--before", before, *GATE, "-o", "json")
+
+    assert (ran.code, actions(json.loads(ran.out))) == (3, {"web-east": "delete", "web-west": "delete"})
+
+
 def test_the_gate_stays_shut_with_no_fresh_state(cli, fleet, write):
     assert cli("preview", write(web()), "--fail-on", "delete").code == 4
 

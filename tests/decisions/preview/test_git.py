@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from tests.decisions.impact.scenarios import web
+from tests.decisions.impact.scenarios import merged, templated, web
 from tests.decisions.preview.asking import preview
-from tests.support.manifests import policy
+from tests.support.manifests import config_map, policy
 
 
 def git(folder, *words):
@@ -64,6 +64,16 @@ def test_it_reads_a_commit_and_follows_a_branch_that_moves(api, repository):
 @pytest.mark.parametrize("revision", ["absent", "--upload-pack=touch made"])
 def test_a_revision_that_is_not_there_is_unknown(api, repository, revision):
     assert "no branch, tag or commit" in ask(api, repository.as_uri(), revision)["unknown"][0]["reason"]
+
+
+def test_hidden_directories_count_where_the_repo_server_includes_them(api, load, repository):
+    commit(repository, ".tools")
+    appset = web([{"git": {"repoURL": repository.as_uri(), "revision": "HEAD", "directories": [{"path": "apps/.*"}]}}])
+    appset = merged(appset, {"spec": templated(destination={"server": "https://kubernetes.default.svc"})})
+
+    for setting, count in (("false", 0), ("true", 1)):
+        load(config_map("argocd-cmd-params-cm", {"reposerver.include.hidden.directories": setting}))
+        assert len(preview(api, appset)["applications"]) == count
 
 
 def test_a_repository_that_is_not_listed_is_not_read(api, repository):

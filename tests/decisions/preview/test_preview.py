@@ -4,7 +4,7 @@ import pytest
 
 from tests.decisions.impact.scenarios import EAST_AS_DEV, POLICY, listing, merged, sync, templated, web
 from tests.decisions.preview.asking import actions, codes, example, preview, web_app, web_fleet
-from tests.support.manifests import REPO, application, config_map, policy, resource
+from tests.support.manifests import REPO, application, cluster_secret, config_map, policy, resource
 
 COUNTS = {"storefront-e2e": "2", "storefront-prod": "5", "storefront-qa": "1", "storefront-stage": "3"}
 
@@ -140,7 +140,11 @@ def test_a_viewer_of_some_clusters_gets_unknown_not_a_part(api, load, fleet):
 def test_a_hidden_cluster_and_an_absent_one_preview_alike(api, load, fleet):
     load(policy())
 
-    hidden, absent = (json.dumps(preview(api.as_user("ana"), web(listing(name), "mine"))) for name in ("west", "void"))
+    def ask(name):
+        twin = merged(cluster_secret(name), {"metadata": {"name": "twin"}})
+        return json.dumps(preview(api.as_user("ana"), web(listing(name), "mine"), twin))
+
+    hidden, absent = ask("west"), ask("void")
 
     assert hidden.replace("west", "void") == absent
 
@@ -177,10 +181,11 @@ def _laughs():
         ("", "holds no ApplicationSet"),
         ("a: [1\nb: 2", "line 2"),
         ("#" * 3_000_000, "limit of 2 MiB"),
+        ('{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "\\ud800"}}', "half of a character"),
         (_laughs(), "alias"),
         ("a: " + "[" * 5000 + "]" * 5000, "nest"),
     ],
-    ids=["empty", "broken", "large", "aliases", "deep"],
+    ids=["empty", "broken", "large", "surrogate", "aliases", "deep"],
 )
 def test_a_manifest_that_cannot_be_read_is_a_400(api, text, cause):
     response = api.post("preview/", {"manifest": text})

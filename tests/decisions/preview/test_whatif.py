@@ -164,6 +164,19 @@ def test_only_an_appset_that_the_change_can_reach_is_unknown(api, load, fleet):
     assert [each["appset"] for each in what_if(api, EAST_AS_DEV)["unknown"]] == ["everywhere"]
 
 
+def test_an_appset_that_is_given_as_it_is_stored_is_no_unknown(api, load, fleet):
+    reviews = web([{"pullRequest": {"github": {"owner": "a", "repo": "b"}}}], "reviews")
+    load(merged(reviews, {"metadata": {"labels": {"app.kubernetes.io/instance": "root"}}}))
+
+    assert what_if(api, reviews)["unknown"] == []
+
+
+def test_a_relabelling_under_another_secret_name_is_warned_of(api, fleet):
+    reply = what_if(api, merged(EAST_AS_DEV, {"metadata": {"name": "east"}}))
+
+    assert (reply["changes"], codes(reply["warnings"])) == ([], ["second-secret"])
+
+
 def test_an_import_without_the_apps_of_an_appset_cannot_vouch_for_them(api, load, fleet):
     load({**web(), "status": {"resources": [{"name": name} for name in ("web-east", "web-west", "web-north")]}})
 
@@ -235,6 +248,8 @@ def text_of(obj):
         (text_of(merged(EAST, {"metadata": {"labels": {"env": "a b"}}})), "is not valid"),
         (text_of(merged(EAST, {"data": {"name": "plain text!"}})), "not base64"),
         (text_of(merged(EAST, {"data": None})), "has no `server`"),
+        (text_of(merged(EAST, {"metadata": {"name": "cluster-east "}})), "no API server takes"),
+        (text_of([EAST, merged(EAST, {"kind": "Ｓecret"})]), "cannot be a kind"),
         (text_of(merged(web(), {"kind": "Applicationset"})), "did you mean ApplicationSet"),
         (text_of(merged(web(), {"spec": {"generators": {}}})), "must be a list"),
         (text_of(manifest("apps/v1", "Deployment", "web")), "nothing can be said"),

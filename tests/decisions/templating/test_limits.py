@@ -52,6 +52,11 @@ def test_runaway_work_is_refused_with_its_limit(text):
         render(text)
 
 
+def test_a_long_run_of_digits_is_just_an_error():
+    with pytest.raises(ArgoError, match="bad number"):
+        render("{{" + "0" * 200 + "x}}")
+
+
 def test_a_pattern_that_backtracks_elsewhere_is_just_answered():
     assert render('{{regexMatch "^(a+)+$" (print (repeat 5000 "a") "!")}}') == "false"
 
