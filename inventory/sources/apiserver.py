@@ -18,7 +18,9 @@ from inventory.sources.config import InstanceConfig
 from inventory.sources.credentials import CredentialError, load_credentials
 from inventory.sync.kinds import ApiResource
 
-PAGE_SIZE = 250
+# A page takes six times its bytes in memory, so its size follows that of the objects seen so far.
+FIRST_PAGE_SIZE, MAX_PAGE_SIZE = 100, 500
+_PAGE_BYTES = 8 * 1024 * 1024
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 15
 PAGE_SECONDS = 120
@@ -97,19 +99,19 @@ class ApiServer:
 
     def _open(self, path: str, query: Mapping[str, Any], silence: float) -> Any:
         """A successful response, still unread. Waits when throttled, and renews credentials once."""
-        renewed = False
+        renewed, encoding = False, "identity" if "watch" in query else "gzip"
         for _ in range(_THROTTLED_TRIES):
             request = self._client.param_serialize(
                 "GET",
                 path,
                 query_params=[(key, value) for key, value in query.items() if value],
-                header_params={"Accept": "application/json", "User-Agent": "argoview"},
+                header_params={"Accept": "application/json", "Accept-Encoding": encoding, "User-Agent": "argoview"},
                 auth_settings=["BearerToken"],
             )
             response = self._client.call_api(*request, _request_timeout=(CONNECT_SECONDS, silence)).response
             if response.status == 200:
                 return response
-            refusal = Refused(response.status, _status_message(response.read(65536)))
+            refusal = Refused(response.status, _status_message(response.read(65536, decode_content=True)))
             response.close()
             if response.status == 401:
                 if renewed:
@@ -124,11 +126,15 @@ class ApiServer:
                 break
         raise refusal
 
-    def get(self, path: str, **query: Any) -> Object:
+    def get(self, path: str) -> Object:
+        return self._read(path, {})[0]
+
+    def _read(self, path: str, query: Mapping[str, Any]) -> tuple[Object, int]:
+        """The reply and its size."""
         with self._transport():
             response = self._open(path, query, SILENCE_SECONDS)
             deadline, body = monotonic() + PAGE_SECONDS, bytearray()
-            for chunk in response.stream(1024 * 1024):
+            for chunk in response.stream(1024 * 1024, decode_content=True):
                 body += chunk
                 if monotonic() > deadline:
                     raise TimeoutError
@@ -138,16 +144,17 @@ class ApiServer:
             reply = None
         if not isinstance(reply, dict):
             raise Unreachable(f"{self.address} does not answer as a Kubernetes API server does")
-        return reply
+        return reply, len(body)
 
     def pages(self, path: str, label_selector: str = "") -> Iterator[Page]:
         """A whole list at one version. An expired continue token is a `Refused` with status 410."""
-        token = ""
+        token, limit = "", FIRST_PAGE_SIZE
         while True:
-            reply = self.get(path, limit=PAGE_SIZE, labelSelector=label_selector, **{"continue": token})
+            reply, size = self._read(path, {"limit": limit, "labelSelector": label_selector, "continue": token})
             # Taking an error that came with status 200 for an empty list would delete everything.
             if "items" not in reply or not isinstance(reply["items"], list | None):
                 raise Refused(200, "the reply is not a list")
+            limit = min(max(len(reply["items"] or ()), 1) * _PAGE_BYTES // size + 1, MAX_PAGE_SIZE)
             metadata = reply.get("metadata") or {}
             token = text_at(metadata, "continue")
             yield Page(

@@ -27,6 +27,7 @@ class _Loader(KubeConfigLoader):
     """The client's own loader only logs a failing exec plugin, and waits for a hanging one for ever."""
 
     _user: Any
+    _cluster: Any
 
     def _load_from_exec_plugin(self) -> bool | None:
         if "exec" not in self._user:

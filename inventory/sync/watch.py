@@ -33,7 +33,7 @@ from inventory.sync import store
 from inventory.sync.full import note_write_failure, request_sync
 from inventory.sync.kinds import KINDS, ApiResource, Kind, provided_kinds
 from inventory.sync.listing import Listing, belongs
-from inventory.sync.records import to_record, version_of
+from inventory.sync.records import Record, to_record, version_of
 
 log = logging.getLogger(__name__)
 
@@ -150,12 +150,16 @@ class Watch(threading.Thread):
                 request_sync(self.config.name)
 
     def _put(self, kind: Kind, kind_store: store.Store, objects: list[Object], view: InstanceView) -> None:
-        records = {}
+        batches: list[dict[ObjectName, Record]] = [{}]
         for obj in objects:
-            if belongs(kind, obj, view.contents.argo, CONFIG_MAP in view.unreadable):
-                try:
-                    records[object_name(obj)] = to_record(kind, obj)
-                except MalformedObject:
-                    request_sync(self.config.name)
-        for batch in store.batched(records.values()):
-            kind_store.put(batch, store.watched)
+            if not belongs(kind, obj, view.contents.argo, CONFIG_MAP in view.unreadable):
+                continue
+            # A change and its undoing must both be written, or a slow list could still bring the change.
+            if object_name(obj) in batches[-1] or len(batches[-1]) == store.BATCH:
+                batches.append({})
+            try:
+                batches[-1][object_name(obj)] = to_record(kind, obj)
+            except MalformedObject:
+                request_sync(self.config.name)
+        for batch in filter(None, batches):
+            kind_store.put(list(batch.values()), store.watched)

@@ -14,7 +14,7 @@ from tests.support import manifests
 from tests.support.processes import eventually
 from tests.support.relay import is_second_page
 
-APPS, SIZE = 300, 8  # more than one page of a list
+APPS, SIZE = 150, 8  # more than one page of a list
 
 
 def fleet(generation, count=APPS):
@@ -116,7 +116,7 @@ def test_twenty_readers_beside_a_sync_and_an_import_get_whole_answers(large_hub,
         with requests.Session() as http:
             http.trust_env = False
             while not done.wait(0.2):
-                apps = [f"app-{each:04}" for each in range(number, APPS, 60)]
+                apps = [f"app-{each:04}" for each in range(number, APPS, 30)]
                 response = http.get(f"{site.url}/api/v1/resources/", params={"app": apps, "instance": "hub"})
                 assert response.status_code == 200
                 generations = check_whole(response.json()["results"])

@@ -31,7 +31,8 @@ def names(api):
 
 @pytest.fixture
 def synced(hub, monkeypatch):
-    monkeypatch.setattr(transport, "PAGE_SIZE", 2)
+    monkeypatch.setattr(transport, "FIRST_PAGE_SIZE", 2)
+    monkeypatch.setattr(transport, "MAX_PAGE_SIZE", 2)
     hub.apply(*small_fleet())
     assert sync(hub).error == ""
     return hub

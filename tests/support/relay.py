@@ -45,6 +45,7 @@ class Call(BaseHTTPRequestHandler):
             response = upstream.getresponse()
             self.send_response(response.status)
             self.send_header("Transfer-Encoding", "chunked")
+            self.send_header("Content-Encoding", response.getheader("Content-Encoding", "identity"))
             self.send_header("Connection", "close")
             self.end_headers()
             while chunk := response.read1(65536):
