@@ -20,7 +20,8 @@ from tests.support.installation import Site
 from tests.support.manifests import app_project, application, cluster_secret, config_map, resource, server_of
 
 Object = dict[str, Any]
-CLUSTERS, APPSETS, PER_APPSET, RUNS = 500, 2000, 10, 5
+CLUSTERS, APPSETS, PER_APPSET = 500, 2000, 10
+RUNS, ARGO_RUNS = 5, 2
 GROUPS = CLUSTERS // PER_APPSET
 _KINDS = ["Namespace", "Deployment", "Service", "ConfigMap", "ServiceAccount"]
 
@@ -121,7 +122,7 @@ def _timed(site: Site, path: str, body: Object) -> tuple[list[str], Object]:
 def _argo_seconds(program: str | None, objects: list[Object], appsets: list[Object], apps: int) -> str:
     if not program:
         return "not given"
-    asked = json.dumps({"objects": objects, "appsets": appsets}) * RUNS
+    asked = json.dumps({"objects": objects, "appsets": appsets}) * ARGO_RUNS
     done = subprocess.run([program], input=asked.encode(), capture_output=True, check=True)
     runs = list(map(json.loads, done.stdout.splitlines()))
     if sum(len(each.get("applications", ())) for each in runs[0]["results"]) != apps:

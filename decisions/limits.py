@@ -1,17 +1,18 @@
 """How much work one untrusted manifest may ask for. docs/preview.md lists these figures."""
 
+import math
 from dataclasses import dataclass, field
 
 from decisions.outcomes import LimitExceeded
 
 MAX_MANIFEST_BYTES = 2 * 1024 * 1024
-MAX_APPLICATIONS = 20_000  # also parameter sets, of any one generator
+MAX_APPLICATIONS = 20_000  # of a manifest, of a stored ApplicationSet, and parameter sets of any one generator
 MAX_STRING = 1024 * 1024  # characters in a rendered string, or in any string on the way to one
 MAX_ITEMS = 100_000  # values in one list or map, nested ones included
 MAX_DEPTH = 64  # of nested values and of template calls
 MAX_PATTERN = 4096  # characters in a regular expression or a path pattern
 STEPS_PER_STRING = 200_000
-STEPS_PER_APPSET = 5_000_000
+STEPS_PER_APPSET = 5_000_000  # also for all of a manifest together
 STEPS_PER_REQUEST = 20_000_000
 CHARACTERS_PER_STEP = 32
 
@@ -22,6 +23,7 @@ class Budget:
 
     left: int = STEPS_PER_APPSET
     floor: int = 0  # raised while one string is rendered
+    applications: float = math.inf  # how many more may be generated
     _paid: set[str] = field(default_factory=set)
 
     def spend_once(self, key: str, steps: int) -> None:

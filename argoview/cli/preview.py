@@ -29,7 +29,7 @@ class FailOn(StrEnum):
 Repos = Annotated[
     list[str] | None, typer.Option("--repo", metavar="URL=DIR", help="Read this folder, as it is, for that repository.")
 ]
-Gate = Annotated[FailOn | None, typer.Option(help="Exit with 3 if an Application would be deleted.")]
+Gate = Annotated[FailOn | None, typer.Option(help="Exit with 3 on a deletion. An Argo CD error gives 1, an unknown 4.")]
 Output = Annotated[replies.Format, typer.Option("--output", "-o")]
 _REPLY_KEYS = {"changes", "errors", "unknown", "warnings", "findings"}
 
@@ -43,11 +43,7 @@ def preview(
     output: Output = replies.Format.table,
     server: Server = "",
 ) -> None:
-    """The Applications that an ApplicationSet would make.
-
-    Exits with 3 for a deletion under --fail-on, else with 1 if Argo CD would report an error, else with 4 if
-    something is unknown.
-    """
+    """The Applications that an ApplicationSet would make."""
     folders, manifest = _folders(repos), read_manifest(files)
     repositories = repositories_for(None, "", folders)
     if server and (instance or not (folders or render)):
@@ -79,11 +75,7 @@ def whatif(
     output: Output = replies.Format.table,
     server: Server = "",
 ) -> None:
-    """What a change would create, alter and destroy. Nothing is applied or stored.
-
-    Exits with 3 for a deletion under --fail-on, else with 1 if Argo CD would report an error, else with 4 if
-    something is unknown.
-    """
+    """What a change would create, alter and destroy. Nothing is applied or stored."""
     folders, removals, manifest = _folders(repos), list(map(_removal, remove or [])), read_manifest(files or [])
     removals += removals_between(read_manifest(before or []).objects, manifest.objects)
     if server and folders:

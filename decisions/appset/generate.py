@@ -11,9 +11,9 @@ from decisions.appset.patch import apply_template_patch
 from decisions.argotypes.schema import DESTINATION, TEMPLATE
 from decisions.argotypes.structs import STRING, compile_template
 from decisions.generators.context import Context, Environment
-from decisions.generators.run import check_row_count, post_selector, selected_params
+from decisions.generators.run import post_selector, selected_params
 from decisions.generators.tree import kinds_of
-from decisions.limits import STEPS_PER_APPSET, STEPS_PER_REQUEST, Budget
+from decisions.limits import MAX_APPLICATIONS, STEPS_PER_APPSET, Budget
 from decisions.outcomes import ArgoError, LimitExceeded, Unknown, within
 from decisions.templating.go.values import weigh
 from decisions.templating.renderer import Params, Renderer
@@ -47,13 +47,14 @@ class Generation:
 def generator_context(appset: AppSet, environment: Environment) -> Iterator[Context]:
     """A context with this ApplicationSet's share of the budget."""
     if environment.budget.left <= 0:
-        raise LimitExceeded(f"the ApplicationSets together take more than the limit of {STEPS_PER_REQUEST:,} steps")
-    spec, budget = appset.spec, Budget()
+        raise LimitExceeded("the ApplicationSets before it have used up the limit on steps")
+    share = min(STEPS_PER_APPSET, environment.budget.left)
+    spec, budget = appset.spec, Budget(share)
     renderer = Renderer(spec.get("goTemplate", False), spec.get("goTemplateOptions", ()), budget)
     try:
         yield Context(environment, renderer, spec["template"]["spec"]["project"])
     finally:
-        environment.budget.left -= STEPS_PER_APPSET - budget.left
+        environment.budget.left -= share - budget.left
 
 
 def generate(appset: AppSet, environment: Environment) -> Generation:
@@ -64,7 +65,8 @@ def generate(appset: AppSet, environment: Environment) -> Generation:
             for index in range(len(appset.spec["generators"])):
                 try:
                     for template, rows in _batches(appset, index, context):
-                        check_row_count(len(result.apps) + len(rows))
+                        if len(result.apps) + len(rows) > min(MAX_APPLICATIONS, environment.budget.applications):
+                            raise LimitExceeded(f"there are more than the limit of {MAX_APPLICATIONS:,} Applications")
                         result.apps += _render(appset, template, rows, context.renderer)
                 except ArgoError as error:
                     result.errors.append(error)
@@ -76,6 +78,7 @@ def generate(appset: AppSet, environment: Environment) -> Generation:
         result.unknown.append(limit)
     if result.errors or result.unknown:
         result.apps = []
+    environment.budget.applications -= len(result.apps)
     return result
 
 
@@ -140,7 +143,7 @@ def _render(appset: AppSet, template: Object, rows: list[Params], renderer: Rend
                 text = fill_patch(renderer, params)
                 renderer.budget.spend(len(text) // 8)
                 with within(*_PATCH_PLACE):
-                    body = apply_template_patch(body, text)
+                    body = apply_template_patch(body, text, renderer.budget)
         except ArgoError as error:
             if len(rows) > 1:
                 error.reason += f" (parameter set {number} of {len(rows)}{_hint(params)})"

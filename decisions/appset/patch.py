@@ -4,6 +4,7 @@ from typing import Any
 
 from decisions.argotypes.schema import APPLICATION
 from decisions.argotypes.structs import JSON, Decoder, Struct, Type, describe
+from decisions.limits import Budget
 from decisions.outcomes import ArgoError, Place, Unknown, place_text
 from decisions.templating.go.encoding import from_json, read_first_document
 from decisions.templating.go.values import weigh
@@ -13,14 +14,14 @@ _DIRECTIVE = "$patch"
 _OTHER_DIRECTIVES = ("$retainKeys", "$setElementOrder", "$deleteFromPrimitiveList")
 
 
-def apply_template_patch(application: Object, text: str) -> Object:
+def apply_template_patch(application: Object, text: str, budget: Budget) -> Object:
     # Text that starts with a brace is taken for JSON, even if it is good YAML.
     patch = from_json(text, keep_integers=True) if text.lstrip().startswith("{") else read_first_document(text)
     if patch is None:
         return application
     if not isinstance(patch, dict):
         raise ArgoError(f"the rendered patch must be a map, but is {describe(patch)}")
-    weigh(patch)
+    budget.spend(weigh(patch))
     try:
         Decoder(any_case=True).decode(patch, APPLICATION)
         patched: Object = Decoder(any_case=True).decode(_merged(application, patch, APPLICATION, ()), APPLICATION)

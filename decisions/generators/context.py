@@ -1,13 +1,13 @@
 """What a generator may consult."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from decisions.access import Access
 from decisions.generators.secrets import ClusterSecrets
 from decisions.git.tree import NoRepositories, Repositories
-from decisions.limits import STEPS_PER_REQUEST, Budget
+from decisions.limits import MAX_APPLICATIONS, STEPS_PER_APPSET, STEPS_PER_REQUEST, Budget
 from decisions.outcomes import Unknown, within
 from decisions.snapshot import Snapshot
 from decisions.templating.go.values import StringMap
@@ -28,6 +28,10 @@ class Environment:
     @cached_property
     def secrets(self) -> ClusterSecrets:
         return ClusterSecrets(self.snapshot.in_namespace(SECRET, self.snapshot.namespace))
+
+    def for_manifest(self) -> "Environment":
+        """A user's own ApplicationSets share the limits of one, or a short manifest could fill the memory."""
+        return replace(self, budget=Budget(STEPS_PER_APPSET, applications=MAX_APPLICATIONS))
 
     def require_readable(self, kind: GroupKind) -> None:
         if kind in self.snapshot.unreadable:

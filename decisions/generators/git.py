@@ -11,7 +11,7 @@ from decisions.git.tree import Tree
 from decisions.outcomes import ArgoError, NoAnswer
 from decisions.templating.go.encoding import from_yaml
 from decisions.templating.go.names import normalize
-from decisions.templating.go.values import StringList
+from decisions.templating.go.values import StringList, weigh
 from decisions.templating.renderer import Params
 from inventory.kube.objects import APP_PROJECT, map_at
 
@@ -52,8 +52,8 @@ def _check_project(name: str, context: Context) -> None:
 def _of_file(tree: Tree, path: str, spec: dict[str, Any], context: Context) -> list[Params]:
     try:
         content = tree.read(path)
-        context.renderer.budget.spend(len(content) // 8)
         document = from_yaml(content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8"))
+        context.renderer.budget.spend(len(content) // 8 + weigh(document))
         objects = [document or {}] if isinstance(document, dict | None) else as_list_of_maps(document)
     except UnicodeDecodeError:
         raise ArgoError(f"the file {path} is not text") from None

@@ -28,8 +28,9 @@ def list_params(spec: dict[str, Any], context: Context) -> list[Params]:
         rows.append(row if element else NilMap())
     if "elementsYaml" in spec:
         with within("elementsYaml"):
-            context.renderer.budget.spend(len(spec["elementsYaml"]) // 4)
-            rows += as_list_of_maps(from_yaml(spec["elementsYaml"]), dict if context.go_template else NilMap)
+            document = from_yaml(spec["elementsYaml"])
+            context.renderer.budget.spend(len(spec["elementsYaml"]) // 4 + weigh(document))
+            rows += as_list_of_maps(document, dict if context.go_template else NilMap)
     return rows
 
 

@@ -33,7 +33,7 @@ def unselected_params(kind: str, spec: dict[str, Any], context: Context) -> list
         if kind not in _GENERATORS:
             raise Unknown(f"the {kind} generator asks a service outside the cluster, which argoview does not call")
         rows = _GENERATORS[kind](spec, context)
-        check_row_count(len(rows))
+        _check_row_count(len(rows))
         context.renderer.budget.spend(1 + len(rows) + sum(map(len, rows)) // 8)
         return rows
 
@@ -47,7 +47,7 @@ def selected_params(generator: Generator, kind: str, context: Context) -> list[P
     return [row for row in rows if selector.matches(flatten(row))]
 
 
-def check_row_count(count: int) -> None:
+def _check_row_count(count: int) -> None:
     if count > MAX_APPLICATIONS:
         raise LimitExceeded(f"there are more than the limit of {MAX_APPLICATIONS:,} parameter sets")
 
@@ -73,7 +73,7 @@ def _matrix(spec: dict[str, Any], context: Context) -> list[Params]:
     for first in firsts:
         with within("generators", 1):
             seconds = child_params(second.apply(first), context)
-        check_row_count(len(rows) + len(seconds))
+        _check_row_count(len(rows) + len(seconds))
         context.renderer.budget.spend(len(seconds) * (weigh(first) // 8))
         rows += (_paired(first, each, context.go_template) for each in seconds)
     return rows

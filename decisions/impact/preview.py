@@ -80,7 +80,7 @@ def preview(before: Environment, live: LiveApplications | None, manifest: Manife
         redecide(before.snapshot, overlay.snapshot, now) if before.access.all_clusters else Redecision(overlay.snapshot)
     )
     report_placements(report, redecision)
-    environment = replace(before, snapshot=redecision.snapshot)
+    environment = replace(before, snapshot=redecision.snapshot).for_manifest()
     result = Preview(report, [], [])
     for name, obj in overlay.appsets.items():
         try:
@@ -117,7 +117,7 @@ def _find_and_fix(result: Preview, environment: Environment, now: datetime) -> N
     if not specs and not repaired:
         return
     snapshot = redecide(environment.snapshot, environment.snapshot.changed(repaired), now).snapshot
-    fixed, evaluations = replace(environment, snapshot=snapshot), []
+    fixed, evaluations = replace(environment, snapshot=snapshot).for_manifest(), []
     for name in (each.appset.name for each in result.evaluations):
         appset = AppSet.read(snapshot.of(APPLICATION_SET)[name])
         evaluations.append(evaluate(replace(appset, spec=specs.get(name, appset.spec)), fixed))

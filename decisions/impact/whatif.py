@@ -128,13 +128,14 @@ def report_placements(report: Report, redecision: Redecision) -> None:
 def _evaluated(
     names: list[ObjectName], environment: Environment, report: Report | None
 ) -> dict[ObjectName, Evaluation]:
-    found = {}
+    found, for_manifest = {}, environment.for_manifest()
     for name in names:
         obj = environment.snapshot.get(APPLICATION_SET, *name)
         if obj is None or dig(obj, "metadata", "deletionTimestamp"):
             continue
         try:
-            found[name] = evaluate(AppSet.read(obj), environment)
+            is_given = report is not None and name in report.overlay.appsets
+            found[name] = evaluate(AppSet.read(obj), for_manifest if is_given else environment)
         except ArgoError as error:
             if report:
                 report.add_unknown(name, Unknown(f"it cannot be read: {error}"))

@@ -8,7 +8,7 @@ import re2
 from gotpl import TemplateSyntaxError
 from gotpl.parse import lexer, nodes, parse_template
 
-from decisions.limits import CHARACTERS_PER_STEP, MAX_DEPTH, STEPS_PER_STRING, Budget, check_count, check_length
+from decisions.limits import CHARACTERS_PER_STEP, MAX_DEPTH, STEPS_PER_STRING, Budget, check_length
 from decisions.outcomes import ArgoError, LimitExceeded, NoAnswer, Unknown
 from decisions.templating.functions.catalogue import FUNCTIONS, IRREPRODUCIBLE, Function
 from decisions.templating.go.errors import MissingKey
@@ -304,8 +304,7 @@ class _Run:
             check_length(len(result))
             self.budget.spend(len(result) // CHARACTERS_PER_STEP)
         elif isinstance(result, dict | list) and not function.shallow:
-            check_count(len(result))
-            self.budget.spend(len(result) // 8)
+            self.budget.spend(weigh(result))
         return result
 
     def _short_circuit(self, name: str, dot: Any, terms: Sequence[nodes.TermNode], piped: Any) -> Any:

@@ -201,3 +201,11 @@ def test_too_many_apps_are_unknown_with_the_limit(api):
     reply = preview(api, web([{"matrix": {"generators": [side, other]}}]), instance="")
 
     assert "limit of 20,000" in reply["unknown"][0]["reason"]
+
+
+def test_the_appsets_of_a_manifest_share_the_limit(api, monkeypatch):
+    monkeypatch.setattr("decisions.generators.context.MAX_APPLICATIONS", 3)
+
+    reply = preview(api, *(web(listing("east", "west"), name) for name in ("one", "two")), instance="")
+
+    assert (len(reply["applications"]), [each["appset"] for each in reply["unknown"]]) == (2, ["two"])

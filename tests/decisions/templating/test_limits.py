@@ -41,6 +41,8 @@ def test_what_cannot_be_reproduced_is_unknown_by_name(call):
         "{{$l := list 1}}{{range 60}}{{$l = list $l $l}}{{end}}{{toJson $l}}",
         '{{define "a"}}{{template "a"}}{{end}}{{template "a"}}',
         '{{set .map "self" .map}}',
+        '{{range 300}}{{$x := fromYaml "{a: &a [1,1,1,1,1,1], b: &b [*a,*a,*a,*a,*a], c: &c [*b,*b,*b,*b,*b], '
+        'd: [*c,*c,*c,*c,*c]}"}}{{end}}',
         '{{regexMatch (repeat 5000 "a") "a"}}',
         '{{regexReplaceAll "" (repeat 900000 "a") "b"}}',
         "{{" + "(" * 5000 + "1" + ")" * 5000 + "}}",
