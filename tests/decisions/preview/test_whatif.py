@@ -5,6 +5,7 @@ import pytest
 
 from decisions.impact.affected import Reach
 from inventory.kube.objects import ObjectName
+from inventory.models import Instance
 from tests.decisions.impact.scenarios import (
     EAST,
     EAST_AS_DEV,
@@ -175,6 +176,15 @@ def test_a_relabelling_under_another_secret_name_is_warned_of(api, fleet):
     reply = what_if(api, merged(EAST_AS_DEV, {"metadata": {"name": "east"}}))
 
     assert (reply["changes"], codes(reply["warnings"])) == ([], ["second-secret"])
+
+
+@pytest.mark.parametrize("kind", ["Secret", "Application.argoproj.io", "ApplicationSet.argoproj.io"])
+def test_a_kind_that_could_not_be_listed_makes_the_answer_unknown(api, fleet, kind):
+    Instance.objects.update(unreadable={kind: "the list was refused"})
+
+    assert (
+        "the list was refused" in what_if(api, cluster_secret("north"), web(goTemplate=False))["unknown"][0]["reason"]
+    )
 
 
 def test_an_import_without_the_apps_of_an_appset_cannot_vouch_for_them(api, load, fleet):
