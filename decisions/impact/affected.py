@@ -12,6 +12,7 @@ from decisions.ducktype import is_templated, selection_of
 from decisions.generators.context import Environment
 from decisions.generators.secrets import cluster_selector
 from decisions.generators.tree import terminals
+from decisions.git.tree import repository_key
 from decisions.outcomes import ArgoError, Unknown
 from decisions.placement import placement_of
 from decisions.snapshot import LiveApplications, Snapshot
@@ -72,6 +73,18 @@ def readers_of_placement(snapshot: Snapshot, placement: ObjectName) -> list[Obje
         name
         for name, appset in snapshot.of(APPLICATION_SET).items()
         if any(_picks_any(generator, objects) for generator in _generators(appset, "clusterDecisionResource"))
+    ]
+
+
+def readers_of_repositories(snapshot: Snapshot, urls: Iterable[str]) -> list[ObjectName]:
+    keys = set(map(repository_key, urls))
+    return [
+        name
+        for name, appset in snapshot.of(APPLICATION_SET).items()
+        if any(
+            "{{" in (url := text_at(generator, "repoURL")) or repository_key(url) in keys
+            for generator in _generators(appset, "git")
+        )
     ]
 
 

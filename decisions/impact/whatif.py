@@ -9,7 +9,7 @@ from decisions.appset.findings import policy_findings
 from decisions.appset.model import AppSet
 from decisions.doctor.diagnosis import listed
 from decisions.generators.context import Environment
-from decisions.impact.affected import Reach, changed_names, readers_of_placement
+from decisions.impact.affected import Reach, changed_names, readers_of_placement, readers_of_repositories
 from decisions.impact.changes import Change
 from decisions.impact.compare import Comparer, plain_differences
 from decisions.impact.deletion import owner_of, removal_of_appset
@@ -106,6 +106,15 @@ def difference(
             changes += _blamed(report, old_plan, new_plan, new, Comparer(new.appset, after.snapshot.argo))
     report.add_changes(changes, after.snapshot, live, racing)
     return report
+
+
+def report_folders(report: Report, environment: Environment, live: LiveApplications, urls: Collection[str]) -> None:
+    """A folder that stands for a repository is read on both sides, yet what it deletes may be part of the change."""
+    evaluations = _evaluated(readers_of_repositories(environment.snapshot, urls), environment, None)
+    state = LiveState.load(live, evaluations, ())
+    for name, evaluation in evaluations.items():
+        if due := sorted(app.name for app in due_for_deletion([evaluation], state)):
+            report.add_unknown(name, Unknown(f"with the folder given for its repository, it deletes {listed(due)}"))
 
 
 def report_placements(report: Report, redecision: Redecision) -> None:

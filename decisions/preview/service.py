@@ -22,7 +22,7 @@ from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import Removal, offline_snapshot
 from decisions.impact.preview import Preview, preview
 from decisions.impact.report import Report
-from decisions.impact.whatif import WhatIf, what_if
+from decisions.impact.whatif import WhatIf, report_folders, what_if
 from decisions.outcomes import ArgoError
 from decisions.stored import StoredApplications, snapshot_of
 from inventory.index.instances import InstanceView
@@ -100,6 +100,8 @@ class Asker:
     def what_if(self, manifest: Manifest, removals: list[Removal]) -> WhatIf:
         self.require_all_clusters()
         result = what_if(self._environment, StoredApplications(self.view), manifest, removals, timezone.now())
+        if self.folders:
+            report_folders(result.report, self._environment, StoredApplications(self.view), self.folders)
         after = result.after
         projects = {object_name(each).name: each for each in after.in_namespace(APP_PROJECT, after.namespace)}
         result.violations = new_violations(self.fleet, self.instance, projects, after.argo.settings)

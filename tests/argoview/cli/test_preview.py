@@ -13,7 +13,7 @@ from argoview.cli.manifests import as_request_text, read_manifest
 from inventory.models import Instance
 from tests.decisions.impact.scenarios import EAST, EAST_AS_DEV, listing, merged, templated, web
 from tests.decisions.preview.asking import actions, codes, example, preview, web_fleet, what_if
-from tests.support.manifests import REPO, cluster_secret, manifest
+from tests.support.manifests import REPO, cluster_secret, manifest, server_of
 from tests.support.processes import program
 
 GATE = ("--instance", "default", "--fail-on", "delete")
@@ -246,3 +246,15 @@ def test_a_folder_stands_in_for_a_git_generators_repository(cli, write, tmp_path
     ran = cli("preview", write(appset), "--repo", f"{REPO.removesuffix('.git')}={tmp_path / 'repo'}")
 
     assert (ran.code, "web-cart" in ran.out) == (0, True)
+
+
+def test_a_folder_that_no_longer_generates_an_app_keeps_the_gate_shut(cli, load, fleet, write, tmp_path):
+    appset = web([{"git": {"repoURL": REPO, "revision": "main", "files": [{"path": "*.yaml"}]}}])
+    load(appset)
+    write({"name": "west", "server": server_of("west")}, name="repo/west.yaml")
+    words = (*GATE, "--repo", f"{REPO}={tmp_path / 'repo'}")
+
+    ran = cli("whatif", write(EAST), *words)
+
+    assert (ran.code, "it deletes `web-east`" in ran.err) == (4, True)
+    assert cli("preview", write(appset), *words).code == 3
