@@ -127,3 +127,8 @@ class Snapshot:
         for obj in put:
             objects.setdefault(group_kind(obj), {})[object_name(obj)] = obj
         return replace(self, objects=objects)
+
+
+def changed_names(before: Snapshot, after: Snapshot, kind: GroupKind) -> set[ObjectName]:
+    old, new = before.of(kind), after.of(kind)
+    return {name for name in {*old, *new} if old.get(name) is not new.get(name) and old.get(name) != new.get(name)}

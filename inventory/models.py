@@ -23,6 +23,7 @@ class Instance(models.Model):
     sync_seconds = models.FloatField(default=0)
     failure_count = models.BigIntegerField(default=0)
     unreadable = models.JSONField(default=dict)  # kind -> why its objects may be incomplete
+    left_out = models.JSONField(default=dict)  # of imports: `kind/namespace/name` -> why it was malformed
     api_resources = models.JSONField(default=dict)  # apiVersion -> plural -> kind
     listings = models.JSONField(default=list)  # what the last full sync listed, and so where watches start
     baseline_kinds = models.JSONField(default=list)  # kinds read whole at least once; only their changes are history

@@ -13,10 +13,11 @@ import typer
 from argoview.cli import console
 from argoview.cli.remote import Rows, Server, ask
 from argoview.logs import printable
+from inventory.argocd.finding import ERROR_CODES, WARNING_CODES
 from inventory.query.answer import QUESTIONS, Row
-from inventory.query.caveats import counted
 from inventory.query.export import csv_chunks
 from inventory.query.filters import NEGATION, BadQuery, boolean
+from inventory.wording import counted
 
 
 class Format(StrEnum):
@@ -111,6 +112,13 @@ def add_list_command(app: typer.Typer, command: ListCommand) -> None:
 
 
 def _doctor(server: str, params: dict[str, list[str]], output: Format) -> None:
+    # In a pipeline, a typo must not pass for a clean bill of health.
+    known = {"code": ERROR_CODES | WARNING_CODES}
+    if "instance" in params:
+        known["instance"] = frozenset(row["name"] for row in ask(server, "instances/", {}).rows)
+    for name, values in known.items():
+        if unknown := set(params.get(name, ())) - values:
+            raise BadQuery(f"there is no {name} `{min(unknown)}`; there are: {', '.join(sorted(values)) or 'none'}")
     found = ask(server, "findings/", params)
     rows = list(found.rows)
     if output is Format.table:

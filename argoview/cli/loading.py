@@ -15,11 +15,11 @@ from django.db import connection
 from argoview import database
 from argoview.cli.console import fail, progress, say
 from inventory.models import Instance
-from inventory.query.caveats import counted
 from inventory.sources.config import INSTANCE_NAME, INSTANCE_NAME_RULE, NAMESPACE_NAME, InstanceConfig, current_config
 from inventory.sources.files import Skipped, read_objects
 from inventory.sync.importing import import_objects
 from inventory.sync.lock import instance_lock
+from inventory.wording import counted
 
 if TYPE_CHECKING:
     from inventory.sync.store import Tally

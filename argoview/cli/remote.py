@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, NoReturn
 
 import orjson
 import typer
@@ -61,8 +61,12 @@ def call(server: str, path: str, params: Params | None = None, body: Any = None,
     except requests.RequestException as error:
         fail(f"{shown} cannot be reached ({type(error).__name__})", failure_code)
     is_json = "json" in response.headers.get("Content-Type", "")
-    if response.status_code == 200 and is_json:
-        return response
+    if response.status_code != 200 or not is_json:
+        _explain_refusal(response, shown, is_json, failure_code)
+    return response
+
+
+def _explain_refusal(response: Any, shown: str, is_json: bool, failure_code: int) -> NoReturn:
     try:
         detail = text_at(response.json(), "detail")
     except ValueError:

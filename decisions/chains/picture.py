@@ -18,9 +18,9 @@ from inventory.kube.objects import ObjectName, list_at, object_name
 from inventory.kube.selectors import SelectorError
 from inventory.pages.addresses import filtered
 from inventory.query.answer import Row
-from inventory.query.caveats import counted
 from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
+from inventory.wording import counted
 
 _NAMES_IN_A_NODE = 3
 _NAMES_IN_A_GROUP = 24

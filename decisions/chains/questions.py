@@ -18,6 +18,7 @@ from inventory.query.answer import Answer, Caveat, Row, question
 from inventory.query.caveats import instance_caveats, instances_in_scope
 from inventory.query.filters import Criteria, InstanceFilters, Match, boolean
 from inventory.query.fleet import Fleet
+from inventory.wording import some_of
 
 CLUSTER_SET_COLUMNS: dict[str, type] = {
     **dict.fromkeys(("instance", "name", "selector_type"), str),
@@ -29,9 +30,9 @@ _PLACEMENT_FACTS: dict[str, type] = {
     **dict.fromkeys(("clusters", "cluster_sets", "decisions", "conditions"), list),
 }
 PLACEMENT_COLUMNS = _PLACEMENT_FACTS | {"candidates": list, "differs": list, "unknown": str}
-DECISION_COLUMNS: dict[str, type] = {
+DECISION_COLUMNS: dict[str, object] = {
     **dict.fromkeys(("instance", "appset", "appset_namespace", "kind", "resource", "placement", "cluster"), str),
-    **{"matched": bool, "server": str, "values": dict, "app": str, "apps": list, "error": str},
+    **{"matched": bool | None, "server": str, "values": dict, "app": str, "apps": list, "error": str},
 }
 
 
@@ -196,7 +197,7 @@ def unknown_decisions(appsets: list[Deciding]) -> list[Caveat]:
         elif reason := next((check.result.unknown for check in each.checks if check.result.unknown), ""):
             by_reason[reason].append(each.name.name)
     return [
-        {"code": "decisions-unknown", "message": f"Decisions may be missing for {_some(names)}: {reason}."}
+        {"code": "decisions-unknown", "message": f"Decisions may be missing for {some_of(names)}: {reason}."}
         for reason, names in by_reason.items()
     ]
 
@@ -207,12 +208,8 @@ def _broken_decisions(appsets: list[Deciding]) -> list[Caveat]:
         for each in appsets
         if any(found.finding.severity == "error" for found in each.examination.of_appset(each.name))
     ]
-    message = f"The chain is broken for {_some(broken)}, so Argo CD does not act on what was meant. See the findings."
+    message = f"The chain is broken for {some_of(broken)}, so Argo CD does not act on what was meant. See the findings."
     return [{"code": "decisions-broken", "message": message}] if broken else []
-
-
-def _some(texts: list[str]) -> str:
-    return ", ".join(texts[:5]) + (f" and {len(texts) - 5} more" if len(texts) > 5 else "")
 
 
 def decision_rows(fleet: Fleet, appsets: list[Deciding], clusters: Collection[str]) -> Iterator[Row]:

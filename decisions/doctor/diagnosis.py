@@ -6,8 +6,7 @@ from enum import StrEnum
 
 from inventory.argocd.finding import Finding
 from inventory.kube.objects import Object
-
-NAMED_AT_MOST = 10
+from inventory.wording import some_of
 
 
 class Link(StrEnum):
@@ -28,6 +27,4 @@ class Diagnosis:
 
 
 def listed(names: Iterable[str]) -> str:
-    names = list(names)
-    more = f" and {len(names) - NAMED_AT_MOST} more" if len(names) > NAMED_AT_MOST else ""
-    return ", ".join(f"`{name}`" for name in names[:NAMED_AT_MOST]) + more
+    return some_of([f"`{name}`" for name in names])

@@ -4,19 +4,18 @@ import json
 import shlex
 from collections.abc import Iterable, Sequence
 
-import yaml
-
 from decisions import ocm
 from decisions.doctor import permissions
 from decisions.ducktype import DuckType
 from inventory.argocd.clusters import SECRET_TYPE_LABEL
+from inventory.kube import yamlwrite
 from inventory.kube.objects import GroupKind, Object, ObjectName, list_at, object_name
 
 OUTAGE_SECONDS = 3600
 
 
 def as_yaml(objects: Iterable[Object], comment: str = "") -> str:
-    text = yaml.safe_dump_all(objects, sort_keys=False, allow_unicode=True)
+    text = "---\n".join(map(yamlwrite.as_yaml, objects))
     return commented(comment, text.rstrip("\n"))
 
 

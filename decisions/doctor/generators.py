@@ -8,7 +8,7 @@ from functools import cached_property
 
 from decisions import ocm
 from decisions.doctor import fixes
-from decisions.doctor.diagnosis import NAMED_AT_MOST, Diagnosis, Link, listed
+from decisions.doctor.diagnosis import Diagnosis, Link, listed
 from decisions.doctor.permissions import STOCK_ACCOUNT, ControllerRights
 from decisions.ducktype import (
     GENERATOR_KEY,
@@ -33,6 +33,7 @@ from inventory.kube.objects import (
     object_name,
     text_at,
 )
+from inventory.wording import NAMED_AT_MOST
 
 FROZEN = "Argo CD reports an error and leaves the ApplicationSet's Applications frozen"
 PANICS = "The ApplicationSet controller panics and retries without reporting it, so the Applications are frozen"

@@ -15,7 +15,7 @@ from decisions.generators.tree import terminals
 from decisions.git.tree import repository_key
 from decisions.outcomes import ArgoError, Unknown
 from decisions.placement import placement_of
-from decisions.snapshot import LiveApplications, Snapshot
+from decisions.snapshot import LiveApplications, Snapshot, changed_names
 from inventory.argocd.clusters import IN_CLUSTER_NAME
 from inventory.kube.objects import (
     APP_PROJECT,
@@ -35,11 +35,6 @@ from inventory.kube.objects import (
 from inventory.kube.selectors import SelectorError
 
 _NO_DECISIONS = {APP_PROJECT, APPLICATION_SET, CONFIG_MAP, SECRET}
-
-
-def changed_names(before: Snapshot, after: Snapshot, kind: GroupKind) -> set[ObjectName]:
-    old, new = before.of(kind), after.of(kind)
-    return {name for name in {*old, *new} if old.get(name) is not new.get(name) and old.get(name) != new.get(name)}
 
 
 def _in_effect(appset: Object | None) -> tuple[object, object]:

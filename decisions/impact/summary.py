@@ -10,7 +10,7 @@ from decisions.impact.changes import ACTIONS
 from decisions.impact.gate import ARGO_ERROR, DELETES, exit_status
 from decisions.impact.report import Reply
 from inventory.kube.objects import Object
-from inventory.query.caveats import counted
+from inventory.wording import counted, some_of
 
 OVERRIDES = ("replicas", "images", "helm")
 _DONE = dict(zip(ACTIONS, ("deleted", "kept", "updated", "created", "unchanged"), strict=True))
@@ -58,8 +58,7 @@ def _losses(changes: list[Object]) -> list[str]:
     lines = []
     precious = list(dict.fromkeys(f"{name} on {each['cluster']}" for each in changes for name in precious_of(each)))
     if precious:
-        more = f" and {len(precious) - _PRECIOUS_NAMED} more" if len(precious) > _PRECIOUS_NAMED else ""
-        lines.append(f"Data is at stake: {', '.join(precious[:_PRECIOUS_NAMED])}{more}.")
+        lines.append(f"Data is at stake: {some_of(precious, most=_PRECIOUS_NAMED)}.")
     if destroyed := sum(change["resources"] for change in changes):
         lines.append(f"Up to {counted(destroyed, 'resource')} would be destroyed.")
     if left := sum(change["left_behind"] for change in changes):

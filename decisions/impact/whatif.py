@@ -9,7 +9,7 @@ from decisions.appset.findings import policy_findings
 from decisions.appset.model import AppSet
 from decisions.doctor.diagnosis import listed
 from decisions.generators.context import Environment
-from decisions.impact.affected import Reach, changed_names, readers_of_placement, readers_of_repositories
+from decisions.impact.affected import Reach, readers_of_placement, readers_of_repositories
 from decisions.impact.changes import Change
 from decisions.impact.compare import Comparer, plain_differences
 from decisions.impact.deletion import owner_of, removal_of_appset
@@ -19,7 +19,7 @@ from decisions.impact.reconcile import LiveState, Plan, Reconciler, due_for_dele
 from decisions.impact.report import Reply, Report
 from decisions.outcomes import ArgoError, Unknown
 from decisions.placement import Redecision, redecide
-from decisions.snapshot import LiveApplications, Snapshot
+from decisions.snapshot import LiveApplications, Snapshot, changed_names
 from inventory.kube.documents import InputError
 from inventory.kube.objects import APPLICATION, APPLICATION_SET, SECRET, Object, ObjectName, dig, list_at, object_name
 

@@ -8,8 +8,8 @@ from decisions import ocm
 from decisions.placement.engine import Scheduling
 from decisions.placement.groups import decision_objects
 from decisions.placement.hub import Hub, RealDecisions, decided_names
-from decisions.snapshot import Snapshot
-from inventory.kube.objects import GroupKind, Object, ObjectName, dig, labels_of, list_at, map_at, object_name
+from decisions.snapshot import Snapshot, changed_names
+from inventory.kube.objects import Object, ObjectName, dig, labels_of, list_at, map_at, object_name
 
 DEFAULT_SET = "default"
 
@@ -21,11 +21,6 @@ class Redecision:
     unknown: dict[ObjectName, str] = field(default_factory=dict)
     # Removals that the change only postpones, by a toleration's seconds: {"placement", "cluster", "at"}.
     later: list[dict[str, str]] = field(default_factory=list)
-
-
-def _changed(before: Snapshot, after: Snapshot, kind: GroupKind) -> set[ObjectName]:
-    old, new = before.of(kind), after.of(kind)
-    return {name for name in {*old, *new} if old.get(name) is not new.get(name) and old.get(name) != new.get(name)}
 
 
 def _admitted(before: Snapshot, cluster: Object) -> Object:
@@ -61,7 +56,7 @@ def redecide(before: Snapshot, after: Snapshot, now: datetime) -> Redecision:
 
     A decision object that the change itself sets or removes is taken as it is.
     """
-    changed = {kind: _changed(before, after, kind) for kind in ocm.API_VERSIONS}
+    changed = {kind: changed_names(before, after, kind) for kind in ocm.API_VERSIONS}
     if not any(changed.values()):
         return Redecision(after)
     clusters = after.of(ocm.MANAGED_CLUSTER)

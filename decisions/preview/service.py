@@ -27,12 +27,13 @@ from decisions.outcomes import ArgoError
 from decisions.stored import StoredApplications, snapshot_of
 from inventory.index.instances import InstanceView
 from inventory.kube.objects import APP_PROJECT, Object, object_name, text_at
-from inventory.query.caveats import caveats, counted
+from inventory.query.caveats import caveats
 from inventory.query.filters import BadQuery, Condition, Criteria
 from inventory.query.fleet import Fleet
 from inventory.query.selection import Selection
 from inventory.query.violations import new_violations
 from inventory.sources.config import current_config
+from inventory.wording import counted, some_of
 
 
 def repositories_for(fleet: Fleet | None, instance: str, folders: Mapping[str, Path]) -> Repositories:
@@ -104,7 +105,10 @@ class Asker:
             report_folders(result.report, self._environment, StoredApplications(self.view), self.folders)
         after = result.after
         projects = {object_name(each).name: each for each in after.in_namespace(APP_PROJECT, after.namespace)}
-        result.violations = new_violations(self.fleet, self.instance, projects, after.argo.settings)
+        result.violations, unlisted = new_violations(self.fleet, self.instance, projects, after.argo.settings)
+        if unlisted:
+            reasons = some_of(unlisted, separator="; ")
+            result.report.warn("sync-would-fail", f"A sync also needs its hooks and created Namespaces, but {reasons}.")
         self._note_stranded(result)
         self._add_caveats(result.report)
         return result

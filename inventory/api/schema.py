@@ -8,10 +8,11 @@ from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 from inventory.query.filters import Filters, boolean
 from inventory.query.paging import DEFAULT_LIMIT, MAX_LIMIT
 
-_JSON_TYPES: dict[type, dict[str, Any]] = {
+_JSON_TYPES: dict[object, dict[str, Any]] = {
     str: {"type": "string"},
     int: {"type": "integer"},
     bool: {"type": "boolean"},
+    bool | None: {"type": "boolean", "nullable": True},
     dict: {"type": "object"},
     list: {"type": "array", "items": {}},
 }
@@ -19,7 +20,7 @@ _JSON_TYPES: dict[type, dict[str, Any]] = {
 
 def object_schema(columns: Mapping[str, Any]) -> dict[str, Any]:
     """A column is a Python type or a schema of its own."""
-    properties = {name: _JSON_TYPES[each] if isinstance(each, type) else each for name, each in columns.items()}
+    properties = {name: each if isinstance(each, dict) else _JSON_TYPES[each] for name, each in columns.items()}
     return {"type": "object", "properties": properties, "required": list(columns)}
 
 
@@ -38,7 +39,7 @@ PAGING = [
 ]
 
 
-def list_schema(columns: Mapping[str, type]) -> dict[str, Any]:
+def list_schema(columns: Mapping[str, Any]) -> dict[str, Any]:
     link = {"type": "string", "nullable": True}
     return object_schema(
         {"count": int, "next": link, "previous": link, "results": array_of(columns), "warnings": WARNINGS}

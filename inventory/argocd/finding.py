@@ -3,6 +3,14 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+ERROR_CODES = frozenset(
+    {
+        *(f"decision-{each}" for each in ("kind-not-resource", "configmap-missing", "resource-missing", "namespace")),
+        *(f"decision-{each}" for each in ("list-key", "match-key", "forbidden")),
+        *("clusterset-unbound", "placement-misconfigured", "list-value-not-string", "duplicate-app-name"),
+        *("appset-error", "replicas-invalid", "replicas-no-target", "unknown-destination"),
+    }
+)
 WARNING_CODES = frozenset(
     {
         "decision-empty",

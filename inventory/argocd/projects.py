@@ -71,10 +71,12 @@ class ProjectRules:
                     spec[key] = [*list_at(spec, key), *inherited]
         return cls(project["metadata"]["name"], spec)
 
-    def refuses_kind(self, kind: GroupKind, name: str, namespaced: bool) -> str:
+    def refuses_kind(self, kind: GroupKind, name: str | None, namespaced: bool) -> str:
+        """With no name, only what holds for every name counts against the kind."""
         scope, named = ("namespace", None) if namespaced else ("cluster", name)
         allowing, denying = f"{scope}ResourceWhitelist", f"{scope}ResourceBlacklist"
-        if any(names_kind(entry, kind, named) for entry in list_at(self.spec, denying)):
+        denied = [each for each in list_at(self.spec, denying) if name is not None or not text_at(each, "name")]
+        if any(names_kind(entry, kind, named) for entry in denied):
             return f"{kind} is denied by `{denying}` of project {self.name}"
         allows_all = namespaced and self.spec.get(allowing) is None
         if allows_all or any(names_kind(entry, kind, named) for entry in list_at(self.spec, allowing)):

@@ -38,9 +38,16 @@ def _literal(text: str) -> str:
 
 
 def _repo_pattern(url: str) -> str:
-    """A pattern is read as a URL first, so it cannot spell an IPv6 address or a password that was not stored."""
-    origin = re.match(r"[^/]*//[^/]*[*\[][^/]*/", url)
-    return f"**/{url[origin.end() :]}" if origin else url
+    """A pattern is read as a URL first, which mangles an IPv6 address and a `*` for the password that was not stored.
+
+    What follows a `?` is left alone, so one stands in for the last letter of the scheme.
+    """
+    odd = re.fullmatch(r"([a-z]+)://([^/]*[*\[][^/]*)(/.*)", url)
+    if not odd:
+        return url
+    if odd[1] == "ssh":
+        return f"**{odd[3]}"
+    return f"{odd[1][:-1]}?://" + "*@".join(map(_literal, odd[2].split("***@"))) + odd[3]
 
 
 def _cluster_entries(kind: GroupKind, names: set[str | None], spec: Object) -> Iterator[Object]:
@@ -105,7 +112,7 @@ def refusals(rules: ProjectRules, needs: Needs, registered: list[RegisteredClust
         *(
             rules.refuses_kind(kind, name, False)
             for kind, names in sorted(needs.cluster_scoped.items())
-            for name in sorted(filter(None, names))
+            for name in sorted(names, key=str)
         ),
         *(
             rules.refuses_destination(RegisteredCluster(name, server), namespace, registered)

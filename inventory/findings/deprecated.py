@@ -8,10 +8,10 @@ import numpy as np
 from inventory.argocd.finding import Finding, Subject
 from inventory.argocd.resources import ResourceType
 from inventory.findings.registry import FleetFinding, fleet_check
-from inventory.findings.wording import some_of
 from inventory.kube.objects import ObjectName
 from inventory.kube.removals import REMOVALS, Removal
 from inventory.query.fleet import Fleet
+from inventory.wording import some_of
 
 
 def _removal(resource_type: ResourceType) -> Removal | None:

@@ -8,21 +8,15 @@ import numpy as np
 from inventory.argocd.finding import Finding, Subject
 from inventory.findings.registry import FleetFinding, fleet_check
 from inventory.index.columns import Bools
-from inventory.index.instances import InstanceView
 from inventory.index.places import Destination
-from inventory.kube.objects import SECRET
 from inventory.query.answer import Caveat
-from inventory.query.caveats import counted
 from inventory.query.fleet import Fleet
 from inventory.query.selection import Selection
+from inventory.wording import counted
 
 
 def _is_malformed(destination: Destination) -> bool:
     return bool(destination.name) == bool(destination.server)
-
-
-def _knows_clusters(view: InstanceView) -> bool:
-    return SECRET not in view.unreadable and str(SECRET) in view.row.baseline_kinds
 
 
 def _refused(fleet: Fleet, certainly: bool) -> Bools:
@@ -30,7 +24,7 @@ def _refused(fleet: Fleet, certainly: bool) -> Bools:
 
     def test(word: tuple[str, Destination]) -> bool:
         view, destination = fleet.instances[word[0]], word[1]
-        is_certain = _is_malformed(destination) or _knows_clusters(view)
+        is_certain = _is_malformed(destination) or view.knows_clusters
         return is_certain == certainly and bool(view.contents.places.resolve(destination)[1])
 
     return fleet.frame["destination"].where(test)

@@ -24,9 +24,7 @@ class FindingFilters(InstanceFilters):
     code = Match("The finding's code.")
     severity = Match("`error` or `warning`.", one_of("error", "warning"))
     object = Match("The object, as `Kind/namespace/name`; those in `also_about` count too.")
-    kubernetes = Option(
-        "Of the `deprecated-api` findings, only those for APIs that this release no longer has.", release
-    )
+    kubernetes = Option("Only the `deprecated-api` findings for APIs that this release no longer has.", release)
 
 
 @question("findings/", FindingFilters, FINDING_COLUMNS)
@@ -36,7 +34,7 @@ def findings(fleet: Fleet, criteria: Criteria) -> Answer:
     if criteria.conditions:
         rows = [row for row in rows if criteria.keeps(row | {"object": [row["object"], *row["also_about"]]})]
     if target := criteria.one("kubernetes", None):
-        rows = [row for row in rows if not row["removed_in"] or release(row["removed_in"]) <= target]
+        rows = [row for row in rows if row["removed_in"] and release(row["removed_in"]) <= target]
     scope = Selection(fleet, criteria.only(["instance"]))
     unchecked = destination_caveats(scope) if criteria.keeps({"code": "unknown-destination"}) else []
     return Answer.of_rows(rows, list(FINDING_COLUMNS), criteria, caveats(scope) + unchecked)

@@ -1,46 +1,28 @@
 """Objects that several Applications manage on one cluster."""
 
-import re
 import shlex
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
 from inventory.argocd.finding import Finding, Subject
 from inventory.findings.registry import FleetFinding, fleet_check
-from inventory.findings.wording import NAMED_AT_MOST, some_of
 from inventory.index.columns import Ints, combined, run_starts, stable_order
 from inventory.index.memory import room_for
-from inventory.index.places import Place
+from inventory.index.sameness import cluster_identity
 from inventory.kube.objects import ObjectName
 from inventory.query.fleet import Fleet
-
-_SERVICE = re.compile(r"(https?://[^/:]+\.svc)(\.cluster\.local\.?)?(:[0-9]+)?")
-_OWN_API = "https://kubernetes.default.svc"
+from inventory.wording import NAMED_AT_MOST, some_of
 
 
-def _plain(url: str) -> str:
-    return re.sub(r"^(https://[^/]+):443(?=/|$)", r"\1", url.lower().rstrip("/"))
-
-
-def _cluster_identity(fleet: Fleet, place: Place) -> Hashable:
-    """A Service's address names something only within the cluster that its instance runs in."""
-    home = _plain(fleet.instances[place.instance].row.api_server) or ("instance", place.instance)
-    if not place.server:
-        return place.instance, place.name
-    if service := _SERVICE.fullmatch(server := _plain(place.server)):
-        return home if service[1] == _OWN_API else (home, service[1], service[3])
-    return server
-
-
-def _contested(fleet: Fleet) -> dict[tuple[int, ...], list[int]]:
-    """For each set of apps, one row of every object that just those apps manage."""
+def _contested(fleet: Fleet) -> dict[tuple[tuple[int, ...], bool], list[int]]:
+    """For each set of visible apps, with or without hidden ones: one row of every object that just they manage."""
     frame = fleet.frame
-    rows = frame.resources_of(np.flatnonzero(fleet.visible))
+    rows = frame.resources_of(np.flatnonzero(frame.alive))
     slots = frame.slots["resources"].take(rows)
-    clusters = frame["place"].derive(lambda place: _cluster_identity(fleet, place))
+    clusters = frame["place"].derive(lambda place: cluster_identity(fleet.instances[place.instance], place))
     parts = (frame[name] for name in ("group_kind", "namespace", "name"))
     key, _ = combined([(clusters.codes(slots), clusters.size), *((each.codes(rows), each.size) for each in parts)])
     order = stable_order(key)
@@ -50,9 +32,11 @@ def _contested(fleet: Fleet) -> dict[tuple[int, ...], list[int]]:
     involved = np.flatnonzero(np.isin(key, disputed))
     starts = [*run_starts(key.take(involved)).tolist(), len(involved)]
     owners, examples = slots.take(involved).tolist(), rows.take(order.take(involved)).tolist()
-    found = defaultdict(list)
+    found, is_visible = defaultdict(list), fleet.visible.tolist()
     for start, stop in pairwise(starts):
-        found[tuple(dict.fromkeys(owners[start:stop]))].append(examples[start])
+        seen = [at for at in range(start, stop) if is_visible[owners[at]]]
+        if seen:
+            found[tuple(dict.fromkeys(owners[at] for at in seen)), len(seen) < stop - start].append(examples[seen[0]])
     return found
 
 
@@ -68,11 +52,13 @@ def shared_resources(fleet: Fleet) -> Iterator[FleetFinding]:
     """One finding for each set of apps, in each instance that has one of them."""
     with room_for(int(fleet.frame.sizes.sum())):
         contested = _contested(fleet)
-    for slots, rows in contested.items():
+    for (slots, has_hidden), rows in contested.items():
         found = (fleet.frame[name].values(np.array(slots)) for name in ("identity", "cluster"))
         apps = sorted(zip(*found, strict=True))
         instances = dict.fromkeys(instance for (instance, _, _), _ in apps)
-        named = some_of([f"{name} (instance {at})" if len(instances) > 1 else name for (at, name, _), _ in apps])
+        names = [f"{name} (instance {at})" if len(instances) > 1 else name for (at, name, _), _ in apps]
+        names += ["an Application that you may not see"] * has_hidden
+        named = f"{names[0]} and {names[1]} both" if len(names) == 2 else f"{some_of(names)} all"
         objects = _objects(fleet, rows)
         for instance in instances:
             here = [
@@ -80,7 +66,7 @@ def shared_resources(fleet: Fleet) -> Iterator[FleetFinding]:
             ]
             subject, cluster = here[0]
             message = (
-                f"{named} {'both' if len(apps) == 2 else 'all'} manage {objects} on {cluster}. Each sync overwrites "
+                f"{named} manage {objects} on {cluster}. Each sync overwrites "
                 "another app's version, and pruning or deleting one app can delete what another still needs."
             )
             fix = (

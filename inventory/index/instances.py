@@ -97,6 +97,10 @@ class InstanceView:
         return {parse_kind(kind): reason for kind, reason in self.row.unreadable.items()}
 
     @property
+    def knows_clusters(self) -> bool:
+        return SECRET not in self.unreadable and str(SECRET) in self.row.baseline_kinds
+
+    @property
     def stale_at(self) -> datetime | None:
         row = self.row
         if row.synced_at is None:

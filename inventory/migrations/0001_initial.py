@@ -31,6 +31,7 @@ class Migration(migrations.Migration):
                 ("sync_seconds", models.FloatField(default=0)),
                 ("failure_count", models.BigIntegerField(default=0)),
                 ("unreadable", models.JSONField(default=dict)),
+                ("left_out", models.JSONField(default=dict)),
                 ("api_resources", models.JSONField(default=dict)),
                 ("listings", models.JSONField(default=list)),
                 ("baseline_kinds", models.JSONField(default=list)),

@@ -5,8 +5,8 @@ from django.views.decorators.http import require_safe
 
 from inventory.argocd.rbac import READ_RESOURCES
 from inventory.pages.listpage import ListPage, tidy_redirect
-from inventory.query.caveats import counted
 from inventory.query.rights import access_rights
+from inventory.wording import counted
 
 _NOUNS = {
     "applications": "Application",

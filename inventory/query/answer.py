@@ -11,6 +11,18 @@ from inventory.query.fleet import Fleet
 
 Row = dict[str, Any]
 _STREAMED_AT_ONCE = 5000
+_NEVER_HOLD_A_COMMA = (
+    "instance",
+    "app",
+    "appset",
+    "project",
+    "kind",
+    "namespace",
+    "app_health",
+    "app_sync",
+    "health",
+    "sync",
+)
 
 
 class Caveat(TypedDict):
@@ -62,7 +74,7 @@ class Question:
     path: str
     summary: str
     filters: type[Filters]
-    columns: Mapping[str, type]  # a row's keys and their JSON types
+    columns: Mapping[str, Any]  # a row's keys and their JSON types
     answer: Callable[[Fleet, Criteria], Answer]
 
     def ask(self, fleet: Fleet, params: Params) -> Answer:
@@ -72,6 +84,11 @@ class Question:
             names = ", ".join(f"`{name}`" for name in criteria.left_empty)
             message = f'{names} has no value and filters nothing. Write `-` for "has none".'
             answer.warnings = [*answer.warnings, {"code": "empty-filter", "message": message}]
+        for name in (
+            each.name for each in criteria.conditions if each.name in _NEVER_HOLD_A_COMMA and "," in str(each.values[0])
+        ):
+            message = f"No {name} holds a comma. To ask for several, repeat `{name}`."
+            answer.warnings = [*answer.warnings, {"code": "comma-in-filter", "message": message}]
         return answer
 
 
@@ -79,7 +96,7 @@ QUESTIONS: dict[str, Question] = {}
 
 
 def question(
-    path: str, filters: type[Filters], columns: Mapping[str, type]
+    path: str, filters: type[Filters], columns: Mapping[str, Any]
 ) -> Callable[[Callable[[Fleet, Criteria], Answer]], Question]:
     """Declare a list route; the function's docstring is its summary."""
 

@@ -3,11 +3,14 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
+import numpy as np
+
 from inventory.index.instances import InstanceView
 from inventory.query.answer import Caveat
 from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
 from inventory.query.selection import Selection
+from inventory.wording import counted
 
 _CONSEQUENCE = {
     "partial": "some of its data is missing or old",
@@ -18,10 +21,6 @@ _CONSEQUENCE = {
 
 def timestamp(moment: datetime | None) -> str:
     return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z") if moment else ""
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def instance_error(fleet: Fleet, view: InstanceView) -> str:
@@ -85,4 +84,21 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     if "cluster_label" in used and not all(fleet.access[view.name].sees_all_clusters for view in in_scope):
         message = "Only the labels of clusters that you may get count; apps on other clusters do not match."
         found.append({"code": "clusters-hidden", "message": message})
+    if not frame.is_history and used & {"cluster", "cluster_label", "missing"}:
+        found += _without_secrets(selection, [view.name for view in in_scope if not view.knows_clusters], used)
     return found
+
+
+def _without_secrets(selection: Selection, instances: list[str], used: set[str]) -> list[Caveat]:
+    """Only its secret gives a cluster labels, ties its name to its URL, and shows it while it has no app."""
+    if not instances:
+        return []
+    scope = selection.without(["cluster", "cluster_label"]).in_scope
+    places = [each for each in set(selection.frame["place"].values(np.flatnonzero(scope))) if not each.secrets]
+    ways = {name: {bool(each.server) for each in places if each.instance == name} for name in instances}
+    affected = [name for name in instances if len(ways[name]) > (0 if used & {"cluster_label", "missing"} else 1)]
+    message = (
+        f"The cluster secrets of {', '.join(affected)} were not read. So clusters have no labels, those without apps "
+        "are missing, and one that apps name both by name and by URL counts as two."
+    )
+    return [{"code": "clusters-not-read", "message": message}] if affected else []

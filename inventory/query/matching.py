@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER
 from inventory.index.columns import Bools
 from inventory.index.frame import Frame
 from inventory.index.places import Place, shown_name
@@ -36,7 +37,7 @@ def _image_names(image: str) -> set[str]:
 
 
 def _repo_key(url: str) -> str:
-    return url.lower().rstrip("/").removesuffix(".git")
+    return re.sub(r"://[^/]*@", "://", url.lower()).rstrip("/").removesuffix(".git")
 
 
 def _word_test(name: str, values: tuple[Any, ...]) -> Callable[[Any], object] | None:
@@ -82,6 +83,8 @@ def place_matches(fleet: Fleet, place: Place, condition: Condition) -> bool:
         return (place.instance in values) != negated
     if name == "cluster":
         known_as = {place.name, place.server or place.name}
+        if place.server == IN_CLUSTER_SERVER:
+            known_as.add(IN_CLUSTER_NAME)
         if len(place.secrets) > 1 and fleet.sees_place(place):
             known_as.update(map(shown_name, place.secrets))
         return any(value.rstrip("/") in known_as for value in values) != negated

@@ -8,6 +8,7 @@ import numpy as np
 
 from inventory.argocd.clusters import SECRET_TYPE_LABEL
 from inventory.index.places import Place, shown_name
+from inventory.index.sameness import cluster_identity
 from inventory.kube.objects import Object, labels_of, list_at, map_at, object_name, text_at
 from inventory.query.answer import Answer, Row, question
 from inventory.query.caveats import caveats, instance_caveats, instance_error, instances_in_scope, timestamp
@@ -15,6 +16,7 @@ from inventory.query.filters import ClusterFilters, Criteria, InstanceFilters, L
 from inventory.query.fleet import Fleet
 from inventory.query.matching import APP_FILTERS, PLACE_FILTERS, RESOURCE_FILTERS, place_matches
 from inventory.query.selection import Selection
+from inventory.wording import some_of
 
 _TOTALS: dict[str, type] = {"apps": int, "resources": int, "health": dict}
 _NAMED: dict[str, type] = {"instance": str, "name": str}
@@ -62,6 +64,18 @@ def cluster_row(place: Place) -> Row:
     }
 
 
+def _matched_elsewhere(selection: Selection, rows: list[Row]) -> list[str]:
+    fleet, lacking = selection.fleet, {(row["instance"], row["name"], row["server"]) for row in rows}
+    places = set(fleet.frame["place"].values(np.flatnonzero(selection.without(["cluster", "cluster_label"]).apps)))
+    matched = {cluster_identity(fleet.instances[place.instance], place) for place in places}
+    return [
+        f"{place.name} of {place.instance}"
+        for place in fleet.places
+        if (place.instance, place.name, place.server) in lacking
+        and cluster_identity(fleet.instances[place.instance], place) in matched
+    ]
+
+
 @question("clusters/", ClusterFilters, CLUSTER_COLUMNS)
 def clusters(fleet: Fleet, criteria: Criteria) -> Answer:
     """Clusters with their matching apps and resources or, with missing=true, those that have no match."""
@@ -78,6 +92,9 @@ def clusters(fleet: Fleet, criteria: Criteria) -> Answer:
     if missing and not all(fleet.sees_all_apps(view.name) for view in instances_in_scope(fleet, criteria)):
         message = "Only Applications that you may get count, so a cluster may have a match that you cannot see."
         warnings.append({"code": "apps-hidden", "message": message})
+    if missing and (elsewhere := _matched_elsewhere(selection, rows)):
+        message = f"{some_of(elsewhere)} may lack nothing: another instance has a match on the same cluster."
+        warnings.append({"code": "matched-elsewhere", "message": message})
     return Answer.of_rows(rows, list(CLUSTER_COLUMNS), criteria, warnings)
 
 

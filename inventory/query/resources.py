@@ -13,6 +13,7 @@ from inventory.query.answer import Answer, Caveat, Row, ordering_of, question
 from inventory.query.caveats import caveats, instances_in_scope, timestamp
 from inventory.query.filters import Criteria, HistoryFilters, ResourceFilters
 from inventory.query.fleet import Fleet
+from inventory.query.matching import APP_FILTERS
 from inventory.query.selection import Selection
 
 _APP_KEYS = ("instance", "cluster", "server", "project", "appset", "app", "app_namespace", "app_sync", "app_health")
@@ -89,7 +90,9 @@ def resources(fleet: Fleet, criteria: Criteria) -> Answer:
 
 def history_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
     since = max(criteria.values("since"), default=None)
-    return [
+    # The changes of an app that Argo CD cannot compare are recorded only once it can again.
+    today = caveats(Selection(fleet, criteria.only(APP_FILTERS).without(["event", "since", "until"])))
+    return [each for each in today if each["code"] == "apps-not-compared"] + [
         {
             "code": "history-shortened",
             "message": f"History of {view.name} reached its size limit and starts at {cut:%Y-%m-%d %H:%M} UTC, "

@@ -9,10 +9,11 @@ from inventory.index.columns import combined, stable_order
 from inventory.index.memory import room_for
 from inventory.kube.objects import object_name
 from inventory.query.answer import Answer, Row, question
-from inventory.query.caveats import counted, instance_caveats
+from inventory.query.caveats import instance_caveats
 from inventory.query.filters import Criteria, Filters, Option
 from inventory.query.fleet import Fleet
 from inventory.query.selection import Selection
+from inventory.wording import counted
 
 SEARCH_COLUMNS = dict.fromkeys(("type", "name", "instance", "namespace", "detail"), str)
 _OF_EACH_SORT = 5

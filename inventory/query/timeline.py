@@ -12,10 +12,11 @@ from inventory.argocd.happening import Happening
 from inventory.caching import Memo
 from inventory.models import TimelineEvent
 from inventory.query.answer import Answer, Row, question
-from inventory.query.caveats import counted, instance_caveats, instances_in_scope, timestamp
+from inventory.query.caveats import instance_caveats, instances_in_scope, timestamp
 from inventory.query.filters import Criteria, HistoryFilters, InstanceFilters
 from inventory.query.fleet import Fleet
 from inventory.query.resources import history_caveats
+from inventory.wording import counted
 
 TIMELINE_COLUMNS: dict[str, type] = dict.fromkeys(("instance", "started_at", "ended_at", "summary"), str)
 TIMELINE_COLUMNS |= {

@@ -2,33 +2,24 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from inventory.argocd.clusters import ClusterRegistry, RegisteredCluster, UnknownDestination
+from inventory.argocd.clusters import RegisteredCluster
 from inventory.argocd.projects import ProjectRules
+from inventory.argocd.tightening import refusals
 from inventory.index.instances import Contents
 from inventory.index.table import Entry
-from inventory.kube.objects import APP_PROJECT, GroupKind, Object
+from inventory.kube.objects import GroupKind, Object
 from inventory.query.answer import Row
 from inventory.query.fleet import Fleet
+from inventory.query.needs import apps_of_project, destination_of, needs_of, projects_by_name
 from inventory.query.resources import resource_rows
+from inventory.query.selection import Selection
 
+_STOPS_THE_APP = ", so the app cannot sync"
 _RESOURCE_KEYS = ("group_kind", "namespace", "name")
-
-
-def projects_by_name(contents: Contents) -> dict[str, Object]:
-    return {project["metadata"]["name"]: project for project in contents.all_own(APP_PROJECT)}
-
-
-def destination_of(entry: Entry, registry: ClusterRegistry) -> RegisteredCluster:
-    """The cluster that a project's `destinations` are compared with; as written if it is not registered."""
-    outline = entry.outline
-    name, server = outline["destination_name"], outline["destination_server"]
-    try:
-        return registry.resolve(name, server)
-    except UnknownDestination:
-        return RegisteredCluster(name, server.rstrip("/"))
 
 
 class _Judge:
@@ -50,7 +41,7 @@ class _Judge:
     def reasons(self, entry: Entry, resources: list[tuple[GroupKind, str, str]]) -> Iterator[str]:
         """For each resource of an app, why it is forbidden. What is wrong with the app stops them all."""
         if self._rules is None:
-            yield from [f"project {self._name} does not exist, so the app cannot sync"] * len(resources)
+            yield from [f"project {self._name} does not exist{_STOPS_THE_APP}"] * len(resources)
             return
         outline, cluster = entry.outline, destination_of(entry, self._contents.places.registry)
         about_app = (
@@ -58,7 +49,7 @@ class _Judge:
             *(self._rules.refuses_repo(source["repo"]) for source in outline["sources"]),
             self._destination(cluster.name, cluster.server, outline["destination_namespace"]),
         )
-        stops_all = next((f"{reason}, so the app cannot sync" for reason in about_app if reason), "")
+        stops_all = next((reason + _STOPS_THE_APP for reason in about_app if reason), "")
         for kind, namespace, name in resources:
             yield (
                 stops_all
@@ -67,31 +58,46 @@ class _Judge:
             )
 
 
+class Violations(NamedTuple):
+    rows: list[Row]  # as in `resources/`, with `reason`
+    # What is forbidden although it is in no list of resources: hooks that were cleaned up, created Namespaces.
+    unlisted: list[str]
+
+
+def _newly_forbidden(selection: Selection, old: _Judge | None, new: _Judge) -> Iterator[tuple[int, str]]:
+    frame = selection.frame
+    for slot in frame.order[selection.apps.take(frame.order)].tolist():
+        entry, rows = frame.entries[slot], frame.resources_of(np.array([slot]))
+        resources = list(zip(*(frame[key].values(rows) for key in _RESOURCE_KEYS), strict=True))
+        already = old.reasons(entry, resources) if old else [""] * len(resources)
+        for row, was, reason in zip(rows.tolist(), already, new.reasons(entry, resources), strict=True):
+            if reason and not was:
+                yield row, reason
+
+
 def new_violations(
     fleet: Fleet, instance: str, projects: Mapping[str, Object], settings: Mapping[str, str]
-) -> list[Row]:
-    """`resources/` rows, with `reason`, that are permitted now but not under these projects and this argocd-cm.
+) -> Violations:
+    """What is permitted now, but not under these projects and this argocd-cm.
 
     `projects` are all that the instance would have, by name. Only the viewer's apps are judged.
     """
-    frame, contents = fleet.frame, fleet.instances[instance].contents
-    now = projects_by_name(contents)
-    rows, reasons = [], []
+    contents = fleet.instances[instance].contents
+    now, registered = projects_by_name(contents), contents.places.registry.clusters
+    reasons: dict[int, str] = {}
+    unlisted = []
     for name in sorted({*now, *projects}):
         before = ProjectRules.of(now[name], now, contents.argo.settings) if name in now else None
         after = ProjectRules.of(projects[name], projects, settings) if name in projects else None
         if before == after:
             continue
         # Where the project is not stored, it may only be unread, so all that the new one forbids is news.
-        old, new = before and _Judge(name, before, contents), _Judge(name, after, contents)
-        mine = fleet.visible & frame["instance"].among([instance]) & frame["project"].among([name])
-        for slot in frame.order[mine.take(frame.order)].tolist():
-            entry, positions = frame.entries[slot], frame.resources_of(np.array([slot]))
-            resources = list(zip(*(frame[key].values(positions) for key in _RESOURCE_KEYS), strict=True))
-            already = old.reasons(entry, resources) if old else [""] * len(resources)
-            for position, was, reason in zip(positions.tolist(), already, new.reasons(entry, resources), strict=True):
-                if reason and not was:
-                    rows.append(position)
-                    reasons.append(reason)
-    found = resource_rows(fleet, np.array(rows, np.int64))
-    return [row | {"reason": reason} for row, reason in zip(found, reasons, strict=True)]
+        selection, old = apps_of_project(fleet, instance, name), _Judge(name, before, contents) if before else None
+        reasons.update(_newly_forbidden(selection, old, _Judge(name, after, contents)))
+        if after:
+            needs = needs_of(selection, instance)
+            told = {each.removesuffix(_STOPS_THE_APP) for each in reasons.values()}
+            told.update(refusals(before, needs, registered) if before else ())
+            unlisted += [each for each in refusals(after, needs, registered) if each not in told]
+    rows = resource_rows(fleet, np.array(list(reasons), np.int64))
+    return Violations([row | {"reason": reason} for row, reason in zip(rows, reasons.values(), strict=True)], unlisted)

@@ -119,10 +119,22 @@ def _read(stream: IO[bytes], source: str, skipped: Skipped, max_bytes: int = MAX
     try:
         text = CleanText(stream, max_bytes)
         is_json = _JSON_START.match(text.head) and "\n---" not in text.head
+        last: Entry | None = None
         for entry in stream_json(text) if is_json else stream_yaml(text):
             yield from _objects_of(entry, source, skipped)
+            if last and _is_a_page(last) and text_at(entry.value, "kind") != text_at(last.value, "kind"):
+                break
+            last = entry
+        if last and _is_a_page(last):
+            raise InputError(
+                "the list is cut off: it has `metadata.continue`, but its next page does not follow", last.line
+            )
     except InputError as error:
         raise InputError(error.cause, error.line, source) from None
+
+
+def _is_a_page(entry: Entry) -> bool:
+    return bool(text_at(entry.enclosing, "metadata", "continue"))
 
 
 def _objects_of(entry: Entry, source: str, skipped: Skipped) -> Iterator[Located]:

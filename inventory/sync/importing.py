@@ -3,7 +3,7 @@
 import pickle
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import IO, Any
@@ -17,14 +17,14 @@ from inventory.kube import objects
 from inventory.kube.documents import InputError
 from inventory.kube.objects import GroupKind, MalformedObject, Object, ObjectName, group_kind, object_name, text_at
 from inventory.kube.trim import to_json
-from inventory.models import Instance
+from inventory.models import Application, Instance
 from inventory.sources.files import Located
 from inventory.sync import store
 from inventory.sync.journal import expire_history
 from inventory.sync.kinds import KINDS, ApiResource, Kind, Scope, kind_of, provided_kinds
 from inventory.sync.lock import instance_lock
 from inventory.sync.records import Record, to_record
-from inventory.sync.report import Progress, malformed_summary, no_progress
+from inventory.sync.report import Progress, malformed_summary, no_progress, storable
 
 _CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
 _OWN_CONFIG_MAPS = (SETTINGS_CONFIG_MAP, PARAMS_CONFIG_MAP, RBAC_CONFIG_MAP)
@@ -90,7 +90,7 @@ class _Import:
         self.result = ImportResult()
         # For each kind: the name, version, digest, place in the input and position in the spool of each object.
         self._records: dict[GroupKind, list[tuple[ObjectName, int, str, str, int]]] = defaultdict(list)
-        self._malformed: dict[GroupKind, set[ObjectName]] = defaultdict(set)
+        self._malformed: dict[GroupKind, dict[ObjectName, str]] = defaultdict(dict)
         self._maybe_decisions: dict[GroupKind, list[int]] = defaultdict(list)
         self._from_crds: dict[str, dict[str, ApiResource]] = defaultdict(dict)
         self._from_objects: dict[str, dict[str, ApiResource]] = defaultdict(dict)
@@ -137,8 +137,8 @@ class _Import:
             record = to_record(kind, kind.in_namespace(located.obj, ""))
         except MalformedObject as error:
             name = object_name(located.obj)
-            self._malformed[kind.group_kind].add(name)
             self.result.malformed.append(f"{located.place}: {kind.group_kind.kind} {name}: {error}")
+            self._malformed[kind.group_kind][name] = self.result.malformed[-1]
         else:
             entry = (record.name, record.version, record.digest, located.place, self._spool.add(record))
             self._records[kind.group_kind].append(entry)
@@ -164,6 +164,11 @@ class _Import:
     def store(self, name: str, namespace: str) -> ImportResult:
         result, row = self.result, Instance.objects.filter(name=name).first()
         self.namespace = result.namespace = namespace or self._own_namespace(row.namespace if row else "argocd")
+        if others := self._signs[1] - {"", self.namespace}:
+            result.notes.append(
+                f"some Applications are of the Argo CD in {' and '.join(sorted(others))}, but get the clusters and "
+                f"rights of the one in {self.namespace}; import each into an --instance of its own"
+            )
         if row or self._records:
             self._row = row or Instance.objects.create(name=name, imported=True, error=_UNFINISHED)
             self._store_everything()
@@ -184,13 +189,17 @@ class _Import:
                 self._keep(kind, self._spool.get(position))
             self._store_kind(kind)
         if row.imported:
-            error = "\n".join(malformed_summary(result.malformed))
+            error = "\n".join(malformed_summary([*row.left_out.values(), *result.malformed]))
             for api_version, served in self._from_crds.items():
                 row.api_resources.setdefault(api_version, {}).update({key: each.kind for key, each in served.items()})
+            # One ConfigMap must not make yesterday's Applications look fresh.
+            has_apps = Application.objects.filter(instance=row).exists()
+            is_renewed = objects.APPLICATION.kind in result.read or not has_apps or row.synced_at is None
             instance.update(
                 state="partial" if error else "ok",
                 error=error,
-                synced_at=timezone.now() if result.read else row.synced_at,
+                left_out=row.left_out,
+                synced_at=timezone.now() if is_renewed else row.synced_at,
                 baseline_kinds=sorted({*row.baseline_kinds, *map(str, self._records)}),
                 api_resources=row.api_resources,
             )
@@ -230,6 +239,8 @@ class _Import:
 
     def _store_kind(self, kind: Kind) -> None:
         positions = self._positions(kind)
+        malformed = {self._placed(kind, name): why for name, why in self._malformed[kind.group_kind].items()}
+        self._remember_left_out(kind, positions.keys(), malformed)
         if not positions:
             return
         kind_store = store.Store(self._row.pk, kind, self.result.tally)
@@ -238,5 +249,23 @@ class _Import:
             self.result.read[kind.group_kind.kind] += len(batch)
             self._progress(f"storing {kind.plural}", self.result.read[kind.group_kind.kind], len(positions))
         if self._prune:
-            spared = {self._placed(kind, name) for name in self._malformed[kind.group_kind]}
-            kind_store.prune({*positions, *spared}, 0, store.imported)
+            kind_store.prune({*positions, *malformed, *self._never_pruned(kind, positions)}, 0, store.imported)
+
+    def _never_pruned(self, kind: Kind, given: Collection[ObjectName]) -> list[ObjectName]:
+        """`argocd admin export` leaves this ConfigMap out, and without it a deletion can read as harmless."""
+        name = ObjectName(self.namespace, PARAMS_CONFIG_MAP)
+        if kind.group_kind != objects.CONFIG_MAP or name in given or name not in self.stored(kind.group_kind):
+            return []
+        self.result.notes.append(
+            f"{PARAMS_CONFIG_MAP} is kept, since exports never have it; import an empty one to reset it"
+        )
+        return [name]
+
+    def _remember_left_out(self, kind: Kind, given: Collection[ObjectName], malformed: dict[ObjectName, str]) -> None:
+        """The instance stays partial until a malformed object comes again whole, or a pruning import lacks it."""
+        prefix, left_out = f"{kind.group_kind}/", self._row.left_out
+        mended = {f"{prefix}{name}" for name in given} if left_out else set()
+        for key in list(left_out):
+            if key in mended or (self._prune and given and key.startswith(prefix)):
+                del left_out[key]
+        left_out.update({storable(f"{prefix}{name}"): storable(why) for name, why in malformed.items() if name.name})

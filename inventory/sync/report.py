@@ -16,5 +16,9 @@ def malformed_summary(problems: list[str]) -> list[str]:
     lines = [f"left out as malformed: {problem}" for problem in problems[:_NAMED_AT_MOST]]
     if len(problems) > _NAMED_AT_MOST:
         lines.append(f"and {len(problems) - _NAMED_AT_MOST:,} more malformed objects")
-    # Names from a file may hold anything, and PostgreSQL takes neither NUL nor half a surrogate pair.
-    return ["".join(each if each.isprintable() else "?" for each in line) for line in lines]
+    return list(map(storable, lines))
+
+
+def storable(text: str) -> str:
+    """Names from a file may hold anything, and PostgreSQL takes neither NUL nor half a surrogate pair."""
+    return "".join(each if each.isprintable() else "?" for each in text)

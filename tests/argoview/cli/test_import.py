@@ -1,9 +1,12 @@
 import json
+from datetime import timedelta
 
 import pytest
 import yaml
 from django.db import connection
+from django.utils import timezone
 
+from inventory.models import Instance, StoredObject
 from tests.support.manifests import application, application_set, cluster_secret, config_map, manifest, server_of
 
 
@@ -96,6 +99,35 @@ def test_a_malformed_application_is_reported_spared_and_stops_no_other(imports, 
     assert (ran.code, names(api)) == (0, ["fine", "odd"])
     assert "dump.yaml, line 1: Application argocd/odd: `status.resources` must be a list" in ran.err
     assert api.warnings("resources/") == ["instance-not-ok"]
+
+    imports(cluster_secret("east"))
+    assert api.column("state", "instances/") == ["partial"]
+    imports(application("odd", ["Job"]))
+    assert api.column("state", "instances/") == ["ok"]
+
+
+def test_other_objects_do_not_make_old_applications_fresh(imports, api):
+    imports(application("a"))
+    Instance.objects.update(synced_at=timezone.now() - timedelta(hours=2))
+    imports(cluster_secret("east"))
+
+    assert api.column("state", "instances/") == ["stale"]
+
+
+def test_pruning_with_an_export_keeps_the_controllers_parameters(imports):
+    imports(
+        config_map("argocd-cmd-params-cm", {"applicationsetcontroller.policy": "sync"}),
+        config_map("argocd-rbac-cm", {}),
+    )
+    ran = imports(config_map("argocd-cm", {}), flags=["--prune"])
+
+    assert set(StoredObject.objects.values_list("name", flat=True)) == {"argocd-cm", "argocd-cmd-params-cm"}
+    assert "argocd-cmd-params-cm is kept" in ran.err
+
+
+def test_two_argo_cds_in_one_dump_are_pointed_out(imports):
+    ran = imports(config_map("argocd-cm", {}), application("a", status={"controllerNamespace": "second"}))
+    assert "of the Argo CD in second" in ran.err
 
 
 @pytest.mark.parametrize(

@@ -55,3 +55,9 @@ def test_no_control_character_reaches_the_terminal(load, cli, output):
     printed = cli("resources", "--app", "odd", "-o", output).out
     assert "[2J" in printed
     assert printed.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("words", ["--code deprecated_api", "--instance nope"])
+def test_a_typo_is_no_clean_bill_of_health(cli, words):
+    assert cli("doctor", *words.split()).code == 2
+    assert cli("doctor", "--code", "deprecated-api", "--instance", "default").code == 0

@@ -62,16 +62,20 @@ def test_a_shared_object_names_no_hidden_app(load, api):
     ]
     load(policy("p, ana, applications, get, shop/*, allow", "p, bo, applications, get, shop/a, allow"), *apps)
 
-    assert found(api.as_user("ana"), "shared-resource")[0]["message"].startswith("a and b both")
-    assert found(api.as_user("bo"), "shared-resource") == []
+    assert found(api.as_user("ana"), "shared-resource")[0]["message"].startswith("a, b, an Application that you")
+    (finding,) = found(api.as_user("bo"), "shared-resource")
+    assert finding["message"].startswith("a and an Application that you may not see both manage")
+    assert (finding["object"], finding["also_about"]) == ("Application/argocd/a", [])
+    assert found(api.as_user("nobody"), "shared-resource") == []
 
 
 @pytest.mark.parametrize(("release", "removed"), [("1.21", []), ("1.22", ["1.22"]), ("v1.25.3", ["1.22", "1.25"])])
 def test_removed_apis_by_target_release(load, api, release, removed):
     ingress = resource("Ingress", "web", group="extensions", version="v1beta1")
+    load(application("x", [SETTINGS]), application("y", [SETTINGS]))
     load(application("a", [ingress, "Deployment"]), application("b", [resource("CronJob", "x", version="v1beta1")]))
 
-    assert [row["removed_in"] for row in found(api, "deprecated-api", kubernetes=release)] == removed
+    assert [row["removed_in"] for row in api.results("findings/", kubernetes=release)] == removed
     message = found(api, "deprecated-api")[0]["message"]
     assert "`extensions/v1beta1`, which Kubernetes 1.22 removes" in message
     assert "`networking.k8s.io/v1`" in message

@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 
+from inventory.argocd.projects import ProjectRules
 from tests.support.manifests import REPO, app_project, application, cluster_secret, policy, resource, server_of
 
 ROLES = [{"name": "ci", "policies": ["p, proj:shop:ci, applications, sync, shop/*, allow"]}]
@@ -143,3 +144,24 @@ def test_a_changed_project_lists_what_it_would_forbid(api, change, forbidden, re
 def test_what_is_forbidden_already_is_not_blamed_on_the_change(load, api):
     load(app_project("shop", clusterResourceWhitelist=[]))
     assert violations(api, app_project("shop", clusterResourceWhitelist=[], description="new")) == {}
+
+
+def test_forbidding_a_cleaned_up_hook_or_a_created_namespace_is_a_warning(api):
+    project = app_project("shop", clusterResourceWhitelist=[{"group": "*", "kind": "ClusterRole"}])
+    reply = api.post("whatif/", {"instance": "default", "manifest": json.dumps(project)}).json()
+
+    (warning,) = reply["warnings"]
+    assert (reply["violations"], warning["code"]) == ([], "sync-would-fail")
+    assert "Namespace is not in" in warning["message"]
+    assert "ClusterRoleBinding.rbac.authorization.k8s.io is not in" in warning["message"]
+
+
+def test_a_password_in_a_repositorys_url_does_not_open_other_hosts(load, api):
+    url = "https://ci:hunter2@git.example.com/org/infra.git"
+    load(application("infra", project="shop", spec={"source": {"repoURL": url}}))
+    rules = ProjectRules("shop", suggestion(api)["spec"])
+
+    assert not rules.refuses_repo(url)
+    assert rules.refuses_repo(url.replace("git.example.com", "other.example.com"))
+    for written in (url, url.replace("ci:hunter2@", "")):
+        assert api.column("name", "applications/", repo=written) == ["infra"]

@@ -22,7 +22,7 @@ def test_the_cluster_of_a_row(load, api, destination, secrets, shown):
     load(application("a", ["Service"], cluster=destination), *secrets)
 
     assert api.column("cluster", "resources/") == [shown]
-    assert api.json("resources/", cluster=shown)["count"] == 1
+    assert [api.json("resources/", cluster=each)["count"] for each in (shown, destination)] == [1, 1]
 
 
 def test_a_secret_that_arrives_later_names_the_cluster(load, api):

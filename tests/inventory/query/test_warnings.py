@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from inventory.models import Instance
-from tests.support.manifests import application, cluster_secret
+from tests.support.manifests import application, cluster_secret, server_of
 
 ARGO_CD_3 = application("web", ["Deployment"], health="Degraded", status={"resourceHealthSource": "appTree"})
 
@@ -75,3 +75,35 @@ def test_an_import_is_fresh_for_an_hour(load, api, minutes, state):
 
 def test_no_data_at_all_is_not_an_empty_fleet(api):
     assert api.warnings("resources/") == ["no-instances"]
+
+
+def test_without_cluster_secrets_cluster_questions_are_doubtful(load, api):
+    load(application("a", cluster="east"))
+    assert api.warnings("applications/", cluster_label="env=prod") == ["clusters-not-read"]
+    assert api.warnings("clusters/", kind="Job", missing="true") == ["clusters-not-read"]
+    assert api.warnings("applications/", cluster="east") == []
+
+    load(application("b", cluster=server_of("east")))
+    assert api.warnings("applications/", cluster="east") == ["clusters-not-read"]
+    load(cluster_secret("east"))
+    assert api.warnings("applications/", cluster="east", cluster_label="env=prod") == []
+
+
+def test_a_cluster_may_get_its_add_on_from_another_instance(load, api):
+    load(cluster_secret("east"), application("agent", ["DaemonSet"], cluster="east"), instance="platform")
+    load(cluster_secret("shop", {"env": "prod"}, server_of("east")), cluster_secret("west", {"env": "prod"}))
+
+    reply = api.json("clusters/", kind="DaemonSet", cluster_label="env=prod", missing="true")
+    assert [row["name"] for row in reply["results"]] == ["shop", "west"]
+    assert reply["warnings"][0]["message"].startswith("shop of default may lack nothing")
+
+
+def test_history_waits_for_apps_that_are_not_compared(load, api):
+    load(application("broken", sync="Unknown"))
+    assert api.warnings("history/", kind="Job", since="7d") == ["apps-not-compared"]
+
+
+def test_a_list_with_commas_is_pointed_out(load, api):
+    load(ARGO_CD_3)
+    assert api.warnings("resources/", kind="Service,Deployment") == ["comma-in-filter"]
+    assert api.column("name", "applications/", app_health="degraded") == ["web"]

@@ -22,7 +22,12 @@ JSON = json.dumps(LIST, indent=4, ensure_ascii=False)
 BARE = [{key: value for key, value in app.items() if key not in ("apiVersion", "kind")} for app in APPS]
 WARNINGS = "Warning: v1 is deprecated\nW0102 10:00:00.000001 1 warnings.go:70] something: odd\n"
 
+PAGES = [
+    LIST | {"items": [app], "metadata": {"continue": token}} for app, token in zip(APPS, ("more", ""), strict=True)
+]
+
 SHAPES = {
+    "all pages of a list": "".join(map(json.dumps, PAGES)),
     "documents": YAML,
     "empty documents": f"---\n---\n# nothing\n---\n{YAML}---\n...\n",
     "Helm's output": "".join(f"---\n# Source: chart/templates/app.yaml\n{yaml.safe_dump(app)}" for app in APPS),
@@ -71,6 +76,11 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'
 BROKEN = {
     "cut JSON": (JSON[: JSON.index('"b"')].encode(), r"line \d+: the JSON ends early"),
     "a cut YAML List": (yaml.safe_dump(LIST).removesuffix("kind: List\n").encode(), r"line \d+: the list ends before"),
+    "one page of a list": (json.dumps(PAGES[0]).encode(), "line 1: the list is cut off"),
+    "one page as YAML": (
+        yaml.safe_dump_all([PAGES[0], {"apiVersion": "v1", "kind": "A"}]).encode(),
+        "the list is cut off",
+    ),
     "cut gzip": (gzip.compress(YAML.encode())[:-20], "gzip data ends early"),
     "a tab": (b"kind: A\nspec:\n\ta: 1\n", "line 3: not valid YAML.*indent with spaces"),
     "a Markdown fence": (b"```yaml\nkind: A\n```\n", "line 1: .*remove the Markdown fence"),

@@ -1,0 +1,15 @@
+"""Numbers and lists in messages."""
+
+from collections.abc import Sequence
+
+NAMED_AT_MOST = 10
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some_of(names: Sequence[str], total: int = 0, most: int = NAMED_AT_MOST, separator: str = ", ") -> str:
+    """The first few, and how many more there are."""
+    more = max(total, len(names)) - len(names[:most])
+    return separator.join(names[:most]) + (f" and {more:,} more" if more else "")
