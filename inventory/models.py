@@ -5,6 +5,12 @@ import uuid
 from django.db import models
 
 
+class JsonText(models.TextField):
+    def get_placeholder(self, value: object, compiler: object, connection: object) -> str:
+        """Without one, Django sends a batch to PostgreSQL as arrays, and escaping their quotes triples a sync."""
+        return "%s"
+
+
 class Instance(models.Model):
     name = models.TextField(unique=True)
     # Tells a process's index that an instance of the same name, or a restored database, is another one.
@@ -56,10 +62,10 @@ class Stored(Versioned):
 class Application(Stored):
     """An Application and all its resources are one row, so no reader can see half of one."""
 
-    outline = models.TextField()
-    status = models.TextField()
-    resources = models.TextField()
-    manifest = models.TextField()
+    outline = JsonText()
+    status = JsonText()
+    resources = JsonText()
+    manifest = JsonText()
     # While Argo CD cannot compare the app: the outline and resources from when it last could, for history.
     last_compared = models.TextField(default="")
 
@@ -72,7 +78,7 @@ class StoredObject(Stored):
     """A trimmed object of any other kind."""
 
     kind = models.TextField()  # Kind.group
-    body = models.TextField()
+    body = JsonText()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["instance", "kind", "name", "namespace"], name="one_object")]
@@ -100,9 +106,9 @@ class ResourceChange(models.Model):
     namespace = models.TextField()
     name = models.TextField()
     cluster = models.TextField()
-    outline = models.TextField()
-    status = models.TextField()
-    resources = models.TextField()
+    outline = JsonText()
+    status = JsonText()
+    resources = JsonText()
 
     class Meta:
         indexes = [
@@ -115,7 +121,7 @@ class TimelineEvent(models.Model):
     instance = models.ForeignKey(Instance, models.CASCADE, db_index=False)
     at = models.DateTimeField()
     type = models.TextField()
-    body = models.TextField()  # a Happening
+    body = JsonText()  # a Happening
 
     class Meta:
         indexes = [models.Index(fields=["instance", "at"], name="timeline_by_time")]

@@ -5,6 +5,8 @@ import uuid
 import django.db.models.deletion
 from django.db import migrations, models
 
+import inventory.models
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -50,10 +52,10 @@ class Migration(migrations.Migration):
                 ("revision", models.BigIntegerField()),
                 ("uid", models.TextField()),
                 ("digest", models.TextField()),
-                ("outline", models.TextField()),
-                ("status", models.TextField()),
-                ("resources", models.TextField()),
-                ("manifest", models.TextField()),
+                ("outline", inventory.models.JsonText()),
+                ("status", inventory.models.JsonText()),
+                ("resources", inventory.models.JsonText()),
+                ("manifest", inventory.models.JsonText()),
                 ("last_compared", models.TextField(default="")),
                 (
                     "instance",
@@ -80,9 +82,9 @@ class Migration(migrations.Migration):
                 ("namespace", models.TextField()),
                 ("name", models.TextField()),
                 ("cluster", models.TextField()),
-                ("outline", models.TextField()),
-                ("status", models.TextField()),
-                ("resources", models.TextField()),
+                ("outline", inventory.models.JsonText()),
+                ("status", inventory.models.JsonText()),
+                ("resources", inventory.models.JsonText()),
                 (
                     "instance",
                     models.ForeignKey(
@@ -108,7 +110,7 @@ class Migration(migrations.Migration):
                 ("uid", models.TextField()),
                 ("digest", models.TextField()),
                 ("kind", models.TextField()),
-                ("body", models.TextField()),
+                ("body", inventory.models.JsonText()),
                 (
                     "instance",
                     models.ForeignKey(
@@ -129,7 +131,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("at", models.DateTimeField()),
                 ("type", models.TextField()),
-                ("body", models.TextField()),
+                ("body", inventory.models.JsonText()),
                 (
                     "instance",
                     models.ForeignKey(

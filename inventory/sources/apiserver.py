@@ -3,6 +3,7 @@
 import re
 import ssl
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from time import monotonic, sleep
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ import urllib3
 from kubernetes.client import ApiClient
 from kubernetes.client.exceptions import ApiException
 
-from inventory.kube.objects import Object, list_at, text_at
+from inventory.kube.objects import Object, list_at, map_at, text_at
 from inventory.kube.trim import hide_url_credentials
 from inventory.sources.config import InstanceConfig
 from inventory.sources.credentials import CredentialError, load_credentials
@@ -46,6 +47,8 @@ class Page(NamedTuple):
     items: list[Any]
     version: str
     remaining: int
+    token: str
+    next_size: int
 
 
 def _status_message(body: bytes) -> str:
@@ -148,20 +151,24 @@ class ApiServer:
 
     def pages(self, path: str, label_selector: str = "") -> Iterator[Page]:
         """A whole list at one version. An expired continue token is a `Refused` with status 410."""
-        token, limit = "", FIRST_PAGE_SIZE
-        while True:
-            reply, size = self._read(path, {"limit": limit, "labelSelector": label_selector, "continue": token})
-            # Taking an error that came with status 200 for an empty list would delete everything.
-            if "items" not in reply or not isinstance(reply["items"], list | None):
-                raise Refused(200, "the reply is not a list")
-            limit = min(max(len(reply["items"] or ()), 1) * _PAGE_BYTES // size + 1, MAX_PAGE_SIZE)
-            metadata = reply.get("metadata") or {}
-            token = text_at(metadata, "continue")
-            yield Page(
-                reply.pop("items") or [], text_at(metadata, "resourceVersion"), metadata.get("remainingItemCount", 0)
-            )
-            if not token:
-                return
+        # The server works on the next page while the caller stores this one.
+        with ThreadPoolExecutor(1) as ahead:
+            page = self._page(path, label_selector, "", FIRST_PAGE_SIZE)
+            while page.token:
+                coming = ahead.submit(self._page, path, label_selector, page.token, page.next_size)
+                yield page
+                page = coming.result()
+            yield page
+
+    def _page(self, path: str, label_selector: str, token: str, limit: int) -> Page:
+        reply, size = self._read(path, {"limit": limit, "labelSelector": label_selector, "continue": token})
+        # Taking an error that came with status 200 for an empty list would delete everything.
+        if "items" not in reply or not isinstance(reply["items"], list | None):
+            raise Refused(200, "the reply is not a list")
+        items, metadata = reply["items"] or [], map_at(reply, "metadata")
+        next_size = min(max(len(items), 1) * _PAGE_BYTES // size + 1, MAX_PAGE_SIZE)
+        version, token = text_at(metadata, "resourceVersion"), text_at(metadata, "continue")
+        return Page(items, version, metadata.get("remainingItemCount", 0), token, next_size)
 
     def discover(self, api_version: str) -> dict[str, ApiResource]:
         """What an apiVersion serves, by plural; nothing if it is not installed."""

@@ -69,6 +69,7 @@ def test_a_sync_killed_between_pages_loses_nothing(large_hub, relay, argoview):
     held = relay.hold(is_second_page)
     sync = argoview.start("argoview", "sync")
     eventually(lambda: bool(held))
+    eventually(lambda: stored_rows(argoview, "SELECT count(*) FROM inventory_application WHERE version > 0") > 0)
     sync.kill()
 
     generations = check_whole(argoview.rows("resources"))
