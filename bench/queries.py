@@ -177,7 +177,7 @@ def run(fleet: Fleet, folder: Path, databases: list[str]) -> None:
             pid, url = session.site.process.popen.pid, f"{session.site.url}/api/v1/resources/?format=csv"
             others["server ready after"].append(f"{session.start_seconds:.1f} s")
             others["server's peak memory"].append(f"{peak_megabytes(pid):.0f} MB")
-            # Enough changed apps for the server to build its index anew, beside the old one.
+            # Enough changed apps for the server to drop the unused rows of its index.
             argoview.run("import", dump(fleet, folder, "heavy.json"))
             with ThreadPoolExecutor(20) as pool:
                 list(pool.map(session.site.json, _HEAVIEST * 5))

@@ -9,7 +9,7 @@ import numpy as np
 
 from inventory.argocd.finding import Finding, Subject
 from inventory.findings.registry import FleetFinding, fleet_check
-from inventory.index.columns import Ints, combined, run_starts, stable_order
+from inventory.index.columns import Ints, combined, run_starts, sort_in_place
 from inventory.index.memory import room_for
 from inventory.index.sameness import cluster_identity
 from inventory.kube.objects import ObjectName
@@ -25,8 +25,8 @@ def _contested(fleet: Fleet) -> dict[tuple[tuple[int, ...], bool], list[int]]:
     clusters = frame["place"].derive(lambda place: cluster_identity(fleet.instances[place.instance], place))
     parts = (frame[name] for name in ("group_kind", "namespace", "name"))
     key, _ = combined([(clusters.codes(slots), clusters.size), *((each.codes(rows), each.size) for each in parts)])
-    order = stable_order(key)
-    key, slots = key.take(order), slots.take(order)
+    order = sort_in_place(key)
+    slots = slots[order]
     # One app can list an object twice, under two API versions.
     disputed: Ints = np.unique(key[1:][(key[1:] == key[:-1]) & (slots[1:] != slots[:-1])])
     involved = np.flatnonzero(np.isin(key, disputed))

@@ -124,8 +124,9 @@ class Dimension:
         return list(islice(self.vocabulary.words, self.size))
 
     def codes(self, rows: Ints) -> Ints:
-        base = self.base.take(rows)
-        return base if self.mapping is None else self.mapping.take(base)
+        # `take` would first copy narrow positions into wide ones.
+        base = self.base[rows]
+        return base if self.mapping is None else self.mapping[base]
 
     def values(self, rows: Ints) -> list[Any]:
         return list(map(self.vocabulary.words.__getitem__, self.codes(rows).tolist()))
@@ -133,7 +134,7 @@ class Dimension:
     def ranks(self, rows: Ints) -> tuple[Ints, int]:
         """Numbers that sort as the rows' values do, and a bound above them."""
         ranks = self.vocabulary.ranks()
-        return ranks.take(self.codes(rows)), max(len(ranks), 1)
+        return ranks[self.codes(rows)], max(len(ranks), 1)
 
     def having(self, wanted: Bools) -> Bools:
         """The rows whose word is marked."""
@@ -166,19 +167,37 @@ class CodedColumn:
     def view(self) -> Dimension:
         return Dimension(self._part, self._codes.view(), self._vocabulary, len(self._vocabulary))
 
+    def kept(self, rows: Bools) -> "CodedColumn":
+        """A column of only these rows. It shares the vocabulary, unless much of that would be unused."""
+        codes, vocabulary = self._codes.view()[rows], self._vocabulary
+        used = np.flatnonzero(np.bincount(codes))
+        if len(used) < 0.7 * len(vocabulary):
+            old_words, vocabulary = vocabulary.words, type(vocabulary)()
+            mapping = np.zeros(len(old_words), np.int32)
+            for some in np.array_split(used, 20):
+                mapping[some] = vocabulary.encode(map(old_words.__getitem__, some.tolist()))
+            codes = mapping.take(codes)
+        column = CodedColumn(self._part, vocabulary)
+        column._codes.extend(codes)
+        return column
+
 
 def spans(starts: Ints, sizes: Ints) -> Ints:
     """`start, start + 1, …` for each span, one after the other."""
-    found = np.repeat(starts - (np.cumsum(sizes, dtype=np.int64) - sizes), sizes)
+    found = np.repeat(starts - (np.cumsum(sizes, dtype=np.int32) - sizes), sizes)
     found += np.arange(len(found), dtype=np.int32)
     return found
 
 
-def run_starts(values: Ints) -> Ints:
-    """Where each run of equal values begins."""
+def is_run_start(values: Ints) -> Bools:
+    """For each value, whether it differs from the one before."""
     is_first = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=is_first[1:])
-    return np.flatnonzero(is_first)
+    return is_first
+
+
+def run_starts(values: Ints) -> Ints:
+    return np.flatnonzero(is_run_start(values))
 
 
 def combined(keys: Iterable[tuple[Ints, int]]) -> tuple[Ints, int]:
@@ -198,11 +217,13 @@ def combined(keys: Iterable[tuple[Ints, int]]) -> tuple[Ints, int]:
     return total, bound
 
 
-def stable_order(key: Ints) -> Ints:
-    """As a stable argsort, but several times faster. The key must come from `combined`."""
+def sort_in_place(key: Ints) -> Ints:
+    """Sorts a key that came from `combined`, and gives what a stable argsort would, several times faster."""
     shift = max(len(key) - 1, 1).bit_length()
-    packed = key << shift
-    packed |= np.arange(len(key), dtype=np.int32)
-    packed.sort()
-    packed &= (1 << shift) - 1
-    return packed
+    key <<= shift
+    key |= np.arange(len(key), dtype=np.int32)
+    key.sort()
+    order = np.empty(len(key), np.int32)
+    np.bitwise_and(key, (1 << shift) - 1, out=order, casting="unsafe")
+    key >>= shift
+    return order

@@ -7,18 +7,16 @@ from typing import Any
 from uuid import UUID
 
 import numpy as np
-from django.db import connection
 
 from inventory.index.frame import Frame
 from inventory.index.instances import InstanceView, load_instances
-from inventory.index.memory import room_for
-from inventory.index.names import Names
 from inventory.index.table import Entry, Table
 from inventory.models import Application, ResourceChange
 
 _BATCH = 500
-# Unused rows slow every scan, so the table is built anew once they are this many, and half of the used ones.
-REBUILD_AFTER_UNUSED_ROWS = 200_000
+_ROWS_OF_AN_ENTRY = 20  # what its labels, images and text weigh
+# Unused rows slow every scan, so they are dropped once they are this many, and a quarter of the used ones.
+MOST_UNUSED_ROWS = 100_000
 
 
 @dataclass
@@ -29,11 +27,10 @@ class _Position:
 
 
 class _Replica:
-    def __init__(self, model: Any, names: Names | None = None) -> None:
+    def __init__(self, model: Any) -> None:
         self._model = model
-        self._names = names or Names()
         self._is_history = model is ResourceChange
-        self._table = Table(self._names)
+        self._table = Table()
         self._alive = bytearray()
         self._positions: dict[str, _Position] = {}
         self._stamp: object = None
@@ -55,6 +52,7 @@ class _Replica:
             if position.revision != view.row.revision:
                 self._read_changes(view, position)
                 position.revision = view.row.revision
+        self._drop_unused()
         self.frame = Frame(self._table.view(), np.array(self._alive, bool), instances, self._is_history)
         self._stamp = stamp
 
@@ -78,16 +76,14 @@ class _Replica:
             for pk in position.slots.keys() - set(stored.values_list("pk", flat=True)):
                 self._alive[position.slots.pop(pk)[0]] = False
 
-    @property
-    def is_wasteful(self) -> bool:
-        weights = self.frame.sizes + 20
-        used = int(weights[self.frame.alive].sum())
-        return int(weights.sum()) - used > max(REBUILD_AFTER_UNUSED_ROWS, used // 2)
-
-    def successor(self) -> "_Replica":
-        """An empty replica. It shares the names, which are half of the memory, unless many of them are unused too."""
-        is_lean = len(self._names) < 1.25 * self.frame.sizes[self.frame.alive].sum()
-        return _Replica(self._model, self._names if is_lean else None)
+    def _drop_unused(self) -> None:
+        alive, weights = np.array(self._alive, bool), self._table.view().sizes + _ROWS_OF_AN_ENTRY
+        if weights[~alive].sum() <= max(MOST_UNUSED_ROWS, weights[alive].sum() // 4):
+            return
+        self._table, new_slots = self._table.kept(alive), (np.cumsum(alive) - 1).tolist()
+        self._alive = bytearray([True]) * len(self._table.entries)
+        for position in self._positions.values():
+            position.slots = {pk: (new_slots[slot], revision) for pk, (slot, revision) in position.slots.items()}
 
 
 class Follower:
@@ -95,7 +91,6 @@ class Follower:
         self._model = model
         self._lock = threading.Lock()
         self._replica = _Replica(model)
-        self._rebuilding: threading.Thread | None = None
 
     def current(self) -> tuple[dict[str, InstanceView], Frame]:
         """Everything that was committed before this call, in a form that no later write changes."""
@@ -104,22 +99,7 @@ class Follower:
             if not self._replica.is_of(instances):
                 self._replica = _Replica(self._model)
             self._replica.catch_up(instances)
-            if self._replica.is_wasteful and not (self._rebuilding and self._rebuilding.is_alive()):
-                self._rebuilding = threading.Thread(
-                    target=self._rebuild, args=[self._replica.successor()], name="rebuild the index", daemon=True
-                )
-                self._rebuilding.start()
             return instances, self._replica.frame
-
-    def _rebuild(self, fresh: _Replica) -> None:
-        try:
-            fresh.catch_up({view.name: view for view in load_instances()})
-            with room_for(int(fresh.frame.sizes.sum())):
-                fresh.frame["name"].vocabulary.ranks()
-            with self._lock:
-                self._replica = fresh
-        finally:
-            connection.close()
 
 
 APPLICATIONS = Follower(Application)

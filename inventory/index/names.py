@@ -1,6 +1,5 @@
 """A vocabulary for resource names. There can be a million, and as Python strings they would take 170 MB."""
 
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -19,7 +18,6 @@ class Names(Sequence[str]):
     def __init__(self) -> None:
         self._text, self._starts = Column(np.uint8), Column(np.int64)
         self._starts.extend([0])
-        self._writing = threading.Lock()
         self._not_ascii: list[int] = []
         # The sorted hashes and the code of each; replaced together, since readers take no lock.
         self._known: tuple[Ints, Ints] = np.empty(0, np.int64), np.empty(0, np.int32)
@@ -57,14 +55,13 @@ class Names(Sequence[str]):
         hashes, first, distinct = np.unique(
             np.fromiter(map(hash, names), np.int64), return_index=True, return_inverse=True
         )
-        with self._writing:
-            codes = self._codes(hashes)
-            if len(new := np.flatnonzero(codes < 0)):
-                codes[new] = np.arange(len(self), len(self) + len(new))
-                self._append([names[at] for at in first.take(new).tolist()])
-                known, known_codes = self._known
-                places = np.searchsorted(known, hashes[new])
-                self._known = np.insert(known, places, hashes[new]), np.insert(known_codes, places, codes[new])
+        codes = self._codes(hashes)
+        if len(new := np.flatnonzero(codes < 0)):
+            codes[new] = np.arange(len(self), len(self) + len(new))
+            self._append([names[at] for at in first.take(new).tolist()])
+            known, known_codes = self._known
+            places = np.searchsorted(known, hashes[new])
+            self._known = np.insert(known, places, hashes[new]), np.insert(known_codes, places, codes[new])
         return codes.take(distinct)
 
     def _append(self, names: list[str]) -> None:

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
 from inventory.argocd.application import Outline, Status
-from inventory.index.columns import CodedColumn, Column, Dimension, Ints, Vocabulary
+from inventory.index.columns import Bools, CodedColumn, Column, Dimension, Ints, Vocabulary
 from inventory.index.names import Names
 from inventory.index.places import Destination
 
@@ -75,11 +75,11 @@ def _source_rows(outline: Outline, status: Status) -> list[tuple[str, str, str]]
 
 
 class Table:
-    def __init__(self, names: Names) -> None:
+    def __init__(self) -> None:
         self._id = object()
         self.entries: list[Entry] = []
         self._columns = {
-            name: CodedColumn(part, names if name == "name" else Vocabulary())
+            name: CodedColumn(part, Names() if name == "name" else Vocabulary())
             for part, of_part in _COLUMNS.items()
             for name in of_part
         }
@@ -115,6 +115,21 @@ class Table:
         self._sizes.extend(sizes)
         self._slots["resources"].extend(np.repeat(slots, sizes))
         self.entries.extend(entry for entry, _ in batch)
+
+    def kept(self, alive: Bools) -> "Table":
+        """A table of only these entries, in their order."""
+        table, new_slots = Table(), np.cumsum(alive) - 1
+        table.entries = list(compress(self.entries, alive.tolist()))
+        for part, names in _COLUMNS.items():
+            rows = alive
+            if part != "entries":
+                rows = alive[self._slots[part].view()]
+                table._slots[part].extend(new_slots[self._slots[part].view()[rows]])
+            table._columns |= {name: self._columns[name].kept(rows) for name in names}
+        sizes = self._sizes.view()[alive]
+        table._sizes.extend(sizes)
+        table._starts.extend(np.cumsum(sizes) - sizes)
+        return table
 
     def view(self) -> TableView:
         return TableView(

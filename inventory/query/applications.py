@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from inventory.index.columns import Ints, combined, stable_order
+from inventory.index.columns import Ints, combined, sort_in_place
 from inventory.query.answer import Answer, Row, ordering_of, question
 from inventory.query.caveats import caveats
 from inventory.query.filters import Criteria, ResourceFilters
@@ -65,7 +65,7 @@ def applications(fleet: Fleet, criteria: Criteria) -> Answer:
         ranks, bound = sizes if name == "resources" else frame[_DIMENSION_OF[name]].ranks(slots)
         return bound - 1 - ranks if descending else ranks, bound
 
-    ordered = slots.take(stable_order(combined(key(*each) for each in ordering)[0])) if ordering else slots
+    ordered = slots.take(sort_in_place(combined(key(*each) for each in ordering)[0])) if ordering else slots
     return Answer(
         columns, len(slots), lambda start, stop: application_rows(selection, ordered[start:stop]), caveats(selection)
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inventory.index.columns import Dimension, Ints, combined, run_starts, spans, stable_order
+from inventory.index.columns import Dimension, Ints, combined, is_run_start, run_starts, sort_in_place, spans
 from inventory.index.memory import room_for
 from inventory.index.places import Place
 from inventory.kube.selectors import is_label_key
@@ -82,10 +82,10 @@ def _joined(selection: Selection, units: _Units, part: str, dimensions: list[Dim
     rows = np.flatnonzero(wanted | ~frame.entries_with(part, wanted).take(owners))
     key, _ = combined([(owners.take(rows), len(frame.alive)), *((each.codes(rows), each.size) for each in dimensions)])
     rows = rows.take(np.unique(key, return_index=True)[1]).astype(np.int32)
-    by_entry = np.bincount(owners.take(rows), minlength=len(frame.alive))
+    by_entry = np.bincount(owners.take(rows), minlength=len(frame.alive)).astype(np.int32)
     sizes = by_entry.take(units.rows["entries"])
     joined = _Units({key: each.repeat(sizes) for key, each in units.rows.items()}, units.resources.repeat(sizes))
-    joined.rows[part] = rows.take(spans((np.cumsum(by_entry) - by_entry).take(units.rows["entries"]), sizes))
+    joined.rows[part] = rows[spans((np.cumsum(by_entry, dtype=np.int32) - by_entry)[units.rows["entries"]], sizes)]
     return joined
 
 
@@ -119,24 +119,24 @@ def group(selection: Selection, names: Sequence[str], with_empty_apps: bool = Fa
     units = _bundled(selection, [each for each in keyed if each.part == "resources"], with_empty_apps)
     for part in {each.part for each in keyed} & set(SIDE_FILTERS.values()):
         units = _joined(selection, units, part, [each for each in keyed if each.part == part])
-    apps = frame["identity"].codes(units.rows["entries"])
     key, _ = combined(each.ranks(units.rows[each.part]) for each in keyed)
+    apps, spread = frame["identity"].codes(units.rows["entries"]), 1
     # One app's units are next to each other and a stable sort keeps them so; in history an app has many entries.
-    order = stable_order(
-        combined([(key, int(key.max(initial=0)) + 1), (apps, frame["identity"].size)])[0] if frame.is_history else key
-    )
-    starts, apps = run_starts(key.take(order)), apps.take(order)
-    del key
-    is_another_app = np.zeros(len(apps), np.int32)
-    is_another_app[run_starts(apps)] = is_another_app[starts] = 1
-    del apps
-    totals = {"resources": units.resources.take(order), "apps": is_another_app}
-    totals = {
-        name: np.add.reduceat(each, starts, dtype=np.int32) if len(starts) else each for name, each in totals.items()
+    if frame.is_history:
+        spread = max(frame["identity"].size, 1)
+        key = np.unique(key, return_inverse=True)[1] * spread + apps
+    order = sort_in_place(key)
+    key //= spread
+    starts, is_another_app = run_starts(key), is_run_start(apps[order])
+    del key, apps
+    is_another_app[starts] = True
+    totals: dict[str, Ints] = {
+        "resources": np.add.reduceat(units.resources[order], starts, dtype=np.int32),
+        "apps": np.add.reduceat(is_another_app, starts, dtype=np.int32),
     }
-    first = order.take(starts)
+    first = order[starts]
     del order, starts
-    return Groups(shown, {part: rows.take(first) for part, rows in units.rows.items()}, totals)
+    return Groups(shown, {part: units.rows.pop(part)[first] for part in list(units.rows)}, totals)
 
 
 def _answer(fleet: Fleet, criteria: Criteria, largest: str) -> Answer:
@@ -146,7 +146,7 @@ def _answer(fleet: Fleet, criteria: Criteria, largest: str) -> Answer:
         groups = group(selection, names, with_empty_apps=largest == "apps")
         columns = [*groups.dimensions, *groups.totals]
         ordering = ordering_of(criteria, columns) or [(largest, True)]
-        order = stable_order(combined(groups.key(*each) for each in ordering)[0]).astype(np.int32)
+        order = sort_in_place(combined(groups.key(*each) for each in ordering)[0])
     return Answer(columns, len(order), lambda start, stop: groups.rows(order[start:stop]), caveats(selection, names))
 
 

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import numpy as np
 from django.conf import settings
 
-from inventory.index.columns import Dimension, Ints, combined, stable_order
+from inventory.index.columns import Dimension, Ints, combined, sort_in_place
 from inventory.index.memory import room_for
 from inventory.query.answer import Answer, Caveat, Row, ordering_of, question
 from inventory.query.caveats import caveats, instances_in_scope, timestamp
@@ -68,7 +68,7 @@ def _sorted_rows(selection: Selection, ordering: Sequence[tuple[str, bool]]) -> 
         return bound - 1 - ranks if descending else ranks, bound
 
     keys = (key(each, down) for name, down in ordering for each in (_URL_ORDER if name == "argocd_url" else [name]))
-    return rows.take(stable_order(combined(keys)[0]))
+    return rows.take(sort_in_place(combined(keys)[0]))
 
 
 def _answer(selection: Selection, columns: Sequence[str]) -> Answer:

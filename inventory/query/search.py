@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from inventory.index.columns import combined, stable_order
+from inventory.index.columns import combined, sort_in_place
 from inventory.index.memory import room_for
 from inventory.kube.objects import object_name
 from inventory.query.answer import Answer, Row, question
@@ -36,7 +36,7 @@ def _tallied(selection: Selection, name: str, text: str) -> Iterator[Candidate]:
     lengths = vocabulary.lengths(size).take(found)
     closeness = [(positions.take(found).clip(max=1), 2), (lengths, int(lengths.max(initial=0)) + 1)]
     key, _ = combined([*closeness, (vocabulary.ranks().take(found), len(vocabulary) + 1)])
-    for code in found.take(stable_order(key)[:_OF_EACH_SORT]).tolist():
+    for code in found.take(sort_in_place(key)[:_OF_EACH_SORT]).tolist():
         yield vocabulary.words[code], "", "", counted(int(counts[code]), "resource")
 
 

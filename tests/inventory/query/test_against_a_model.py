@@ -6,10 +6,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from inventory.index import follower
-from inventory.index.follower import Follower
-from inventory.models import Application
 from tests.support.manifests import application, cluster_secret, policy, resource, server_of
-from tests.support.processes import eventually
 
 CLUSTERS = {"east": "prod", "west": "prod", "lab": "dev"}
 CHOICES = {
@@ -139,14 +136,16 @@ def test_answers_match_plain_loops_as_the_fleet_changes(load, api, seed):
             check(viewer, rng, rows)
 
 
-@pytest.mark.django_db(transaction=True)
-def test_answers_stay_right_while_the_index_is_built_anew(load, api, monkeypatch):
-    monkeypatch.setattr(follower, "REBUILD_AFTER_UNUSED_ROWS", 0)
-    monkeypatch.setattr(follower, "APPLICATIONS", Follower(Application))
+def test_answers_stay_right_when_unused_rows_are_dropped(load, api, monkeypatch):
+    monkeypatch.setattr(follower, "MOST_UNUSED_ROWS", 0)
     rng, apps = random.Random(9), {}
-    for _ in range(8):
+    for _ in range(6):
         rows = change_fleet(load, rng, apps)
         for _ in range(3):
             check(api, rng, rows)
+    assert len(follower.APPLICATIONS.current()[1].alive) < 2 * len(apps)
 
-    eventually(lambda: len(follower.APPLICATIONS.current()[1].alive) < 2 * len(apps))
+    for instance in CHOICES["instance"]:
+        load(application("last", [resource("Job", f"of-{instance}")]), instance=instance, prune=True)
+    assert api.column("name", "resources/", ordering="-name", q="OF") == ["of-two", "of-one"]
+    assert len(follower.APPLICATIONS.current()[1]["name"].vocabulary) == 2

@@ -104,3 +104,12 @@ def test_history_that_outgrew_its_limit_says_so(load, api, monkeypatch):
 
     assert events(api) == [("added", "Ingress", "in-cluster")]
     assert api.warnings("history/") == ["history-shortened"]
+
+
+def test_counts_take_an_app_once_however_often_it_changed(load, api):
+    for name, kinds in (("a", ["Job"]), ("b", ["Job", "Secret"]), ("a", ["Secret"]), ("a", ["Job"])):
+        load(application(name, kinds))
+
+    rows = api.results("history/counts/", by="kind")
+    assert [(row["kind"], row["resources"], row["apps"]) for row in rows] == [("Job", 4, 2), ("Secret", 3, 2)]
+    assert api.results("history/counts/", by="kind,image", app="none") == []
