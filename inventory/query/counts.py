@@ -64,12 +64,20 @@ def _bundled(selection: Selection, on_resources: list[Dimension], with_empty_app
     if not on_resources:
         slots = np.flatnonzero(selection.apps if with_empty_apps else selection.sizes)
         return _Units({"entries": slots}, selection.sizes.take(slots))
-    rows, owners = selection.rows, selection.slots
-    key, _ = combined([(owners, len(selection.sizes)), *((each.codes(rows), each.size) for each in on_resources)])
+    # For most of the table it is quicker to bundle all of it, and then to drop the bundles of other apps.
+    all_owners = selection.frame.slots["resources"]
+    is_whole = not selection.filters_resources and selection.most_rows > len(all_owners) // 4
+    owners = all_owners if is_whole else selection.slots
     # Rows are stored by kind, namespace and name, so the usual questions find their bundles already in runs.
-    starts = run_starts(key)
-    sizes = np.diff(starts, append=len(rows)).astype(np.int32)
-    return _Units({"entries": owners.take(starts), "resources": rows.take(starts).astype(np.int32)}, sizes)
+    is_start = is_run_start(owners)
+    for each in on_resources:
+        is_start |= is_run_start(each.base if is_whole else each.base[selection.rows])
+    starts = np.flatnonzero(is_start).astype(np.int32)
+    sizes, owners = np.diff(starts, append=np.int32(len(owners))), owners[starts]
+    if not is_whole:
+        return _Units({"entries": owners, "resources": selection.rows[starts].astype(np.int32)}, sizes)
+    wanted = selection.in_scope[owners]
+    return _Units({"entries": owners[wanted], "resources": starts[wanted]}, sizes[wanted])
 
 
 def _joined(selection: Selection, units: _Units, part: str, dimensions: list[Dimension]) -> _Units:
