@@ -5,11 +5,11 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 
 from argoview.demo.catalogue import WORKLOADS
+from decisions.appset.model import RESOURCES_FINALIZER
 from inventory.argocd.clusters import SECRET_TYPE_LABEL
 from inventory.kube.objects import Object
 
 ARGO = "argoproj.io/v1alpha1"
-FINALIZER = "resources-finalizer.argocd.argoproj.io"
 AUTOMATED = {"automated": {"prune": True, "selfHeal": True}, "syncOptions": ["CreateNamespace=true"]}
 
 
@@ -56,7 +56,7 @@ def application(rendered: Object, resources: list[Object], images: list[str], ap
     source = rendered["spec"]["source"]
     commit = hashlib.sha1(source["repoURL"].encode(), usedforsecurity=False).hexdigest()
     app = manifest(ARGO, "Application", **rendered["metadata"], spec=rendered["spec"])
-    app["metadata"]["finalizers"] = [FINALIZER]
+    app["metadata"]["finalizers"] = [RESOURCES_FINALIZER]
     if appset:
         owner = {"apiVersion": ARGO, "kind": "ApplicationSet", "name": appset, "controller": True}
         app["metadata"]["ownerReferences"] = [owner]

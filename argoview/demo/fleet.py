@@ -6,6 +6,7 @@ from datetime import timedelta
 from argoview.demo import builders, placements
 from argoview.demo.builders import ARGO, Cluster, application, application_set, git_source, manifest, template
 from argoview.demo.catalogue import ADD_ONS, SERVICES, AddOn, Service, resources
+from inventory.argocd.clusters import IN_CLUSTER_SERVER
 from inventory.kube.objects import Object
 
 # What has happened to the fleet, and how long ago.
@@ -14,7 +15,6 @@ STORY = {
     "the queue is retired": timedelta(days=2),
     "a label is mistyped": timedelta(hours=3),
 }
-_OWN_CLUSTER = "https://kubernetes.default.svc"
 _REPLICAS = {"qa": "1", "e2e": "2", "stage": "3", "prod": "5"}
 _POLICY = """\
 p, role:payments, applications, get, payments/*, allow
@@ -120,7 +120,7 @@ def _instance(name: str, clusters: list[Cluster], env: str) -> list[Object]:
         for obj in objects
         if obj["kind"] in ("ApplicationSet", "AppProject")
     )
-    return [*objects, _single("bootstrap", "platform", _OWN_CLUSTER, " ".join(children), "", "argocd")]
+    return [*objects, _single("bootstrap", "platform", IN_CLUSTER_SERVER, " ".join(children), "", "argocd")]
 
 
 def _apps(objects: list[Object]) -> dict[str, Object]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 from django.conf import settings
@@ -26,6 +26,7 @@ from decisions.impact.whatif import WhatIf, report_folders, what_if
 from decisions.outcomes import ArgoError
 from decisions.stored import StoredApplications, snapshot_of
 from inventory.index.instances import InstanceView
+from inventory.index.places import Destination
 from inventory.kube.objects import APP_PROJECT, Object, object_name, text_at
 from inventory.query.caveats import caveats
 from inventory.query.filters import BadQuery, Condition, Criteria
@@ -119,18 +120,14 @@ class Asker:
         if before.clusters == after.clusters:
             return
 
-        @cache
-        def is_lost(name: str, server: str) -> bool:
-            probe = {"spec": {"destination": {"name": name, "server": server}}}
+        def is_lost(destination: Destination) -> bool:
+            probe = {"spec": {"destination": {"name": destination.name, "server": destination.server}}}
             return cluster_of(probe, after) is None and cluster_of(probe, before) is not None
 
         frame, changed = self.fleet.frame, {change.name for change in result.report.changes}
-        mine = self.fleet.visible & frame["instance"].among([self.instance])
-        stranded = sum(
-            is_lost(entry.outline["destination_name"], entry.outline["destination_server"])
-            and (entry.namespace, entry.name) not in changed
-            for entry in (frame.entries[slot] for slot in mine.nonzero()[0].tolist())
-        )
+        lost = self.fleet.visible & frame["destination"].where(lambda at: at[0] == self.instance and is_lost(at[1]))
+        apps = frame["identity"].values(lost.nonzero()[0])
+        stranded = sum((namespace, name) not in changed for _, name, namespace in apps)
         if stranded:
             message = f"{counted(stranded, 'Application')} would stay without a registered cluster"
             result.report.warn("destination-lost", f"{message}: syncing stops, and the resources keep running.")

@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from inventory.argocd.clusters import SECRET_TYPE_LABEL
 from inventory.index.memory import room_for
 from inventory.pages.addresses import with_query
 from inventory.pages.history import traces_in_history
@@ -155,7 +156,7 @@ def _dimension_choices(fleet: Fleet, chosen: list[str]) -> list[str]:
     pairs = np.unique(frame["label"].codes(np.flatnonzero(fleet.visible.take(frame.slots["labels"]))))
     labels = {f"label:{frame['label'].vocabulary.words[code][0]}" for code in pairs.tolist()}
     labels |= {f"cluster_label:{key}" for place in fleet.places for each in place.label_sets for key in each}
-    labels.discard("cluster_label:argocd.argoproj.io/secret-type")
+    labels.discard(f"cluster_label:{SECRET_TYPE_LABEL}")
     return list(dict.fromkeys([*sorted(counts.DIMENSIONS), *sorted(labels)[:200], *chosen]))
 
 

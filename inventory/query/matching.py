@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER
+from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER, SECRET_TYPE_LABEL
 from inventory.index.columns import Bools
 from inventory.index.frame import Frame
 from inventory.index.places import Place, shown_name
@@ -73,7 +73,7 @@ def rows_matching(frame: Frame, name: str, values: tuple[Any, ...]) -> Bools:
 
 def _labels_match(labels: Mapping[str, str], selector: Selector | None) -> bool:
     if selector is None:
-        return not labels.keys() - {"argocd.argoproj.io/secret-type"}
+        return not labels.keys() - {SECRET_TYPE_LABEL}
     return selector.matches(labels)
 
 

@@ -1,5 +1,7 @@
 """What the apps of a project need it to permit."""
 
+from functools import cache
+
 import numpy as np
 
 from inventory.argocd.clusters import ClusterRegistry, RegisteredCluster, UnknownDestination
@@ -56,7 +58,9 @@ def _scopes_seen(fleet: Fleet) -> dict[GroupKind, bool]:
 
 
 def needs_of(selection: Selection, instance: str) -> Needs:
-    frame, needs, scopes = selection.frame, Needs(), _scopes_seen(selection.fleet)
+    frame, needs = selection.frame, Needs()
+    # A pass over the whole fleet, which only a custom kind in a sync result calls for.
+    scopes_seen = cache(lambda: _scopes_seen(selection.fleet))
     registry, clusters = selection.fleet.instances[instance].contents.places.registry, {}
     for slot in np.flatnonzero(selection.apps).tolist():
         entry = frame.entries[slot]
@@ -69,7 +73,9 @@ def needs_of(selection: Selection, instance: str) -> Needs:
         for group, kind_name, namespace in entry.status["last_sync"]:
             # A sync result gives cluster-scoped objects a namespace too. A kind of unknown scope gets both.
             kind = GroupKind(group, kind_name)
-            namespaced = bool(namespace) and (scopes.get(kind) if is_namespaced(kind) is None else is_namespaced(kind))
+            namespaced = is_namespaced(kind) if namespace else False
+            if namespaced is None:
+                namespaced = scopes_seen().get(kind)
             if not namespaced:
                 needs.cluster_scoped.setdefault(kind, set()).add(None)
             if namespaced is not False:
