@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class BackupsConfig(AppConfig):
+    name = "backups"
+
+    def ready(self):
+        from backups import schedules  # noqa: F401

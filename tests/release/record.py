@@ -1,0 +1,86 @@
+"""Makes everything in `recorded/` by running the release, 213be44. From the root of a clone:
+
+    git worktree add ../argoview-release 213be44
+    .venv/bin/python -m tests.release.record ../argoview-release
+
+It needs PostgreSQL's programs, which `.ci/install` installs. Run it after changing `fleet.py` or `steps.py`. A failing
+test is no reason to run it: the release gives the same answers each time.
+"""
+
+import gzip
+import json
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from tests.release import harness, steps
+from tests.support.databases import Postgres
+from tests.support.processes import program
+
+RELEASE = "213be44"
+
+
+def output_of(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def dump(argoview):
+    if url := argoview.env["DATABASE_URL"]:
+        lines = output_of(program("pg_dump"), "--inserts", "--no-owner", "--no-privileges", url).splitlines()
+        # Comments, psql's own commands, and settings that not every version of PostgreSQL has.
+        return "\n".join(each for each in lines if each and not each.startswith(("--", "\\", "SET ")))
+    with closing(sqlite3.connect(harness.sqlite_file(argoview))) as connection:
+        return "\n".join(connection.iterdump())
+
+
+def write(name, entries):
+    """One line for each entry, so that a diff names the step that changed."""
+    lines = [f"{json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in entries.items()]
+    (harness.RECORDED / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+
+
+def pinned(results):
+    return {step: harness.pinned(step, result) for step, result in results.items()}
+
+
+def record(checkout, scratch, postgres):
+    def install(database):
+        url = postgres.new_database() if database == "postgresql" else ""
+        return harness.installation(Path(tempfile.mkdtemp(dir=scratch)), checkout, url)
+
+    stored, answers = {}, {}
+    for database in ("sqlite", "postgresql"):
+        writer, reader = install(database), install(database)
+        create = ["run", "token create --user ana --group shoppers --name ci"]
+        results = harness.probe(writer, steps.IMPORTS | {"token": create})
+        assert not any(each["exit"] for each in results.values()), results
+        token = results["token"]["printed"].strip()
+        (harness.RECORDED / f"{database}.sql.gz").write_bytes(gzip.compress(dump(writer).encode(), mtime=0))
+
+        harness.restore(reader, database)
+        results = harness.probe(reader, steps.questions(token))
+        # Without its prefix, secret scanners do not take the token for a leak. It opens only this dump.
+        stored[database] = {"token": token.removeprefix("argoview_"), "times": harness.stored_times(results)}
+        answers[database] = pinned(results)
+    assert answers["sqlite"] == answers["postgresql"], "the databases disagree"
+    write("answers", answers["sqlite"])
+    write("stored", stored)
+    write("surface", pinned(harness.probe(install("sqlite"), steps.surface())))
+
+
+def main():
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    checkout = Path(sys.argv[1]).resolve()
+    git = ("git", "-C", checkout)
+    if not output_of(*git, "rev-parse", "HEAD").startswith(RELEASE) or output_of(*git, "status", "-uno", "-s"):
+        sys.exit(f"{checkout} is not a clean checkout of {RELEASE}")
+    with tempfile.TemporaryDirectory() as scratch, closing(Postgres()) as postgres:
+        record(checkout, scratch, postgres)
+
+
+if __name__ == "__main__":
+    main()
