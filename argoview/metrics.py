@@ -10,8 +10,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCol
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from inventory.access import OPERATOR
 from inventory.findings.registry import finding_rows
+from inventory.query.access import OPERATOR
 from inventory.query.fleet import Fleet
 
 # Prometheus has its own `instance` label.

@@ -19,8 +19,8 @@ from django.urls import get_resolver
 
 from argoview import middleware
 from argoview.auth.config import is_loopback
-from inventory.access import OPERATOR
 from inventory.index.memory import return_freed_memory
+from inventory.query.access import OPERATOR
 from inventory.query.fleet import Fleet
 
 log = logging.getLogger(__name__)

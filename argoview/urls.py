@@ -3,16 +3,16 @@ from django.shortcuts import render
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from decisions.urls import api_urlpatterns
 from inventory.api.urls import api_routes
 
 urlpatterns = [
-    path("api/v1/", include([*api_routes(), *api_urlpatterns])),
+    path("api/v1/", include(api_routes())),
+    path("api/v1/", include("decisions.api.urls")),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/v1/docs/", SpectacularSwaggerSplitView.as_view(template_name="api_docs.html"), name="api-docs"),
     path("", include("argoview.auth.views")),
     path("", include("inventory.pages.urls")),
-    path("", include("decisions.urls")),
+    path("", include("decisions.pages.urls")),
 ]
 
 

@@ -3,7 +3,7 @@
 from bench import hub
 from bench.access import milliseconds
 from bench.measuring import installation, print_table
-from tests.decisions import chains
+from tests.support import chains
 
 REPEATS = 3
 PATHS = (

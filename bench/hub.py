@@ -4,8 +4,7 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from tests.decisions import chains
-from tests.support import manifests
+from tests.support import chains, manifests
 
 CLUSTERS = [f"cluster-{number:03}" for number in range(500)]
 APPSETS, PROJECTS, REGIONS = 2000, 200, 10

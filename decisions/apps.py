@@ -1,15 +1,14 @@
 from django.apps import AppConfig
 
+from inventory.discovery import import_modules_of
+
 
 class DecisionsConfig(AppConfig):
     name = "decisions"
 
     def ready(self) -> None:
-        from decisions import kinds
+        from decisions.pages import decision_panels, preview_panels  # noqa: F401
+        from decisions.sync import kinds
 
-        # Importing these declares their questions, checks and panels.
-        from decisions.chains import examined, panels, questions  # noqa: F401
-        from decisions.preview import checks  # noqa: F401
-        from decisions.preview import panels as preview_panels  # noqa: F401
-
+        import_modules_of("decisions.lists", "decisions.service")
         kinds.register()

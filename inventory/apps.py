@@ -4,6 +4,8 @@ from django.apps import AppConfig
 from django.db import connections
 from django.db.models.signals import pre_migrate
 
+from inventory.discovery import import_modules_of
+
 
 def _use_write_ahead_log(using: str, **_: Any) -> None:
     """The file remembers it, so it is set once: by whichever command migrates, `manage.py` too."""
@@ -18,6 +20,4 @@ class InventoryConfig(AppConfig):
 
     def ready(self) -> None:
         pre_migrate.connect(_use_write_ahead_log, sender=self)
-        # Importing these declares their questions and checks.
-        from inventory.findings import deprecated, destinations, listing, shared  # noqa: F401
-        from inventory.query import applications, counts, objects, resources, rights, search, timeline  # noqa: F401
+        import_modules_of("inventory.lists", "inventory.findings")

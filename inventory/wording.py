@@ -1,6 +1,6 @@
 """Numbers and lists in messages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 NAMED_AT_MOST = 10
 
@@ -13,3 +13,8 @@ def some_of(names: Sequence[str], total: int = 0, most: int = NAMED_AT_MOST, sep
     """The first few, and how many more there are."""
     more = max(total, len(names)) - len(names[:most])
     return separator.join(names[:most]) + (f" and {more:,} more" if more else "")
+
+
+def listed(names: Iterable[str]) -> str:
+    """The first few names, each in backticks."""
+    return some_of([f"`{name}`" for name in names])

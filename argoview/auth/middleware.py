@@ -14,9 +14,9 @@ from argoview.auth import config, credentials
 from argoview.auth.models import Credential
 from argoview.auth.views import OPEN_PATHS, SIGN_IN_COOKIE, message_page
 from argoview.middleware import Handler, database_outage
-from inventory.access import OPERATOR, Viewer
 from inventory.argocd.rbac import Identity
 from inventory.pages.addresses import with_query
+from inventory.query.access import OPERATOR, Viewer
 
 
 def _is_from_trusted_proxy(request: HttpRequest) -> bool:

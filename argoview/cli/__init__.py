@@ -24,7 +24,7 @@ def main() -> None:
 
     from argoview.cli.app import app
     from argoview.cli.console import fail
-    from inventory.kube.documents import InputError
+    from inventory.formats.documents import InputError
     from inventory.query.filters import BadQuery
 
     try:

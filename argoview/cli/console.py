@@ -11,9 +11,10 @@ import orjson
 from rich.cells import cell_len
 
 from argoview.logs import printable
-from inventory.query.answer import Caveat, Row
+from inventory.query.answer import Row
 from inventory.query.export import as_text
 from inventory.sync.report import Progress
+from inventory.warnings import Caveat
 
 _ROWS_THAT_SET_WIDTHS = 2000
 _SECONDS_BETWEEN_LINES = 2

@@ -13,7 +13,7 @@ import typer
 from argoview.cli import console
 from argoview.cli.remote import Rows, Server, ask
 from argoview.logs import printable
-from inventory.argocd.finding import ERROR_CODES, WARNING_CODES
+from inventory.argocd.finding import SEVERITIES
 from inventory.query.answer import QUESTIONS, Row
 from inventory.query.export import csv_chunks
 from inventory.query.filters import NEGATION, BadQuery, boolean
@@ -113,7 +113,7 @@ def add_list_command(app: typer.Typer, command: ListCommand) -> None:
 
 def _doctor(server: str, params: dict[str, list[str]], output: Format) -> None:
     # In a pipeline, a typo must not pass for a clean bill of health.
-    known = {"code": ERROR_CODES | WARNING_CODES}
+    known = {"code": frozenset(SEVERITIES)}
     if "instance" in params:
         known["instance"] = frozenset(row["name"] for row in ask(server, "instances/", {}).rows)
     for name, values in known.items():

@@ -9,7 +9,7 @@ import orjson
 from decisions.impact.manifest import Manifest
 from inventory.argocd.clusters import SECRET_TYPE_LABEL
 from inventory.argocd.trim import trim_cluster_secret
-from inventory.kube.documents import InputError
+from inventory.formats.documents import InputError
 from inventory.kube.objects import SECRET, MalformedObject, Object, group_kind, labels_of, map_at
 from inventory.sources.files import Located, Skipped, read_objects
 

@@ -11,13 +11,13 @@ import typer
 from argoview.cli import console, replies
 from argoview.cli.manifests import as_request_text, read_manifest
 from argoview.cli.remote import Server, call, local_fleet
-from decisions.generators.tree import terminals
-from decisions.git.tree import without_credentials
+from decisions.appset.generators.tree import terminals
 from decisions.impact import gate
 from decisions.impact.overlay import Removal, removals_between
 from decisions.impact.rendering import add_manifests
 from decisions.impact.report import Reply
-from decisions.preview.service import Asker, preview_offline, repositories_for
+from decisions.service.preview import Asker, preview_offline, repositories_for
+from inventory.argocd.repositories import without_credentials
 from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import Object, list_at
 

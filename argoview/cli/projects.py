@@ -5,9 +5,9 @@ from django.http import Http404
 
 from argoview.cli.console import fail, say
 from argoview.cli.remote import Server, call, local_fleet
+from inventory.formats.yaml_writer import as_yaml
 from inventory.kube.objects import annotations_of
-from inventory.kube.yamlwrite import as_yaml
-from inventory.query import suggestion
+from inventory.projects import suggestion
 
 
 def suggest_project(

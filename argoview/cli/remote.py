@@ -8,12 +8,13 @@ import orjson
 import typer
 
 from argoview.cli.console import fail
-from inventory.access import OPERATOR
 from inventory.kube.objects import text_at
 from inventory.kube.trim import hide_url_credentials
-from inventory.query.answer import QUESTIONS, Caveat, Row
+from inventory.query.access import OPERATOR
+from inventory.query.answer import QUESTIONS, Row
 from inventory.query.filters import Params
 from inventory.query.fleet import Fleet
+from inventory.warnings import Caveat
 
 Server = Annotated[
     str,

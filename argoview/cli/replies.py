@@ -9,7 +9,7 @@ from argoview.cli.markdown import as_markdown
 from argoview.logs import printable
 from decisions.impact.report import Reply
 from decisions.impact.summary import app_rows, used_overrides, value_text, verdict
-from decisions.templating.go.encoding import to_yaml
+from decisions.languages.templates.go.encoding import to_yaml
 from inventory.kube.objects import Object, dig, text_at
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from argoview.demo.builders import Cluster, application, application_set, git_source, manifest, template
 from argoview.demo.catalogue import resources
 from decisions import ocm
+from decisions.appset.generators.decision_resources import OCM_DUCK_TYPE
 from decisions.doctor import fixes
-from decisions.ducktype import OCM_DUCK_TYPE
 from inventory.kube.objects import GroupKind, Object, ObjectName
 
 _IN_MAINTENANCE = "prod-us-west"

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from decisions.appset.generate import Generated, Generation, generate
+from decisions.appset.generators.context import Environment
 from decisions.appset.model import AppSet
 from decisions.appset.policy import SyncPolicy, is_rolling
-from decisions.generators.context import Environment
-from decisions.outcomes import ArgoError
+from decisions.base.errors import ArgoError
 from inventory.argocd.clusters import UnknownDestination
 from inventory.argocd.settings import APPLICATION_SET_NAMESPACES
 from inventory.kube.objects import APP_PROJECT, SECRET, Object, annotations_of, dig, labels_of, object_name

@@ -8,21 +8,22 @@ from typing import Any
 from decisions import ocm
 from decisions.appset.evaluate import Evaluation, evaluate
 from decisions.appset.generate import generator_context
+from decisions.appset.generators.clusters import selects_all
+from decisions.appset.generators.context import Context, Environment
+from decisions.appset.generators.decision_resources import read_decisions
+from decisions.appset.generators.flatten import flatten
+from decisions.appset.generators.interpolation import Interpolation
+from decisions.appset.generators.run import child_params, merge_key, post_selector, unselected_params
+from decisions.appset.generators.secrets import cluster_selector
+from decisions.appset.generators.tree import Generator, kinds_of, read_child, terminals
 from decisions.appset.model import AppSet
-from decisions.doctor.diagnosis import listed
-from decisions.ducktype import read_decisions
-from decisions.generators.clusters import selects_all
-from decisions.generators.context import Context, Environment
-from decisions.generators.flatten import flatten
-from decisions.generators.interpolation import Interpolation
-from decisions.generators.run import child_params, merge_key, post_selector, unselected_params
-from decisions.generators.secrets import cluster_selector
-from decisions.generators.tree import Generator, kinds_of, read_child, terminals
-from decisions.outcomes import LimitExceeded
-from decisions.placement import explain_cluster, placement_of
-from decisions.templating.renderer import Params
+from decisions.base.errors import LimitExceeded
+from decisions.languages.templates.renderer import Params
+from decisions.ocm.explain import explain_cluster
+from decisions.ocm.hub import placement_of
 from inventory.argocd.clusters import PULL_MODEL_ANNOTATION, RegisteredCluster, UnknownDestination
 from inventory.kube.objects import Object, annotations_of, group_kind
+from inventory.wording import listed
 
 _PAIRINGS_EXPLAINED = 50
 _REASONS_SHOWN = 25

@@ -10,18 +10,18 @@ import orjson
 
 from decisions.appset.evaluate import Evaluation
 from decisions.appset.generate import Generated
+from decisions.appset.generators.flatten import flatten
+from decisions.appset.generators.lists import refusal, refused_values
+from decisions.appset.generators.tree import terminals
 from decisions.appset.policy import POLICY, POLICY_OVERRIDE
 from decisions.appset.sources import replicas_of, sources_of
-from decisions.doctor.diagnosis import listed
-from decisions.generators.flatten import flatten
-from decisions.generators.lists import refusal, refused_values
-from decisions.generators.tree import terminals
-from decisions.outcomes import Place, place_text
-from decisions.templating.go.encoding import to_yaml
-from decisions.templating.go.printing import text_of
-from decisions.templating.go.values import deep_copy
+from decisions.base.errors import Place, place_text
+from decisions.languages.templates.go.encoding import to_yaml
+from decisions.languages.templates.go.printing import text_of
+from decisions.languages.templates.go.values import deep_copy
 from inventory.argocd.finding import Finding, Subject
 from inventory.kube.objects import Object, list_at, text_at
+from inventory.wording import listed
 
 _WORKLOAD_KINDS = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Rollout")
 _COUNT = re.compile(r"[-+]?[0-9]{1,18}")

@@ -6,17 +6,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from decisions.appset.generators.context import Context, Environment
+from decisions.appset.generators.run import post_selector, selected_params
+from decisions.appset.generators.tree import kinds_of
 from decisions.appset.model import RESOURCES_FINALIZER, AppSet
 from decisions.appset.patch import apply_template_patch
-from decisions.argotypes.schema import DESTINATION, TEMPLATE
-from decisions.argotypes.structs import STRING, compile_template
-from decisions.generators.context import Context, Environment
-from decisions.generators.run import post_selector, selected_params
-from decisions.generators.tree import kinds_of
-from decisions.limits import MAX_APPLICATIONS, STEPS_PER_APPSET, Budget
-from decisions.outcomes import ArgoError, LimitExceeded, Unknown, within
-from decisions.templating.go.values import weigh
-from decisions.templating.renderer import Params, Renderer
+from decisions.appset.types.schema import DESTINATION, TEMPLATE
+from decisions.appset.types.structs import STRING, compile_template
+from decisions.base.errors import ArgoError, LimitExceeded, Unknown, within
+from decisions.base.limits import MAX_APPLICATIONS, STEPS_PER_APPSET, Budget
+from decisions.languages.templates.go.values import weigh
+from decisions.languages.templates.renderer import Params, Renderer
 from inventory.kube.objects import Object
 
 _TEMPLATE_PLACE = ("spec", "template")

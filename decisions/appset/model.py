@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from decisions.argotypes.schema import APPLICATION_SET_SPEC
-from decisions.argotypes.structs import Decoder
-from decisions.outcomes import ArgoError
+from decisions.appset.types.schema import APPLICATION_SET_SPEC
+from decisions.appset.types.structs import Decoder
+from decisions.base.errors import ArgoError
 from inventory.argocd.finding import Subject
 from inventory.kube.objects import APPLICATION_SET, Object, ObjectName, dig, object_name
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from decisions.argotypes.schema import APPLICATION
-from decisions.argotypes.structs import JSON, Decoder, Struct, Type, describe
-from decisions.limits import Budget
-from decisions.outcomes import ArgoError, Place, Unknown, place_text
-from decisions.templating.go.encoding import from_json, read_first_document
-from decisions.templating.go.values import weigh
+from decisions.appset.types.schema import APPLICATION
+from decisions.appset.types.structs import JSON, Decoder, Struct, Type, describe
+from decisions.base.errors import ArgoError, Place, Unknown, place_text
+from decisions.base.limits import Budget
+from decisions.languages.templates.go.encoding import from_json, read_first_document
+from decisions.languages.templates.go.values import weigh
 from inventory.kube.objects import Object
 
 _DIRECTIVE = "$patch"

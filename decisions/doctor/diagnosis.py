@@ -1,12 +1,10 @@
 """A finding, with where on the chain it sits."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from inventory.argocd.finding import Finding
 from inventory.kube.objects import Object
-from inventory.wording import some_of
 
 
 class Link(StrEnum):
@@ -24,7 +22,3 @@ class Diagnosis:
     link: Link
     # Where the fix is mechanical: the objects that, laid over the snapshot, apply it.
     repaired: list[Object] = field(default_factory=list)
-
-
-def listed(names: Iterable[str]) -> str:
-    return some_of([f"`{name}`" for name in names])

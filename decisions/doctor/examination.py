@@ -5,15 +5,16 @@ from datetime import datetime
 from functools import cached_property
 
 from decisions import ocm
+from decisions.appset.generators.decision_resources import decision_generators, is_templated
 from decisions.appset.policy import SyncPolicy
+from decisions.base.snapshot import Snapshot
 from decisions.doctor import fixes
 from decisions.doctor.diagnosis import Diagnosis
 from decisions.doctor.generators import GeneratorCheck, status_error
 from decisions.doctor.permissions import ControllerRights
 from decisions.doctor.placements import diagnose_outage, diagnose_placement
-from decisions.ducktype import decision_generators, is_templated
-from decisions.placement import Hub, Scheduling
-from decisions.snapshot import Snapshot
+from decisions.ocm.engine import Scheduling
+from decisions.ocm.hub import Hub
 from inventory.argocd.finding import Finding, Subject
 from inventory.kube.objects import APPLICATION_SET, Object, ObjectName, object_name
 

@@ -5,17 +5,17 @@ import shlex
 from collections.abc import Iterable, Sequence
 
 from decisions import ocm
+from decisions.appset.generators.decision_resources import DuckType
 from decisions.doctor import permissions
-from decisions.ducktype import DuckType
 from inventory.argocd.clusters import SECRET_TYPE_LABEL
-from inventory.kube import yamlwrite
+from inventory.formats import yaml_writer
 from inventory.kube.objects import GroupKind, Object, ObjectName, list_at, object_name
 
 OUTAGE_SECONDS = 3600
 
 
 def as_yaml(objects: Iterable[Object], comment: str = "") -> str:
-    text = "---\n".join(map(yamlwrite.as_yaml, objects))
+    text = "---\n".join(map(yaml_writer.as_yaml, objects))
     return commented(comment, text.rstrip("\n"))
 
 

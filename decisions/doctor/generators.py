@@ -7,10 +7,7 @@ from difflib import get_close_matches
 from functools import cached_property
 
 from decisions import ocm
-from decisions.doctor import fixes
-from decisions.doctor.diagnosis import Diagnosis, Link, listed
-from decisions.doctor.permissions import STOCK_ACCOUNT, ControllerRights
-from decisions.ducktype import (
+from decisions.appset.generators.decision_resources import (
     GENERATOR_KEY,
     OCM_DUCK_TYPE,
     Fault,
@@ -20,7 +17,10 @@ from decisions.ducktype import (
     selection_of,
     served_versions,
 )
-from decisions.placement import Hub, placement_of
+from decisions.doctor import fixes
+from decisions.doctor.diagnosis import Diagnosis, Link
+from decisions.doctor.permissions import STOCK_ACCOUNT, ControllerRights
+from decisions.ocm.hub import Hub, placement_of
 from inventory.argocd.finding import Finding, Subject
 from inventory.kube.objects import (
     APPLICATION_SET,
@@ -33,7 +33,7 @@ from inventory.kube.objects import (
     object_name,
     text_at,
 )
-from inventory.wording import NAMED_AT_MOST
+from inventory.wording import NAMED_AT_MOST, listed
 
 FROZEN = "Argo CD reports an error and leaves the ApplicationSet's Applications frozen"
 PANICS = "The ApplicationSet controller panics and retries without reporting it, so the Applications are frozen"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from decisions.snapshot import Snapshot
+from decisions.base.snapshot import Snapshot
 from inventory.kube.objects import GroupKind, Object, labels_of, list_at, text_at
 from inventory.kube.selectors import SelectorError, from_label_selector
 

@@ -2,11 +2,12 @@
 
 from decisions import ocm
 from decisions.doctor import fixes
-from decisions.doctor.diagnosis import Diagnosis, Link, listed
-from decisions.placement import Scheduling
-from decisions.placement.filters import covers
+from decisions.doctor.diagnosis import Diagnosis, Link
+from decisions.ocm.engine import Scheduling
+from decisions.ocm.filters import covers
 from inventory.argocd.finding import Finding, Subject
 from inventory.kube.objects import dig, list_at, text_at
+from inventory.wording import listed
 
 _EMPTIED = "OCM empties its decisions, and Argo CD deletes the Applications made from them"
 

@@ -4,8 +4,9 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from decisions.git.tree import MAX_FILES, NoRepositories, Repositories, Tree, repository_key
-from decisions.outcomes import LimitExceeded, Unknown
+from decisions.base.errors import LimitExceeded, Unknown
+from decisions.git.tree import MAX_FILES, NoRepositories, Repositories, Tree
+from inventory.argocd.repositories import repository_key
 
 
 class Folders:

@@ -7,9 +7,9 @@ from typing import Any
 
 import re2
 
+from decisions.base.errors import ArgoError, LimitExceeded, Unknown
+from decisions.base.limits import MAX_PATTERN
 from decisions.git.tree import Tree
-from decisions.limits import MAX_PATTERN
-from decisions.outcomes import ArgoError, LimitExceeded, Unknown
 from inventory.argocd.glob import as_utf8, compile_re2, path_matches
 
 _TOKEN = re.compile(r"\\.|\[[!^]?\]?(?:\[:[a-z]+:\]|\\.|[^\]\\])*+\]|(?<![^/])\*\*(?:/|\Z)|.", re.DOTALL)

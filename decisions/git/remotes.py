@@ -8,16 +8,10 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
-from decisions.git.tree import (
-    MAX_FILE_BYTES,
-    MAX_FILES,
-    NoRepositories,
-    Tree,
-    repository_key,
-    without_credentials,
-)
-from decisions.outcomes import ArgoError, LimitExceeded, Unknown
-from decisions.templating.functions.semver import Version, satisfies
+from decisions.base.errors import ArgoError, LimitExceeded, Unknown
+from decisions.git.tree import MAX_FILE_BYTES, MAX_FILES, NoRepositories, Tree
+from decisions.languages.semver import Version, satisfies
+from inventory.argocd.repositories import repository_key, without_credentials
 
 TIMEOUT_SECONDS = 60
 MAX_REVISIONS = 100  # in one evaluation
@@ -25,16 +19,21 @@ _READ_AHEAD_BYTES = 4 * MAX_FILE_BYTES
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,40}")
 
 
+def _listed_as(url: str) -> str:
+    """The list is a guard, so it matches fewer spellings than `--repo` does."""
+    return repository_key(url, unify_ssh=False)
+
+
 class Remotes:
     """Good for one evaluation: a remote is asked once where its branches stand."""
 
     def __init__(self, urls: Iterable[str], cache: Path) -> None:
         # git only ever gets the URL that the admin wrote, never the manifest's spelling of it.
-        self._clones = {repository_key(url): _Clone(url, cache) for url in urls}
+        self._clones = {_listed_as(url): _Clone(url, cache) for url in urls}
         self._trees: dict[tuple[str, str], Tree | str] = {}
 
     def tree(self, url: str, revision: str) -> Tree:
-        clone = self._clones.get(repository_key(url))
+        clone = self._clones.get(_listed_as(url))
         if clone is None:
             return NoRepositories().tree(url, revision)
         key = (clone.url, revision or "HEAD")

@@ -1,13 +1,13 @@
 """The files of one revision, wherever they come from."""
 
 import posixpath
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
-from decisions.outcomes import ArgoError, LimitExceeded, Unknown
+from decisions.base.errors import ArgoError, LimitExceeded, Unknown
+from inventory.argocd.repositories import without_credentials
 
 MAX_FILES = 500_000
 MAX_FILE_BYTES = 4 * 1024 * 1024
@@ -73,12 +73,3 @@ class NoRepositories:
             f"the repository {without_credentials(url)} cannot be read: it must be under `repositories` in the "
             "instances file and you must be allowed to get it, or the command needs --repo URL=DIR"
         )
-
-
-def without_credentials(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
-
-
-def repository_key(url: str) -> str:
-    """Equal for two spellings of one repository."""
-    return without_credentials(url.strip()).lower().rstrip("/").removesuffix(".git")

@@ -7,16 +7,16 @@ import orjson
 
 from decisions import ocm
 from decisions.appset.generate import destinations
+from decisions.appset.generators.context import Environment
+from decisions.appset.generators.decision_resources import is_templated, selection_of
+from decisions.appset.generators.secrets import cluster_selector
+from decisions.appset.generators.tree import terminals
 from decisions.appset.model import AppSet
-from decisions.ducktype import is_templated, selection_of
-from decisions.generators.context import Environment
-from decisions.generators.secrets import cluster_selector
-from decisions.generators.tree import terminals
-from decisions.git.tree import repository_key
-from decisions.outcomes import ArgoError, Unknown
-from decisions.placement import placement_of
-from decisions.snapshot import LiveApplications, Snapshot, changed_names
+from decisions.base.errors import ArgoError, Unknown
+from decisions.base.snapshot import LiveApplications, Snapshot, changed_names
+from decisions.ocm.hub import placement_of
 from inventory.argocd.clusters import IN_CLUSTER_NAME
+from inventory.argocd.repositories import repository_key
 from inventory.kube.objects import (
     APP_PROJECT,
     APPLICATION_SET,

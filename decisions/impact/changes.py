@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from decisions.appset.compare import Difference
 from decisions.appset.sources import destination_of
-from decisions.impact.compare import Difference
 from inventory.argocd.clusters import PULL_MODEL_ANNOTATION, ClusterRegistry, RegisteredCluster, UnknownDestination
 from inventory.kube.objects import Object, ObjectName, annotations_of, list_at, map_at, object_name, text_at
 

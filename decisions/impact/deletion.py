@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from decisions.appset.model import RESOURCES_FINALIZER
 from decisions.appset.policy import SyncPolicy
+from decisions.base.snapshot import LiveApplications, Snapshot
 from decisions.impact.changes import Change, cluster_of
-from decisions.snapshot import LiveApplications, Snapshot
 from inventory.argocd.clusters import IN_CLUSTER_SERVER
 from inventory.kube.objects import (
     APPLICATION,

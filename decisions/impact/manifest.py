@@ -9,12 +9,12 @@ from typing import Any
 
 import yaml
 
-from decisions.limits import MAX_MANIFEST_BYTES
-from decisions.outcomes import Place
-from inventory.kube.documents import InputError
+from decisions.base.errors import Place
+from decisions.base.limits import MAX_MANIFEST_BYTES
+from inventory.formats.documents import InputError
+from inventory.formats.text import CleanText
 from inventory.kube.objects import Object, object_name
 from inventory.sources.files import Located, Skipped, objects_in_bytes
-from inventory.sources.text import CleanText
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from decisions import kinds as decision_kinds
-from decisions.access import Access
-from decisions.ducktype import DuckType
-from decisions.snapshot import LiveApplications, Snapshot
-from decisions.trim import trim_decision_resource
+from decisions.appset.generators.decision_resources import DuckType
+from decisions.base.snapshot import LiveApplications, Snapshot
+from decisions.base.visibility import Access
+from decisions.sync import kinds as decision_kinds
+from decisions.sync.trim import trim_decision_resource
 from inventory.argocd.settings import PARAMS_CONFIG_MAP, SETTINGS_CONFIG_MAP
-from inventory.kube.documents import InputError
+from inventory.formats.documents import InputError
 from inventory.kube.objects import (
     APP_PROJECT,
     APPLICATION,

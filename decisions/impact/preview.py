@@ -4,29 +4,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from decisions.access import Access
 from decisions.appset.evaluate import Evaluation, api_server_refusal, evaluate
 from decisions.appset.findings import TemplateFinding, replica_targets, template_findings
 from decisions.appset.generate import Generated
+from decisions.appset.generators.context import Environment
+from decisions.appset.generators.flatten import flatten
 from decisions.appset.model import AppSet
+from decisions.appset.reconcile import LiveState, Reconciler, due_for_deletion
 from decisions.appset.sources import replicas_of
+from decisions.base.errors import ArgoError, LimitExceeded
+from decisions.base.snapshot import LiveApplications
+from decisions.base.visibility import Access
 from decisions.doctor import Examination
-from decisions.doctor.diagnosis import listed
-from decisions.generators.context import Environment
-from decisions.generators.flatten import flatten
 from decisions.impact.changes import Change
 from decisions.impact.gate import NO_INSTANCE, OTHERS_DELETED, OTHERS_UNKNOWN
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import Overlay, lay_over
-from decisions.impact.reconcile import LiveState, Reconciler, due_for_deletion
 from decisions.impact.report import Reply, Report
 from decisions.impact.whatif import difference, report_placements
-from decisions.outcomes import ArgoError, LimitExceeded
-from decisions.placement import Redecision, redecide
-from decisions.snapshot import LiveApplications
-from decisions.templating.go.values import weigh
-from inventory.kube.documents import InputError
+from decisions.languages.templates.go.values import weigh
+from decisions.ocm.change import Redecision, redecide
+from inventory.formats.documents import InputError
 from inventory.kube.objects import APPLICATION, APPLICATION_SET, Object, ObjectName, object_name
+from inventory.wording import listed
 
 _MAX_WEIGHT_OF_PARAMETERS = 2_000_000
 

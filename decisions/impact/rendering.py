@@ -3,14 +3,14 @@
 from collections import defaultdict
 
 from decisions.appset.findings import no_target_finding
-from decisions.appset.kustomize import Kustomize, NoReplicaTarget, NotRendered
-from decisions.doctor.diagnosis import listed
+from decisions.base.errors import ArgoError, Unknown
 from decisions.git.tree import Repositories
 from decisions.impact.report import Reply, finding_row
-from decisions.outcomes import ArgoError, Unknown
+from decisions.render.kustomize import Kustomize, NoReplicaTarget, NotRendered
 from inventory.argocd.finding import Subject
 from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import APPLICATION_SET, object_name
+from inventory.wording import listed
 
 
 def add_manifests(reply: Reply, instance: str, repositories: Repositories, argo: ArgoSettings) -> None:

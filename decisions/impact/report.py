@@ -4,19 +4,19 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from decisions.access import Access
 from decisions.appset.evaluate import Evaluation
-from decisions.doctor.diagnosis import listed
-from decisions.generators.clusters import AMBIGUOUS_CLUSTER
+from decisions.appset.generators.clusters import AMBIGUOUS_CLUSTER
+from decisions.appset.reconcile import LiveState
+from decisions.base.errors import NoAnswer, Place
+from decisions.base.snapshot import LiveApplications, Snapshot
+from decisions.base.visibility import Access
 from decisions.impact.changes import Change, most_dangerous_first, name_clusters_and_renames
 from decisions.impact.deletion import Cascade
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import Overlay
-from decisions.impact.reconcile import LiveState
-from decisions.outcomes import NoAnswer, Place
-from decisions.snapshot import LiveApplications, Snapshot
 from inventory.argocd.finding import Finding
 from inventory.kube.objects import APPLICATION_SET, GroupKind, Object, ObjectName, list_at
+from inventory.wording import listed
 
 MAX_ERRORS = 200
 HIDDEN = "the change also reaches Applications or ApplicationSets that you may not see"

@@ -4,24 +4,24 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from decisions.appset.compare import Comparer, plain_differences
 from decisions.appset.evaluate import Evaluation, evaluate
 from decisions.appset.findings import policy_findings
+from decisions.appset.generators.context import Environment
 from decisions.appset.model import AppSet
-from decisions.doctor.diagnosis import listed
-from decisions.generators.context import Environment
+from decisions.appset.reconcile import LiveState, Plan, Reconciler, due_for_deletion
+from decisions.base.errors import ArgoError, Unknown
+from decisions.base.snapshot import LiveApplications, Snapshot, changed_names
 from decisions.impact.affected import Reach, readers_of_placement, readers_of_repositories
 from decisions.impact.changes import Change
-from decisions.impact.compare import Comparer, plain_differences
 from decisions.impact.deletion import owner_of, removal_of_appset
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import Overlay, Removal, lay_over
-from decisions.impact.reconcile import LiveState, Plan, Reconciler, due_for_deletion
 from decisions.impact.report import Reply, Report
-from decisions.outcomes import ArgoError, Unknown
-from decisions.placement import Redecision, redecide
-from decisions.snapshot import LiveApplications, Snapshot, changed_names
-from inventory.kube.documents import InputError
+from decisions.ocm.change import Redecision, redecide
+from inventory.formats.documents import InputError
 from inventory.kube.objects import APPLICATION, APPLICATION_SET, SECRET, Object, ObjectName, dig, list_at, object_name
+from inventory.wording import listed
 
 
 @dataclass

@@ -12,9 +12,9 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from inventory.api.rendering import JsonRenderer
-from inventory.kube.documents import InputError
-from inventory.query.answer import Caveat
+from inventory.formats.documents import InputError
 from inventory.query.filters import BadQuery
+from inventory.warnings import Caveat
 
 WARNINGS_HEADER = "X-Argoview-Warnings"
 

@@ -3,24 +3,23 @@
 from collections.abc import Mapping
 from typing import Any
 
+from drf_spectacular.plumbing import resolve_type_hint
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 
 from inventory.query.filters import Filters, boolean
 from inventory.query.paging import DEFAULT_LIMIT, MAX_LIMIT
 
-_JSON_TYPES: dict[object, dict[str, Any]] = {
-    str: {"type": "string"},
-    int: {"type": "integer"},
-    bool: {"type": "boolean"},
-    bool | None: {"type": "boolean", "nullable": True},
-    dict: {"type": "object"},
-    list: {"type": "array", "items": {}},
-}
+
+def _schema_of(column: Any) -> dict[str, Any]:
+    if isinstance(column, dict):
+        return column
+    schema: dict[str, Any] = resolve_type_hint(column)
+    return schema
 
 
 def object_schema(columns: Mapping[str, Any]) -> dict[str, Any]:
     """A column is a Python type or a schema of its own."""
-    properties = {name: each if isinstance(each, dict) else _JSON_TYPES[each] for name, each in columns.items()}
+    properties = {name: _schema_of(each) for name, each in columns.items()}
     return {"type": "object", "properties": properties, "required": list(columns)}
 
 

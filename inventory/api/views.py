@@ -6,6 +6,7 @@ from rest_framework.utils.urls import remove_query_param, replace_query_param
 
 from inventory.api import schema
 from inventory.api.base import ApiView, warnings_header
+from inventory.projects.suggestion import SuggestionFilters, suggest_project
 from inventory.query.answer import Answer, Question
 from inventory.query.caveats import caveats
 from inventory.query.export import csv_chunks, json_line_chunks
@@ -13,7 +14,6 @@ from inventory.query.facets import FACETS, facets
 from inventory.query.filters import BadQuery, FleetFilters
 from inventory.query.paging import Paging
 from inventory.query.selection import Selection
-from inventory.query.suggestion import SuggestionFilters, suggest_project
 from inventory.requests import fleet_of, params_of
 
 

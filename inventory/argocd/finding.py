@@ -1,28 +1,18 @@
 """What every check gives back."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-ERROR_CODES = frozenset(
-    {
-        *(f"decision-{each}" for each in ("kind-not-resource", "configmap-missing", "resource-missing", "namespace")),
-        *(f"decision-{each}" for each in ("list-key", "match-key", "forbidden")),
-        *("clusterset-unbound", "placement-misconfigured", "list-value-not-string", "duplicate-app-name"),
-        *("appset-error", "replicas-invalid", "replicas-no-target", "unknown-destination"),
-    }
-)
-WARNING_CODES = frozenset(
-    {
-        "decision-empty",
-        "decision-cluster-unknown",
-        "decision-split",
-        "placement-no-outage-toleration",
-        "sync-policy-ignored",
-        "template-unresolved",
-        "shared-resource",
-        "deprecated-api",
-    }
-)
+Severity = Literal["error", "warning"]
+
+# Every declared finding code, with its severity.
+SEVERITIES: dict[str, Severity] = {}
+
+
+def finding_code(code: str, severity: Severity) -> str:
+    """Declares a finding code. Declare it once, beside its check."""
+    SEVERITIES[code] = severity
+    return code
 
 
 class Subject(NamedTuple):
@@ -47,5 +37,6 @@ class Finding:
     guarded_fix: str = ""
 
     @property
-    def severity(self) -> str:
-        return "warning" if self.code in WARNING_CODES else "error"
+    def severity(self) -> Severity:
+        """A code that was never declared counts as an error."""
+        return SEVERITIES.get(self.code, "error")

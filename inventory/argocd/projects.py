@@ -1,19 +1,18 @@
 """What an AppProject permits. Each check gives the reason for a refusal, or "" if there is none.
 
-`inventory.query.violations.new_violations` applies these rules to a fleet, for a what-if.
+`inventory.projects.violations.new_violations` applies these rules to a fleet, for a what-if.
 """
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from urllib.parse import quote, unquote
 
 from inventory.argocd.clusters import RegisteredCluster
 from inventory.argocd.glob import glob_matches, matches_any_namespace_pattern, path_matches
-from inventory.kube.documents import InputError
+from inventory.argocd.repositories import as_project_rule_text
+from inventory.formats.documents import InputError
+from inventory.formats.yaml_reader import load_yaml
 from inventory.kube.objects import GroupKind, Object, labels_of, list_at, map_at, text_at
 from inventory.kube.selectors import SelectorError, from_label_selector
-from inventory.kube.yamlread import load_yaml
 
 KIND_LISTS = (
     "clusterResourceWhitelist",
@@ -22,25 +21,6 @@ KIND_LISTS = (
     "namespaceResourceBlacklist",
 )
 _INHERITED = (*KIND_LISTS, "sourceRepos", "destinations")
-_SCP_LIKE = re.compile(r"(?!ssh://)[^/:]*@[^@]+")
-_URL = re.compile(r"(?P<origin>(?:[a-z][-+.a-z0-9]*:)?//(?:[^/?#]*@)?(?P<host>[^/?#]*))?(?P<path>[^?#]*)(?P<rest>.*)")
-_HOST = re.compile(r"(\[[^\]]*\]|[^ \\^`{|}%:]*)(:[0-9]*)?")
-_COLON_BUT_NO_SCHEME = re.compile(r"(?![a-z][-+.a-z0-9]*:)[^/?#]*:")
-_PLAIN_PATH = re.compile(r"[-A-Za-z0-9._~!$&'()*+,;=:@/%\[\]]*")
-
-
-def repo_key(url: str) -> str:
-    """The form in which Argo CD compares repositories, patterns too; empty for what it cannot read as a URL."""
-    text = url.strip().lower()
-    if _SCP_LIKE.fullmatch(text):
-        text = "ssh://" + text.replace(":", "/", 1)
-    parts = _URL.fullmatch(text.removesuffix(".git"))
-    if not parts or not _HOST.fullmatch(parts["host"] or "") or re.search("%(?![0-9a-f]{2})", parts["path"]):
-        return ""
-    if _COLON_BUT_NO_SCHEME.match(text):
-        return ""
-    path = parts["path"] if _PLAIN_PATH.fullmatch(parts["path"]) else quote(unquote(parts["path"]), safe="$&+,/:;=@")
-    return f"{parts['origin'] or ''}{path}{parts['rest']}".removeprefix("ssh://")
 
 
 def _fits(pattern: str, text: str, separators: str = "") -> bool:
@@ -88,7 +68,7 @@ class ProjectRules:
         fitting = False
         for written in list_at(self.spec, "sourceRepos"):
             negation = "!" if written.startswith("!") else ""
-            if _fits(negation + repo_key(written.removeprefix("!")), repo_key(url), "/"):
+            if _fits(negation + as_project_rule_text(written.removeprefix("!")), as_project_rule_text(url), "/"):
                 fitting = True
             elif negation:
                 return f"the repository {url} is denied by `{written}` in `sourceRepos` of project {self.name}"

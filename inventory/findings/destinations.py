@@ -9,9 +9,9 @@ from inventory.argocd.finding import Finding, Subject
 from inventory.findings.registry import FleetFinding, fleet_check
 from inventory.index.columns import Bools
 from inventory.index.places import Destination
-from inventory.query.answer import Caveat
 from inventory.query.fleet import Fleet
 from inventory.query.selection import Selection
+from inventory.warnings import Caveat
 from inventory.wording import counted
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from inventory.argocd.finding import Finding, Subject
 from inventory.findings.registry import FleetFinding, fleet_check
+from inventory.index.cluster_identity import cluster_identity
 from inventory.index.columns import Ints, combined, run_starts, sort_in_place
 from inventory.index.memory import room_for
-from inventory.index.sameness import cluster_identity
 from inventory.kube.objects import ObjectName
 from inventory.query.fleet import Fleet
 from inventory.wording import NAMED_AT_MOST, some_of

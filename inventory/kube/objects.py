@@ -21,6 +21,13 @@ class ObjectName(NamedTuple):
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
 
+class ApiResource(NamedTuple):
+    """What API discovery says of one resource."""
+
+    kind: str
+    namespaced: bool
+
+
 class MalformedObject(ValueError):
     """An object that the API server would refuse. The message names the field."""
 

@@ -4,8 +4,8 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from inventory.argocd.rbac import READ_RESOURCES
+from inventory.lists.access import access_rights
 from inventory.pages.listpage import ListPage, tidy_redirect
-from inventory.query.rights import access_rights
 from inventory.wording import counted
 
 _NOUNS = {

@@ -7,15 +7,15 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from inventory.formats.yaml_writer import as_yaml
 from inventory.kube.objects import Object, list_at, map_at
-from inventory.kube.yamlwrite import as_yaml
+from inventory.lists import applications, counts, objects, resources
 from inventory.pages.addresses import api_url, with_query
 from inventory.pages.listpage import ListPage
 from inventory.pages.panels import render_panels
-from inventory.query import applications, counts, objects, resources
+from inventory.projects.suggestion import SuggestionFilters, suggest_project
 from inventory.query.answer import Question, Row
 from inventory.query.filters import Params
-from inventory.query.suggestion import SuggestionFilters, suggest_project
 from inventory.requests import fleet_of
 
 _KINDS_SHOWN = 8

@@ -7,11 +7,11 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from inventory.lists import resources
+from inventory.lists.timeline import timeline as timeline_question
 from inventory.pages.addresses import with_query
 from inventory.pages.listpage import ListPage, list_page, tidy_redirect
-from inventory.query import resources
 from inventory.query.filters import Params
-from inventory.query.timeline import timeline as timeline_question
 from inventory.requests import fleet_of
 
 

@@ -8,10 +8,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from inventory.pages.addresses import api_url, with_query
-from inventory.query.answer import Caveat, Question, Row
+from inventory.query.answer import Question, Row
 from inventory.query.filters import NEGATION, BadQuery, boolean
 from inventory.query.paging import DEFAULT_LIMIT, Paging
 from inventory.requests import fleet_of, params_of
+from inventory.warnings import Caveat
 
 _PAGING = ("limit", "offset")
 _NO_CHIP = (*_PAGING, "ordering", "by", "view")

@@ -7,14 +7,14 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from inventory.findings.listing import findings
 from inventory.findings.registry import finding_rows
+from inventory.lists import applications, objects
+from inventory.lists.findings import findings
+from inventory.lists.search import search
 from inventory.pages.addresses import filtered
 from inventory.pages.history import traces_in_history
 from inventory.pages.listpage import ListPage, list_page, tidy_redirect
-from inventory.query import applications, objects
 from inventory.query.answer import Row
-from inventory.query.search import search
 from inventory.requests import fleet_of
 
 

@@ -10,8 +10,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from inventory.findings.registry import finding_rows
+from inventory.lists import counts
 from inventory.pages.addresses import api_url
-from inventory.query import counts
 from inventory.query.caveats import caveats
 from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet

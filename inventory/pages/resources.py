@@ -12,10 +12,10 @@ from django.views.decorators.http import require_safe
 
 from inventory.argocd.clusters import SECRET_TYPE_LABEL
 from inventory.index.memory import room_for
+from inventory.lists import counts, resources
 from inventory.pages.addresses import with_query
 from inventory.pages.history import traces_in_history
 from inventory.pages.listpage import ListPage, tidy_redirect
-from inventory.query import counts, resources
 from inventory.query.answer import Row
 from inventory.query.caveats import caveats
 from inventory.query.facets import facets, filter_value

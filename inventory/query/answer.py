@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import Any, get_type_hints
 
 import orjson
 
 from inventory.query.filters import BadQuery, Criteria, Filters, Params
 from inventory.query.fleet import Fleet
+from inventory.warnings import Caveat
 
 Row = dict[str, Any]
 _STREAMED_AT_ONCE = 5000
@@ -25,22 +26,15 @@ _NEVER_HOLD_A_COMMA = (
 )
 
 
-class Caveat(TypedDict):
-    """One of a reply's `warnings`: why the answer may be incomplete."""
-
-    code: str
-    message: str
-
-
 @dataclass
 class Answer:
     columns: Sequence[str]
     count: int
-    fetch: Callable[[int, int], list[Row]]  # rows from `start` up to `stop`
+    fetch: Callable[[int, int], list[Any]]  # rows from `start` up to `stop`
     warnings: list[Caveat] = field(default_factory=list)
 
     @classmethod
-    def of_rows(cls, rows: list[Row], columns: Sequence[str], criteria: Criteria, warnings: list[Caveat]) -> "Answer":
+    def of_rows(cls, rows: list[Any], columns: Sequence[str], criteria: Criteria, warnings: list[Caveat]) -> "Answer":
         """For lists that are short enough to build whole."""
         for key, descending in reversed(ordering_of(criteria, columns)):
             rows = sorted(rows, key=lambda row, key=key: _sortable(row[key]), reverse=descending)  # type: ignore[misc]
@@ -76,6 +70,7 @@ class Question:
     filters: type[Filters]
     columns: Mapping[str, Any]  # a row's keys and their JSON types
     answer: Callable[[Fleet, Criteria], Answer]
+    command: str = ""  # the CLI command that asks the same, if there is one
 
     def ask(self, fleet: Fleet, params: Params) -> Answer:
         criteria = self.filters.criteria(params)
@@ -96,12 +91,16 @@ QUESTIONS: dict[str, Question] = {}
 
 
 def question(
-    path: str, filters: type[Filters], columns: Mapping[str, Any]
+    path: str, filters: type[Filters], columns: type | Mapping[str, Any], command: str = ""
 ) -> Callable[[Callable[[Fleet, Criteria], Answer]], Question]:
-    """Declare a list route; the function's docstring is its summary."""
+    """Declares a list route. The function's docstring is its summary.
+
+    `columns` is the TypedDict of a row, or a map from each key to its type.
+    """
 
     def register(answer: Callable[[Fleet, Criteria], Answer]) -> Question:
-        QUESTIONS[path] = Question(path, answer.__doc__ or "", filters, columns, answer)
+        types = get_type_hints(columns) if isinstance(columns, type) else columns
+        QUESTIONS[path] = Question(path, answer.__doc__ or "", filters, types, answer, command)
         return QUESTIONS[path]
 
     return register

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 import numpy as np
 
 from inventory.index.instances import InstanceView
-from inventory.query.answer import Caveat
 from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
 from inventory.query.selection import Selection
+from inventory.warnings import Caveat
 from inventory.wording import counted
 
 _CONSEQUENCE = {

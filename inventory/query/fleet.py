@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from inventory.access import Access, Viewer
 from inventory.caching import Memo
 from inventory.index import follower
 from inventory.index.columns import Bools
@@ -14,6 +13,7 @@ from inventory.index.instances import InstanceView
 from inventory.index.places import Place
 from inventory.index.table import Entry
 from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, Object, ObjectName
+from inventory.query.access import Access, Viewer
 
 # For each viewer and table, the verdict on each slot so far. Slots never change, so only new ones are judged.
 _verdicts: Memo[list[Bools]] = Memo(512)

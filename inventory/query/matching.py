@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER, SECRET_TYPE_LABEL
+from inventory.argocd.repositories import repository_key
 from inventory.index.columns import Bools
 from inventory.index.frame import Frame
 from inventory.index.places import Place, shown_name
@@ -36,10 +37,6 @@ def _image_names(image: str) -> set[str]:
     return {named, bare, f"{named}@{digest}", f"{bare}@{digest}"}
 
 
-def _repo_key(url: str) -> str:
-    return re.sub(r"://[^/]*@", "://", url.lower()).rstrip("/").removesuffix(".git")
-
-
 def _word_test(name: str, values: tuple[Any, ...]) -> Callable[[Any], object] | None:
     """How a dimension's words are compared with a filter's values; None where they must be equal."""
     if name in _ANY_CASE:
@@ -51,8 +48,8 @@ def _word_test(name: str, values: tuple[Any, ...]) -> Callable[[Any], object] | 
         images = {_DOCKER_HUB.sub("", value) for value in values}
         return lambda word: not images.isdisjoint(_image_names(word))
     if name == "repo":
-        repos = set(map(_repo_key, values))
-        return lambda word: _repo_key(word) in repos
+        repos = set(map(repository_key, values))
+        return lambda word: repository_key(word) in repos
     if name == "revision":
         prefixes = tuple(value for value in values if len(value) >= 7)
         return lambda word: word in values or (word.startswith(prefixes) and _COMMIT.fullmatch(word) is not None)

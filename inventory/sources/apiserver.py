@@ -13,11 +13,10 @@ import urllib3
 from kubernetes.client import ApiClient
 from kubernetes.client.exceptions import ApiException
 
-from inventory.kube.objects import Object, list_at, map_at, text_at
+from inventory.kube.objects import ApiResource, Object, list_at, map_at, text_at
 from inventory.kube.trim import hide_url_credentials
 from inventory.sources.config import InstanceConfig
 from inventory.sources.credentials import CredentialError, load_credentials
-from inventory.sync.kinds import ApiResource
 
 # A page takes six times its bytes in memory, so its size follows that of the objects seen so far.
 FIRST_PAGE_SIZE, MAX_PAGE_SIZE = 100, 500

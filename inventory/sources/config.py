@@ -8,11 +8,11 @@ from typing import Any
 
 from django.conf import settings
 
-from inventory.kube.documents import InputError
+from inventory.formats.documents import InputError
+from inventory.formats.text import CleanText
+from inventory.formats.yaml_reader import load_yaml_documents
 from inventory.kube.objects import MalformedObject, Object
 from inventory.kube.trim import typed
-from inventory.kube.yamlread import load_yaml_documents
-from inventory.sources.text import CleanText
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
 MAX_INTERVAL = 7 * 24 * 3600

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from inventory.argocd.clusters import SECRET_TYPE_LABEL
-from inventory.kube.documents import Entry, InputError
-from inventory.kube.jsonread import stream_json
+from inventory.formats.documents import Entry, InputError
+from inventory.formats.json_reader import stream_json
+from inventory.formats.text import MAX_INPUT_BYTES, CleanText
+from inventory.formats.yaml_reader import stream_yaml
 from inventory.kube.objects import Object, map_at, text_at
-from inventory.kube.yamlread import stream_yaml
-from inventory.sources.text import MAX_INPUT_BYTES, CleanText
 
 _DATA_FILE = re.compile(r"\.(ya?ml|json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
 _JSON_START = re.compile(r'\s*(\[\s*)*(\{\s*("|\}|$)|\]|$)')

@@ -10,14 +10,23 @@ from typing import Any
 from django.db import Error as DatabaseError
 from django.utils import timezone
 
+from inventory.history.journal import expire_history
 from inventory.index.instances import WRITE_FAILURES, Contents, load_instance
-from inventory.kube.objects import APPLICATION, CONFIG_MAP, GroupKind, MalformedObject, Object, ObjectName, object_name
+from inventory.kube.objects import (
+    APPLICATION,
+    CONFIG_MAP,
+    ApiResource,
+    GroupKind,
+    MalformedObject,
+    Object,
+    ObjectName,
+    object_name,
+)
 from inventory.models import Instance
 from inventory.sources.apiserver import ApiServer, Refused, Unreachable
 from inventory.sources.config import InstanceConfig
 from inventory.sync import store
-from inventory.sync.journal import expire_history
-from inventory.sync.kinds import KINDS, ApiResource, Kind, Scope, provided_kinds
+from inventory.sync.kinds import KINDS, Kind, Scope, provided_kinds
 from inventory.sync.listing import Listing, belongs, fallback_namespaces, rbac_rule, wants_all_namespaces
 from inventory.sync.lock import instance_lock
 from inventory.sync.records import to_record, version_number

@@ -12,16 +12,25 @@ import orjson
 from django.utils import timezone
 
 from inventory.argocd.settings import PARAMS_CONFIG_MAP, RBAC_CONFIG_MAP, SETTINGS_CONFIG_MAP
+from inventory.formats.documents import InputError
+from inventory.history.journal import expire_history
 from inventory.index.instances import load_instance
 from inventory.kube import objects
-from inventory.kube.documents import InputError
-from inventory.kube.objects import GroupKind, MalformedObject, Object, ObjectName, group_kind, object_name, text_at
+from inventory.kube.objects import (
+    ApiResource,
+    GroupKind,
+    MalformedObject,
+    Object,
+    ObjectName,
+    group_kind,
+    object_name,
+    text_at,
+)
 from inventory.kube.trim import to_json
 from inventory.models import Application, Instance
 from inventory.sources.files import Located
 from inventory.sync import store
-from inventory.sync.journal import expire_history
-from inventory.sync.kinds import KINDS, ApiResource, Kind, Scope, kind_of, provided_kinds
+from inventory.sync.kinds import KINDS, Kind, Scope, kind_of, provided_kinds
 from inventory.sync.lock import instance_lock
 from inventory.sync.records import Record, to_record
 from inventory.sync.report import Progress, malformed_summary, no_progress, storable

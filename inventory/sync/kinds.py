@@ -3,17 +3,18 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import orjson
 
 from inventory.argocd import trim
 from inventory.argocd.application import trim_application
 from inventory.argocd.clusters import SECRET_TYPE_LABEL
-from inventory.argocd.happening import Happening, cluster_happening
+from inventory.argocd.happening import Happening
 from inventory.argocd.settings import APPLICATION_NAMESPACES, APPLICATION_SET_NAMESPACES
+from inventory.history.events import cluster_event
 from inventory.kube import objects
-from inventory.kube.objects import GroupKind, Object, ObjectName, group_kind, labels_of
+from inventory.kube.objects import ApiResource, GroupKind, Object, ObjectName, group_kind, labels_of
 from inventory.kube.selectors import parse_selector
 from inventory.kube.trim import to_json
 
@@ -61,11 +62,6 @@ class Kind:
         return stored
 
 
-class ApiResource(NamedTuple):
-    kind: str
-    namespaced: bool
-
-
 class KindContext(Protocol):
     """What a provider may ask in order to name the kinds that depend on an instance's objects."""
 
@@ -100,7 +96,7 @@ KINDS: dict[GroupKind, Kind] = {
             "secrets",
             trim.trim_cluster_secret,
             label_selector=f"{SECRET_TYPE_LABEL}=cluster",
-            happening=cluster_happening,
+            happening=cluster_event,
         ),
         Kind(objects.APP_PROJECT, "v1alpha1", "appprojects", trim.trim_project, optional=True),
         Kind(

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from django.db import Error as DatabaseError
 from django.db import connection
 
+from inventory.formats.documents import InputError
 from inventory.index.instances import WRITE_FAILURES
-from inventory.kube.documents import InputError
 from inventory.sources.config import InstanceConfig
 from inventory.sync.full import is_due, note_write_failure, register_instance, sync_if_due
 from inventory.sync.listing import Listing

@@ -12,11 +12,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from inventory.history.journal import Journal
 from inventory.index.instances import load_instance
 from inventory.kube.objects import APPLICATION, GroupKind, ObjectName
 from inventory.kube.trim import to_json
 from inventory.models import Application, Instance, StoredObject, Tombstone
-from inventory.sync.journal import Journal
 from inventory.sync.kinds import Kind
 from inventory.sync.records import Record
 

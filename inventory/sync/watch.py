@@ -19,6 +19,7 @@ from inventory.index.instances import InstanceView, load_instance
 from inventory.kube.objects import (
     APPLICATION,
     CONFIG_MAP,
+    ApiResource,
     GroupKind,
     MalformedObject,
     Object,
@@ -31,7 +32,7 @@ from inventory.sources.apiserver import ApiServer, Refused, Unreachable
 from inventory.sources.config import InstanceConfig
 from inventory.sync import store
 from inventory.sync.full import note_write_failure, request_sync
-from inventory.sync.kinds import KINDS, ApiResource, Kind, provided_kinds
+from inventory.sync.kinds import KINDS, Kind, provided_kinds
 from inventory.sync.listing import Listing, belongs
 from inventory.sync.records import Record, to_record, version_of
 

@@ -15,7 +15,7 @@ from django.urls import URLResolver, get_resolver
 
 from argoview.auth.views import OPEN_PATHS
 from inventory.models import Instance
-from tests.decisions import chains
+from tests.support import chains
 from tests.support.manifests import app_project, application, application_set, cluster_secret, policy, resource
 
 POLICY = policy(

@@ -13,8 +13,8 @@ import yaml
 
 from inventory.sources.config import InstanceConfig
 from inventory.sync.full import sync_instance
-from tests.decisions import chains
-from tests.decisions.chains import ACCOUNT, BREAKS, HEALTHY, OCM, RBAC
+from tests.support import chains
+from tests.support.chains import ACCOUNT, BREAKS, HEALTHY, OCM, RBAC
 from tests.support.kubernetes import ARGO_CRDS, KubeApiServer, crd
 from tests.support.manifests import manifest
 from tests.support.processes import eventually, program

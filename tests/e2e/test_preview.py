@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.decisions.impact.scenarios import EAST_AS_DEV, merged, web
-from tests.decisions.preview.asking import example, web_fleet
 from tests.support.installation import Installation
+from tests.support.previews import example, web_fleet
 from tests.support.processes import free_port
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.decisions import chains
+from tests.support import chains
 from tests.support.chromium import complaints_of
 from tests.support.manifests import application, policy
 from tests.support.processes import free_port, is_listening, missing, program

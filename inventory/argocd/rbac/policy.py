@@ -6,8 +6,8 @@ from functools import cached_property
 
 from inventory.argocd.rbac.lines import BUILT_IN, InvalidPolicy, Lines
 from inventory.argocd.rbac.patterns import is_readable
+from inventory.formats.yaml_reader import load_yaml
 from inventory.kube.objects import Object, list_at, object_name, text_at
-from inventory.kube.yamlread import load_yaml
 
 DEFAULT_SCOPES = ("groups",)
 MAIN_KEY = "policy.csv"

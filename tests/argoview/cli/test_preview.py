@@ -12,8 +12,8 @@ from django.utils import timezone
 from argoview.cli.manifests import as_request_text, read_manifest
 from inventory.models import Instance
 from tests.decisions.impact.scenarios import EAST, EAST_AS_DEV, listing, merged, templated, web
-from tests.decisions.preview.asking import actions, codes, example, preview, web_fleet, what_if
 from tests.support.manifests import REPO, cluster_secret, manifest, server_of
+from tests.support.previews import actions, codes, example, preview, web_fleet, what_if
 from tests.support.processes import program
 
 GATE = ("--instance", "default", "--fail-on", "delete")

@@ -5,13 +5,13 @@ import json
 from contextlib import suppress
 
 from decisions.appset.generate import generate
+from decisions.appset.generators.context import Environment
 from decisions.appset.model import AppSet
-from decisions.generators.context import Environment
+from decisions.base.errors import ArgoError
 from decisions.git.folders import Folders
-from decisions.outcomes import ArgoError
-from inventory.kube.documents import InputError
+from inventory.formats.documents import InputError
 from inventory.sources.files import read_objects
-from tests.decisions.hubs import snapshot_of
+from tests.support.hubs import snapshot_of
 from tests.support.manifests import app_project, cluster_secret, config_map, manifest
 
 OCM = "cluster.open-cluster-management.io"

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.decisions.impact.scenarios import SCENARIOS
-from tests.decisions.preview.asking import preview, what_if
 from tests.support.manifests import resource
+from tests.support.previews import preview, what_if
 
 RECORDED = json.loads(Path(__file__).with_name("controller_answers.json").read_text())
 STATUS = {"sync": {"status": "Synced"}, "resources": [resource("Deployment", "web")]}

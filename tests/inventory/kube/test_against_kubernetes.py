@@ -4,8 +4,8 @@ import json
 import random
 import subprocess
 
+from inventory.formats.yaml_reader import load_yaml
 from inventory.kube.selectors import SelectorError, parse_selector
-from inventory.kube.yamlread import load_yaml
 from tests.support.manifests import manifest
 from tests.support.processes import program
 

@@ -1,6 +1,6 @@
 import pytest
 
-from inventory.kube.documents import InputError
+from inventory.formats.documents import InputError
 from inventory.sources.config import read_config
 
 

@@ -8,9 +8,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inventory.kube import jsonread
-from inventory.kube.documents import InputError
-from inventory.kube.yamlwrite import as_yaml
+from inventory.formats import json_reader
+from inventory.formats.documents import InputError
+from inventory.formats.yaml_writer import as_yaml
 from inventory.sources.config import read_config
 from inventory.sources.files import objects_in_bytes, read_objects
 from tests.support.manifests import application
@@ -135,7 +135,7 @@ def test_what_is_written_reads_back(specs):
 @given(st.integers(1, len(JSON) - 1), st.integers(1, 9))
 def test_json_that_is_cut_anywhere_is_refused_however_it_arrives(end, chunk):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(jsonread, "_CHUNK", chunk)
+        patch.setattr(json_reader, "_CHUNK", chunk)
         assert read(JSON.encode()) == APPS
         with pytest.raises(InputError):
             read(JSON[:end].encode())

@@ -1,0 +1,151 @@
+"""What the controller would change in a live Application."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from decisions.appset.model import AppSet
+from decisions.appset.policy import is_rolling
+from decisions.appset.types.schema import APPLICATION_SPEC
+from decisions.appset.types.structs import Decoder
+from decisions.base.errors import ArgoError, Place, Unknown, place_text
+from decisions.languages import jq
+from decisions.languages.templates.go.values import deep_copy
+from inventory.argocd.settings import ArgoSettings
+from inventory.kube.objects import Object, dig, list_at, map_at
+
+_GLOBALLY_PRESERVED = "applicationsetcontroller.global.preserved."
+_PRESERVED_FINALIZERS = ("pre-delete-finalizer.argocd.argoproj.io", "post-delete-finalizer.argocd.argoproj.io")
+_CONTROLLERS_ANNOTATIONS = (
+    "notified.notifications.argoproj.io",
+    "argocd.argoproj.io/refresh",
+    "argocd.argoproj.io/hydrate",
+)
+# A `kustomize` that holds only these counts as empty.
+_KUSTOMIZE_SWITCHES = {
+    "forceCommonLabels",
+    "forceCommonAnnotations",
+    "commonAnnotationsEnvsubst",
+    "labelWithoutSelector",
+    "labelIncludeTemplates",
+}
+
+
+class Difference(NamedTuple):
+    field: str
+    old: Any  # None where the field is absent
+    new: Any
+
+
+def _normalised_source(source: Object) -> Object:
+    result = {key: value for key, value in source.items() if value or key not in ("helm", "directory")}
+    if "kustomize" in result and result["kustomize"].keys() <= _KUSTOMIZE_SWITCHES:
+        del result["kustomize"]
+    return result
+
+
+def normalised(spec: Object) -> Object:
+    result = {**spec, "project": spec["project"] or "default"}
+    if not result.get("syncPolicy"):
+        result.pop("syncPolicy", None)
+    if "sources" in result:
+        result["sources"] = list(map(_normalised_source, result["sources"]))
+    elif "source" in result:
+        result["source"] = _normalised_source(result["source"])
+    return result
+
+
+def _decoded(spec: Any) -> Object:
+    try:
+        return normalised(Decoder().decode(spec, APPLICATION_SPEC, ("spec",)))
+    except ArgoError as error:
+        raise Unknown(f"a live Application cannot be read: {error}") from None
+
+
+class Comparer:
+    def __init__(self, appset: AppSet, argo: ArgoSettings) -> None:
+        self._rules = appset.spec.get("ignoreApplicationDifferences", [])
+        self._rolling = is_rolling(appset.spec, argo)
+        self._preserved = {
+            part: [*list_at(appset.spec, "preservedFields", part), *argo.param_list(_GLOBALLY_PRESERVED + part)]
+            for part in ("labels", "annotations")
+        }
+
+    def target(self, generated: Object, live: Object | None) -> Object:
+        """What the controller wants the Application to be, before `ignoreApplicationDifferences`."""
+        spec, metadata = normalised(generated["spec"]), dict(generated["metadata"])
+        automated = dig(spec, "syncPolicy", "automated")
+        if self._rolling and automated is not None:  # the rollout starts each sync itself
+            spec["syncPolicy"] = {**spec["syncPolicy"], "automated": {**automated, "enabled": False}}
+        for part, keys in self._preserved.items():
+            present = map_at(live, "metadata", part)
+            if kept := {key: present[key] for key in keys if key in present}:
+                metadata[part] = {**metadata.get(part, {}), **kept}
+        hooks = [each for each in list_at(live, "metadata", "finalizers") if each.startswith(_PRESERVED_FINALIZERS)]
+        if hooks:
+            metadata["finalizers"] = list(dict.fromkeys([*metadata.get("finalizers", ()), *hooks]))
+        return {**generated, "metadata": metadata, "spec": spec}
+
+    def differences(self, old: Object, new: Object) -> list[Difference]:
+        """Raises Unknown where an ignore rule cannot be evaluated and the answer depends on it."""
+        left, right = _compared_part(old), _compared_part(new)
+        if left == right:
+            return []
+        left["spec"], right["spec"] = _decoded(left["spec"]), _decoded(right["spec"])
+        rules = [rule for rule in self._rules if rule.get("name") in (None, new["metadata"]["name"])]
+        if rules and left != right:
+            left, right = _without_ignored(left, rules), _without_ignored(right, rules)
+        return list(_differences(left, right, ()))
+
+
+def plain_differences(old: Object, new: Object) -> list[Difference]:
+    left, right = ({**_compared_part(each), "spec": _decoded(each["spec"])} for each in (old, new))
+    return list(_differences(left, right, ()))
+
+
+def _compared_part(application: Object) -> Object:
+    metadata = application["metadata"]
+    annotations = {k: v for k, v in metadata.get("annotations", {}).items() if k not in _CONTROLLERS_ANNOTATIONS}
+    return {
+        "metadata": {
+            "labels": metadata.get("labels", {}),
+            "annotations": annotations,
+            "finalizers": metadata.get("finalizers", []),
+        },
+        "spec": application["spec"],
+    }
+
+
+def _without_ignored(application: Object, rules: list[Object]) -> Object:
+    result = deep_copy(application)
+    for rule in rules:
+        for pointer in rule.get("jsonPointers", ()):
+            steps = pointer.split("/")[1:]
+            _remove(result, tuple(step.replace("~1", "/").replace("~0", "~") for step in steps))
+        for expression in rule.get("jqPathExpressions", ()):
+            for place in sorted(set(jq.places(expression, result)), key=_deepest_and_last_first, reverse=True):
+                _remove(result, place)
+    return _compared_part({"metadata": result.get("metadata", {}), "spec": _decoded(result.get("spec"))})
+
+
+def _deepest_and_last_first(place: Place) -> list[tuple[int, str]]:
+    return [(step, "") if isinstance(step, int) else (0, step) for step in place]
+
+
+def _remove(value: Any, place: Place) -> None:
+    for depth, step in enumerate(place, 1):
+        if isinstance(value, list) and str(step).isdecimal() and len(str(step)) < 9 and int(step) < len(value):
+            step = int(step)
+        elif not isinstance(value, dict) or step not in value:
+            return
+        value = value.pop(step) if depth == len(place) else value[step]
+
+
+def _differences(old: Any, new: Any, place: Place) -> Iterator[Difference]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in sorted(old.keys() | new.keys()):
+            yield from _differences(old.get(key), new.get(key), (*place, key))
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new) and place[-1] != "finalizers":
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            yield from _differences(*pair, (*place, index))
+    elif old != new or isinstance(old, bool) != isinstance(new, bool):
+        yield Difference(place_text(place), old, new)

@@ -1,0 +1,85 @@
+"""What a generator may consult."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from decisions.appset.generators.secrets import ClusterSecrets
+from decisions.base.errors import Unknown, within
+from decisions.base.limits import MAX_APPLICATIONS, STEPS_PER_APPSET, STEPS_PER_REQUEST, Budget
+from decisions.base.snapshot import Snapshot
+from decisions.base.visibility import Access
+from decisions.git.tree import NoRepositories, Repositories
+from decisions.languages.templates.go.values import StringMap
+from decisions.languages.templates.renderer import Params, Renderer
+from inventory.kube.objects import APP_PROJECT, SECRET, GroupKind
+
+
+@dataclass(frozen=True)
+class Environment:
+    """Shared by all ApplicationSets of one evaluation."""
+
+    snapshot: Snapshot
+    repositories: Repositories = field(default_factory=NoRepositories)
+    access: Access = field(default_factory=Access)
+    has_instance: bool = True  # without one, the snapshot holds only what the manifest brought
+    budget: Budget = field(default_factory=lambda: Budget(STEPS_PER_REQUEST))
+
+    @cached_property
+    def secrets(self) -> ClusterSecrets:
+        return ClusterSecrets(self.snapshot.in_namespace(SECRET, self.snapshot.namespace))
+
+    def for_manifest(self) -> "Environment":
+        """A user's own ApplicationSets share the limits of one, or a short manifest could fill the memory."""
+        return replace(self, budget=Budget(STEPS_PER_APPSET, applications=MAX_APPLICATIONS))
+
+    def require_readable(self, kind: GroupKind) -> None:
+        if kind in self.snapshot.unreadable:
+            raise Unknown(f"the instance's {kind.kind}s are not all known: {self.snapshot.unreadable[kind]}")
+
+    def require_all_clusters(self) -> None:
+        if not self.access.all_clusters:
+            raise Unknown("it reads the clusters, and you may not see all of them; a part would invent deletions")
+        self.require_readable(SECRET)
+
+    def has_project(self, name: str) -> bool | None:
+        """None where that cannot be told, or not to this viewer."""
+        if not self.has_instance or not self.access.project(name):
+            return None
+        projects = self.snapshot.of(APP_PROJECT)
+        if self.snapshot.get(APP_PROJECT, self.snapshot.namespace, name):
+            return True
+        if APP_PROJECT in self.snapshot.unreadable:
+            return None
+        # Files may leave out all projects, or just the one that Argo CD makes by itself.
+        return None if self.snapshot.imported and (not projects or name == "default") else False
+
+
+@dataclass(frozen=True)
+class Context:
+    """For one ApplicationSet."""
+
+    environment: Environment
+    renderer: Renderer
+    project: str  # the template's, unrendered
+    warnings: dict[str, str] = field(default_factory=dict)  # code -> message
+
+    @property
+    def go_template(self) -> bool:
+        return self.renderer.go_template
+
+    def add_values(self, params: Params, values: dict[str, str]) -> None:
+        if self.go_template:
+            if values:
+                params["values"] = StringMap(values)
+        else:
+            params.update((f"values.{key}", value) for key, value in values.items())
+
+    def add_rendered_values(self, params: Params, spec: dict[str, Any]) -> Params:
+        """A value sees the generator's parameters, but not the other values."""
+        rendered = {}
+        for key, text in spec.get("values", {}).items():
+            with within("values", key):
+                rendered[key] = self.renderer.render(text, params)
+        self.add_values(params, rendered)
+        return params

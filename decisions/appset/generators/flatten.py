@@ -1,0 +1,25 @@
+"""Nested parameters as dotted keys with text values."""
+
+from typing import Any
+
+from decisions.languages.templates.go.printing import text_of
+from decisions.languages.templates.go.values import StringMap
+
+
+def flatten(params: dict[str, Any]) -> dict[str, str]:
+    """A typed Go list, such as `path.segments`, is not opened but printed whole."""
+    flat: dict[str, str] = {}
+
+    def add(key: str, value: Any, inside_list: bool) -> None:
+        if type(value) is list:
+            for index, item in enumerate(value):
+                add(f"{key}.{index}", item, True)
+        elif isinstance(value, dict) and not (inside_list and isinstance(value, StringMap)):
+            for name, item in value.items():
+                add(f"{key}.{name}", item, inside_list)
+        else:
+            flat[key] = text_of(value)
+
+    for key, value in params.items():
+        add(key, value, False)
+    return flat

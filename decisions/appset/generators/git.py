@@ -1,0 +1,82 @@
+"""The git generator: directories and files."""
+
+import posixpath
+from typing import Any
+
+from decisions.appset.generators.context import Context
+from decisions.appset.generators.flatten import flatten
+from decisions.appset.generators.lists import as_list_of_maps
+from decisions.base.errors import ArgoError, NoAnswer
+from decisions.git.patterns import matching_directories, matching_files
+from decisions.git.tree import Tree
+from decisions.languages.templates.go.encoding import from_yaml
+from decisions.languages.templates.go.names import normalize
+from decisions.languages.templates.go.values import StringList, weigh
+from decisions.languages.templates.renderer import Params
+from inventory.kube.objects import APP_PROJECT, map_at
+
+NEW_GLOBBING = "applicationsetcontroller.enable.new.git.file.globbing"
+HIDDEN_DIRECTORIES = "reposerver.include.hidden.directories"
+
+
+def git_params(spec: dict[str, Any], context: Context) -> list[Params]:
+    environment = context.environment
+    if "{{" not in context.project:
+        _check_project(context.project, context)
+    if "directories" not in spec and "files" not in spec:
+        raise ArgoError("a git generator needs `directories` or `files`")
+    tree = environment.repositories.tree(spec["repoURL"], spec["revision"])
+    context.renderer.budget.spend(len(tree.files) * len(spec.get("directories") or spec["files"]) // 16)
+    argo = environment.snapshot.argo
+    if "directories" in spec:
+        found = matching_directories(tree, spec["directories"], argo.params.get(HIDDEN_DIRECTORIES) == "true")
+        rows = [_with_path({}, directory, "", spec, context) for directory in found]
+    else:
+        found = matching_files(tree, spec["files"], argo.params.get(NEW_GLOBBING, "").lower() == "true")
+        rows = [row for path in found for row in _of_file(tree, path, spec, context)]
+    return [context.add_rendered_values(row, spec) for row in rows]
+
+
+def _check_project(name: str, context: Context) -> None:
+    snapshot = context.environment.snapshot
+    exists = context.environment.has_project(name)
+    if exists is False:
+        raise ArgoError(f"a git generator needs the template's project, and `{name}` does not exist")
+    spec = map_at(snapshot.get(APP_PROJECT, snapshot.namespace, name), "spec")
+    if exists and (spec.get("signatureKeys") or spec.get("sourceIntegrity")):
+        context.warnings["signatures-not-checked"] = (
+            f"The project `{name}` asks for signed commits. Argo CD checks the signatures; argoview does not."
+        )
+
+
+def _of_file(tree: Tree, path: str, spec: dict[str, Any], context: Context) -> list[Params]:
+    try:
+        content = tree.read(path)
+        document = from_yaml(content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8"))
+        context.renderer.budget.spend(len(content) // 8 + weigh(document))
+        objects = [document or {}] if isinstance(document, dict | None) else as_list_of_maps(document)
+    except UnicodeDecodeError:
+        raise ArgoError(f"the file {path} is not text") from None
+    except NoAnswer as problem:
+        raise type(problem)(f"the file {path}: {problem.reason}") from None
+    directory, filename = posixpath.split(path)
+    return [
+        _with_path(each if context.go_template else flatten(each), directory or ".", filename, spec, context)
+        for each in objects
+    ]
+
+
+def _with_path(params: Params, directory: str, filename: str, spec: dict[str, Any], context: Context) -> Params:
+    names = {"basename": posixpath.basename(directory), **({"filename": filename} if filename else {})}
+    names |= {f"{key}Normalized": normalize(name) for key, name in names.items()}
+    prefix = spec.get("pathParamPrefix")
+    if context.go_template:
+        path = {"path": {"path": directory, **names, "segments": StringList(directory.split("/"))}}
+        return {**params, **({prefix: path} if prefix else path)}
+    key = f"{prefix}.path" if prefix else "path"
+    return {
+        **params,
+        key: directory,
+        **{f"{key}.{name}": value for name, value in names.items()},
+        **{f"{key}[{index}]": segment for index, segment in enumerate(directory.split("/"))},
+    }

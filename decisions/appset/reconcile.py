@@ -1,0 +1,139 @@
+"""One pass of the ApplicationSet controller over the live Applications, without doing anything."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from decisions.appset.compare import Comparer, Difference
+from decisions.appset.evaluate import Evaluation, api_server_refusal
+from decisions.base.errors import ArgoError, Unknown
+from decisions.base.snapshot import LiveApplications, Snapshot
+from decisions.impact.changes import Change
+from inventory.kube.objects import Object, ObjectName, dig, list_at, object_name
+
+
+@dataclass
+class LiveState:
+    """The Applications that some ApplicationSets own or would collide with."""
+
+    owned: dict[ObjectName, dict[str, Object]]
+    by_name: dict[ObjectName, Object]
+
+    @classmethod
+    def load(
+        cls, live: LiveApplications, appsets: Iterable[ObjectName], evaluations: Iterable[Evaluation]
+    ) -> "LiveState":
+        owned = {name: {app["metadata"]["name"]: app for app in apps} for name, apps in live.owned_by(appsets).items()}
+        by_name = {object_name(app): app for apps in owned.values() for app in apps.values()}
+        generated = {ObjectName(each.appset.name.namespace, name) for each in evaluations for name in each.valid}
+        return cls(owned, {**by_name, **live.get(generated - by_name.keys())})
+
+
+@dataclass
+class Plan:
+    changes: dict[str, Change] = field(default_factory=dict)
+    errors: dict[str, ArgoError] = field(default_factory=dict)  # by app, the writes that would fail; "" for all deletes
+    unknown: list[Unknown] = field(default_factory=list)
+
+
+def no_longer_generated(evaluation: Evaluation, state: LiveState) -> list[Object]:
+    if evaluation.halted:
+        return []
+    owned = state.owned.get(evaluation.appset.name, {})
+    return [app for name, app in owned.items() if name not in evaluation.valid and name not in evaluation.invalid]
+
+
+def due_for_deletion(evaluations: Iterable[Evaluation], state: LiveState) -> set[ObjectName]:
+    return {object_name(app) for each in evaluations if each.policy.deletes for app in no_longer_generated(each, state)}
+
+
+class Reconciler:
+    """`vacated` are live Applications that go away, and `orphaned` those that lose their owner, in the same change."""
+
+    def __init__(
+        self,
+        state: LiveState,
+        snapshot: Snapshot,
+        vacated: Collection[ObjectName] = (),
+        orphaned: Collection[ObjectName] = (),
+    ) -> None:
+        self._state, self._argo, self._vacated, self._orphaned = state, snapshot.argo, vacated, orphaned
+        self._has_bad_secret = not all(cluster.config_is_valid for cluster in snapshot.clusters.with_secret)
+
+    def plan(self, evaluation: Evaluation, only: Collection[str] | None = None) -> Plan:
+        """With `only`, the other generated Applications are checked for failures but not compared."""
+        plan, appset = Plan(), evaluation.appset.name
+        if evaluation.halted:
+            return plan
+        owned = self._state.owned.get(appset, {})
+        comparer = Comparer(evaluation.appset, self._argo)
+        for name, (generated, _) in evaluation.valid.items():
+            key = ObjectName(appset.namespace, name)
+            live = None if key in self._vacated else self._state.by_name.get(key)
+            if name not in owned or evaluation.policy.updates:
+                failure = self._failure(generated, live, name in owned)
+                if failure:
+                    plan.errors[name] = failure
+                    continue
+            if only is None or name in only:
+                plan.changes[name] = self._change(evaluation, comparer, generated, live, plan)
+        for name in evaluation.invalid.keys() & owned.keys():
+            note = "It is invalid, so Argo CD leaves it as it is."
+            plan.changes[name] = Change(appset.name, "unchanged", owned[name], owned[name], notes=[note])
+        if self._has_bad_secret and evaluation.policy.deletes and not plan.errors:
+            plan.errors[""] = ArgoError("a cluster secret's `config` is not JSON, so the controller cannot delete")
+        obstacle = self._obstacle_to_deletion(evaluation, plan)
+        for app in no_longer_generated(evaluation, self._state):
+            action, notes = ("keep", [obstacle]) if obstacle else ("delete", [])
+            if evaluation.policy.is_ignored and not obstacle:
+                notes = [f"The controller's policy overrides `applicationsSync: {evaluation.policy.asked}`."]
+            plan.changes[app["metadata"]["name"]] = Change(appset.name, action, app, app, notes=notes)
+        return plan
+
+    def _failure(self, generated: Object, live: Object | None, is_owned: bool) -> ArgoError | None:
+        if live and not is_owned and object_name(live) not in self._orphaned and _has_controller(live):
+            reason = (
+                f"the Application `{object_name(live).name}` exists and has another owner, so it cannot be taken over"
+            )
+            return ArgoError(reason, ("spec", "template", "metadata", "name"))
+        # What the API server has accepted once needs no second look.
+        if live and all(
+            generated["metadata"].get(part) == live["metadata"].get(part) for part in ("labels", "annotations")
+        ):
+            return None
+        return api_server_refusal(generated)
+
+    def _change(
+        self, evaluation: Evaluation, comparer: Comparer, generated: Object, live: Object | None, plan: Plan
+    ) -> Change:
+        appset, target = evaluation.appset.name, comparer.target(generated, live)
+        if live is None:
+            return Change(appset.name, "create", target)
+        change = Change(appset.name, "update", target, live)
+        try:
+            change.differences = comparer.differences(live, target)
+        except Unknown as unknown:
+            plan.unknown.append(unknown)
+            change.notes.append("Whether it differs is unknown.")
+            return change
+        if live["metadata"]["name"] not in self._state.owned.get(appset, {}):
+            change.differences.append(Difference("metadata.ownerReferences", None, f"ApplicationSet {appset.name}"))
+            change.notes.append("It exists without an owner, so the ApplicationSet adopts it.")
+        elif not change.differences:
+            return Change(appset.name, "unchanged", live, live)
+        elif not evaluation.policy.updates:
+            note = f"It differs from the template, but the policy `{evaluation.policy.effective}` forbids updates."
+            return Change(appset.name, "unchanged", live, live, notes=[note])
+        if dig(live, "metadata", "deletionTimestamp"):
+            change.notes.append("It is being deleted, and will then be created again.")
+        return change
+
+    def _obstacle_to_deletion(self, evaluation: Evaluation, plan: Plan) -> str:
+        if not evaluation.policy.deletes:
+            return f"It is no longer generated, but the policy `{evaluation.policy.effective}` forbids deletion."
+        if plan.errors:
+            return "It is no longer generated. Argo CD deletes it as soon as the ApplicationSet stops failing."
+        return ""
+
+
+def _has_controller(application: Mapping[str, object]) -> bool:
+    return any(owner.get("controller") for owner in list_at(application, "metadata", "ownerReferences"))

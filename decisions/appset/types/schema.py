@@ -1,0 +1,187 @@
+"""The fields of Argo CD's Application and ApplicationSet, as of Argo CD 3.6."""
+
+from decisions.appset.types.structs import (
+    BOOL,
+    INT,
+    INT_OR_STRING,
+    JSON,
+    STRING,
+    STRING_MAP,
+    STRINGS,
+    Field,
+    ListOf,
+    MapOf,
+    Scalar,
+    Struct,
+    Type,
+    always,
+    pointer,
+    struct,
+)
+
+SYNC_POLICIES = ("sync", "create-only", "create-update", "create-delete")
+# They ask a service outside the cluster, so their fields are never read here.
+EXTERNAL_GENERATORS = ("scmProvider", "pullRequest", "plugin")
+
+
+def _each(type_: Type | Field, names: str) -> dict[str, Type | Field]:
+    return dict.fromkeys(names.split(), type_)
+
+
+_NAME_AND_VALUE = _each(always(STRING), "name value")
+_JSONNET_VARIABLES = ListOf(struct(**_NAME_AND_VALUE, code=BOOL))
+
+_HELM = struct(
+    valueFiles=STRINGS,
+    parameters=ListOf(struct(name=STRING, value=STRING, forceString=BOOL)),
+    **_each(STRING, "releaseName values"),
+    fileParameters=ListOf(struct(name=STRING, path=STRING)),
+    version=STRING,
+    valuesObject=pointer(JSON),
+    **_each(STRING, "namespace kubeVersion"),
+    apiVersions=STRINGS,
+    **_each(BOOL, "passCredentials ignoreMissingValueFiles skipCrds skipTests skipSchemaValidation"),
+)
+_PATCH_TARGET = struct(**_each(STRING, "group version kind name namespace annotationSelector labelSelector"))
+_KUSTOMIZE = struct(
+    **_each(STRING, "namePrefix nameSuffix"),
+    images=STRINGS,
+    commonLabels=STRING_MAP,
+    version=STRING,
+    commonAnnotations=STRING_MAP,
+    namespace=STRING,
+    replicas=ListOf(struct(name=always(STRING), count=always(INT_OR_STRING))),
+    patches=ListOf(struct(path=STRING, patch=STRING, target=pointer(_PATCH_TARGET), options=MapOf(BOOL))),
+    components=STRINGS,
+    kubeVersion=STRING,
+    apiVersions=STRINGS,
+    **_each(BOOL, "forceCommonLabels forceCommonAnnotations commonAnnotationsEnvsubst ignoreMissingComponents"),
+    **_each(BOOL, "labelWithoutSelector labelIncludeTemplates"),
+)
+_DIRECTORY = struct(
+    recurse=BOOL,
+    jsonnet=struct(extVars=_JSONNET_VARIABLES, tlas=_JSONNET_VARIABLES, libs=STRINGS),
+    **_each(STRING, "exclude include"),
+    disableExtensionFilter=BOOL,
+)
+_PLUGIN = struct(
+    name=STRING,
+    env=ListOf(struct(**_NAME_AND_VALUE)),
+    parameters=ListOf(
+        struct(name=always(STRING), string=pointer(STRING), map=pointer(STRING_MAP), array=pointer(STRINGS))
+    ),
+)
+_TOOLS: dict[str, Type | Field] = {
+    "helm": pointer(_HELM),
+    "kustomize": pointer(_KUSTOMIZE),
+    "directory": pointer(_DIRECTORY),
+    "plugin": pointer(_PLUGIN),
+}
+SOURCE = struct(
+    repoURL=always(STRING),
+    **_each(STRING, "path targetRevision"),
+    **_TOOLS,
+    **_each(STRING, "chart ref name tagPrefix"),
+)
+_SYNC_POLICY = struct(
+    automated=pointer(struct(**_each(pointer(BOOL), "prune selfHeal allowEmpty enabled"))),
+    syncOptions=STRINGS,
+    retry=pointer(
+        struct(
+            limit=INT, backoff=pointer(struct(duration=STRING, factor=pointer(INT), maxDuration=STRING)), refresh=BOOL
+        )
+    ),
+    managedNamespaceMetadata=pointer(struct(labels=STRING_MAP, annotations=STRING_MAP)),
+)
+_HYDRATOR = struct(
+    drySource=always(struct(**_each(always(STRING), "repoURL targetRevision path"), **_TOOLS)),
+    syncSource=always(struct(**_each(always(STRING), "targetBranch path"), repoURL=STRING)),
+    hydrateTo=pointer(struct(targetBranch=always(STRING))),
+)
+_IGNORED_DIFFERENCE = struct(
+    group=STRING,
+    kind=always(STRING),
+    **_each(STRING, "name namespace"),
+    **_each(STRINGS, "jsonPointers jqPathExpressions managedFieldsManagers"),
+)
+DESTINATION = struct(**_each(STRING, "server namespace name"))
+APPLICATION_SPEC = struct(
+    source=pointer(SOURCE),
+    destination=always(DESTINATION),
+    project=always(STRING),
+    syncPolicy=pointer(_SYNC_POLICY),
+    ignoreDifferences=ListOf(_IGNORED_DIFFERENCE),
+    info=ListOf(struct(**_NAME_AND_VALUE)),
+    revisionHistoryLimit=pointer(INT),
+    sources=ListOf(SOURCE),
+    sourceHydrator=pointer(_HYDRATOR),
+)
+_METADATA = struct(name=STRING, namespace=STRING, labels=STRING_MAP, annotations=STRING_MAP, finalizers=STRINGS)
+TEMPLATE = struct(metadata=always(_METADATA), spec=always(APPLICATION_SPEC))
+APPLICATION = Struct({**TEMPLATE.fields, "operation": pointer(JSON)})
+
+# Unlike elsewhere, an empty `matchLabels` differs from none: the decision generator tests for nil.
+_SELECTOR = struct(
+    matchLabels=pointer(STRING_MAP),
+    matchExpressions=pointer(ListOf(struct(key=always(STRING), operator=always(STRING), values=STRINGS))),
+)
+_GIT_PATHS = ListOf(struct(path=always(STRING), exclude=BOOL))
+_FREE_FORM = Scalar("a map", lambda value: isinstance(value, dict), None)
+GENERATOR_VALUES = Field(STRING_MAP)
+
+_TERMINALS: dict[str, Type | Field] = {
+    "list": pointer(struct(elements=ListOf(JSON), template=TEMPLATE, elementsYaml=STRING)),
+    "clusters": pointer(struct(selector=_SELECTOR, template=TEMPLATE, values=GENERATOR_VALUES, flatList=BOOL)),
+    "git": pointer(
+        struct(
+            repoURL=always(STRING),
+            directories=_GIT_PATHS,
+            files=_GIT_PATHS,
+            revision=always(STRING),
+            requeueAfterSeconds=pointer(INT),
+            template=TEMPLATE,
+            pathParamPrefix=STRING,
+            values=GENERATOR_VALUES,
+        )
+    ),
+    "clusterDecisionResource": pointer(
+        struct(
+            configMapRef=always(STRING),
+            name=STRING,
+            requeueAfterSeconds=pointer(INT),
+            labelSelector=_SELECTOR,
+            template=TEMPLATE,
+            values=GENERATOR_VALUES,
+        )
+    ),
+    **dict.fromkeys(EXTERNAL_GENERATORS, pointer(_FREE_FORM)),
+    "selector": pointer(_SELECTOR),
+}
+
+
+def _generator(matrix: Type, merge: Type) -> Struct:
+    return struct(**_TERMINALS, matrix=pointer(matrix), merge=pointer(merge))
+
+
+# A matrix or merge inside another is free-form to the API server, and is only read when it runs.
+_INNERMOST = always(ListOf(struct(**_TERMINALS)))
+NESTED_GENERATOR = _generator(struct(generators=_INNERMOST), struct(generators=_INNERMOST, mergeKeys=always(STRINGS)))
+_CHILDREN = always(ListOf(_generator(JSON, JSON)))
+_GENERATOR = _generator(
+    struct(generators=_CHILDREN, template=TEMPLATE),
+    struct(generators=_CHILDREN, mergeKeys=always(STRINGS), template=TEMPLATE),
+)
+_APPLICATIONS_SYNC = Scalar(f"one of {', '.join(SYNC_POLICIES)}", lambda value: value in SYNC_POLICIES, "")
+
+APPLICATION_SET_SPEC = struct(
+    goTemplate=BOOL,
+    generators=always(ListOf(_GENERATOR)),
+    template=always(TEMPLATE),
+    syncPolicy=struct(preserveResourcesOnDeletion=BOOL, applicationsSync=_APPLICATIONS_SYNC),
+    strategy=struct(type=STRING, rollingSync=pointer(struct(steps=ListOf(JSON))), deletionOrder=STRING),
+    preservedFields=struct(annotations=STRINGS, labels=STRINGS),
+    goTemplateOptions=STRINGS,
+    applyNestedSelectors=BOOL,
+    ignoreApplicationDifferences=ListOf(struct(name=STRING, jsonPointers=STRINGS, jqPathExpressions=STRINGS)),
+    templatePatch=pointer(STRING),
+)

@@ -1,0 +1,83 @@
+"""The cluster page's questions (relabel, rename, drain, outage, remove), as the objects that would do it."""
+
+import re
+from dataclasses import dataclass, field
+
+from decisions import ocm
+from decisions.base.snapshot import Snapshot
+from decisions.impact.overlay import Removal
+from inventory.kube.objects import SECRET, Object, labels_of, list_at, map_at, object_name
+from inventory.query.filters import BadQuery
+
+ACTIONS = ("relabel", "rename", "drain", "outage", "remove")
+TARGETS = ("both", "secret", "managed")
+_TAINTS = {"drain": "maintenance", "outage": f"{ocm.GROUP}/unreachable"}
+
+
+@dataclass(frozen=True)
+class ClusterObjects:
+    """What stands for one cluster: its secrets in Argo CD, and the ManagedCluster of that name in OCM."""
+
+    secrets: list[Object]
+    managed: Object | None
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, name: str, server: str) -> "ClusterObjects":
+        registered = snapshot.clusters.with_secret
+        own = [each for each in registered if (each.server == server if server else each.name == name)]
+        secrets = [secret for each in own if (secret := snapshot.get(SECRET, snapshot.namespace, each.secret))]
+        return cls(secrets, snapshot.get(ocm.MANAGED_CLUSTER, "", name))
+
+    @property
+    def actions(self) -> list[str]:
+        """Only OCM knows taints, and only a secret can be renamed."""
+        lacking = [*([] if self.managed else _TAINTS), *([] if self.secrets else ["rename"])]
+        return [action for action in ACTIONS if action not in lacking]
+
+
+@dataclass(frozen=True)
+class ClusterChange:
+    objects: list[Object] = field(default_factory=list)
+    removals: list[Removal] = field(default_factory=list)
+
+
+def cluster_change(cluster: ClusterObjects, action: str, value: str, target: str) -> ClusterChange:
+    """`value` is the labels, the new name or the taint's key. Raises BadQuery."""
+    if action in _TAINTS:
+        if cluster.managed is None:
+            raise BadQuery("only a cluster that OCM manages has taints, and no ManagedCluster has this name")
+        return ClusterChange([_tainted(cluster.managed, value or _TAINTS[action])])
+    secrets = cluster.secrets if target != "managed" or action == "rename" else []
+    managed = [cluster.managed] if cluster.managed and target != "secret" and action != "rename" else []
+    if not secrets and not managed:
+        raise BadQuery("the cluster has no such object to change")
+    if action == "remove":
+        return ClusterChange(removals=[Removal(obj["kind"], *object_name(obj)) for obj in (*secrets, *managed)])
+    if action == "rename":
+        if not value:
+            raise BadQuery("give the cluster's new name")
+        return ClusterChange([{**obj, "stringData": {**obj["stringData"], "name": value}} for obj in secrets])
+    return ClusterChange(_relabelled([*secrets, *managed], value))
+
+
+def _tainted(managed: Object, key: str) -> Object:
+    taints = [taint for taint in list_at(managed, "spec", "taints") if taint.get("key") != key]
+    return {**managed, "spec": {**map_at(managed, "spec"), "taints": [*taints, {"key": key, "effect": "NoSelect"}]}}
+
+
+def _relabelled(objects: list[Object], written: str) -> list[Object]:
+    """As `kubectl label` takes them: `key=value` sets one, and `key-` removes one."""
+    words = re.findall(r"[^\s,]+", written)
+    if not words:
+        raise BadQuery("give the labels to change, such as `env=prod` to set one or `env-` to remove it")
+    changes: dict[str, str | None] = {}
+    for word in words:
+        key, equals, value = word.partition("=")
+        if not equals and not (word.endswith("-") and any(word[:-1] in labels_of(obj) for obj in objects)):
+            raise BadQuery(f"`{word[:100]}` is neither `key=value` nor `key-` for a label that the cluster has")
+        changes[key if equals else word[:-1]] = value if equals else None
+
+    def labels(obj: Object) -> dict[str, str]:
+        return {key: value for key, value in (labels_of(obj) | changes).items() if value is not None}
+
+    return [{**obj, "metadata": {**obj["metadata"], "labels": labels(obj)}} for obj in objects]

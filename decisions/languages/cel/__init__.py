@@ -1,0 +1,10 @@
+"""The part of CEL that Placements use, with OCM's functions.
+
+A Placement whose expression does not compile loses all its clusters, one that fails on a cluster loses only
+that cluster, and what we cannot evaluate must be neither. CEL libraries for Python do not tell the three apart.
+"""
+
+from decisions.languages.cel.compiler import compile_expression
+from decisions.languages.cel.values import EvaluationError, InvalidExpression, Unsupported
+
+__all__ = ["EvaluationError", "InvalidExpression", "Unsupported", "compile_expression"]

@@ -1,0 +1,1 @@
+"""The pages, and the panels that they add to those of the inventory."""

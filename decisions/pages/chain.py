@@ -1,0 +1,288 @@
+"""One chain as the viewer may see it: its links with their counts, its clusters, and why (not) one of them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from decisions import ocm
+from decisions.appset.generators.decision_resources import Fault
+from decisions.doctor import Diagnosis, Examination, Link
+from decisions.doctor.generators import GeneratorCheck, status_error
+from decisions.lists.questions import Deciding, differences, open_hubs, spellings
+from decisions.ocm.engine import Scheduling, Verdict
+from decisions.service.decided import Decided, apps_by_place, decided_clusters
+from inventory.findings.registry import finding_rows
+from inventory.kube.objects import ObjectName, list_at, object_name
+from inventory.kube.selectors import SelectorError
+from inventory.pages.addresses import filtered
+from inventory.query.answer import Row
+from inventory.query.filters import Criteria
+from inventory.query.fleet import Fleet
+from inventory.wording import counted
+
+_NAMES_IN_A_NODE = 3
+_NAMES_IN_A_GROUP = 24
+_MOST_REASONS = 6
+# A cluster's state on a chain, with its words and its colour. What needs a look comes first.
+STATES = {
+    "unregistered": ("decided, but no cluster secret has the name", "bad"),
+    "decided": ("decided, with no Application", "warn"),
+    "unseen": ("decided, with no Application that you see", "plain"),
+    "left": ("not decided, but an Application is there", "warn"),
+    "deployed": ("decided, with an Application", "good"),
+    "selected": ("decided", "good"),
+    "out": ("not decided", "plain"),
+}
+
+
+@dataclass
+class Node:
+    title: str
+    figure: str  # the one number that matters here
+    names: list[str] = field(default_factory=list)
+    url: str = ""
+    fault: str = ""  # "error" or "warning"
+
+    @property
+    def shown_names(self) -> list[str]:
+        return self.names[:_NAMES_IN_A_NODE]
+
+    @property
+    def more(self) -> int:
+        return max(len(self.names) - _NAMES_IN_A_NODE, 0)
+
+
+class Group(NamedTuple):
+    """Clusters that share their state and its reason."""
+
+    label: str
+    tone: str
+    names: list[str]
+
+    @property
+    def first(self) -> list[str]:
+        return self.names[:_NAMES_IN_A_GROUP]
+
+    @property
+    def rest(self) -> list[str]:
+        return self.names[_NAMES_IN_A_GROUP:]
+
+
+class Share(NamedTuple):
+    """A stretch of the bar; `left` and `width` are percentages."""
+
+    label: str
+    tone: str
+    size: int
+    left: str
+    width: str
+
+
+class Chain:
+    """Of one generator or, with no `check`, of a Placement that no generator reads."""
+
+    def __init__(
+        self,
+        fleet: Fleet,
+        instance: str,
+        examination: Examination,
+        check: GeneratorCheck | None,
+        placement: ObjectName | None = None,
+    ) -> None:
+        self.fleet, self.instance, self.check = fleet, instance, check
+        self.examination = examination
+        self.sees_hub = fleet.access[instance].sees_all_clusters
+        self.appset = object_name(check.appset) if check else None
+        self.placements = check.placements if check else [placement] if placement else []
+
+    @cached_property
+    def schedulings(self) -> list[Scheduling]:
+        known = self.examination.schedulings if self.sees_hub else {}
+        return [known[name] for name in self.placements if name in known]
+
+    @cached_property
+    def diagnoses(self) -> list[Diagnosis]:
+        if self.check:
+            return self.examination.of_generator(self.check)
+        return self.examination.of_placement(self.placements[0])
+
+    def _fault(self, *links: Link) -> str:
+        return min((each.finding.severity for each in self.diagnoses if each.link in links), default="")
+
+    @property
+    def fault(self) -> str:
+        return "error" if self.check and status_error(self.check.appset) else self._fault(*Link)
+
+    @property
+    def condition(self) -> tuple[str, str]:
+        """In a word, with its colour."""
+        if self.fault:
+            return ("broken", "bad") if self.fault == "error" else ("at risk", "warn")
+        if not self.check:
+            return "no ApplicationSet that you see reads it", "plain"
+        return ("unknown", "plain") if self.unknown else ("working", "good")
+
+    @cached_property
+    def url(self) -> str:
+        own = {"appset": str(self.appset)} if self.appset else {"placement": str(self.placements[0])}
+        return filtered("decisions", instance=self.instance, **own)
+
+    @cached_property
+    def findings(self) -> list[Row]:
+        """From the viewer's own list, which has the wording that is meant for them."""
+        own = {(each.finding.code, str(each.finding.subject)) for each in self.diagnoses}
+        own.add(("appset-error", f"ApplicationSet/{self.appset}"))
+        rows = finding_rows(self.fleet) if self.fault else []
+        return [row for row in rows if row["instance"] == self.instance and (row["code"], row["object"]) in own]
+
+    @cached_property
+    def decided(self) -> dict[str, Decided]:
+        found = decided_clusters(self.fleet, self.instance, self.check) if self.check else ()
+        return {each.decision.cluster: each for each in found}
+
+    @cached_property
+    def differences(self) -> list[str]:
+        return [name for each in self.schedulings for name in differences(each)]
+
+    @property
+    def unknown(self) -> str:
+        return self.check.result.unknown if self.check else ""
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return [*self._hub_nodes(), *self._argo_nodes()]
+
+    def _hub_nodes(self) -> Iterator[Node]:
+        if self.placements and not self.sees_hub:
+            fault = self._fault(Link.CLUSTER_SET, Link.BINDING, Link.PLACEMENT)
+            yield Node("Sets and Placement", "hidden", ["needs the right to all clusters"], fault=fault)
+        if not self.schedulings:
+            return
+        hub, first = self.examination.hub, self.schedulings[0]
+        bound = sorted({name for each in self.schedulings for name in hub.eligible_sets(each.placement)})
+        named = sorted(
+            {*bound, *(name for each in self.schedulings for name in list_at(each.placement, "spec", "clusterSets"))}
+        )
+        selected = frozenset().union(*(each.real for each in self.schedulings))
+        is_known = not hub.blind_spot(first.name)
+        sets_url = filtered("clustersets", instance=self.instance)
+        try:
+            figure = counted(len(frozenset().union(*map(hub.members, named))), "cluster") if is_known else "unknown"
+        except SelectorError:
+            figure = "invalid"
+        yield Node("Cluster set", figure, named, sets_url, self._fault(Link.CLUSTER_SET))
+        figure = f"{len(bound)} of {len(named)} bound" if is_known or bound else "unknown"
+        yield Node("Binding", figure, [f"to {first.name.namespace}"], sets_url, self._fault(Link.BINDING))
+        names = [each.name.name for each in self.schedulings]
+        url = filtered("placements", instance=self.instance, **(first.name._asdict() if len(names) == 1 else {}))
+        yield Node("Placement", f"{len(selected):,} selected", names, url, self._fault(Link.PLACEMENT))
+
+    def _argo_nodes(self) -> Iterator[Node]:
+        check, appset = self.check, self.appset
+        if not check or not appset:
+            names = [object_name(each).name for each in self.examination.hub.real.objects.get(self.placements[0], [])]
+            yield Node(ocm.PLACEMENT_DECISION.kind, counted(len(names), "object"), names)
+            return
+        result, decided = check.result, self.decided.values()
+        url = filtered("decided", instance=self.instance, appset=str(appset))
+        # A viewer who may not get every cluster learns only of the objects that name theirs.
+        sources = result.objects if self.sees_hub else [each.decision.source for each in decided]
+        names = list(dict.fromkeys(object_name(each).name for each in sources))
+        is_unread = result.unknown or (result.faults and not result.objects and Fault.NO_OBJECT not in result.faults)
+        figure = "not read" if is_unread else f"{len(decided):,} decided" if result.objects else "missing"
+        yield Node(result.kind.kind if result.kind else "Decision", figure, names, url, self._fault(Link.DECISION))
+        fault = self._fault(Link.GENERATOR)
+        figure = "fails" if result.error or fault == "error" else "unknown" if result.unknown else "works"
+        yield Node("ConfigMap", figure, [check.config_map.name], fault=fault)
+        matched = sum(each.decision.server is not None for each in decided)
+        figure = "unknown" if result.unknown else f"{matched:,} of {len(decided):,} match"
+        yield Node("Cluster secret", figure, url=url, fault=self._fault(Link.SECRET))
+        apps = sum(map(len, apps_by_place(self.fleet, self.instance, appset).values()))
+        url = filtered("applications", instance=self.instance, appset=str(appset))
+        is_unexplained = self.fault == "error" and self._fault(*Link) != "error"
+        yield Node("Application", counted(apps, "app"), url=url, fault="error" if is_unexplained else "")
+
+    @cached_property
+    def _states(self) -> dict[str, list[str]]:
+        states = {name: "out" for each in self.schedulings for name in each.candidates}
+        if not self.check:
+            states.update((name, "selected") for each in self.schedulings for name in each.real)
+        elif self.check.is_only_generator and not self.unknown:
+            apps = apps_by_place(self.fleet, self.instance, object_name(self.check.appset))
+            decided = {each.decision.server for each in self.decided.values()}
+            states.update((place.name, "left") for place in apps if place.server not in decided)
+        no_app = "decided" if self.fleet.sees_all_apps(self.instance) else "unseen"
+        for name, each in self.decided.items():
+            if each.decision.server is None:
+                states[name] = "selected" if self.unknown else "unregistered"
+            else:
+                states[name] = "deployed" if each.apps else no_app
+        names: dict[str, list[str]] = {state: [] for state in STATES}
+        for name, state in sorted(states.items()):
+            names[state].append(name)
+        return {state: members for state, members in names.items() if members}
+
+    @cached_property
+    def shares(self) -> list[Share]:
+        """A rare state is drawn a little wider, so that one cluster of 500 still shows."""
+        least = sum(map(len, self._states.values())) / 60
+        weights = {state: max(len(names), least) for state, names in self._states.items()}
+        shares, left = [], 0.0
+        for state, weight in weights.items():
+            width = 100 * weight / sum(weights.values())
+            shares.append(Share(*STATES[state], len(self._states[state]), f"{left:.2f}", f"{width:.2f}"))
+            left += width
+        return shares
+
+    @property
+    def groups(self) -> list[Group]:
+        by_reason: dict[str, list[str]] = defaultdict(list)
+        for name in self._states.get("out", []):
+            own = next(each for each in self.schedulings if name in each.candidates)
+            by_reason[own.main_obstacle(name)].append(name)
+        common = sorted(by_reason.items(), key=lambda each: -len(each[1]))
+        others = sorted(name for _, names in common[_MOST_REASONS:] for name in names)
+        return [
+            *(Group(*STATES[state], names) for state, names in self._states.items() if state != "out"),
+            *(Group(f"not decided: {reason}", "plain", names) for reason, names in common[:_MOST_REASONS]),
+            *([Group("not decided, for other reasons", "plain", others)] if others else []),
+        ]
+
+    def why(self, cluster: str) -> Verdict:
+        verdicts = [each.explain(cluster) for each in self.schedulings]
+        reasons = [reason for each in verdicts for reason in each.reasons]
+        if not self.check:
+            return Verdict(any(each.selected for each in verdicts), reasons)
+        result, decided = self.check.result, self.decided.get(cluster)
+        if result.unknown:
+            return Verdict(None, [*reasons, f"unknown: {result.unknown}"])
+        if decided:
+            reasons.append(f"in: `{decided.decision.source_name}` lists it")
+            if decided.decision.server is None:
+                reasons.append("out: no cluster secret has that name")
+            reasons += [f"its Application is `{name}`" for name in decided.apps]
+        elif self.sees_hub:
+            reasons.append("out: no decision that the generator reads lists it")
+        else:
+            reasons.append("out: the decisions list no such cluster that you may get")
+        if result.error or self.check.is_forbidden:
+            return Verdict(False, [*reasons, "out: the generator fails, so Argo CD does not act on the decisions"])
+        return Verdict(bool(decided and decided.decision.server is not None), reasons)
+
+
+def chains_in_scope(fleet: Fleet, appsets: list[Deciding], criteria: Criteria) -> list[Chain]:
+    """Broken ones first; then, unless ApplicationSets were asked for, the Placements that none of them reads."""
+    chains = [Chain(fleet, each.instance, each.examination, check) for each in appsets for check in each.checks]
+    read = {(chain.instance, name) for chain in chains for name in chain.placements}
+    if "appset" not in criteria.names():
+        chains += [
+            Chain(fleet, instance, examination, None, name)
+            for instance, examination in open_hubs(fleet, criteria)
+            for name in examination.schedulings
+            if (instance, name) not in read
+        ]
+    if "placement" in criteria.names():
+        chains = [each for each in chains if criteria.keeps({"placement": spellings(each.placements)})]
+    return sorted(chains, key=lambda chain: chain.fault or "z")

@@ -1,0 +1,69 @@
+"""The Decisions page, and the tables behind its links."""
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from decisions import ocm
+from decisions.lists import questions
+from decisions.pages.chain import chains_in_scope
+from inventory.pages.listpage import ListPage, list_page, tidy_redirect
+from inventory.query.answer import Answer, Question, Row
+from inventory.query.caveats import instance_caveats
+from inventory.query.filters import Criteria, InstanceFilters, Option
+from inventory.query.fleet import Fleet
+
+_CHAINS_ON_A_PAGE = 20
+
+
+class ChainFilters(InstanceFilters):
+    appset = questions.DecisionFilters.base_filters["appset"]
+    placement = questions.DecisionFilters.base_filters["placement"]
+    cluster = Option("Say why each chain does or does not choose this cluster.")
+
+
+def _chains(fleet: Fleet, criteria: Criteria) -> Answer:
+    appsets = questions.appsets_in_scope(fleet, criteria)
+    chains, cluster = chains_in_scope(fleet, appsets, criteria), criteria.one("cluster")
+
+    def fetch(start: int, stop: int) -> list[Row]:
+        return [{"chain": each, "why": each.why(cluster) if cluster else None} for each in chains[start:stop]]
+
+    has_placements = any(view.contents.of(ocm.PLACEMENT) for view in fleet.instances.values())
+    warnings = (
+        questions.hub_caveats(fleet, criteria, ocm.PLACEMENT) if has_placements else instance_caveats(fleet, criteria)
+    )
+    return Answer(["chain", "why"], len(chains), fetch, warnings + questions.unknown_decisions(appsets))
+
+
+# Not a route of its own: the page's API link leads to the decisions under the same parameters.
+_CHAINS = Question(questions.decisions.path, "", ChainFilters, {}, _chains)
+
+
+@require_safe
+def chain_list(request: HttpRequest) -> HttpResponse:
+    if tidied := tidy_redirect(request):
+        return tidied
+    page = ListPage(request, _CHAINS, limit=_CHAINS_ON_A_PAGE)
+    return page.render(
+        request,
+        "decisions/chains.html",
+        in_full=page.count == 1 or bool(page.params.keys() & {"appset", "placement"}),
+        cluster=request.GET.get("cluster", "").strip(),
+    )
+
+
+@require_safe
+def decided_list(request: HttpRequest) -> HttpResponse:
+    return list_page(request, questions.decisions, "decisions/decided.html")
+
+
+@require_safe
+def placement_list(request: HttpRequest) -> HttpResponse:
+    return tidy_redirect(request) or ListPage(request, questions.placements, limit=25).render(
+        request, "decisions/placements.html"
+    )
+
+
+@require_safe
+def cluster_set_list(request: HttpRequest) -> HttpResponse:
+    return list_page(request, questions.cluster_sets, "decisions/clustersets.html")

@@ -1,0 +1,1 @@
+"""Renders an Application's source into objects, with the real tools."""

@@ -1,0 +1,1 @@
+"""Joins the stored state and the viewer's rights to the engines."""

@@ -1,0 +1,72 @@
+"""The template findings of the synced ApplicationSets. They never read git, so that a list never waits for it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from decisions.appset.evaluate import Evaluation, evaluate
+from decisions.appset.findings import template_findings
+from decisions.appset.generators.context import Environment
+from decisions.appset.generators.decision_resources import named_kinds
+from decisions.appset.model import AppSet
+from decisions.appset.sources import replicas_of
+from decisions.base.errors import ArgoError
+from decisions.impact.preview import live_replica_findings
+from decisions.service.preview import access_of
+from decisions.service.stored import StoredApplications, snapshot_of
+from inventory.argocd.finding import Finding
+from inventory.caching import Memo
+from inventory.findings.registry import FleetFinding, fleet_check, object_check
+from inventory.index.instances import InstanceView
+from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, CONFIG_MAP, SECRET, Object, ObjectName
+from inventory.query.fleet import Fleet
+
+
+class _Checked(NamedTuple):
+    spec: Object
+    findings: list[Finding]
+    with_replicas: Evaluation | None  # kept, since their targets depend on the live Applications
+
+
+# For as long as an instance's other objects stay the same, only an edited ApplicationSet is evaluated again.
+_checked: Memo[dict[ObjectName, _Checked]] = Memo(64)
+
+
+def _check(appset: Object, environment: Environment) -> _Checked:
+    try:
+        evaluation = evaluate(AppSet.read(appset), environment)
+    except ArgoError:
+        return _Checked(appset["spec"], [], None)
+    snapshot, findings = environment.snapshot, [each.finding for each in template_findings(evaluation)]
+    if snapshot.imported and not snapshot.of(SECRET):  # the files may just leave the clusters out
+        findings = [each for each in findings if each.code != "unknown-destination"]
+    has_replicas = any(replicas_of(app.application) for app in evaluation.valid.values())
+    return _Checked(appset["spec"], findings, evaluation if has_replicas else None)
+
+
+def _checked_appsets(instance: InstanceView) -> dict[ObjectName, _Checked]:
+    snapshot = snapshot_of(instance)
+    others = {kind: snapshot.of(kind) for kind in (APP_PROJECT, CONFIG_MAP, SECRET, *named_kinds(snapshot))}
+    stamp = (others, snapshot.argo, snapshot.unreadable, snapshot.api_resources)
+    known, environment = _checked.get(instance.row.token, stamp, dict), Environment(snapshot)
+    current = {}
+    for name, appset in snapshot.of(APPLICATION_SET).items():
+        found = known.get(name)
+        if found is None or (found.spec is not appset["spec"] and found.spec != appset["spec"]):
+            found = known[name] = _check(appset, environment)
+        current[name] = found
+    return current
+
+
+@object_check
+def template_mistakes(instance: InstanceView) -> list[Finding]:
+    return [finding for each in _checked_appsets(instance).values() for finding in each.findings]
+
+
+@fleet_check
+def replicas_without_target(fleet: Fleet) -> Iterator[FleetFinding]:
+    for instance, view in fleet.instances.items():
+        live, access = StoredApplications(view), access_of(fleet, instance)
+        for name, checked in _checked_appsets(view).items():
+            if checked.with_replicas and fleet.appset(instance, *name):
+                found = live_replica_findings(checked.with_replicas, live, access)
+                yield from (FleetFinding(instance, each.finding) for each in found)

@@ -1,0 +1,62 @@
+"""The clusters that generators have decided, with their Applications, as far as a viewer may see them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from decisions.appset.generators.decision_resources import Decision
+from decisions.doctor.generators import GeneratorCheck
+from inventory.caching import Memo
+from inventory.index.places import Place
+from inventory.kube.objects import ObjectName, object_name
+from inventory.query.fleet import Fleet
+
+_Owned = dict[tuple[str, str, str], dict[Place, list[str]]]
+_owned: Memo[_Owned] = Memo(16)
+
+
+class Decided(NamedTuple):
+    decision: Decision
+    apps: list[str]
+
+
+def apps_by_place(fleet: Fleet, instance: str, appset: ObjectName) -> dict[Place, list[str]]:
+    """The ApplicationSet's Applications that the viewer may get."""
+
+    def collect() -> _Owned:
+        frame = fleet.frame
+        slots = np.flatnonzero(fleet.visible & ~frame["appset"].among([""]))
+        owned: _Owned = defaultdict(lambda: defaultdict(list))
+        columns = (frame[name].values(slots) for name in ("identity", "appset", "place"))
+        for (at, name, namespace), owner, place in zip(*columns, strict=True):
+            owned[at, namespace, owner][place].append(name)
+        return owned
+
+    return _owned.get(fleet.viewer, fleet.stamp, collect).get((instance, *appset), {})
+
+
+def decided_clusters(
+    fleet: Fleet, instance: str, check: GeneratorCheck, among: Collection[str] = ()
+) -> Iterator[Decided]:
+    """The viewer needs the cluster or its app; a name that no secret has needs the right to all clusters.
+
+    `among` narrows them to some names and servers.
+    """
+    decisions = [each for each in check.result.decisions if not among or each.cluster in among or each.server in among]
+    if not decisions:
+        return
+    access, registered = fleet.access[instance], fleet.instances[instance].contents.places.registered
+    apps = apps_by_place(fleet, instance, object_name(check.appset))
+    unregistered = {place.name: names for place, names in apps.items() if not place.secrets}
+    seen = set()
+    for decision in decisions:
+        key = (decision.source_name, decision.cluster)
+        if not decision.cluster or key in seen:
+            continue
+        seen.add(key)
+        place = registered.get(decision.server or "")
+        names = sorted(apps.get(place, []) if place else unregistered.get(decision.cluster, []))
+        if names or access.sees_all_clusters or (place and access.sees_place(place)):
+            yield Decided(decision, names)

@@ -1,0 +1,33 @@
+"""Each instance's examination, shared by all viewers. What leaves this package is narrowed to the viewer first."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.utils import timezone
+
+from decisions.doctor import Examination
+from decisions.service.checks import template_mistakes
+from decisions.service.stored import snapshot_of
+from inventory.argocd.finding import Finding
+from inventory.caching import Memo
+from inventory.findings.registry import object_check
+from inventory.index.instances import InstanceView
+
+_CLOCK_STEP = timedelta(seconds=30)
+_examinations: Memo[Examination] = Memo(64)
+
+
+def examination_of(instance: InstanceView) -> Examination:
+    snapshot, now = snapshot_of(instance), timezone.now()
+    examination = _examinations.get(instance.row.token, (snapshot,), lambda: Examination(snapshot, now))
+    if abs(now - examination.hub.now) > _CLOCK_STEP:
+        examination.advance_clock(now)
+    return examination
+
+
+@object_check
+def broken_links(instance: InstanceView) -> Iterator[Finding]:
+    examination = examination_of(instance)
+    yield from (each.finding for each in examination.diagnoses)
+    explained = {each.subject for each in template_mistakes(instance) if each.severity == "error"}
+    yield from examination.unexplained_errors(explained)

@@ -1,0 +1,164 @@
+"""Runs the engines on an instance's stored state, within one viewer's rights. API, pages and CLI all ask here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from django.conf import settings
+from django.core.exceptions import PermissionDenied
+from django.http import Http404
+from django.utils import timezone
+
+from decisions.appset.explain import Explanation, explain
+from decisions.appset.generators.context import Environment
+from decisions.appset.model import AppSet
+from decisions.base.errors import ArgoError
+from decisions.base.visibility import Access
+from decisions.git.folders import Folders
+from decisions.git.remotes import Remotes
+from decisions.git.tree import Repositories
+from decisions.impact.changes import cluster_of
+from decisions.impact.manifest import Manifest
+from decisions.impact.overlay import Removal, offline_snapshot
+from decisions.impact.preview import Preview, preview
+from decisions.impact.report import Report
+from decisions.impact.whatif import WhatIf, report_folders, what_if
+from decisions.service.stored import StoredApplications, snapshot_of
+from inventory.index.instances import InstanceView
+from inventory.index.places import Destination
+from inventory.kube.objects import APP_PROJECT, Object, object_name, text_at
+from inventory.projects.violations import new_violations
+from inventory.query.caveats import caveats
+from inventory.query.filters import BadQuery, Condition, Criteria
+from inventory.query.fleet import Fleet
+from inventory.query.selection import Selection
+from inventory.sources.config import current_config
+from inventory.wording import counted, some_of
+
+
+def repositories_for(fleet: Fleet | None, instance: str, folders: Mapping[str, Path]) -> Repositories:
+    """Rights are checked on the URL that the admin wrote, so that no other spelling slips past a deny."""
+    urls = list(current_config().repositories)
+    if fleet and fleet.viewer.identity is not None:
+        accesses = [fleet.access[instance]] if instance else list(fleet.access.values())
+        urls = [url for url in urls if any(access.may_get("repositories", url) for access in accesses)]
+    return Folders(folders, Remotes(urls, settings.ARGOVIEW_HOME / "git"))
+
+
+def preview_offline(manifest: Manifest, repositories: Repositories) -> Preview:
+    environment = Environment(offline_snapshot(manifest.objects), repositories, has_instance=False)
+    return preview(environment, None, manifest, timezone.now())
+
+
+def access_of(fleet: Fleet, instance: str) -> Access:
+    rights = fleet.access[instance]
+    if rights.rights is None:
+        return Access()
+    return Access(
+        all_clusters=rights.sees_all_clusters,
+        cluster=lambda cluster: rights.sees_cluster(cluster.project, cluster.server),
+        project=rights.sees_project,
+        application=lambda app: rights.sees_app(text_at(app, "spec", "project") or "default", *object_name(app)),
+        appset=rights.sees_appset,
+    )
+
+
+@dataclass
+class Asker:
+    """One viewer in one instance. `folders` stand in for repositories, by URL."""
+
+    fleet: Fleet
+    instance: str
+    folders: Mapping[str, Path] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.instance not in self.fleet.instances:
+            known = f"there is {', '.join(self.fleet.instances)}" if self.fleet.instances else "nothing is stored yet"
+            raise BadQuery(f"bad value for `instance`: none is named `{self.instance[:64]}`; {known}")
+
+    @property
+    def view(self) -> InstanceView:
+        return self.fleet.instances[self.instance]
+
+    @cached_property
+    def _environment(self) -> Environment:
+        repositories = repositories_for(self.fleet, self.instance, self.folders)
+        return Environment(snapshot_of(self.view), repositories, access_of(self.fleet, self.instance))
+
+    def _add_caveats(self, report: Report) -> None:
+        scope = Selection(self.fleet, Criteria((Condition("instance", False, (self.instance,)),)))
+        report.warnings = {(each["code"], each["message"]): None for each in caveats(scope)} | report.warnings
+
+    def preview(self, manifest: Manifest) -> Preview:
+        result = preview(self._environment, StoredApplications(self.view), manifest, timezone.now())
+        self._add_caveats(result.report)
+        return result
+
+    def require_all_clusters(self) -> None:
+        if not self.fleet.access[self.instance].sees_all_clusters:
+            raise PermissionDenied(f"A what-if needs `clusters, get` on every cluster of the instance {self.instance}.")
+
+    def what_if(self, manifest: Manifest, removals: list[Removal]) -> WhatIf:
+        self.require_all_clusters()
+        result = what_if(self._environment, StoredApplications(self.view), manifest, removals, timezone.now())
+        if self.folders:
+            report_folders(result.report, self._environment, StoredApplications(self.view), self.folders)
+        after = result.after
+        projects = {object_name(each).name: each for each in after.in_namespace(APP_PROJECT, after.namespace)}
+        result.violations, unlisted = new_violations(self.fleet, self.instance, projects, after.argo.settings)
+        if unlisted:
+            reasons = some_of(unlisted, separator="; ")
+            result.report.warn("sync-would-fail", f"A sync also needs its hooks and created Namespaces, but {reasons}.")
+        self._note_stranded(result)
+        self._add_caveats(result.report)
+        return result
+
+    def _note_stranded(self, result: WhatIf) -> None:
+        """Applications that stay while their cluster goes are no change, but nobody wants to learn of them later."""
+        before, after = result.report.before.clusters, result.after.clusters
+        if before.clusters == after.clusters:
+            return
+
+        def is_lost(destination: Destination) -> bool:
+            probe = {"spec": {"destination": {"name": destination.name, "server": destination.server}}}
+            return cluster_of(probe, after) is None and cluster_of(probe, before) is not None
+
+        frame, changed = self.fleet.frame, {change.name for change in result.report.changes}
+        lost = self.fleet.visible & frame["destination"].where(lambda at: at[0] == self.instance and is_lost(at[1]))
+        apps = frame["identity"].values(lost.nonzero()[0])
+        stranded = sum((namespace, name) not in changed for _, name, namespace in apps)
+        if stranded:
+            message = f"{counted(stranded, 'Application')} would stay without a registered cluster"
+            result.report.warn("destination-lost", f"{message}: syncing stops, and the resources keep running.")
+
+    def appset(self, written: str) -> Object:
+        """By `name` or `namespace/name`. One that is hidden is as absent."""
+        namespace, _, name = written.rpartition("/")
+        if found := self.fleet.appset(self.instance, namespace or self.view.namespace, name):
+            return found
+        named = [obj for at, obj in self.fleet.appsets() if at == self.instance and object_name(obj).name == written]
+        if len(named) > 1:
+            raise BadQuery(f"bad value for `appset`: several are named `{written}`; write namespace/name")
+        if not named:
+            raise Http404("There is no such ApplicationSet.")
+        return named[0]
+
+    def explain(self, appset: Object, clusters: list[str]) -> list[Explanation]:
+        environment = self._environment
+        if not environment.access.all_clusters:
+            places = (place for place in self.fleet.places if place.instance == self.instance and place.secrets)
+            visible = {text for place in places for text in (place.name, place.server)}
+            if not visible.issuperset(cluster.rstrip("/") for cluster in clusters):
+                raise Http404("There is no such cluster.")
+        try:
+            return explain(AppSet.read(appset), clusters, environment, timezone.now())
+        except ArgoError as error:
+            return [Explanation(None, [f"unknown: the ApplicationSet cannot be read: {error}"], [])] * len(clusters)
+
+
+def preview_for(fleet: Fleet, instance: str, manifest: Manifest) -> Preview:
+    """With no instance, nothing stored is read."""
+    if instance:
+        return Asker(fleet, instance).preview(manifest)
+    return preview_offline(manifest, repositories_for(fleet, "", {}))

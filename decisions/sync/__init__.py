@@ -1,0 +1,1 @@
+"""The kinds that decisions add to the sync and the import."""

@@ -1,7 +1,0 @@
-"""Template errors that Argo CD tells apart."""
-
-from decisions.outcomes import ArgoError
-
-
-class MissingKey(ArgoError):
-    """A matrix forgives this one in a child's `values`, since the child may yet supply the key."""

@@ -1,0 +1,48 @@
+"""Repository URLs: which spellings name the same repository."""
+
+import re
+from urllib.parse import quote, unquote
+
+_SCP_LIKE = re.compile(r"(?!ssh://)[^/:]*@[^@]+")
+_URL = re.compile(r"(?P<origin>(?:[a-z][-+.a-z0-9]*:)?//(?:[^/?#]*@)?(?P<host>[^/?#]*))?(?P<path>[^?#]*)(?P<rest>.*)")
+# What Go's URL parser refuses: a colon that ends no scheme, a bad host or port, a bad escape in the path.
+_COLON_BUT_NO_SCHEME = re.compile(r"(?![a-z][-+.a-z0-9]*:)[^/?#]*:")
+_VALID_HOST = re.compile(r"(\[[^\]]*\]|[^ \\^`{|}%:]*)(:[0-9]*)?")
+_BAD_ESCAPE = re.compile("%(?![0-9a-f]{2})")
+_NEEDS_NO_ESCAPE = re.compile(r"[-A-Za-z0-9._~!$&'()*+,;=:@/%\[\]]*")
+
+
+def without_credentials(text: str) -> str:
+    """Removes the user and password from every URL in a text."""
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def _folded(url: str, unify_ssh: bool = True) -> str:
+    text = url.strip().lower()
+    return f"ssh://{text.replace(':', '/', 1)}" if unify_ssh and _SCP_LIKE.fullmatch(text) else text
+
+
+def repository_key(url: str, unify_ssh: bool = True) -> str:
+    """A key that is equal for two spellings of one repository.
+
+    Letter case, credentials, a final slash and `.git` do not count, and `git@host:path` is `ssh://git@host/path`.
+    A guard turns `unify_ssh` off: on a plain SSH server the first form starts in the user's home, so the two can
+    be different repositories.
+    """
+    return without_credentials(_folded(url, unify_ssh)).rstrip("/").removesuffix(".git")
+
+
+def as_project_rule_text(url: str) -> str:
+    """The text that `sourceRepos` patterns are matched with, for a URL or a pattern. Empty if it is no valid URL.
+
+    Unlike `repository_key`, it keeps the user and a final slash, since Argo CD's projects tell those apart.
+    """
+    text = _folded(url).removesuffix(".git")
+    parts = _URL.fullmatch(text)
+    if parts is None:
+        return ""
+    origin, host, path, rest = (parts[name] or "" for name in ("origin", "host", "path", "rest"))
+    if _COLON_BUT_NO_SCHEME.match(text) or not _VALID_HOST.fullmatch(host) or _BAD_ESCAPE.search(path):
+        return ""
+    escaped = path if _NEEDS_NO_ESCAPE.fullmatch(path) else quote(unquote(path), safe="$&+,/:;=@")
+    return origin.removeprefix("ssh://") + escaped + rest

@@ -1,0 +1,1 @@
+"""What changed over time: the events, how they are recorded, and when they expire."""

@@ -1,0 +1,91 @@
+"""What the viewer can see in each instance, and the policy lines that decide it for one object."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from inventory.argocd.rbac import READ_RESOURCES, Identity, app_object
+from inventory.query.access import Access, Viewer
+from inventory.query.answer import Answer, Row, question
+from inventory.query.caveats import instance_caveats, instances_in_scope
+from inventory.query.filters import BadQuery, Criteria, InstanceFilters, Option, one_of
+from inventory.query.fleet import Fleet
+
+ACCESS_COLUMNS: dict[str, type] = {
+    **{"instance": str, "user": str, "groups": list, "scopes": list, "default_role": str, "error": str},
+    **dict.fromkeys(READ_RESOURCES[:4], int),
+    **{"all_clusters": bool, "allowed": list, "denied": list, "checks": list},
+}
+_MOST_NAMESAKES = 10
+
+
+class AccessFilters(InstanceFilters):
+    resource = Option(
+        f"What `object` is: {', '.join(READ_RESOURCES)}. Applications unless given.", one_of(*READ_RESOURCES)
+    )
+    object = Option("A name as policy lines have it, such as `project/app`. An app that you see needs only its name.")
+    user = Option("Answer for this user instead. Only where argoview has no sign-in.")
+    group = Option("A group of that user.")
+
+
+def _asked_fleet(fleet: Fleet, criteria: Criteria) -> Fleet:
+    if not criteria.names() & {"user", "group"}:
+        return fleet
+    if fleet.viewer.identity is not None:
+        raise BadQuery("`user` and `group` are for a server without sign-in; this answer is always about you")
+    return Fleet(Viewer(Identity(criteria.one("user", "(anyone)"), tuple(criteria.values("group")))))
+
+
+def _objects_meant(asker: Fleet, instance: str, resource: str, written: str) -> list[str]:
+    """A bare name is looked up among what the asker sees, so a hidden app and an absent one read the same."""
+    if resource != "applications" or "/" in written:
+        return [written]
+    frame, namespace = asker.frame, asker.instances[instance].namespace
+    slots = np.flatnonzero(asker.visible & frame["app"].among([written]) & frame["instance"].among([instance]))
+    entries = [frame.entries[slot] for slot in slots[:_MOST_NAMESAKES].tolist()]
+    return [app_object(namespace, each.outline["project"], each.namespace, each.name) for each in entries]
+
+
+def _check(access: Access, resource: str, name: str) -> Row:
+    attempts = access.rights.explain(resource, name).attempts if access.rights else []
+    return {
+        "resource": resource,
+        "object": name,
+        "allowed": access.may_get(resource, name),
+        "attempts": [asdict(each) | {"passes": each.passes} for each in attempts],
+    }
+
+
+@question("access/", AccessFilters, ACCESS_COLUMNS)
+def access_rights(asker: Fleet, criteria: Criteria) -> Answer:
+    """Who you are to each instance, how much you see there, and the policy lines that grant or deny one object."""
+    fleet, resource, written = (
+        _asked_fleet(asker, criteria),
+        criteria.one("resource", READ_RESOURCES[0]),
+        criteria.one("object"),
+    )
+    rows = []
+    for view in instances_in_scope(fleet, criteria):
+        access, name = fleet.access[view.name], view.name
+        rights = access.rights
+        objects = _objects_meant(asker, name, resource, written) if written else []
+        checks = [_check(access, resource, each) for each in objects]
+        rows.append(
+            {
+                "instance": name,
+                "user": rights.user if rights else "",
+                "groups": list(rights.groups) if rights else [],
+                "scopes": list(rights.policy.scopes) if rights else [],
+                "default_role": rights.policy.default_role if rights else "",
+                "error": access.problem,
+                "applications": int((fleet.visible & fleet.frame["instance"].among([name])).sum()),
+                "applicationsets": sum(at == name for at, _ in fleet.appsets()),
+                "clusters": sum(place.instance == name for place in fleet.places),
+                "projects": sum(at == name for at, _ in fleet.projects()),
+                "all_clusters": access.sees_all_clusters,
+                "allowed": [each["object"] for each in checks if each["allowed"]],
+                "denied": [each["object"] for each in checks if not each["allowed"]],
+                "checks": checks,
+            }
+        )
+    return Answer.of_rows(rows, list(ACCESS_COLUMNS), criteria, instance_caveats(fleet, criteria))

@@ -1,0 +1,71 @@
+"""Applications as rows."""
+
+import numpy as np
+
+from inventory.index.columns import Ints, combined, sort_in_place
+from inventory.lists.resources import app_url
+from inventory.query.answer import Answer, Row, ordering_of, question
+from inventory.query.caveats import caveats
+from inventory.query.filters import Criteria, ResourceFilters
+from inventory.query.fleet import Fleet
+from inventory.query.selection import Selection
+
+APPLICATION_COLUMNS: dict[str, type] = {
+    **dict.fromkeys(("instance", "name", "namespace", "project", "appset", "cluster", "server"), str),
+    **{"destination_namespace": str, "labels": dict, "sync": str, "health": str, "compared": bool},
+    **{"images": list, "sources": list, "conditions": list, "resources": int, "argocd_url": str},
+}
+_DIMENSION_OF = {"name": "app", "namespace": "app_namespace", "sync": "app_sync", "health": "app_health"} | {
+    each: each for each in ("instance", "project", "appset", "cluster", "server")
+}
+
+
+def application_rows(selection: Selection, slots: Ints) -> list[Row]:
+    frame, rows = selection.frame, []
+    derived = (frame["appset"].values(slots), frame["place"].values(slots), selection.sizes.take(slots).tolist())
+    for slot, appset, place, size in zip(slots.tolist(), *derived, strict=True):
+        entry = frame.entries[slot]
+        outline, status = entry.outline, entry.status
+        synced = [*status["revisions"], *[""] * len(outline["sources"])]
+        rows.append(
+            {
+                "instance": entry.instance,
+                "name": entry.name,
+                "namespace": entry.namespace,
+                "project": outline["project"],
+                "appset": appset,
+                "cluster": place.name,
+                "server": place.server,
+                "destination_namespace": outline["destination_namespace"],
+                "labels": outline["labels"],
+                "sync": status["sync"],
+                "health": status["health"],
+                "compared": status["compared"],
+                "images": status["images"],
+                "sources": [{**each, "revision": at} for each, at in zip(outline["sources"], synced, strict=False)],
+                "conditions": status["conditions"],
+                "resources": size,
+                "argocd_url": app_url(selection.fleet, entry.instance, entry.namespace, entry.name),
+            }
+        )
+    return rows
+
+
+@question("applications/", ResourceFilters, APPLICATION_COLUMNS)
+def applications(fleet: Fleet, criteria: Criteria) -> Answer:
+    """Applications that match, with the number of their resources that do."""
+    selection, frame, columns = Selection(fleet, criteria), fleet.frame, list(APPLICATION_COLUMNS)
+    slots = frame.order[selection.apps.take(frame.order)]
+    ordering = ordering_of(criteria, columns)
+    if any(name not in (*_DIMENSION_OF, "resources") for name, _ in ordering):
+        return Answer.of_rows(application_rows(selection, slots), columns, criteria, caveats(selection))
+
+    def key(name: str, descending: bool) -> tuple[Ints, int]:
+        sizes = selection.sizes.take(slots), int(np.max(selection.sizes, initial=0)) + 1
+        ranks, bound = sizes if name == "resources" else frame[_DIMENSION_OF[name]].ranks(slots)
+        return bound - 1 - ranks if descending else ranks, bound
+
+    ordered = slots.take(sort_in_place(combined(key(*each) for each in ordering)[0])) if ordering else slots
+    return Answer(
+        columns, len(slots), lambda start, stop: application_rows(selection, ordered[start:stop]), caveats(selection)
+    )

@@ -1,0 +1,135 @@
+"""What happened in the fleet, grouped so that one incident reads as one entry."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+import numpy as np
+import orjson
+
+from inventory.argocd.happening import Happening
+from inventory.caching import Memo
+from inventory.lists.resources import history_caveats
+from inventory.models import TimelineEvent
+from inventory.query.answer import Answer, Row, question
+from inventory.query.caveats import instance_caveats, instances_in_scope, timestamp
+from inventory.query.filters import Criteria, HistoryFilters, InstanceFilters
+from inventory.query.fleet import Fleet
+from inventory.wording import counted
+
+TIMELINE_COLUMNS: dict[str, type] = dict.fromkeys(("instance", "started_at", "ended_at", "summary"), str)
+TIMELINE_COLUMNS |= {
+    "counts": dict,
+    "events": list,
+    "events_left_out": int,
+    "resources_added": int,
+    "resources_removed": int,
+}
+# Changes belong together until the instance is quiet this long. A busy one never is, so an entry has a longest span.
+QUIET = timedelta(minutes=2)
+LONGEST = timedelta(minutes=30)
+EVENTS_SHOWN = 200
+
+# Causes before effects.
+_PHRASES = {
+    "cluster-added": ("cluster", "added"),
+    "cluster-removed": ("cluster", "removed"),
+    "cluster-changed": ("cluster", "changed"),
+    "decision-moved": ("decision", "moved"),
+    "app-deleted": ("app", "deleted"),
+    "app-created": ("app", "created"),
+}
+
+
+class TimelineFilters(InstanceFilters):
+    since = HistoryFilters.base_filters["since"]
+    until = HistoryFilters.base_filters["until"]
+
+
+@dataclass
+class _Incident:
+    started: datetime
+    ended: datetime
+    events: dict[str, list[Happening]] = field(default_factory=lambda: defaultdict(list))
+    resources: Counter[str] = field(default_factory=Counter)
+
+
+def _is_visible(fleet: Fleet, instance: str, event: Happening) -> bool:
+    access = fleet.access[instance]
+    if event.type.startswith("app-"):
+        return access.sees_app(event.project, event.namespace, event.name)
+    if event.type.startswith("cluster-"):
+        servers = {event.server, *event.detail.get("changes", {}).get("server", [])}
+        return all(access.sees_cluster(event.project, server) for server in servers)
+    # A past decision can name clusters that are gone, so only a right to any cluster whatever covers it.
+    return access.has_blanket_cluster_rule and access.sees_all_clusters
+
+
+def _moments(fleet: Fleet, instance: str) -> Iterator[tuple[datetime, Happening | tuple[str, int]]]:
+    stored = TimelineEvent.objects.filter(instance_id=fleet.instances[instance].row.pk).order_by("pk")
+    for at, body in stored.values_list("at", "body"):
+        if _is_visible(fleet, instance, event := Happening(**orjson.loads(body))):
+            yield at, event
+    past = fleet.history
+    slots = np.flatnonzero(past.visible & past.frame["instance"].among([instance]))
+    changes = zip(past.frame["event"].values(slots), past.frame.sizes.take(slots).tolist(), strict=True)
+    yield from zip(past.frame["at"].values(slots), changes, strict=True)
+
+
+def _incidents(fleet: Fleet, instance: str) -> list[_Incident]:
+    incidents: list[_Incident] = []
+    for at, what in sorted(_moments(fleet, instance), key=lambda moment: moment[0]):
+        if not incidents or at - incidents[-1].ended > QUIET or at - incidents[-1].started > LONGEST:
+            incidents.append(_Incident(at, at))
+        incidents[-1].ended = at
+        if isinstance(what, Happening):
+            incidents[-1].events[what.type].append(what)
+        else:
+            incidents[-1].resources[what[0]] += what[1]
+    return incidents
+
+
+def _row(instance: str, incident: _Incident) -> Row:
+    phrases, events = [], []
+    for what, (noun, verb) in _PHRASES.items():
+        if same := incident.events.get(what):
+            phrases.append(f"{noun} {same[0].name} {verb}" if len(same) == 1 else f"{counted(len(same), noun)} {verb}")
+            events += [
+                {"type": what, "name": each.name, "namespace": each.namespace, "detail": each.detail}
+                for each in same[:EVENTS_SHOWN]
+            ]
+    phrases += [
+        f"{counted(size, 'resource')} {verb}" for verb in ("removed", "added") if (size := incident.resources[verb])
+    ]
+    summary = ", ".join(phrases)
+    return {
+        "instance": instance,
+        "started_at": timestamp(incident.started),
+        "ended_at": timestamp(incident.ended),
+        "summary": summary[:1].upper() + summary[1:],
+        "counts": {what: len(same) for what, same in incident.events.items()},
+        "events": events,
+        "events_left_out": sum(map(len, incident.events.values())) - len(events),
+        "resources_added": incident.resources["added"],
+        "resources_removed": incident.resources["removed"],
+    }
+
+
+_timelines: Memo[list[Row]] = Memo(32)
+
+
+@question("timeline/", TimelineFilters, TIMELINE_COLUMNS)
+def timeline(fleet: Fleet, criteria: Criteria) -> Answer:
+    """Incidents, newest first: clusters changed, decisions moved, apps created and deleted, and their resources."""
+    rows: list[Row] = []
+    for view in instances_in_scope(fleet, criteria):
+        stamp = (view.stamp, fleet.access[view.name].rights)
+        make = lambda name=view.name: [_row(name, each) for each in _incidents(fleet, name)]  # noqa: E731
+        rows += _timelines.get((fleet.viewer, view.name), stamp, make)
+    since, until = timestamp(criteria.one("since", None)), timestamp(criteria.one("until", None))
+    rows = [row for row in rows if row["ended_at"] >= since and (not until or row["started_at"] <= until)]
+    rows.sort(key=lambda row: row["ended_at"], reverse=True)
+    return Answer.of_rows(
+        rows, list(TIMELINE_COLUMNS), criteria, instance_caveats(fleet, criteria) + history_caveats(fleet, criteria)
+    )

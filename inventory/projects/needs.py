@@ -1,0 +1,96 @@
+"""What the apps of a project need it to permit."""
+
+from functools import cache
+
+import numpy as np
+
+from inventory.argocd.clusters import ClusterRegistry, RegisteredCluster, UnknownDestination
+from inventory.index.columns import Ints, combined
+from inventory.index.frame import Frame
+from inventory.index.instances import Contents
+from inventory.index.table import Entry
+from inventory.kube.objects import APP_PROJECT, GroupKind, Object
+from inventory.kube.scopes import is_namespaced
+from inventory.projects.tightening import Needs
+from inventory.query.filters import Condition, Criteria
+from inventory.query.fleet import Fleet
+from inventory.query.selection import Selection
+
+_NAMESPACE = GroupKind("", "Namespace")
+
+
+def projects_by_name(contents: Contents) -> dict[str, Object]:
+    return {project["metadata"]["name"]: project for project in contents.all_own(APP_PROJECT)}
+
+
+def destination_of(entry: Entry, registry: ClusterRegistry) -> RegisteredCluster:
+    """The cluster that a project's `destinations` are compared with; as written if it is not registered."""
+    outline = entry.outline
+    name, server = outline["destination_name"], outline["destination_server"]
+    try:
+        return registry.resolve(name, server)
+    except UnknownDestination:
+        return RegisteredCluster(name, server.rstrip("/"))
+
+
+def apps_of_project(fleet: Fleet, instance: str, name: str) -> Selection:
+    return Selection(fleet, Criteria((Condition("instance", False, (instance,)), Condition("project", False, (name,)))))
+
+
+def _distinct(frame: Frame, rows: Ints, *names: str) -> Ints:
+    """One of the rows for each combination of these dimensions."""
+    slots = frame.slots["resources"].take(rows)
+    keys = (
+        (each.codes(rows if each.part == "resources" else slots), each.size) for each in map(frame.__getitem__, names)
+    )
+    return rows.take(np.unique(combined(keys)[0], return_index=True)[1])
+
+
+def _scopes_seen(fleet: Fleet) -> dict[GroupKind, bool]:
+    """Whether each kind in the fleet has namespaces. One object without shows that it has none."""
+    frame, visible = fleet.frame, np.repeat(fleet.visible, fleet.frame.sizes)
+    kinds, bare = frame["group_kind"], frame["namespace"].among([""])
+    return {
+        kinds.words[code]: namespaced
+        for namespaced, rows in ((True, visible), (False, visible & bare))
+        for code in np.unique(kinds.codes(np.flatnonzero(rows))).tolist()
+    }
+
+
+def needs_of(selection: Selection, instance: str) -> Needs:
+    frame, needs = selection.frame, Needs()
+    # A pass over the whole fleet, which only a custom kind in a sync result calls for.
+    scopes_seen = cache(lambda: _scopes_seen(selection.fleet))
+    registry, clusters = selection.fleet.instances[instance].contents.places.registry, {}
+    for slot in np.flatnonzero(selection.apps).tolist():
+        entry = frame.entries[slot]
+        outline, cluster = entry.outline, destination_of(entry, registry)
+        clusters[slot], own_namespace = (cluster.name, cluster.server), outline["destination_namespace"]
+        needs.destinations.add((*clusters[slot], own_namespace))
+        needs.repos.update(source["repo"] for source in outline["sources"])
+        if outline["creates_namespace"] and own_namespace:
+            needs.cluster_scoped.setdefault(_NAMESPACE, set()).add(own_namespace)
+        for group, kind_name, namespace in entry.status["last_sync"]:
+            # A sync result gives cluster-scoped objects a namespace too. A kind of unknown scope gets both.
+            kind = GroupKind(group, kind_name)
+            namespaced = is_namespaced(kind) if namespace else False
+            if namespaced is None:
+                namespaced = scopes_seen().get(kind)
+            if not namespaced:
+                needs.cluster_scoped.setdefault(kind, set()).add(None)
+            if namespaced is not False:
+                needs.namespaced.add(kind)
+                needs.destinations.add((*clusters[slot], namespace))
+    is_bare = frame["namespace"].among([""]).take(selection.rows)
+    bare, placed = _distinct(frame, selection.rows[is_bare], "type", "name"), selection.rows[~is_bare]
+    for kind, name in zip(frame["group_kind"].values(bare), frame["name"].values(bare), strict=True):
+        needs.cluster_scoped.setdefault(kind, set()).add(name)
+    needs.namespaced.update(frame["group_kind"].values(_distinct(frame, placed, "type")))
+    rows = _distinct(frame, placed, "destination", "namespace")
+    owners = frame.slots["resources"].take(rows).tolist()
+    needs.destinations.update(
+        (*clusters[slot], space) for slot, space in zip(owners, frame["namespace"].values(rows), strict=True)
+    )
+    # An app that names no cluster can be given none.
+    needs.destinations = {each for each in needs.destinations if any(each[:2])}
+    return needs

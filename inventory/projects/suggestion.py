@@ -1,0 +1,69 @@
+"""The tightest AppProject that permits all that a project deploys."""
+
+from typing import NamedTuple
+
+from django.core.exceptions import PermissionDenied
+from django.http import Http404
+
+from inventory.argocd.projects import ProjectRules
+from inventory.kube.objects import Object, annotations_of
+from inventory.projects.needs import apps_of_project, needs_of, projects_by_name
+from inventory.projects.tightening import refusals, tightest
+from inventory.query.caveats import caveats
+from inventory.query.filters import Criteria, Filters, Option
+from inventory.query.fleet import Fleet
+from inventory.warnings import Caveat
+from inventory.wording import some_of
+
+WARNING_ANNOTATION = "argoview/warning"
+_REASONS_NAMED = 5
+
+
+class SuggestionFilters(Filters):
+    instance = Option("The Argo CD instance. It may be left out if there is only one.")
+    project = Option("The AppProject.")
+
+
+class Suggestion(NamedTuple):
+    project: Object
+    warnings: list[Caveat]
+
+
+def _about(code: str, opening: str, reasons: list[str]) -> list[Caveat]:
+    message = f"{opening}: {some_of(reasons, most=_REASONS_NAMED, separator='; ')}."
+    return [{"code": code, "message": message}] if reasons else []
+
+
+def suggest_project(fleet: Fleet, criteria: Criteria) -> Suggestion:
+    only = next(iter(fleet.instances)) if len(fleet.instances) == 1 else ""
+    instance, name = criteria.one("instance", only) or criteria.required("instance"), criteria.required("project")
+    selection = apps_of_project(fleet, instance, name)
+    if instance not in fleet.instances or not fleet.access[instance].sees_project(name):
+        raise Http404("There is no such project.")
+    contents, stored = fleet.instances[instance].contents, fleet.project(instance, name)
+    if stored is None and not selection.apps.any():
+        raise Http404("There is no such project.")
+    if not fleet.sees_all_apps(instance, project=name):
+        raise PermissionDenied("This needs the right to get every Application of the project, or it could break some.")
+
+    project = stored or {"metadata": {"name": name, "namespace": contents.namespace}, "spec": {}}
+    projects, registered = projects_by_name(contents), contents.places.registry.clusters
+    needs, today = needs_of(selection, instance), ProjectRules.of(project, projects, contents.argo.settings)
+    suggested = tightest(project, today, needs)
+    still = refusals(ProjectRules.of(suggested, projects, contents.argo.settings), needs, registered)
+    newly = [reason for reason in refusals(today, needs, registered) if reason not in still] if stored else []
+    warnings = [
+        *caveats(selection),
+        *_about(
+            "project-not-read",
+            "Its roles and other settings are missing here",
+            [] if stored else ["the AppProject was not read"],
+        ),
+        *_about("project-widened", "This permits what the apps ask for but the project forbids today", newly),
+        *_about("project-still-forbids", "A global project or `permitOnlyProjectScopedClusters` still forbids", still),
+    ]
+    # The reply has no place for `warnings`, and whoever pastes it must not miss them.
+    annotations = {key: value for key, value in annotations_of(suggested).items() if key != WARNING_ANNOTATION}
+    annotations |= {WARNING_ANNOTATION: " ".join(each["message"] for each in warnings)} if warnings else {}
+    metadata = {**suggested["metadata"], "annotations": annotations}
+    return Suggestion(suggested | {"metadata": {key: value for key, value in metadata.items() if value}}, warnings)

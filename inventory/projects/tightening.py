@@ -1,0 +1,125 @@
+"""The tightest AppProject that still permits what its apps do."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from inventory.argocd.clusters import RegisteredCluster
+from inventory.argocd.projects import KIND_LISTS, ProjectRules, names_kind
+from inventory.argocd.repositories import as_project_rule_text
+from inventory.kube.objects import GroupKind, Object, list_at, map_at, text_at
+
+_POD, _REPLICA_SET = GroupKind("", "Pod"), GroupKind("apps", "ReplicaSet")
+_JOB, _REVISION = GroupKind("batch", "Job"), GroupKind("apps", "ControllerRevision")
+# Argo CD's tree, logs and terminal leave out the children that the project does not permit.
+_CHILDREN = {
+    GroupKind("apps", "Deployment"): (_REPLICA_SET, _POD),
+    GroupKind("apps", "StatefulSet"): (_REVISION, _POD),
+    GroupKind("apps", "DaemonSet"): (_REVISION, _POD),
+    GroupKind("argoproj.io", "Rollout"): (_REPLICA_SET, _POD),
+    GroupKind("argoproj.io", "Workflow"): (_POD,),
+    GroupKind("batch", "CronJob"): (_JOB, _POD),
+    GroupKind("", "ReplicationController"): (_POD,),
+    _REPLICA_SET: (_POD,),
+    _JOB: (_POD,),
+}
+
+
+@dataclass
+class Needs:
+    namespaced: set[GroupKind] = field(default_factory=set)
+    # Each cluster-scoped kind with its objects' names; None stands for a name that is not known.
+    cluster_scoped: dict[GroupKind, set[str | None]] = field(default_factory=dict)
+    destinations: set[tuple[str, str, str]] = field(default_factory=set)  # the cluster's name and server; namespace
+    repos: set[str] = field(default_factory=set)
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"[*?\[\]{}\\]|^!", r"\\\g<0>", text)
+
+
+def _repo_pattern(url: str) -> str:
+    """A pattern is read as a URL first, which mangles an IPv6 address and a `*` for the password that was not stored.
+
+    What follows a `?` is left alone, so one stands in for the last letter of the scheme.
+    """
+    odd = re.fullmatch(r"([a-z]+)://([^/]*[*\[][^/]*)(/.*)", url)
+    if not odd:
+        return url
+    if odd[1] == "ssh":
+        return f"**{odd[3]}"
+    return f"{odd[1][:-1]}?://" + "*@".join(map(_literal, odd[2].split("***@"))) + odd[3]
+
+
+def _cluster_entries(kind: GroupKind, names: set[str | None], spec: Object) -> Iterator[Object]:
+    """Where today's list allows a kind only under some names and those suffice, it stays so."""
+    allowing = [each for each in list_at(spec, "clusterResourceWhitelist") if names_kind(each, kind, None)]
+    patterns = [text_at(each, "name") for each in allowing]
+    if patterns and all(patterns) and all(any(names_kind(each, kind, name) for each in allowing) for name in names):
+        yield from ({**kind._asdict(), "name": pattern} for pattern in dict.fromkeys(patterns))
+    else:
+        yield kind._asdict()
+
+
+def _harmless(entries: Iterable[Object], objects: list[tuple[GroupKind, str | None]]) -> list[Object]:
+    """The entries of a deny list that hit none of these objects. One with a name cannot have hit a hook that ran."""
+
+    def hits(entry: Object, kind: GroupKind, name: str | None) -> bool:
+        return names_kind(entry, kind, name) and not (name is None and text_at(entry, "name"))
+
+    return [entry for entry in entries if not any(hits(entry, *each) for each in objects)]
+
+
+def tightest(project: Object, today: ProjectRules, needs: Needs) -> Object:
+    """The project with new lists of kinds, destinations and repositories. Its roles and all else stay."""
+    spec = map_at(project, "spec")
+    children = {child for kind in needs.namespaced for child in _CHILDREN.get(kind, ())}
+    namespaced = sorted(needs.namespaced | {child for child in children if not today.refuses_kind(child, "", True)})
+    cluster_objects = [(kind, name) for kind, names in needs.cluster_scoped.items() for name in names]
+    places = sorted(
+        {("server", server, space) if server else ("name", name, space) for name, server, space in needs.destinations}
+    )
+    rules = {
+        "sourceRepos": sorted(
+            map(_repo_pattern, {as_project_rule_text(url): url for url in sorted(needs.repos)}.values())
+        ),
+        "destinations": [{key: _literal(cluster), "namespace": _literal(space)} for key, cluster, space in places],
+        "clusterResourceWhitelist": [
+            entry
+            for kind, names in sorted(needs.cluster_scoped.items())
+            for entry in _cluster_entries(kind, names, spec)
+        ],
+        "namespaceResourceWhitelist": [kind._asdict() for kind in namespaced],
+    }
+    denied = {
+        "clusterResourceBlacklist": _harmless(list_at(spec, "clusterResourceBlacklist"), cluster_objects),
+        "namespaceResourceBlacklist": _harmless(
+            list_at(spec, "namespaceResourceBlacklist"), [(kind, "") for kind in namespaced]
+        ),
+    }
+    others = {key: value for key, value in spec.items() if key not in (*KIND_LISTS, *rules)}
+    kept = ("name", "namespace", "labels", "annotations", "finalizers")
+    return {
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "AppProject",
+        "metadata": {key: project["metadata"][key] for key in kept if key in project["metadata"]},
+        "spec": rules | {key: entries for key, entries in denied.items() if entries} | others,
+    }
+
+
+def refusals(rules: ProjectRules, needs: Needs, registered: list[RegisteredCluster]) -> list[str]:
+    """What these rules forbid of what is needed."""
+    reasons = [
+        *(rules.refuses_repo(url) for url in sorted(needs.repos)),
+        *(rules.refuses_kind(kind, "", True) for kind in sorted(needs.namespaced)),
+        *(
+            rules.refuses_kind(kind, name, False)
+            for kind, names in sorted(needs.cluster_scoped.items())
+            for name in sorted(names, key=str)
+        ),
+        *(
+            rules.refuses_destination(RegisteredCluster(name, server), namespace, registered)
+            for name, server, namespace in sorted(needs.destinations)
+        ),
+    ]
+    return list(dict.fromkeys(filter(None, reasons)))

@@ -1,0 +1,103 @@
+"""The resources that a change to AppProjects would forbid."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from inventory.argocd.clusters import RegisteredCluster
+from inventory.argocd.projects import ProjectRules
+from inventory.index.instances import Contents
+from inventory.index.table import Entry
+from inventory.kube.objects import GroupKind, Object
+from inventory.lists.resources import resource_rows
+from inventory.projects.needs import apps_of_project, destination_of, needs_of, projects_by_name
+from inventory.projects.tightening import refusals
+from inventory.query.answer import Row
+from inventory.query.fleet import Fleet
+from inventory.query.selection import Selection
+
+_STOPS_THE_APP = ", so the app cannot sync"
+_RESOURCE_KEYS = ("group_kind", "namespace", "name")
+
+
+class _Judge:
+    """One project's rules, with each question worked out once. With no rules, the project does not exist."""
+
+    def __init__(self, name: str, rules: ProjectRules | None, contents: Contents) -> None:
+        self._name, self._rules, self._contents = name, rules, contents
+        self._destination, self._kind = cache(self._refuses_destination), cache(self._refuses_kind)
+
+    def _refuses_destination(self, name: str, server: str, namespace: str) -> str:
+        assert self._rules
+        registered = self._contents.places.registry.clusters
+        return self._rules.refuses_destination(RegisteredCluster(name, server), namespace, registered)
+
+    def _refuses_kind(self, kind: GroupKind, name: str, namespaced: bool) -> str:
+        assert self._rules
+        return self._rules.refuses_kind(kind, name, namespaced)
+
+    def reasons(self, entry: Entry, resources: list[tuple[GroupKind, str, str]]) -> Iterator[str]:
+        """For each resource of an app, why it is forbidden. What is wrong with the app stops them all."""
+        if self._rules is None:
+            yield from [f"project {self._name} does not exist{_STOPS_THE_APP}"] * len(resources)
+            return
+        outline, cluster = entry.outline, destination_of(entry, self._contents.places.registry)
+        about_app = (
+            self._rules.refuses_app_namespace(entry.namespace, self._contents.namespace),
+            *(self._rules.refuses_repo(source["repo"]) for source in outline["sources"]),
+            self._destination(cluster.name, cluster.server, outline["destination_namespace"]),
+        )
+        stops_all = next((reason + _STOPS_THE_APP for reason in about_app if reason), "")
+        for kind, namespace, name in resources:
+            yield (
+                stops_all
+                or self._kind(kind, "" if namespace else name, bool(namespace))
+                or (namespace and self._destination(cluster.name, cluster.server, namespace))
+            )
+
+
+class Violations(NamedTuple):
+    rows: list[Row]  # as in `resources/`, with `reason`
+    # What is forbidden although it is in no list of resources: hooks that were cleaned up, created Namespaces.
+    unlisted: list[str]
+
+
+def _newly_forbidden(selection: Selection, old: _Judge | None, new: _Judge) -> Iterator[tuple[int, str]]:
+    frame = selection.frame
+    for slot in frame.order[selection.apps.take(frame.order)].tolist():
+        entry, rows = frame.entries[slot], frame.resources_of(np.array([slot]))
+        resources = list(zip(*(frame[key].values(rows) for key in _RESOURCE_KEYS), strict=True))
+        already = old.reasons(entry, resources) if old else [""] * len(resources)
+        for row, was, reason in zip(rows.tolist(), already, new.reasons(entry, resources), strict=True):
+            if reason and not was:
+                yield row, reason
+
+
+def new_violations(
+    fleet: Fleet, instance: str, projects: Mapping[str, Object], settings: Mapping[str, str]
+) -> Violations:
+    """What is permitted now, but not under these projects and this argocd-cm.
+
+    `projects` are all that the instance would have, by name. Only the viewer's apps are judged.
+    """
+    contents = fleet.instances[instance].contents
+    now, registered = projects_by_name(contents), contents.places.registry.clusters
+    reasons: dict[int, str] = {}
+    unlisted = []
+    for name in sorted({*now, *projects}):
+        before = ProjectRules.of(now[name], now, contents.argo.settings) if name in now else None
+        after = ProjectRules.of(projects[name], projects, settings) if name in projects else None
+        if before == after:
+            continue
+        # Where the project is not stored, it may only be unread, so all that the new one forbids is news.
+        selection, old = apps_of_project(fleet, instance, name), _Judge(name, before, contents) if before else None
+        reasons.update(_newly_forbidden(selection, old, _Judge(name, after, contents)))
+        if after:
+            needs = needs_of(selection, instance)
+            told = {each.removesuffix(_STOPS_THE_APP) for each in reasons.values()}
+            told.update(refusals(before, needs, registered) if before else ())
+            unlisted += [each for each in refusals(after, needs, registered) if each not in told]
+    rows = resource_rows(fleet, np.array(list(reasons), np.int64))
+    return Violations([row | {"reason": reason} for row, reason in zip(rows, reasons.values(), strict=True)], unlisted)
