@@ -66,8 +66,9 @@ def dispatch() -> None:
 @app.task(name="argoview.sync")
 def sync(name: str) -> None:
     from inventory.sources.config import current_config
+    from inventory.sources.connect import connect
     from inventory.sync.full import sync_if_due
 
     for instance in current_config().instances:
         if instance.name == name:
-            sync_if_due(instance)
+            sync_if_due(instance, connect)

@@ -19,3 +19,10 @@ class SafeFormatter(logging.Formatter):
         text = _BEARER.sub(r"\1 ***", hide_url_credentials(super().format(record)))
         # Indenting further lines keeps text from a cluster from passing as a line of its own.
         return printable(text).replace("\n", "\n    ")
+
+
+class SkipUnavailable(logging.Filter):
+    """Drops Django's line for a 503. It is a probe during the start, or an outage whose cause is logged already."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        return getattr(record, "status_code", None) != 503

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import get_args
 
 from django.db import Error as DatabaseError
 from django.http import HttpResponse
@@ -10,13 +11,15 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCol
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from inventory.argocd.finding import Severity
 from inventory.findings.registry import finding_rows
+from inventory.models import InstanceState
 from inventory.query.access import OPERATOR
 from inventory.query.fleet import Fleet
+from inventory.query.selection import select
 
 # Prometheus has its own `instance` label.
 _INSTANCE = "argocd_instance"
-_STATES = ("ok", "partial", "stale", "failed")
 
 
 class _FleetCollector(Collector):
@@ -35,19 +38,19 @@ class _FleetCollector(Collector):
         findings = gauge("findings", "Findings.", "severity")
 
         fleet = Fleet(OPERATOR)
-        frame, found = fleet.frame, Counter((row["instance"], row["severity"]) for row in finding_rows(fleet))
+        found = Counter((row["instance"], row["severity"]) for row in finding_rows(fleet))
         for name, view in fleet.instances.items():
-            row, mine = view.row, frame.alive & frame["instance"].among([name])
-            for each in _STATES:
+            row, mine = view.row, select(fleet, instance=name)
+            for each in get_args(InstanceState):
                 state.add_metric([name, each], view.state == each)
             age.add_metric([name], (timezone.now() - row.synced_at).total_seconds() if row.synced_at else float("inf"))
             duration.add_metric([name], row.sync_seconds)
             failures.add_metric([name], row.failure_count)
-            apps.add_metric([name], mine.sum())
-            uncompared.add_metric([name], (mine & frame["compared"].among([False])).sum())
-            resources.add_metric([name], frame.sizes[mine].sum())
+            apps.add_metric([name], mine.app_count)
+            uncompared.add_metric([name], select(fleet, instance=name, compared=False).app_count)
+            resources.add_metric([name], mine.total)
             clusters.add_metric([name], len(view.contents.places.registered))
-            for severity in ("error", "warning"):
+            for severity in get_args(Severity):
                 findings.add_metric([name, severity], found[name, severity])
         yield from (state, age, duration, failures, apps, uncompared, resources, clusters, findings)
 

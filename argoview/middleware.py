@@ -26,10 +26,7 @@ starting = threading.Event()
 
 
 def _plain(text: str, status: int = 200) -> HttpResponse:
-    response = HttpResponse(f"{text}\n", content_type="text/plain; charset=utf-8", status=status)
-    # Django would log each probe that finds the server still starting as an error.
-    response._has_been_logged = True  # type: ignore[attr-defined]
-    return response
+    return HttpResponse(f"{text}\n", content_type="text/plain; charset=utf-8", status=status)
 
 
 def probes(get_response: Handler) -> Handler:

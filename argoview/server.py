@@ -12,13 +12,13 @@ from typing import Any
 
 import waitress.server
 from django.conf import settings
-from django.core.wsgi import get_wsgi_application
 from django.db import Error as DatabaseError
 from django.db import connection
 from django.urls import get_resolver
 
 from argoview import middleware
 from argoview.auth.config import is_loopback
+from argoview.wsgi import application
 from inventory.index.memory import return_freed_memory
 from inventory.query.access import OPERATOR
 from inventory.query.fleet import Fleet
@@ -35,7 +35,7 @@ def create_server(bind: str, port: int) -> Any:
     if is_loopback(bind):
         settings.ALLOWED_HOSTS.append(bind)
     return waitress.server.create_server(
-        get_wsgi_application(),
+        application,
         host="127.0.0.1" if bind == "localhost" else bind,
         port=port,
         threads=THREADS,

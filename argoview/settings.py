@@ -62,6 +62,7 @@ MIDDLEWARE = [
     "argoview.auth.middleware.identify",
 ]
 ROOT_URLCONF = "argoview.urls"
+WSGI_APPLICATION = "argoview.wsgi.application"
 
 # A wheel has templates/ and static/ inside this package; a checkout has them beside it.
 _PACKAGE = Path(__file__).resolve().parent
@@ -112,12 +113,14 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"line": {"()": "argoview.logs.SafeFormatter", "format": "%(asctime)s %(levelname)s %(message)s"}},
+    "filters": {"skip_unavailable": {"()": "argoview.logs.SkipUnavailable"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "argoview": {"level": "INFO"},
         "inventory": {"level": "INFO"},
         "django": {"handlers": [], "level": "ERROR"},
+        "django.request": {"filters": ["skip_unavailable"]},
         "django.security": {"level": "CRITICAL"},
         "waitress.queue": {"level": "ERROR"},
     },

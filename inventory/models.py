@@ -1,8 +1,12 @@
 """The tables. Objects are JSON text, so both databases give back exactly what was put in."""
 
 import uuid
+from typing import Literal
 
 from django.db import models
+
+# `stale` is never stored: it follows from the time of the last sync.
+InstanceState = Literal["ok", "partial", "stale", "failed"]
 
 
 class JsonText(models.TextField):

@@ -4,14 +4,21 @@ from typing import Any
 
 from inventory.query.fleet import Fleet
 
+_FLEET = "argoview.fleet"
+
 
 def fleet_of(request: Any) -> Fleet:
     """The fleet as the request's viewer may see it. A request that no middleware gave a viewer fails here."""
-    plain = getattr(request, "_request", request)
-    if not hasattr(plain, "fleet"):
-        plain.fleet = Fleet(plain.viewer)
-    fleet: Fleet = plain.fleet
+    # META is the one place that a DRF request shares with the Django request inside it.
+    if _FLEET not in request.META:
+        request.META[_FLEET] = Fleet(request.viewer)
+    fleet: Fleet = request.META[_FLEET]
     return fleet
+
+
+def is_fragment(request: Any) -> bool:
+    """Whether htmx asks for a part of the page."""
+    return bool(request.htmx)
 
 
 def params_of(request: Any) -> dict[str, list[str]]:

@@ -74,11 +74,12 @@ def sync(
     if not instances:
         fail("no instance to sync; give --current-context or --kubeconfig, or name a file in ARGOVIEW_CONFIG")
 
+    from inventory.sources.connect import connect
     from inventory.sync.full import SyncResult, sync_instance
 
     def run(instance: InstanceConfig) -> SyncResult:
         try:
-            return sync_instance(instance, report)
+            return sync_instance(instance, connect, report)
         finally:
             connection.close()
 

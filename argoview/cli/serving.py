@@ -63,13 +63,14 @@ def serve(
         server.run(listening, None)
         return
 
+    from inventory.sources.connect import connect
     from inventory.sync.full import register_instance, request_sync
     from inventory.sync.scheduler import Scheduler
 
     for instance in instances():
         register_instance(instance)
         request_sync(instance.name)
-    server.run(listening, None if settings.REDIS_URL else Scheduler(instances, full_syncs=True).run)
+    server.run(listening, None if settings.REDIS_URL else Scheduler(instances, connect, full_syncs=True).run)
 
 
 def watch(
@@ -83,11 +84,12 @@ def watch(
     if not instances() and not settings.ARGOVIEW_CONFIG:
         fail("no instance to watch; give --current-context or --kubeconfig, or name a file in ARGOVIEW_CONFIG")
 
+    from inventory.sources.connect import connect
     from inventory.sync.scheduler import Scheduler
 
     database.migrate()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    Scheduler(instances, full_syncs=not settings.REDIS_URL).run(heartbeat.beat)
+    Scheduler(instances, connect, full_syncs=not settings.REDIS_URL).run(heartbeat.beat)
 
 
 def demo(port: Port = 8000) -> None:

@@ -14,7 +14,7 @@ from argoview.cli.console import fail, say
 from argoview.cli.lists import Format, print_rows
 from argoview.cli.remote import Rows
 from inventory.argocd.rbac import Identity
-from inventory.query.caveats import timestamp
+from inventory.query.rows import timestamp
 
 app = typer.Typer(no_args_is_help=True, help="Create, list and revoke API tokens.", rich_markup_mode=None)
 

@@ -6,7 +6,7 @@ from django.views.decorators.http import require_safe
 from decisions import ocm
 from decisions.lists import questions
 from decisions.pages.chain import chains_in_scope
-from inventory.pages.listpage import ListPage, list_page, tidy_redirect
+from inventory.pages.listpage import ListPage, list_page, tidy_address
 from inventory.query.answer import Answer, Question, Row
 from inventory.query.caveats import instance_caveats
 from inventory.query.filters import Criteria, InstanceFilters, Option
@@ -40,9 +40,8 @@ _CHAINS = Question(questions.decisions.path, "", ChainFilters, {}, _chains)
 
 
 @require_safe
+@tidy_address
 def chain_list(request: HttpRequest) -> HttpResponse:
-    if tidied := tidy_redirect(request):
-        return tidied
     page = ListPage(request, _CHAINS, limit=_CHAINS_ON_A_PAGE)
     return page.render(
         request,
@@ -58,10 +57,9 @@ def decided_list(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
+@tidy_address
 def placement_list(request: HttpRequest) -> HttpResponse:
-    return tidy_redirect(request) or ListPage(request, questions.placements, limit=25).render(
-        request, "decisions/placements.html"
-    )
+    return ListPage(request, questions.placements, limit=25).render(request, "decisions/placements.html")
 
 
 @require_safe

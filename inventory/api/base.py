@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.http import HttpRequest
 from rest_framework import exceptions
 from rest_framework.authentication import SessionAuthentication
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -34,6 +35,11 @@ class ApiView(APIView):
 
     content_negotiation_class = _AlwaysJson
 
+    def setup(self, request: HttpRequest, *args: Any, **kwargs: Any) -> None:
+        super().setup(request, *args, **kwargs)
+        # The CSRF check reads the body as a form, which DRF's own request would refuse to do.
+        self._django_request = request
+
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         if request.method in SAFE_METHODS:
@@ -42,7 +48,7 @@ class ApiView(APIView):
         origin = request.headers.get("Origin")
         is_foreign = origin is not None and origin.partition("://")[2] != request.get_host()
         if request.COOKIES or is_foreign or not is_json:
-            SessionAuthentication().enforce_csrf(request._request)  # type: ignore[arg-type]
+            SessionAuthentication().enforce_csrf(self._django_request)  # type: ignore[arg-type]
 
     def handle_exception(self, exc: Exception) -> Response:
         if isinstance(exc, BadQuery | InputError):

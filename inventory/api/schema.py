@@ -8,6 +8,7 @@ from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 
 from inventory.query.filters import Filters, boolean
 from inventory.query.paging import DEFAULT_LIMIT, MAX_LIMIT
+from inventory.warnings import Caveat
 
 
 def _schema_of(column: Any) -> dict[str, Any]:
@@ -27,7 +28,7 @@ def array_of(columns: Mapping[str, Any]) -> dict[str, Any]:
     return {"type": "array", "items": object_schema(columns)}
 
 
-WARNINGS = array_of({"code": str, "message": str})
+WARNINGS = list[Caveat]
 BAD_REQUEST = OpenApiResponse(object_schema({"detail": str}), "The request is malformed; `detail` names the place.")
 PAGING = [
     OpenApiParameter(

@@ -10,8 +10,9 @@ from inventory.projects.suggestion import SuggestionFilters, suggest_project
 from inventory.query.answer import Answer, Question
 from inventory.query.caveats import caveats
 from inventory.query.export import csv_chunks, json_line_chunks
-from inventory.query.facets import FACETS, facets
-from inventory.query.filters import BadQuery, FleetFilters
+from inventory.query.facets import FACETS, FacetValue, facets
+from inventory.query.filters import BadQuery
+from inventory.query.fleet_filters import FleetFilters
 from inventory.query.paging import Paging
 from inventory.query.selection import Selection
 from inventory.requests import fleet_of, params_of
@@ -67,7 +68,7 @@ class FacetsView(ApiView):
         operation_id="resources_facets",
         parameters=schema.parameters_of(FleetFilters),
         responses={
-            200: schema.object_schema(dict.fromkeys(FACETS, schema.array_of({"value": str, "count": int}))),
+            200: schema.object_schema(dict.fromkeys(FACETS, list[FacetValue])),
             400: schema.BAD_REQUEST,
         },
     )

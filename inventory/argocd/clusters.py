@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from inventory.argocd.finding import finding_code
 from inventory.kube.objects import Object, annotations_of, labels_of, map_at, object_name, text_at
 
 IN_CLUSTER_NAME = "in-cluster"
 IN_CLUSTER_SERVER = "https://kubernetes.default.svc"
 SECRET_TYPE_LABEL = "argocd.argoproj.io/secret-type"
 PULL_MODEL_ANNOTATION = "apps.open-cluster-management.io/ocm-managed-cluster"
+
+UNKNOWN_DESTINATION = finding_code("unknown-destination", "error")
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,8 @@
-"""What an AppProject permits. Each check gives the reason for a refusal, or "" if there is none.
-
-`inventory.projects.violations.new_violations` applies these rules to a fleet, for a what-if.
-"""
+"""What an AppProject permits. Each check returns the reason for a refusal, or "" if there is none."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from inventory.argocd.clusters import RegisteredCluster
 from inventory.argocd.glob import glob_matches, matches_any_namespace_pattern, path_matches
@@ -23,10 +21,46 @@ KIND_LISTS = (
 _INHERITED = (*KIND_LISTS, "sourceRepos", "destinations")
 
 
-def _fits(pattern: str, text: str, separators: str = "") -> bool:
-    if pattern.startswith("!"):
-        return not glob_matches(pattern[1:], text, separators)
-    return pattern == "*" or glob_matches(pattern, text, separators)
+class _Pattern(NamedTuple):
+    """A glob in `sourceRepos` or `destinations`. With a leading `!` it covers everything but what it names."""
+
+    glob: str
+    is_exception: bool
+
+    @classmethod
+    def parse(cls, text: str) -> "_Pattern":
+        return cls(text.removeprefix("!"), text.startswith("!"))
+
+    def covers(self, text: str, separators: str = "") -> bool:
+        if self == ("*", False):
+            return True
+        return glob_matches(self.glob, text, separators) != self.is_exception
+
+
+class _DestinationEntry:
+    """How one entry of `destinations` stands to one namespace on one cluster."""
+
+    def __init__(self, entry: Object, cluster: RegisteredCluster, namespace: str) -> None:
+        self._name, self._server, self._namespace = (
+            _Pattern.parse(text_at(entry, key)) for key in ("name", "server", "namespace")
+        )
+        self._covers_name = bool(cluster.name) and self._name.covers(cluster.name)
+        self._covers_server = bool(cluster.server) and self._server.covers(cluster.server)
+        self._covers_namespace = self._namespace.covers(namespace)
+
+    @property
+    def allows(self) -> bool:
+        return self._covers_namespace and (self._covers_name or self._covers_server)
+
+    @property
+    def denies(self) -> bool:
+        """A denial overrules the other entries. An excepted name is denied in every namespace."""
+        if self.allows:
+            return False
+        if self._covers_namespace:
+            return self._name.is_exception or self._server.is_exception
+        excepts_name = self._name.is_exception and not self._covers_name
+        return excepts_name or (self._namespace.is_exception and self._covers_server)
 
 
 def names_kind(entry: Object, kind: GroupKind, name: str | None) -> bool:
@@ -65,23 +99,27 @@ class ProjectRules:
         return f"{kind}{f' named `{name}`' if only_the_name else ''} is not in `{allowing}` of project {self.name}"
 
     def refuses_repo(self, url: str) -> str:
-        fitting = False
-        for written in list_at(self.spec, "sourceRepos"):
-            negation = "!" if written.startswith("!") else ""
-            if _fits(negation + as_project_rule_text(written.removeprefix("!")), as_project_rule_text(url), "/"):
-                fitting = True
-            elif negation:
-                return f"the repository {url} is denied by `{written}` in `sourceRepos` of project {self.name}"
-        return "" if fitting else f"the repository {url} is not in `sourceRepos` of project {self.name}"
+        repo, entries = as_project_rule_text(url), list_at(self.spec, "sourceRepos")
+        patterns = {written: _Pattern.parse(written) for written in entries}
+        missed = [
+            written
+            for written, pattern in patterns.items()
+            if not pattern._replace(glob=as_project_rule_text(pattern.glob)).covers(repo, "/")
+        ]
+        if denials := [written for written in missed if patterns[written].is_exception]:
+            return f"the repository {url} is denied by `{denials[0]}` in `sourceRepos` of project {self.name}"
+        if len(missed) == len(patterns):
+            return f"the repository {url} is not in `sourceRepos` of project {self.name}"
+        return ""
 
     def refuses_destination(
         self, cluster: RegisteredCluster, namespace: str, registered: Sequence[RegisteredCluster]
     ) -> str:
         place = f"namespace `{namespace}` on {cluster.name or cluster.server}"
-        verdicts = {_destination_verdict(entry, cluster, namespace) for entry in list_at(self.spec, "destinations")}
-        if False in verdicts:
+        entries = [_DestinationEntry(each, cluster, namespace) for each in list_at(self.spec, "destinations")]
+        if any(each.denies for each in entries):
             return f"{place} is denied by a `!` entry in `destinations` of project {self.name}"
-        if True not in verdicts:
+        if not any(each.allows for each in entries):
             return f"{place} is not in `destinations` of project {self.name}"
         own = (each for each in registered if each.project == self.name)
         if self.spec.get("permitOnlyProjectScopedClusters") is True and not any(
@@ -95,17 +133,6 @@ class ProjectRules:
         if namespace == own_namespace or matches_any_namespace_pattern(patterns, namespace):
             return ""
         return f"the Application's namespace `{namespace}` is not in `sourceNamespaces` of project {self.name}"
-
-
-def _destination_verdict(entry: Object, cluster: RegisteredCluster, namespace: str) -> bool | None:
-    """True allows, False vetoes, None says nothing."""
-    values = {"name": cluster.name, "server": cluster.server, "namespace": namespace}
-    fit = {key for key, value in values.items() if (value or key == "namespace") and _fits(text_at(entry, key), value)}
-    if "namespace" in fit and len(fit) > 1:
-        return True
-    hit = {key for key in values if key not in fit and text_at(entry, key).startswith("!")}
-    vetoes = "name" in hit or ("server" in hit and "namespace" in fit) or ("namespace" in hit and "server" in fit)
-    return False if vetoes else None
 
 
 def _global_projects(project: Object, projects: Mapping[str, Object], settings: Mapping[str, str]) -> Iterator[Object]:

@@ -89,5 +89,8 @@ def to_columns(rows: Iterable[tuple[Any, ...]]) -> list[list[str]]:
     return [list(column) for column in zip(*sorted(rows), strict=True)] or [[], [], [], []]
 
 
+NO_RESOURCES = orjson.dumps(to_columns([])).decode()
+
+
 def unpack(stored: str) -> list[Packed]:
     return [Packed(*row) for row in zip(*orjson.loads(stored), strict=True)]

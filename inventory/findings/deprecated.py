@@ -3,15 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-import numpy as np
-
-from inventory.argocd.finding import Finding, Subject
+from inventory.argocd.finding import Finding, Subject, finding_code
 from inventory.argocd.resources import ResourceType
 from inventory.findings.registry import FleetFinding, fleet_check
 from inventory.kube.objects import ObjectName
 from inventory.kube.removals import REMOVALS, Removal
 from inventory.query.fleet import Fleet
+from inventory.query.selection import select
 from inventory.wording import some_of
+
+DEPRECATED_API = finding_code("deprecated-api", "warning")
 
 
 def _removal(resource_type: ResourceType) -> Removal | None:
@@ -22,9 +23,8 @@ def _removal(resource_type: ResourceType) -> Removal | None:
 def deprecated_apis(fleet: Fleet) -> Iterator[FleetFinding]:
     frame = fleet.frame
     # What awaits pruning is no longer in the source, so no sync applies it.
-    wanted = frame["resource_type"].where(_removal) & frame["requires_pruning"].among([False])
-    rows = np.flatnonzero(wanted & np.repeat(fleet.visible, frame.sizes))
-    slots = frame.slots["resources"].take(rows)
+    affected = select(fleet, requires_pruning=False).where("resource_type", _removal)
+    rows, slots = affected.rows, affected.owners
     uses = zip(
         frame["identity"].values(slots),
         frame["cluster"].values(slots),
@@ -48,5 +48,5 @@ def deprecated_apis(fleet: Fleet) -> Iterator[FleetFinding]:
             if removal.replacement
             else f"Take the {kind} out of the source of {app}, and label its namespaces for Pod Security Admission."
         )
-        finding = Finding("deprecated-api", Subject("Application", app_namespace, app), message, fix)
+        finding = Finding(DEPRECATED_API, Subject("Application", app_namespace, app), message, fix)
         yield FleetFinding(instance, finding, removal.release)

@@ -1,13 +1,12 @@
 """Checks run when someone asks and the data they read has changed; until then their result is kept."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
-from inventory.argocd.finding import Finding, Subject
+from inventory.argocd.finding import Finding, Severity, Subject
 from inventory.caching import Memo
 from inventory.index.instances import InstanceView
 from inventory.kube.objects import APPLICATION_SET
-from inventory.query.answer import Row
 from inventory.query.fleet import Fleet
 
 # Reads one instance's objects other than Applications, for no viewer in particular.
@@ -21,6 +20,17 @@ class FleetFinding(NamedTuple):
     also_about: tuple[str, ...] = ()  # further objects of this instance
 
 
+class FindingRow(TypedDict):
+    instance: str
+    code: str
+    severity: Severity
+    object: str
+    message: str
+    fix: str
+    removed_in: str
+    also_about: list[str]
+
+
 # Reads the apps that one viewer may see, and names nothing else.
 FleetCheck = Callable[[Fleet], Iterable[FleetFinding]]
 
@@ -28,7 +38,7 @@ OBJECT_CHECKS: list[ObjectCheck] = []
 FLEET_CHECKS: list[FleetCheck] = []
 
 _of_objects: Memo[list[Finding]] = Memo(1024)
-_of_fleets: Memo[list[Row]] = Memo(8)
+_of_fleets: Memo[list[FindingRow]] = Memo(8)
 
 
 def object_check(check: ObjectCheck) -> ObjectCheck:
@@ -58,7 +68,7 @@ def _sees_subject(fleet: Fleet, instance: str, subject: Subject) -> bool:
     return access.sees_all_clusters
 
 
-def _row(found: FleetFinding, guarded: bool = False) -> Row:
+def _row(found: FleetFinding, guarded: bool = False) -> FindingRow:
     instance, finding, removed_in, also_about = found
     hidden = guarded and bool(finding.guarded_message or finding.guarded_fix)
     return {
@@ -73,7 +83,7 @@ def _row(found: FleetFinding, guarded: bool = False) -> Row:
     }
 
 
-def _rows_of_objects(fleet: Fleet, view: InstanceView) -> Iterator[Row]:
+def _rows_of_objects(fleet: Fleet, view: InstanceView) -> Iterator[FindingRow]:
     row, guarded = view.row, not fleet.sees_everything(view.name)
     stamp = (view.contents, row.unreadable, row.api_resources)
     for check in OBJECT_CHECKS:
@@ -82,10 +92,10 @@ def _rows_of_objects(fleet: Fleet, view: InstanceView) -> Iterator[Row]:
                 yield _row(FleetFinding(view.name, finding), guarded)
 
 
-def finding_rows(fleet: Fleet) -> list[Row]:
+def finding_rows(fleet: Fleet) -> list[FindingRow]:
     """Errors first. The list is shared, so it must not be changed."""
 
-    def collect() -> list[Row]:
+    def collect() -> list[FindingRow]:
         rows = [row for view in fleet.instances.values() for row in _rows_of_objects(fleet, view)]
         rows += [_row(found) for check in FLEET_CHECKS for found in check(fleet)]
         return sorted(

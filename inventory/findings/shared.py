@@ -7,14 +7,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from inventory.argocd.finding import Finding, Subject
+from inventory.argocd.finding import Finding, Subject, finding_code
 from inventory.findings.registry import FleetFinding, fleet_check
 from inventory.index.cluster_identity import cluster_identity
 from inventory.index.columns import Ints, combined, run_starts, sort_in_place
 from inventory.index.memory import room_for
 from inventory.kube.objects import ObjectName
 from inventory.query.fleet import Fleet
+from inventory.query.selection import select
 from inventory.wording import NAMED_AT_MOST, some_of
+
+SHARED_RESOURCE = finding_code("shared-resource", "warning")
 
 
 def _contested(fleet: Fleet) -> dict[tuple[tuple[int, ...], bool], list[int]]:
@@ -32,7 +35,7 @@ def _contested(fleet: Fleet) -> dict[tuple[tuple[int, ...], bool], list[int]]:
     involved = np.flatnonzero(np.isin(key, disputed))
     starts = [*run_starts(key.take(involved)).tolist(), len(involved)]
     owners, examples = slots.take(involved).tolist(), rows.take(order.take(involved)).tolist()
-    found, is_visible = defaultdict(list), fleet.visible.tolist()
+    found, is_visible = defaultdict(list), select(fleet).apps.tolist()
     for start, stop in pairwise(starts):
         seen = [at for at in range(start, stop) if is_visible[owners[at]]]
         if seen:
@@ -57,7 +60,8 @@ def shared_resources(fleet: Fleet) -> Iterator[FleetFinding]:
         apps = sorted(zip(*found, strict=True))
         instances = dict.fromkeys(instance for (instance, _, _), _ in apps)
         names = [f"{name} (instance {at})" if len(instances) > 1 else name for (at, name, _), _ in apps]
-        names += ["an Application that you may not see"] * has_hidden
+        if has_hidden:
+            names.append("an Application that you may not see")
         named = f"{names[0]} and {names[1]} both" if len(names) == 2 else f"{some_of(names)} all"
         objects = _objects(fleet, rows)
         for instance in instances:
@@ -75,4 +79,4 @@ def shared_resources(fleet: Fleet) -> Iterator[FleetFinding]:
                 "--sync-option FailOnSharedResource=true"
             )
             also = tuple(str(other) for other, _ in here[1:])
-            yield FleetFinding(instance, Finding("shared-resource", subject, message, fix), also_about=also)
+            yield FleetFinding(instance, Finding(SHARED_RESOURCE, subject, message, fix), also_about=also)

@@ -20,7 +20,7 @@ class InputError(ValueError):
         super().__init__(f"{place}: {cause}" if place else cause)
 
 
-class Entry(NamedTuple):
+class Document(NamedTuple):
     """A whole document, or one item of a document that is a list."""
 
     value: Any

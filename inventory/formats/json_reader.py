@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from inventory.formats.documents import MAX_OBJECT_CHARACTERS, Entry, InputError, TextSource, too_deep, too_large
+from inventory.formats.documents import MAX_OBJECT_CHARACTERS, Document, InputError, TextSource, too_deep, too_large
 
 _CHUNK = 1024 * 1024
 _BLANK = re.compile(r"[ \t\r\n\ufeff]*")
@@ -18,9 +18,9 @@ def _refuse_constant(name: str) -> NoReturn:
 _decode = json.JSONDecoder(parse_constant=_refuse_constant).raw_decode
 
 
-def stream_json(source: TextSource) -> Iterator[Entry]:
+def stream_json(source: TextSource) -> Iterator[Document]:
     """Each document; one that is an array, or has `items`, gives its items one at a time instead."""
-    reader = _Reader(source)
+    reader = _JsonReader(source)
     while sign := reader.peek():
         if sign == "[":
             yield from reader.items(None)
@@ -30,7 +30,7 @@ def stream_json(source: TextSource) -> Iterator[Entry]:
             raise reader.unexpected("`{` or `[`")
 
 
-class _Reader:
+class _JsonReader:
     def __init__(self, source: TextSource) -> None:
         self._source = source
         self._text = ""
@@ -106,13 +106,13 @@ class _Reader:
         while self._take("," + closing) == ",":
             yield
 
-    def items(self, enclosing: dict[str, Any] | None) -> Iterator[Entry]:
+    def items(self, enclosing: dict[str, Any] | None) -> Iterator[Document]:
         for _ in self._members("[", "]"):
             self.peek()
             line = self.line()
-            yield Entry(self._value(), line, enclosing)
+            yield Document(self._value(), line, enclosing)
 
-    def document(self) -> Iterator[Entry]:
+    def document(self) -> Iterator[Document]:
         document: dict[str, Any] = {}
         line, is_list = self.line(), False
         for _ in self._members("{", "}"):
@@ -126,4 +126,4 @@ class _Reader:
             else:
                 document[key] = self._value()
         if not is_list:
-            yield Entry(document, line)
+            yield Document(document, line)

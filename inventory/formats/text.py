@@ -1,22 +1,17 @@
-"""Turn bytes as people save them (gzip, a BOM, UTF-16, CRLF, warnings on top) into clean text."""
+"""Reads a file as people save it: gzipped, with a BOM, as UTF-16, with CRLF, or with a tool's warnings on top."""
 
-import codecs
 import gzip
 import io
+import json
 import re
 import zlib
-from typing import IO
+from typing import IO, Any
 
 from inventory.formats.documents import InputError
 
 MAX_INPUT_BYTES = 8 * 1024**3
 _CHUNK = 256 * 1024
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_GZIP_MAGIC = b"\x1f\x8b"
 # What kubectl, helm and argocd write to standard error, which `2>&1` puts above the dump.
 _TOOL_WARNING = re.compile(
     r"(Warning|WARNING|warning): |[IWE]\d{4} \d\d:\d\d:\d\d|(WARN|INFO)\[|time=\"[^\"]*\" level=(info|warning)"
@@ -26,64 +21,50 @@ _TOOL_ERROR = re.compile(r"Error from server|error: |Error: |Unable to connect|T
 _BLANK_OR_COMMENT = re.compile(r"\s*(#|$)")
 
 
-class _Replay(io.RawIOBase):
-    """A stream with the bytes that were looked at put back; a pipe cannot seek."""
+class _CountedBytes(io.RawIOBase):
+    """Counts a stream's bytes, for the size limit, and its lines, for errors. Each read is full, even on a pipe."""
 
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self._head, self._rest = head, rest
+    def __init__(self, stream: IO[bytes] | gzip.GzipFile, max_bytes: int) -> None:
+        self._stream, self._max_bytes = stream, max_bytes
+        self._size = 0
+        self.line = 1
 
-    def read(self, size: int = -1, /) -> bytes:
-        if not self._head:
-            return self._rest.read(size)
-        found, self._head = self._head[:size], self._head[size:]
-        return found
+    def readable(self) -> bool:
+        return True
 
-
-def _encoding(head: bytes) -> str:
-    for mark, name in _MARKS:
-        if head.startswith(mark):
-            return name
-    if len(head) >= 4 and head[1] == head[3] == 0 != head[0]:
-        return "utf-16-le"
-    if len(head) >= 4 and head[0] == head[2] == 0 != head[1]:
-        return "utf-16-be"
-    return "utf-8"
+    def readinto(self, buffer: Any) -> int:
+        try:
+            chunk = self._stream.read(len(buffer))
+        except EOFError:
+            raise InputError("the gzip data ends early, so the file is cut off", self.line) from None
+        except (gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"the gzip data is damaged: {error}", self.line) from None
+        self._size += len(chunk)
+        if self._size > self._max_bytes:
+            raise InputError(f"larger than the limit of {self._max_bytes / 1024**2:,.0f} MB")
+        self.line += chunk.count(b"\n")
+        buffer[: len(chunk)] = chunk
+        return len(chunk)
 
 
 class CleanText:
     """Reads as text with `\\n` line ends. Lines that are dropped stay as blank ones, so line numbers hold."""
 
     def __init__(self, stream: IO[bytes], max_bytes: int = MAX_INPUT_BYTES) -> None:
-        magic = stream.read(2)
-        replay = _Replay(magic, stream)
-        self._bytes = gzip.GzipFile(fileobj=replay, mode="rb") if magic == b"\x1f\x8b" else replay
-        self._max_bytes, self._bytes_read, self._lines = max_bytes, 0, 0
-        head = self._read_bytes()
-        head += self._read_bytes()
-        self._encoding = _encoding(head)
-        self._decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(self._encoding)(), translate=True)
-        self.head = self._without_warnings(self._decode(head))
+        data = io.BufferedReader(_CountedBytes(stream, max_bytes))
+        if data.peek().startswith(_GZIP_MAGIC):
+            data = io.BufferedReader(_CountedBytes(gzip.GzipFile(fileobj=data), max_bytes))
+        self._bytes = data.raw
+        self._text = io.TextIOWrapper(data, json.detect_encoding(data.peek(4)))
+        self.head = self._without_warnings(self._next_chunk(2 * _CHUNK))
         self._pending = io.StringIO(self.head)
 
-    def _read_bytes(self) -> bytes:
+    def _next_chunk(self, size: int = _CHUNK) -> str:
         try:
-            chunk = self._bytes.read(_CHUNK)
-        except EOFError:
-            raise InputError("the gzip data ends early, so the file is cut off", self._lines + 1) from None
-        except (gzip.BadGzipFile, zlib.error) as error:
-            raise InputError(f"the gzip data is damaged: {error}", self._lines + 1) from None
-        self._bytes_read += len(chunk)
-        if self._bytes_read > self._max_bytes:
-            raise InputError(f"larger than the limit of {self._max_bytes / 1024**2:,.0f} MB")
-        return chunk
-
-    def _decode(self, chunk: bytes) -> str:
-        try:
-            text = self._decoder.decode(chunk, final=not chunk)
+            text = self._text.read(size)
         except UnicodeDecodeError as error:
-            line = self._lines + error.object.count(b"\n", 0, error.start) + 1
-            raise InputError(f"not {self._encoding.upper()} text; save it as UTF-8", line) from None
-        self._lines += text.count("\n")
+            line = self._bytes.line - error.object.count(b"\n", error.start)
+            raise InputError(f"not {error.encoding.upper()} text; save it as UTF-8", line) from None
         # Joining files leaves their marks at the start of a line; DOS tools end a file with Ctrl-Z.
         return text.removeprefix("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a")
 
@@ -100,12 +81,10 @@ class CleanText:
         return "\n".join(lines)
 
     def read(self, size: int = _CHUNK, /) -> str:
-        while not (text := self._pending.read(size)):
-            chunk = self._read_bytes()
-            self._pending = io.StringIO(self._decode(chunk))
-            if not chunk:
-                return self._pending.read()
-        return text
+        if text := self._pending.read(size):
+            return text
+        self._pending = io.StringIO(self._next_chunk())
+        return self._pending.read(size)
 
     def read_all(self) -> str:
         return "".join(iter(self.read, ""))

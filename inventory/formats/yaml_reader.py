@@ -17,12 +17,11 @@ from yaml import (
     SequenceStartEvent,
     StreamEndEvent,
 )
-from yaml._yaml import CParser
 
 from inventory.formats.documents import (
     MAX_DEPTH,
     MAX_OBJECT_CHARACTERS,
-    Entry,
+    Document,
     InputError,
     TextSource,
     too_deep,
@@ -60,7 +59,7 @@ def load_yaml(text: str, *, allow_duplicate_keys: bool = False) -> Any:
         return next((reader.value(event, 0) for event in reader.documents()), None)
 
 
-def stream_yaml(source: TextSource) -> Iterator[Entry]:
+def stream_yaml(source: TextSource) -> Iterator[Document]:
     """Each document; one that is a list, or has `items`, gives its items one at a time instead."""
     reader = _Reader(source, allow_duplicate_keys=False)
     with reader.explaining_errors():
@@ -75,7 +74,7 @@ def _line(event: Any) -> int:
 class _Reader:
     def __init__(self, source: TextSource, allow_duplicate_keys: bool) -> None:
         self._source = source
-        self._next = CParser(self).get_event
+        self._next = yaml.CBaseLoader(self).get_event
         self._allow_duplicate_keys = allow_duplicate_keys
         self._anchors: dict[str, Any] = {}
         self._aliased = 0
@@ -132,12 +131,12 @@ class _Reader:
         if len(self._values) + len(self._keys) > _MAX_REMEMBERED_SCALARS:
             self._values, self._keys = {}, {"<<": _MERGE}
 
-    def entries(self, start: Any) -> Iterator[Entry]:
+    def entries(self, start: Any) -> Iterator[Document]:
         if type(start) is SequenceStartEvent:
             yield from self._items(None)
             return
         if type(start) is not MappingStartEvent:
-            yield Entry(self.value(start, 0), _line(start))
+            yield Document(self.value(start, 0), _line(start))
             return
         document: dict[str, Any] = {}
         written: set[str] = set()
@@ -156,15 +155,15 @@ class _Reader:
             else:
                 document[key] = self.value(first, 1)
         if not is_list:
-            yield Entry(document, _line(start))
+            yield Document(document, _line(start))
         elif "apiVersion" in document and "kind" not in document:
             # kubectl writes `kind: List` after the items, so its absence is the one sign of a cut-off dump.
             raise InputError("the list ends before its `kind`, so the file is cut off", _line(event))
 
-    def _items(self, enclosing: dict[str, Any] | None) -> Iterator[Entry]:
+    def _items(self, enclosing: dict[str, Any] | None) -> Iterator[Document]:
         while type(event := self._next()) is not SequenceEndEvent:
             self._start_object(event)
-            yield Entry(self.value(event, 1), _line(event), enclosing)
+            yield Document(self.value(event, 1), _line(event), enclosing)
 
     def value(self, event: Any, depth: int) -> Any:
         kind = type(event)

@@ -1,30 +1,25 @@
-"""History is written in the same transaction as the change that makes it."""
+"""Records history, in the same transaction as the change that makes it."""
 
+from collections.abc import Callable
 from dataclasses import asdict
-from datetime import timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import orjson
-from django.conf import settings
-from django.db import transaction
-from django.db.models import Count, F, Sum
 from django.utils import timezone
 
 from inventory.argocd.application import Outline
 from inventory.argocd.happening import Happening
-from inventory.argocd.resources import Packed, to_columns, unpack
+from inventory.argocd.resources import NO_RESOURCES, Packed, to_columns, unpack
+from inventory.history.events import APP_CREATED, APP_DELETED, CLUSTER_REMOVED, EventType, ResourceEvent
 from inventory.index.instances import Contents
 from inventory.index.places import Destination
-from inventory.kube.objects import APPLICATION, Object
+from inventory.kube.objects import APPLICATION, GroupKind, Object
 from inventory.kube.trim import to_json
 from inventory.models import Application, Instance, ResourceChange, TimelineEvent
-from inventory.sync.kinds import Kind
-from inventory.sync.records import NO_RESOURCES
 
-# For each instance. They bound the memory that a process needs to search history.
-MAX_RESOURCE_EVENTS = 500_000
-MAX_CHANGES = 50_000
+# Makes the event for a change to an object, from its old and new forms.
+EventOfChange = Callable[[Object | None, Object | None], Happening | None]
 
 
 class _Known(NamedTuple):
@@ -50,11 +45,11 @@ def _last_known(app: Application) -> _Known | None:
 
 
 class Journal:
-    def __init__(self, instance: Instance, contents: Contents, kind: Kind) -> None:
+    def __init__(self, instance: Instance, contents: Contents, kind: GroupKind, event_of: EventOfChange | None) -> None:
         self.revision = instance.revision + 1
         self.has_changes = False
-        self._instance, self._contents, self._kind = instance, contents, kind
-        self._is_baseline = str(kind.group_kind) not in instance.baseline_kinds
+        self._instance, self._contents, self._kind, self._event_of = instance, contents, kind, event_of
+        self._is_baseline = str(kind) not in instance.baseline_kinds
         self._now = timezone.now()
         self._changes: list[ResourceChange] = []
         self._happenings: list[Happening] = []
@@ -64,21 +59,21 @@ class Journal:
         self.has_changes = True
         if self._is_baseline:
             return
-        if self._kind.group_kind == APPLICATION:
+        if self._kind == APPLICATION:
             self._note_application(old, new)
-        elif self._kind.happening:
-            happening = self._kind.happening(*(orjson.loads(row.body) if row else None for row in (old, new)))
+        elif self._event_of:
+            happening = self._event_of(*(orjson.loads(row.body) if row else None for row in (old, new)))
             self._happenings += [happening] if happening else []
 
     def _note_application(self, old: Application | None, new: Application | None) -> None:
         if new is None:
             assert old is not None
             known = _last_known(old) or _as_it_is(old)
-            self._note_life(old, "app-deleted")
+            self._note_life(old, APP_DELETED)
             self._note_resources(old, known, "removed", unpack(known.resources))
             return
         if old is None:
-            self._note_life(new, "app-created")
+            self._note_life(new, APP_CREATED)
         before = _last_known(old) if old else _as_it_is(new)._replace(resources=NO_RESOURCES)
         if not _is_compared(new):
             new.last_compared = orjson.dumps(list(before)).decode() if before else ""
@@ -97,12 +92,12 @@ class Journal:
         self._note_resources(app, before, "removed", [each for each in old if each.identity not in kept])
         self._note_resources(app, after, "added", [each for each in new if each.identity not in kept])
 
-    def _note_life(self, app: Application, what: str) -> None:
+    def _note_life(self, app: Application, event: EventType) -> None:
         outline = orjson.loads(app.outline)
         detail = {"cluster": self._cluster(outline)["name"], "appset": self._appset(app, outline)}
-        self._happenings.append(Happening(what, app.name, app.namespace, outline["project"], detail=detail))
+        self._happenings.append(Happening(event.name, app.name, app.namespace, outline["project"], detail=detail))
 
-    def _note_resources(self, app: Application, known: _Known, event: str, resources: list[Packed]) -> None:
+    def _note_resources(self, app: Application, known: _Known, event: ResourceEvent, resources: list[Packed]) -> None:
         if not resources:
             return
         outline = orjson.loads(known.outline)
@@ -126,7 +121,7 @@ class Journal:
     def _former_clusters(self) -> dict[str, Object]:
         """A cluster's secret goes before its apps do, and their history should still carry its name and labels."""
         found = {}
-        removals = TimelineEvent.objects.filter(instance=self._instance, type="cluster-removed").order_by("at")
+        removals = TimelineEvent.objects.filter(instance=self._instance, type=CLUSTER_REMOVED.name).order_by("at")
         for body in map(orjson.loads, removals.values_list("body", flat=True)):
             cluster = {key: body[key] for key in ("name", "server", "project")} | {"labels": body["detail"]["labels"]}
             found[body["name"]] = found[body["server"]] = cluster
@@ -138,23 +133,3 @@ class Journal:
             TimelineEvent(instance=self._instance, at=self._now, type=each.type, body=to_json(asdict(each)))
             for each in self._happenings
         )
-
-
-def expire_history(instance_id: int) -> None:
-    """Drop what is older than the retention, then the oldest of what exceeds the limits."""
-    changes = ResourceChange.objects.filter(instance_id=instance_id)
-    events = TimelineEvent.objects.filter(instance_id=instance_id)
-    cut, state = timezone.now() - timedelta(days=settings.ARGOVIEW_HISTORY_DAYS), {}
-    size = changes.filter(at__gt=cut).aggregate(changes=Count("at"), events=Sum("size", default=0))
-    if size["changes"] > MAX_CHANGES or size["events"] > MAX_RESOURCE_EVENTS:
-        total = 0
-        for count, (at, events_in_change) in enumerate(changes.order_by("-at").values_list("at", "size"), start=1):
-            total += events_in_change
-            if count > MAX_CHANGES or total > MAX_RESOURCE_EVENTS:
-                cut = state["history_cut_at"] = at
-                break
-    if changes.filter(at__lte=cut).exists() or events.filter(at__lte=cut).exists():
-        with transaction.atomic():
-            Instance.objects.filter(pk=instance_id).update(revision=F("revision") + 1, **state)
-            changes.filter(at__lte=cut).delete()
-            events.filter(at__lte=cut).delete()

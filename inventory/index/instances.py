@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 import orjson
@@ -16,7 +16,7 @@ from inventory.argocd.clusters import ClusterRegistry
 from inventory.argocd.settings import PARAMS_CONFIG_MAP, SETTINGS_CONFIG_MAP, ArgoSettings
 from inventory.index.places import Places
 from inventory.kube.objects import APPLICATION_SET, CONFIG_MAP, SECRET, GroupKind, Object, ObjectName, list_at, map_at
-from inventory.models import Instance, StoredObject
+from inventory.models import Instance, InstanceState, StoredObject
 
 IMPORT_FRESH_FOR = timedelta(hours=1)
 SYNC_GRACE = timedelta(seconds=45)
@@ -110,9 +110,9 @@ class InstanceView:
         return row.synced_at + timedelta(seconds=row.interval + row.sync_seconds) + SYNC_GRACE
 
     @cached_property
-    def state(self) -> str:
+    def state(self) -> InstanceState:
         is_stale = self.stale_at is not None and timezone.now() > self.stale_at
-        return "stale" if is_stale and self.row.state != "failed" else self.row.state
+        return "stale" if is_stale and self.row.state != "failed" else cast(InstanceState, self.row.state)
 
     @property
     def stamp(self) -> tuple[Any, ...]:

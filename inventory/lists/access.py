@@ -1,22 +1,41 @@
-"""What the viewer can see in each instance, and the policy lines that decide it for one object."""
+"""The list `access/`: what the viewer sees in each instance, and the policy lines that decide it for one object."""
 
 from dataclasses import asdict
-
-import numpy as np
+from typing import Any, TypedDict
 
 from inventory.argocd.rbac import READ_RESOURCES, Identity, app_object
 from inventory.query.access import Access, Viewer
-from inventory.query.answer import Answer, Row, question
+from inventory.query.answer import Answer, question
 from inventory.query.caveats import instance_caveats, instances_in_scope
 from inventory.query.filters import BadQuery, Criteria, InstanceFilters, Option, one_of
 from inventory.query.fleet import Fleet
+from inventory.query.selection import select
 
-ACCESS_COLUMNS: dict[str, type] = {
-    **{"instance": str, "user": str, "groups": list, "scopes": list, "default_role": str, "error": str},
-    **dict.fromkeys(READ_RESOURCES[:4], int),
-    **{"all_clusters": bool, "allowed": list, "denied": list, "checks": list},
-}
 _MOST_NAMESAKES = 10
+
+
+class AccessCheck(TypedDict):
+    resource: str
+    object: str
+    allowed: bool
+    attempts: list[dict[str, Any]]
+
+
+class AccessRow(TypedDict):
+    instance: str
+    user: str
+    groups: list[str]
+    scopes: list[str]
+    default_role: str
+    error: str
+    applications: int
+    applicationsets: int
+    clusters: int
+    projects: int
+    all_clusters: bool
+    allowed: list[str]
+    denied: list[str]
+    checks: list[AccessCheck]
 
 
 class AccessFilters(InstanceFilters):
@@ -41,12 +60,12 @@ def _objects_meant(asker: Fleet, instance: str, resource: str, written: str) -> 
     if resource != "applications" or "/" in written:
         return [written]
     frame, namespace = asker.frame, asker.instances[instance].namespace
-    slots = np.flatnonzero(asker.visible & frame["app"].among([written]) & frame["instance"].among([instance]))
+    slots = select(asker, instance=instance, app=written).app_slots
     entries = [frame.entries[slot] for slot in slots[:_MOST_NAMESAKES].tolist()]
     return [app_object(namespace, each.outline["project"], each.namespace, each.name) for each in entries]
 
 
-def _check(access: Access, resource: str, name: str) -> Row:
+def _check(access: Access, resource: str, name: str) -> AccessCheck:
     attempts = access.rights.explain(resource, name).attempts if access.rights else []
     return {
         "resource": resource,
@@ -56,7 +75,7 @@ def _check(access: Access, resource: str, name: str) -> Row:
     }
 
 
-@question("access/", AccessFilters, ACCESS_COLUMNS)
+@question("access/", AccessFilters, AccessRow, command="access")
 def access_rights(asker: Fleet, criteria: Criteria) -> Answer:
     """Who you are to each instance, how much you see there, and the policy lines that grant or deny one object."""
     fleet, resource, written = (
@@ -64,7 +83,7 @@ def access_rights(asker: Fleet, criteria: Criteria) -> Answer:
         criteria.one("resource", READ_RESOURCES[0]),
         criteria.one("object"),
     )
-    rows = []
+    rows: list[AccessRow] = []
     for view in instances_in_scope(fleet, criteria):
         access, name = fleet.access[view.name], view.name
         rights = access.rights
@@ -78,7 +97,7 @@ def access_rights(asker: Fleet, criteria: Criteria) -> Answer:
                 "scopes": list(rights.policy.scopes) if rights else [],
                 "default_role": rights.policy.default_role if rights else "",
                 "error": access.problem,
-                "applications": int((fleet.visible & fleet.frame["instance"].among([name])).sum()),
+                "applications": select(fleet, instance=name).app_count,
                 "applicationsets": sum(at == name for at, _ in fleet.appsets()),
                 "clusters": sum(place.instance == name for place in fleet.places),
                 "projects": sum(at == name for at, _ in fleet.projects()),
@@ -88,4 +107,4 @@ def access_rights(asker: Fleet, criteria: Criteria) -> Answer:
                 "checks": checks,
             }
         )
-    return Answer.of_rows(rows, list(ACCESS_COLUMNS), criteria, instance_caveats(fleet, criteria))
+    return Answer.of_rows(rows, list(AccessRow.__annotations__), criteria, instance_caveats(fleet, criteria))

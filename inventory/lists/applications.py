@@ -1,27 +1,55 @@
-"""Applications as rows."""
+"""The list `applications/`."""
+
+from typing import TypedDict, cast
 
 import numpy as np
 
 from inventory.index.columns import Ints, combined, sort_in_place
-from inventory.lists.resources import app_url
-from inventory.query.answer import Answer, Row, ordering_of, question
+from inventory.query.answer import Answer, ordering_of, question
 from inventory.query.caveats import caveats
-from inventory.query.filters import Criteria, ResourceFilters
+from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
+from inventory.query.fleet_filters import ResourceFilters
+from inventory.query.rows import app_url
 from inventory.query.selection import Selection
 
-APPLICATION_COLUMNS: dict[str, type] = {
-    **dict.fromkeys(("instance", "name", "namespace", "project", "appset", "cluster", "server"), str),
-    **{"destination_namespace": str, "labels": dict, "sync": str, "health": str, "compared": bool},
-    **{"images": list, "sources": list, "conditions": list, "resources": int, "argocd_url": str},
-}
+
+class SourceRow(TypedDict):
+    repo: str
+    path: str
+    chart: str
+    target_revision: str
+    revision: str
+
+
+class ApplicationRow(TypedDict):
+    instance: str
+    name: str
+    namespace: str
+    project: str
+    appset: str
+    cluster: str
+    server: str
+    destination_namespace: str
+    labels: dict[str, str]
+    sync: str
+    health: str
+    compared: bool
+    images: list[str]
+    sources: list[SourceRow]
+    conditions: list[dict[str, str]]
+    resources: int
+    argocd_url: str
+
+
 _DIMENSION_OF = {"name": "app", "namespace": "app_namespace", "sync": "app_sync", "health": "app_health"} | {
     each: each for each in ("instance", "project", "appset", "cluster", "server")
 }
 
 
-def application_rows(selection: Selection, slots: Ints) -> list[Row]:
-    frame, rows = selection.frame, []
+def application_rows(selection: Selection, slots: Ints) -> list[ApplicationRow]:
+    frame = selection.frame
+    rows: list[ApplicationRow] = []
     derived = (frame["appset"].values(slots), frame["place"].values(slots), selection.sizes.take(slots).tolist())
     for slot, appset, place, size in zip(slots.tolist(), *derived, strict=True):
         entry = frame.entries[slot]
@@ -42,7 +70,10 @@ def application_rows(selection: Selection, slots: Ints) -> list[Row]:
                 "health": status["health"],
                 "compared": status["compared"],
                 "images": status["images"],
-                "sources": [{**each, "revision": at} for each, at in zip(outline["sources"], synced, strict=False)],
+                "sources": [
+                    cast(SourceRow, {**each, "revision": at})
+                    for each, at in zip(outline["sources"], synced, strict=False)
+                ],
                 "conditions": status["conditions"],
                 "resources": size,
                 "argocd_url": app_url(selection.fleet, entry.instance, entry.namespace, entry.name),
@@ -51,10 +82,10 @@ def application_rows(selection: Selection, slots: Ints) -> list[Row]:
     return rows
 
 
-@question("applications/", ResourceFilters, APPLICATION_COLUMNS)
+@question("applications/", ResourceFilters, ApplicationRow, command="applications")
 def applications(fleet: Fleet, criteria: Criteria) -> Answer:
     """Applications that match, with the number of their resources that do."""
-    selection, frame, columns = Selection(fleet, criteria), fleet.frame, list(APPLICATION_COLUMNS)
+    selection, frame, columns = Selection(fleet, criteria), fleet.frame, list(ApplicationRow.__annotations__)
     slots = frame.order[selection.apps.take(frame.order)]
     ordering = ordering_of(criteria, columns)
     if any(name not in (*_DIMENSION_OF, "resources") for name, _ in ordering):

@@ -1,150 +1,31 @@
-"""Resources and apps, counted by one or two dimensions."""
+"""The lists `resources/counts/`, `applications/counts/` and `history/counts/`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TypedDict
 
-import numpy as np
-
-from inventory.index.columns import Dimension, Ints, combined, is_run_start, run_starts, sort_in_place, spans
+from inventory.index.columns import combined, sort_in_place
 from inventory.index.memory import room_for
-from inventory.index.places import Place
-from inventory.kube.selectors import is_label_key
-from inventory.lists.resources import history_caveats
-from inventory.query.answer import Answer, Row, ordering_of, question
-from inventory.query.caveats import caveats
-from inventory.query.filters import BadQuery, CountFilters, Criteria, HistoryCountFilters
+from inventory.query.answer import Answer, ordering_of, question
+from inventory.query.caveats import caveats, history_caveats
+from inventory.query.filters import Criteria, Option
 from inventory.query.fleet import Fleet
-from inventory.query.matching import APP_FILTERS, RESOURCE_FILTERS, SIDE_FILTERS, rows_matching
+from inventory.query.fleet_filters import HistoryFilters, ResourceFilters
+from inventory.query.grouping import dimensions_asked, group
 from inventory.query.selection import Selection
 
-_NOT_DIMENSIONS = ("q", "label", "cluster_label", "event", "since", "until")
-DIMENSIONS = [name for name in (*APP_FILTERS, *RESOURCE_FILTERS) if name not in _NOT_DIMENSIONS]
-COUNT_COLUMNS: dict[str, type] = {"resources": int, "apps": int}
-_BRINGS = {"kind": ("kind", "group"), "app": ("app", "app_namespace", "instance")}
+
+class CountRow(TypedDict):
+    """Each row also has the keys of its dimensions."""
+
+    resources: int
+    apps: int
 
 
-def dimensions_asked(criteria: Criteria, is_history: bool = False) -> list[str]:
-    names = list(dict.fromkeys(part.strip() for value in criteria.values("by") for part in value.split(",")))
-    if not 1 <= len(names) <= 2:
-        raise BadQuery("`by` takes one or two dimensions, such as by=kind or by=kind,cluster")
-    for name in names:
-        family, colon, key = name.partition(":")
-        is_label = bool(colon) and family in ("label", "cluster_label") and is_label_key(key)
-        if not (is_label or name in DIMENSIONS or (is_history and name == "event")):
-            known = ", ".join([*DIMENSIONS, "label:KEY", "cluster_label:KEY"])
-            raise BadQuery(f"bad value for `by`: `{name[:64]}` is none of {known}")
-    return names
+class CountFilters(ResourceFilters):
+    by = Option("One or two filter names (not `q`), `label:KEY` or `cluster_label:KEY`, separated by a comma.")
 
 
-def _dimension(fleet: Fleet, name: str) -> Dimension:
-    family, _, key = name.partition(":")
-
-    def cluster_label(place: Place) -> str:
-        return (
-            next((labels[key] for labels in place.label_sets if key in labels), "") if fleet.sees_place(place) else ""
-        )
-
-    if family == "label":
-        return fleet.frame.label(key).derive(lambda value: value or "")
-    if family == "cluster_label":
-        return fleet.frame["place"].derive(cluster_label)
-    return fleet.frame[name]
-
-
-@dataclass
-class _Units:
-    """Bundles of resources that have one app and the same values. `rows` has one row of each part for each."""
-
-    rows: dict[str, Ints]
-    resources: Ints
-
-
-def _bundled(selection: Selection, on_resources: list[Dimension], with_empty_apps: bool) -> _Units:
-    if not on_resources:
-        slots = np.flatnonzero(selection.apps if with_empty_apps else selection.sizes)
-        return _Units({"entries": slots}, selection.sizes.take(slots))
-    # For most of the table it is quicker to bundle all of it, and then to drop the bundles of other apps.
-    all_owners = selection.frame.slots["resources"]
-    is_whole = not selection.filters_resources and selection.most_rows > len(all_owners) // 4
-    owners = all_owners if is_whole else selection.slots
-    # Rows are stored by kind, namespace and name, so the usual questions find their bundles already in runs.
-    is_start = is_run_start(owners)
-    for each in on_resources:
-        is_start |= is_run_start(each.base if is_whole else each.base[selection.rows])
-    starts = np.flatnonzero(is_start).astype(np.int32)
-    sizes, owners = np.diff(starts, append=np.int32(len(owners))), owners[starts]
-    if not is_whole:
-        return _Units({"entries": owners, "resources": selection.rows[starts].astype(np.int32)}, sizes)
-    wanted = selection.in_scope[owners]
-    return _Units({"entries": owners[wanted], "resources": starts[wanted]}, sizes[wanted])
-
-
-def _joined(selection: Selection, units: _Units, part: str, dimensions: list[Dimension]) -> _Units:
-    """An app with three images counts under each. With `chart=X`, `by=revision` is that chart's revision."""
-    frame, owners = selection.frame, selection.frame.slots[part]
-    wanted = np.ones(len(owners), bool)
-    for name, negated, values in selection.criteria.conditions:
-        if SIDE_FILTERS.get(name) == part and not negated:
-            wanted &= rows_matching(frame, name, values)
-    rows = np.flatnonzero(wanted | ~frame.entries_with(part, wanted).take(owners))
-    key, _ = combined([(owners.take(rows), len(frame.alive)), *((each.codes(rows), each.size) for each in dimensions)])
-    rows = rows.take(np.unique(key, return_index=True)[1]).astype(np.int32)
-    by_entry = np.bincount(owners.take(rows), minlength=len(frame.alive)).astype(np.int32)
-    sizes = by_entry.take(units.rows["entries"])
-    joined = _Units({key: each.repeat(sizes) for key, each in units.rows.items()}, units.resources.repeat(sizes))
-    joined.rows[part] = rows[spans((np.cumsum(by_entry, dtype=np.int32) - by_entry)[units.rows["entries"]], sizes)]
-    return joined
-
-
-class Groups(NamedTuple):
-    dimensions: dict[str, Dimension]
-    examples: dict[str, Ints]  # for each part, one row of each group
-    totals: dict[str, Ints]  # resources and apps
-
-    def key(self, name: str, descending: bool) -> tuple[Ints, int]:
-        if name in self.totals:
-            ranks, bound = self.totals[name], int(self.totals[name].max(initial=0)) + 1
-        else:
-            ranks, bound = self.dimensions[name].ranks(self.examples[self.dimensions[name].part])
-        return bound - 1 - ranks if descending else ranks, bound
-
-    def rows(self, positions: Ints) -> list[Row]:
-        columns = {
-            name: each.values(self.examples[each.part].take(positions)) for name, each in self.dimensions.items()
-        }
-        columns |= {name: totals.take(positions).tolist() for name, totals in self.totals.items()}
-        return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
-
-
-def group(selection: Selection, names: Sequence[str], with_empty_apps: bool = False) -> Groups:
-    """The groups, in the order of their values."""
-    frame = selection.frame
-    shown = {each: _dimension(selection.fleet, each) for name in names for each in _BRINGS.get(name, (name,))}
-    keyed = [
-        frame[{"kind": "kind_and_group", "app": "identity"}[name]] if name in _BRINGS else shown[name] for name in names
-    ]
-    units = _bundled(selection, [each for each in keyed if each.part == "resources"], with_empty_apps)
-    for part in {each.part for each in keyed} & set(SIDE_FILTERS.values()):
-        units = _joined(selection, units, part, [each for each in keyed if each.part == part])
-    key, _ = combined(each.ranks(units.rows[each.part]) for each in keyed)
-    apps, spread = frame["identity"].codes(units.rows["entries"]), 1
-    # One app's units are next to each other and a stable sort keeps them so; in history an app has many entries.
-    if frame.is_history:
-        spread = max(frame["identity"].size, 1)
-        key = np.unique(key, return_inverse=True)[1] * spread + apps
-    order = sort_in_place(key)
-    key //= spread
-    starts, is_another_app = run_starts(key), is_run_start(apps[order])
-    del key, apps
-    is_another_app[starts] = True
-    totals: dict[str, Ints] = {
-        "resources": np.add.reduceat(units.resources[order], starts, dtype=np.int32),
-        "apps": np.add.reduceat(is_another_app, starts, dtype=np.int32),
-    }
-    first = order[starts]
-    del order, starts
-    return Groups(shown, {part: units.rows.pop(part)[first] for part in list(units.rows)}, totals)
+class HistoryCountFilters(HistoryFilters, CountFilters):
+    pass
 
 
 def _answer(fleet: Fleet, criteria: Criteria, largest: str) -> Answer:
@@ -158,19 +39,19 @@ def _answer(fleet: Fleet, criteria: Criteria, largest: str) -> Answer:
     return Answer(columns, len(order), lambda start, stop: groups.rows(order[start:stop]), caveats(selection, names))
 
 
-@question("resources/counts/", CountFilters, COUNT_COLUMNS)
+@question("resources/counts/", CountFilters, CountRow, command="resources")
 def resource_counts(fleet: Fleet, criteria: Criteria) -> Answer:
     """Resources and apps for each value of one or two dimensions, largest first."""
     return _answer(fleet, criteria, "resources")
 
 
-@question("applications/counts/", CountFilters, COUNT_COLUMNS)
+@question("applications/counts/", CountFilters, CountRow, command="applications")
 def application_counts(fleet: Fleet, criteria: Criteria) -> Answer:
     """As resources/counts/, but with the apps that have no resources, and most apps first."""
     return _answer(fleet, criteria, "apps")
 
 
-@question("history/counts/", HistoryCountFilters, COUNT_COLUMNS)
+@question("history/counts/", HistoryCountFilters, CountRow, command="history")
 def history_counts(fleet: Fleet, criteria: Criteria) -> Answer:
     """History's events and their apps for each value of one or two dimensions; `event` is one too."""
     answer = _answer(fleet.history, criteria, "resources")

@@ -1,17 +1,17 @@
-"""The list of findings."""
+"""The list `findings/`."""
 
 import re
+from typing import get_args
 
+from inventory.argocd.clusters import UNKNOWN_DESTINATION
+from inventory.argocd.finding import Severity
 from inventory.findings.destinations import destination_caveats
-from inventory.findings.registry import finding_rows
+from inventory.findings.registry import FindingRow, finding_rows
 from inventory.query.answer import Answer, question
 from inventory.query.caveats import caveats
 from inventory.query.filters import Criteria, InstanceFilters, Match, Option, one_of
 from inventory.query.fleet import Fleet
 from inventory.query.selection import Selection
-
-FINDING_COLUMNS: dict[str, type] = dict.fromkeys(("instance", "code", "severity", "object", "message", "fix"), str)
-FINDING_COLUMNS |= {"removed_in": str, "also_about": list}
 
 
 def release(value: str) -> tuple[int, int]:
@@ -22,19 +22,19 @@ def release(value: str) -> tuple[int, int]:
 
 class FindingFilters(InstanceFilters):
     code = Match("The finding's code.")
-    severity = Match("`error` or `warning`.", one_of("error", "warning"))
+    severity = Match("`error` or `warning`.", one_of(*get_args(Severity)))
     object = Match("The object, as `Kind/namespace/name`; those in `also_about` count too.")
     kubernetes = Option("Only the `deprecated-api` findings for APIs that this release no longer has.", release)
 
 
-@question("findings/", FindingFilters, FINDING_COLUMNS)
+@question("findings/", FindingFilters, FindingRow, command="doctor")
 def findings(fleet: Fleet, criteria: Criteria) -> Answer:
     """What is wrong, what Argo CD does about it, and the fix."""
     rows = finding_rows(fleet)
     if criteria.conditions:
-        rows = [row for row in rows if criteria.keeps(row | {"object": [row["object"], *row["also_about"]]})]
+        rows = [row for row in rows if criteria.keeps({**row, "object": [row["object"], *row["also_about"]]})]
     if target := criteria.one("kubernetes", None):
         rows = [row for row in rows if row["removed_in"] and release(row["removed_in"]) <= target]
     scope = Selection(fleet, criteria.only(["instance"]))
-    unchecked = destination_caveats(scope) if criteria.keeps({"code": "unknown-destination"}) else []
-    return Answer.of_rows(rows, list(FINDING_COLUMNS), criteria, caveats(scope) + unchecked)
+    unchecked = destination_caveats(scope) if criteria.keeps({"code": UNKNOWN_DESTINATION}) else []
+    return Answer.of_rows(rows, list(FindingRow.__annotations__), criteria, caveats(scope) + unchecked)

@@ -1,24 +1,33 @@
-"""Suggestions for the search box: things of every sort whose name contains a text."""
+"""The list `search/`: things of every type whose name contains a text."""
 
 import heapq
 from collections.abc import Iterable, Iterator
+from typing import Literal, TypedDict
 
 import numpy as np
 
 from inventory.index.columns import combined, sort_in_place
 from inventory.index.memory import room_for
 from inventory.kube.objects import object_name
-from inventory.query.answer import Answer, Row, question
+from inventory.query.answer import Answer, question
 from inventory.query.caveats import instance_caveats
 from inventory.query.filters import Criteria, Filters, Option
 from inventory.query.fleet import Fleet
-from inventory.query.selection import Selection
+from inventory.query.selection import Selection, select
 from inventory.wording import counted
 
-SEARCH_COLUMNS = dict.fromkeys(("type", "name", "instance", "namespace", "detail"), str)
-_OF_EACH_SORT = 5
+SearchType = Literal["kind", "application", "cluster", "applicationset", "project", "namespace", "resource", "image"]
+_OF_EACH_TYPE = 5
 
 Candidate = tuple[str, str, str, str]  # name, instance, namespace, detail
+
+
+class SearchRow(TypedDict):
+    type: SearchType
+    name: str
+    instance: str
+    namespace: str
+    detail: str
 
 
 class SearchFilters(Filters):
@@ -36,7 +45,7 @@ def _tallied(selection: Selection, name: str, text: str) -> Iterator[Candidate]:
     lengths = vocabulary.lengths(size).take(found)
     closeness = [(positions.take(found).clip(max=1), 2), (lengths, int(lengths.max(initial=0)) + 1)]
     key, _ = combined([*closeness, (vocabulary.ranks().take(found), len(vocabulary) + 1)])
-    for code in found.take(sort_in_place(key)[:_OF_EACH_SORT]).tolist():
+    for code in found.take(sort_in_place(key)[:_OF_EACH_TYPE]).tolist():
         yield vocabulary.words[code], "", "", counted(int(counts[code]), "resource")
 
 
@@ -44,13 +53,11 @@ def _closeness(name: str, text: str) -> tuple[bool, int, str]:
     return not name.lower().startswith(text), len(name), name
 
 
-def _sorts(fleet: Fleet, text: str) -> dict[str, Iterable[Candidate]]:
-    frame, everything = fleet.frame, Selection(fleet, Criteria())
-    apps = frame["identity"].values(np.flatnonzero(fleet.visible))
-    images = frame["image"].values(np.flatnonzero(fleet.visible.take(frame.slots["images"])))
+def _candidates(fleet: Fleet, text: str) -> dict[SearchType, Iterable[Candidate]]:
+    everything = select(fleet)
     return {
         "kind": _tallied(everything, "kind", text),
-        "application": ((name, at, namespace, at) for at, name, namespace in apps),
+        "application": ((name, at, namespace, at) for at, name, namespace in everything.values("identity")),
         "cluster": ((place.name, place.instance, "", place.instance) for place in fleet.places),
         "applicationset": (
             (object_name(each).name, at, object_name(each).namespace, at) for at, each in fleet.appsets()
@@ -58,19 +65,22 @@ def _sorts(fleet: Fleet, text: str) -> dict[str, Iterable[Candidate]]:
         "project": ((object_name(each).name, at, "", at) for at, each in fleet.projects()),
         "namespace": _tallied(everything, "namespace", text),
         "resource": _tallied(everything, "name", text),
-        "image": ((image, "", "", "") for image in set(images)),
+        "image": ((image, "", "", "") for image in everything.distinct("image")),
     }
 
 
-@question("search/", SearchFilters, SEARCH_COLUMNS)
+@question("search/", SearchFilters, SearchRow)
 def search(fleet: Fleet, criteria: Criteria) -> Answer:
     """The five closest kinds, apps, clusters, sets, projects, namespaces, resources and images; exact names first."""
     text = criteria.one("q").lower()
-    rows: list[Row] = []
+    rows: list[SearchRow] = []
     with room_for(int(fleet.frame.sizes.sum())):
-        for sort, candidates in _sorts(fleet, text).items() if text else ():
+        for what, candidates in _candidates(fleet, text).items() if text else ():
             matching = (each for each in candidates if text in each[0].lower())
-            closest = heapq.nsmallest(_OF_EACH_SORT, matching, key=lambda each: (_closeness(each[0], text), each))
-            rows += [dict(zip(SEARCH_COLUMNS, (sort, *each), strict=True)) for each in closest]
+            closest = heapq.nsmallest(_OF_EACH_TYPE, matching, key=lambda each: (_closeness(each[0], text), each))
+            rows += [
+                SearchRow(type=what, name=name, instance=instance, namespace=namespace, detail=detail)
+                for name, instance, namespace, detail in closest
+            ]
     rows.sort(key=lambda row: row["name"].lower() != text)
-    return Answer.of_rows(rows, list(SEARCH_COLUMNS), criteria, instance_caveats(fleet, criteria))
+    return Answer.of_rows(rows, list(SearchRow.__annotations__), criteria, instance_caveats(fleet, criteria))

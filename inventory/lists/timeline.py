@@ -1,45 +1,49 @@
-"""What happened in the fleet, grouped so that one incident reads as one entry."""
+"""The list `timeline/`: what happened in the fleet, grouped so that one incident is one entry."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import Any, TypedDict
 
-import numpy as np
 import orjson
 
 from inventory.argocd.happening import Happening
 from inventory.caching import Memo
-from inventory.lists.resources import history_caveats
+from inventory.history.events import EVENT_TYPES, Audience
 from inventory.models import TimelineEvent
-from inventory.query.answer import Answer, Row, question
-from inventory.query.caveats import instance_caveats, instances_in_scope, timestamp
-from inventory.query.filters import Criteria, HistoryFilters, InstanceFilters
+from inventory.query.answer import Answer, question
+from inventory.query.caveats import history_caveats, instance_caveats, instances_in_scope
+from inventory.query.filters import Criteria, InstanceFilters
 from inventory.query.fleet import Fleet
+from inventory.query.fleet_filters import HistoryFilters
+from inventory.query.rows import timestamp
+from inventory.query.selection import select
 from inventory.wording import counted
 
-TIMELINE_COLUMNS: dict[str, type] = dict.fromkeys(("instance", "started_at", "ended_at", "summary"), str)
-TIMELINE_COLUMNS |= {
-    "counts": dict,
-    "events": list,
-    "events_left_out": int,
-    "resources_added": int,
-    "resources_removed": int,
-}
 # Changes belong together until the instance is quiet this long. A busy one never is, so an entry has a longest span.
 QUIET = timedelta(minutes=2)
 LONGEST = timedelta(minutes=30)
 EVENTS_SHOWN = 200
 
-# Causes before effects.
-_PHRASES = {
-    "cluster-added": ("cluster", "added"),
-    "cluster-removed": ("cluster", "removed"),
-    "cluster-changed": ("cluster", "changed"),
-    "decision-moved": ("decision", "moved"),
-    "app-deleted": ("app", "deleted"),
-    "app-created": ("app", "created"),
-}
+
+class EventRow(TypedDict):
+    type: str
+    name: str
+    namespace: str
+    detail: dict[str, Any]
+
+
+class IncidentRow(TypedDict):
+    instance: str
+    started_at: str
+    ended_at: str
+    summary: str
+    counts: dict[str, int]
+    events: list[EventRow]
+    events_left_out: int
+    resources_added: int
+    resources_removed: int
 
 
 class TimelineFilters(InstanceFilters):
@@ -57,12 +61,12 @@ class _Incident:
 
 def _is_visible(fleet: Fleet, instance: str, event: Happening) -> bool:
     access = fleet.access[instance]
-    if event.type.startswith("app-"):
+    audience = EVENT_TYPES[event.type].audience if event.type in EVENT_TYPES else Audience.ALL_CLUSTERS
+    if audience is Audience.APPLICATION:
         return access.sees_app(event.project, event.namespace, event.name)
-    if event.type.startswith("cluster-"):
+    if audience is Audience.CLUSTER:
         servers = {event.server, *event.detail.get("changes", {}).get("server", [])}
         return all(access.sees_cluster(event.project, server) for server in servers)
-    # A past decision can name clusters that are gone, so only a right to any cluster whatever covers it.
     return access.has_blanket_cluster_rule and access.sees_all_clusters
 
 
@@ -71,10 +75,9 @@ def _moments(fleet: Fleet, instance: str) -> Iterator[tuple[datetime, Happening 
     for at, body in stored.values_list("at", "body"):
         if _is_visible(fleet, instance, event := Happening(**orjson.loads(body))):
             yield at, event
-    past = fleet.history
-    slots = np.flatnonzero(past.visible & past.frame["instance"].among([instance]))
-    changes = zip(past.frame["event"].values(slots), past.frame.sizes.take(slots).tolist(), strict=True)
-    yield from zip(past.frame["at"].values(slots), changes, strict=True)
+    past = select(fleet.history, instance=instance)
+    changes = zip(past.values("event"), past.sizes.take(past.app_slots).tolist(), strict=True)
+    yield from zip(past.values("at"), changes, strict=True)
 
 
 def _incidents(fleet: Fleet, instance: str) -> list[_Incident]:
@@ -90,9 +93,11 @@ def _incidents(fleet: Fleet, instance: str) -> list[_Incident]:
     return incidents
 
 
-def _row(instance: str, incident: _Incident) -> Row:
-    phrases, events = [], []
-    for what, (noun, verb) in _PHRASES.items():
+def _row(instance: str, incident: _Incident) -> IncidentRow:
+    phrases: list[str] = []
+    events: list[EventRow] = []
+    for event_type in sorted(EVENT_TYPES.values(), key=lambda each: each.stage):
+        what, noun, verb = event_type.name, event_type.noun, event_type.verb
         if same := incident.events.get(what):
             phrases.append(f"{noun} {same[0].name} {verb}" if len(same) == 1 else f"{counted(len(same), noun)} {verb}")
             events += [
@@ -116,13 +121,13 @@ def _row(instance: str, incident: _Incident) -> Row:
     }
 
 
-_timelines: Memo[list[Row]] = Memo(32)
+_timelines: Memo[list[IncidentRow]] = Memo(32)
 
 
-@question("timeline/", TimelineFilters, TIMELINE_COLUMNS)
+@question("timeline/", TimelineFilters, IncidentRow, command="timeline")
 def timeline(fleet: Fleet, criteria: Criteria) -> Answer:
-    """Incidents, newest first: clusters changed, decisions moved, apps created and deleted, and their resources."""
-    rows: list[Row] = []
+    """Incidents, newest first: changes to clusters, to which of them are chosen, and to apps and resources."""
+    rows: list[IncidentRow] = []
     for view in instances_in_scope(fleet, criteria):
         stamp = (view.stamp, fleet.access[view.name].rights)
         make = lambda name=view.name: [_row(name, each) for each in _incidents(fleet, name)]  # noqa: E731
@@ -131,5 +136,8 @@ def timeline(fleet: Fleet, criteria: Criteria) -> Answer:
     rows = [row for row in rows if row["ended_at"] >= since and (not until or row["started_at"] <= until)]
     rows.sort(key=lambda row: row["ended_at"], reverse=True)
     return Answer.of_rows(
-        rows, list(TIMELINE_COLUMNS), criteria, instance_caveats(fleet, criteria) + history_caveats(fleet, criteria)
+        rows,
+        list(IncidentRow.__annotations__),
+        criteria,
+        instance_caveats(fleet, criteria) + history_caveats(fleet, criteria),
     )

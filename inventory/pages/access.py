@@ -5,7 +5,7 @@ from django.views.decorators.http import require_safe
 
 from inventory.argocd.rbac import READ_RESOURCES
 from inventory.lists.access import access_rights
-from inventory.pages.listpage import ListPage, tidy_redirect
+from inventory.pages.listpage import ListPage, tidy_address
 from inventory.wording import counted
 
 _NOUNS = {
@@ -17,9 +17,8 @@ _NOUNS = {
 
 
 @require_safe
+@tidy_address
 def access_page(request: HttpRequest) -> HttpResponse:
-    if tidied := tidy_redirect(request):
-        return tidied
     page = ListPage(request, access_rights)
     for row in page.rows:
         row["visible"] = [(route, counted(row[route], noun)) for route, noun in _NOUNS.items()]

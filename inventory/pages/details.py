@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 
 from inventory.formats.yaml_writer import as_yaml
 from inventory.kube.objects import Object, list_at, map_at
-from inventory.lists import applications, counts, objects, resources
+from inventory.lists import applications, applicationsets, clusters, counts, projects, resources
 from inventory.pages.addresses import api_url, with_query
 from inventory.pages.listpage import ListPage
 from inventory.pages.panels import render_panels
@@ -68,7 +68,7 @@ def cluster(request: HttpRequest, instance: str, name: str) -> HttpResponse:
     if place is None:
         raise Http404
     scope = {"instance": [instance], "cluster": [name if len(named) == 1 and name != "-" else place.server or name]}
-    row = _only_row(request, objects.clusters, scope)
+    row = _only_row(request, clusters.clusters, scope)
     namesakes = [each for each in named if each is not place]
     return _page(
         request, "cluster", place, scope, cluster=row, place=place, namesakes=namesakes, api=api_url("clusters/", scope)
@@ -93,7 +93,7 @@ def project(request: HttpRequest, instance: str, name: str) -> HttpResponse:
     if found is None:
         raise Http404
     scope = {"instance": [instance], "project": [name]}
-    row = _only_row(request, objects.projects, scope)
+    row = _only_row(request, projects.projects, scope)
     return _page(request, "project", found, scope, project=row, rules=_rules(found), api=api_url("projects/", scope))
 
 
@@ -121,7 +121,7 @@ def application_set(request: HttpRequest, instance: str, namespace: str, name: s
         "applicationset",
         found,
         {"instance": [instance], "appset": [f"{namespace}/{name}"]},
-        appset=_only_row(request, objects.application_sets, own),
+        appset=_only_row(request, applicationsets.application_sets, own),
         spec=as_yaml(found["spec"]),
         api=api_url("applicationsets/", own),
         about=with_query("", {"instance": [instance], "object": [f"ApplicationSet/{namespace}/{name}"]}),

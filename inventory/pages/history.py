@@ -7,32 +7,31 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from inventory.lists import resources
+from inventory.lists.history import history as history_question
 from inventory.lists.timeline import timeline as timeline_question
 from inventory.pages.addresses import with_query
-from inventory.pages.listpage import ListPage, list_page, tidy_redirect
+from inventory.pages.listpage import ListPage, list_page, tidy_address
 from inventory.query.filters import Params
-from inventory.requests import fleet_of
+from inventory.requests import fleet_of, is_fragment
 
 
 def traces_in_history(request: HttpRequest, page: ListPage, filters: Params) -> dict[str, Any]:
     """For a page that finds nothing now: how often history has what it looks for, and where."""
     if page.count or page.error or not filters:
         return {}
-    past = resources.history.ask(fleet_of(request), filters).count
+    past = history_question.ask(fleet_of(request), filters).count
     return {"past": past, "past_url": with_query(reverse("history"), filters)}
 
 
 @require_safe
 def history(request: HttpRequest) -> HttpResponse:
-    return list_page(request, resources.history, "history/list.html", days=settings.ARGOVIEW_HISTORY_DAYS)
+    return list_page(request, history_question, "history/list.html", days=settings.ARGOVIEW_HISTORY_DAYS)
 
 
 @require_safe
+@tidy_address
 def timeline(request: HttpRequest) -> HttpResponse:
-    if tidied := tidy_redirect(request):
-        return tidied
-    is_part = bool(request.headers.get("HX-Request"))
+    is_part = is_fragment(request)
     page = ListPage(request, timeline_question, limit=5 if is_part else 25)
     template = "history/_recent.html" if is_part else "history/timeline.html"
     return page.render(request, template, days=settings.ARGOVIEW_HISTORY_DAYS)

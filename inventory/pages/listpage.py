@@ -1,7 +1,8 @@
 """One page of a question's answer, with the links that change its state. All state is in the URL."""
 
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
 from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
@@ -17,22 +18,6 @@ from inventory.warnings import Caveat
 _PAGING = ("limit", "offset")
 _NO_CHIP = (*_PAGING, "ordering", "by", "view")
 _ADDING = ("add_filter", "add_operator", "add_value")
-_COMMANDS = {"findings": "doctor"} | {
-    each: each
-    for each in (
-        "resources",
-        "applications",
-        "clusters",
-        "projects",
-        "applicationsets",
-        "instances",
-        "history",
-        "timeline",
-        "clustersets",
-        "placements",
-        "decisions",
-    )
-}
 
 
 class Chip(NamedTuple):
@@ -42,14 +27,23 @@ class Chip(NamedTuple):
     remove_url: str
 
 
-def tidy_redirect(request: HttpRequest) -> HttpResponse | None:
-    """Forms send empty fields, and "add a filter" sends three; the address bar should hold only real parameters."""
+def _tidy_redirect(request: HttpRequest) -> HttpResponse | None:
     params = params_of(request)
     tidy = {name: kept for name, values in params.items() if (kept := [each for each in values if each.strip()])}
     name, operator, value = (tidy.pop(key, [""])[-1] for key in _ADDING)
     if name and value:
         tidy.setdefault(name + (NEGATION if operator == "not" else ""), []).append(value)
     return None if tidy == params else redirect(with_query(request.path, tidy))
+
+
+def tidy_address(view: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+    """Redirects to the same page without a form's empty fields, and with "add a filter" as a real parameter."""
+
+    @wraps(view)
+    def tidied(request: HttpRequest) -> HttpResponse:
+        return _tidy_redirect(request) or view(request)
+
+    return tidied
 
 
 class ListPage:
@@ -150,7 +144,7 @@ class ListPage:
     @property
     def command(self) -> str:
         """The same question for a shell."""
-        name = _COMMANDS.get(self.question.path.partition("/")[0])
+        name = self.question.command
         if self.error or not name:
             return ""
         words = ["argoview", name]
@@ -170,4 +164,4 @@ class ListPage:
 
 
 def list_page(request: HttpRequest, question: Question, template: str, **context: Any) -> HttpResponse:
-    return tidy_redirect(request) or ListPage(request, question).render(request, template, **context)
+    return _tidy_redirect(request) or ListPage(request, question).render(request, template, **context)

@@ -7,30 +7,29 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from inventory.findings.deprecated import DEPRECATED_API
 from inventory.findings.registry import finding_rows
-from inventory.lists import applications, objects
+from inventory.lists import applications, applicationsets, clusters, instances, projects
 from inventory.lists.findings import findings
 from inventory.lists.search import search
 from inventory.pages.addresses import filtered
 from inventory.pages.history import traces_in_history
-from inventory.pages.listpage import ListPage, list_page, tidy_redirect
+from inventory.pages.listpage import ListPage, list_page, tidy_address
 from inventory.query.answer import Row
-from inventory.requests import fleet_of
+from inventory.requests import fleet_of, is_fragment
 
 
 @require_safe
+@tidy_address
 def application_list(request: HttpRequest) -> HttpResponse:
-    if tidied := tidy_redirect(request):
-        return tidied
     page = ListPage(request, applications.applications)
     return page.render(request, "applications/list.html", **traces_in_history(request, page, page.filters))
 
 
 @require_safe
+@tidy_address
 def cluster_list(request: HttpRequest) -> HttpResponse:
-    if tidied := tidy_redirect(request):
-        return tidied
-    page = ListPage(request, objects.clusters)
+    page = ListPage(request, clusters.clusters)
     missing = request.GET.get("missing", "").lower() in ("true", "1")
     tabs = [("Have a match", page.url(missing=None), not missing), ("Have none", page.url(missing="true"), missing)]
     return page.render(request, "clusters/list.html", tabs=tabs)
@@ -38,25 +37,24 @@ def cluster_list(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def project_list(request: HttpRequest) -> HttpResponse:
-    return list_page(request, objects.projects, "projects/list.html")
+    return list_page(request, projects.projects, "projects/list.html")
 
 
 @require_safe
 def application_set_list(request: HttpRequest) -> HttpResponse:
-    return list_page(request, objects.application_sets, "applicationsets/list.html")
+    return list_page(request, applicationsets.application_sets, "applicationsets/list.html")
 
 
 @require_safe
 def instance_list(request: HttpRequest) -> HttpResponse:
-    return list_page(request, objects.instances, "instances.html")
+    return list_page(request, instances.instances, "instances.html")
 
 
 @require_safe
+@tidy_address
 def finding_list(request: HttpRequest) -> HttpResponse:
-    if tidied := tidy_redirect(request):
-        return tidied
     page = ListPage(request, findings, limit=50)
-    if request.headers.get("HX-Request"):
+    if is_fragment(request):
         return page.render(request, "findings/_panel.html")
     rows = finding_rows(fleet_of(request))
     codes = Counter((row["severity"], row["code"]) for row in rows)
@@ -65,7 +63,7 @@ def finding_list(request: HttpRequest) -> HttpResponse:
         request,
         "findings/list.html",
         codes=[(severity, code, count, page.url(code=code)) for (severity, code), count in codes.items()],
-        releases=[(each, page.url(kubernetes=each, code="deprecated-api")) for each in releases],
+        releases=[(each, page.url(kubernetes=each, code=DEPRECATED_API)) for each in releases],
     )
 
 
@@ -88,7 +86,7 @@ def search_results(request: HttpRequest) -> HttpResponse:
     text, page = request.GET.get("q", "").strip(), ListPage(request, search)
     found = [row | {"url": _destination(row)} for row in page.rows]
     context = {"found": found, "text": text, "all_url": filtered("resources", q=text)}
-    if request.headers.get("HX-Request"):
+    if is_fragment(request):
         return render(request, "search/_suggestions.html", context)
     exact = [row for row in found if row["name"].lower() == text.lower()]
     if len(exact) == 1:

@@ -13,9 +13,8 @@ from inventory.findings.registry import finding_rows
 from inventory.lists import counts
 from inventory.pages.addresses import api_url
 from inventory.query.caveats import caveats
-from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
-from inventory.query.selection import Selection
+from inventory.query.selection import Selection, select
 from inventory.requests import fleet_of
 
 _KINDS_SHOWN = 8
@@ -36,9 +35,8 @@ class Start(NamedTuple):
 
 def _most_common(selection: Selection, name: str) -> list[str]:
     """The values that the most apps have."""
-    frame, dimension = selection.frame, selection.frame[name]
-    mine = selection.in_scope if dimension.part == "entries" else selection.in_scope.take(frame.slots[dimension.part])
-    tally = np.bincount(dimension.codes(np.flatnonzero(mine)))
+    dimension = selection.frame[name]
+    tally = np.bincount(dimension.codes(selection.rows_of(dimension.part)))
     codes = np.argsort(-tally, kind="stable")[: min(_CHOICES, np.count_nonzero(tally))]
     words = (dimension.vocabulary.words[code] for code in codes.tolist())
     return ["=".join(word) if isinstance(word, tuple) else word for word in words if word]
@@ -85,20 +83,19 @@ def _starts(fleet: Fleet, selection: Selection, kinds: list[dict[str, str]]) -> 
 @require_safe
 def overview(request: HttpRequest) -> HttpResponse:
     fleet = fleet_of(request)
-    selection = Selection(fleet, Criteria())
+    selection = select(fleet)
     kinds = list(counts.resource_counts.ask(fleet, {"by": ["kind"]}).all_rows())
-    slots = np.flatnonzero(selection.apps)
     context = {
         "has_instances": bool(fleet.instances),
         "totals": [
-            ("Applications", len(slots), reverse("applications")),
+            ("Applications", selection.app_count, reverse("applications")),
             ("Resources", selection.total, reverse("resources")),
             ("Clusters", len(fleet.places), reverse("clusters")),
             ("ApplicationSets", sum(1 for _ in fleet.appsets()), reverse("applicationsets")),
             ("Kinds", len(kinds), f"{reverse('resources')}?view=grouped&by=kind"),
         ],
         "statuses": [
-            (title, name, dict(Counter(fleet.frame[name].values(slots)).most_common()))
+            (title, name, dict(Counter(selection.values(name)).most_common()))
             for title, name in (("Health", "app_health"), ("Sync", "app_sync"))
         ],
         "kinds": kinds[:_KINDS_SHOWN],

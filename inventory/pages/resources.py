@@ -15,13 +15,15 @@ from inventory.index.memory import room_for
 from inventory.lists import counts, resources
 from inventory.pages.addresses import with_query
 from inventory.pages.history import traces_in_history
-from inventory.pages.listpage import ListPage, tidy_redirect
+from inventory.pages.listpage import ListPage, tidy_address
 from inventory.query.answer import Row
-from inventory.query.caveats import caveats
+from inventory.query.caveats import HEALTH_NOT_REPORTED, caveats
 from inventory.query.facets import facets, filter_value
-from inventory.query.filters import NEGATION, BadQuery, FleetFilters
+from inventory.query.filters import NEGATION, BadQuery
 from inventory.query.fleet import Fleet
-from inventory.query.selection import Selection
+from inventory.query.fleet_filters import FleetFilters
+from inventory.query.grouping import DIMENSIONS, group
+from inventory.query.selection import Selection, select
 from inventory.requests import fleet_of, params_of
 
 _DEFAULT_BY = {"grouped": ["kind"], "heatmap": ["kind", "cluster"]}
@@ -85,10 +87,10 @@ def _bars(page: ListPage, by: list[str]) -> list[Row]:
 def _heat_map(fleet: Fleet, page: ListPage, by: list[str]) -> dict[str, Any]:
     """The largest rows and columns. Their totals and every cell are exact, whatever is left out."""
     selection = Selection(fleet, FleetFilters.criteria(page.filters))
-    cells = counts.group(selection, by)
+    cells = group(selection, by)
     axes, inside, sizes = [], np.ones(len(cells.totals["resources"]), bool), []
     for name, most in zip(by, (_HEAT_ROWS, _HEAT_COLUMNS), strict=True):
-        totals = counts.group(selection, [name])
+        totals = group(selection, [name])
         largest = np.argsort(-totals.totals["resources"], kind="stable")[:most]
         rows = totals.rows(largest)
         axes.append({value_of(row, name): row["resources"] for row in rows})
@@ -122,9 +124,8 @@ def _heat_map(fleet: Fleet, page: ListPage, by: list[str]) -> dict[str, Any]:
 
 
 @require_safe
+@tidy_address
 def resource_list(request: HttpRequest) -> HttpResponse:
-    if tidied := tidy_redirect(request):
-        return tidied
     fleet, params = fleet_of(request), params_of(request)
     by = list(dict.fromkeys(part.strip() for value in params.get("by", []) for part in value.split(",")))
     view = params.get("view", ["grouped" if by else "table"])[-1]
@@ -152,12 +153,10 @@ def resource_list(request: HttpRequest) -> HttpResponse:
 
 
 def _dimension_choices(fleet: Fleet, chosen: list[str]) -> list[str]:
-    frame = fleet.frame
-    pairs = np.unique(frame["label"].codes(np.flatnonzero(fleet.visible.take(frame.slots["labels"]))))
-    labels = {f"label:{frame['label'].vocabulary.words[code][0]}" for code in pairs.tolist()}
+    labels = {f"label:{key}" for key, _ in select(fleet).distinct("label")}
     labels |= {f"cluster_label:{key}" for place in fleet.places for each in place.label_sets for key in each}
     labels.discard(f"cluster_label:{SECRET_TYPE_LABEL}")
-    return list(dict.fromkeys([*sorted(counts.DIMENSIONS), *sorted(labels)[:200], *chosen]))
+    return list(dict.fromkeys([*sorted(DIMENSIONS), *sorted(labels)[:200], *chosen]))
 
 
 @require_safe
@@ -170,7 +169,7 @@ def resource_facets(request: HttpRequest) -> HttpResponse:
     except BadQuery:
         return HttpResponse("")
     found, here = facets(selection), reverse("resources")
-    hides_health = any(each["code"] == "health-not-reported" for each in caveats(selection, ["health"]))
+    hides_health = any(each["code"] == HEALTH_NOT_REPORTED.code for each in caveats(selection, ["health"]))
 
     def option(name: str, value: str, count: int) -> Row:
         chosen = params.get(name, [])
@@ -191,6 +190,6 @@ def resource_facets(request: HttpRequest) -> HttpResponse:
         if len(options) > 1 or (options and (chosen or name in ("kind", "cluster"))):
             shown = max(_FACET_SHOWN, len(chosen))
             all_url = with_query(here, {**filters, name: [], "view": ["grouped"], "by": [name]})
-            group = {"title": title, "shown": options[:shown], "folded": options[shown:], "total": len(values)}
-            groups.append(group | {"all_url": all_url, "is_partial": name == "health" and hides_health})
+            facet = {"title": title, "shown": options[:shown], "folded": options[shown:], "total": len(values)}
+            groups.append(facet | {"all_url": all_url, "is_partial": name == "health" and hides_health})
     return render(request, "resources/_facets.html", {"groups": groups})

@@ -12,9 +12,8 @@ from inventory.index.table import Entry
 from inventory.kube.objects import APP_PROJECT, GroupKind, Object
 from inventory.kube.scopes import is_namespaced
 from inventory.projects.tightening import Needs
-from inventory.query.filters import Condition, Criteria
 from inventory.query.fleet import Fleet
-from inventory.query.selection import Selection
+from inventory.query.selection import Selection, select
 
 _NAMESPACE = GroupKind("", "Namespace")
 
@@ -33,10 +32,6 @@ def destination_of(entry: Entry, registry: ClusterRegistry) -> RegisteredCluster
         return RegisteredCluster(name, server.rstrip("/"))
 
 
-def apps_of_project(fleet: Fleet, instance: str, name: str) -> Selection:
-    return Selection(fleet, Criteria((Condition("instance", False, (instance,)), Condition("project", False, (name,)))))
-
-
 def _distinct(frame: Frame, rows: Ints, *names: str) -> Ints:
     """One of the rows for each combination of these dimensions."""
     slots = frame.slots["resources"].take(rows)
@@ -48,13 +43,8 @@ def _distinct(frame: Frame, rows: Ints, *names: str) -> Ints:
 
 def _scopes_seen(fleet: Fleet) -> dict[GroupKind, bool]:
     """Whether each kind in the fleet has namespaces. One object without shows that it has none."""
-    frame, visible = fleet.frame, np.repeat(fleet.visible, fleet.frame.sizes)
-    kinds, bare = frame["group_kind"], frame["namespace"].among([""])
-    return {
-        kinds.words[code]: namespaced
-        for namespaced, rows in ((True, visible), (False, visible & bare))
-        for code in np.unique(kinds.codes(np.flatnonzero(rows))).tolist()
-    }
+    without_namespace = select(fleet, namespace="").distinct("group_kind")
+    return {kind: kind not in without_namespace for kind in select(fleet).distinct("group_kind")}
 
 
 def needs_of(selection: Selection, instance: str) -> Needs:
@@ -62,7 +52,7 @@ def needs_of(selection: Selection, instance: str) -> Needs:
     # A pass over the whole fleet, which only a custom kind in a sync result calls for.
     scopes_seen = cache(lambda: _scopes_seen(selection.fleet))
     registry, clusters = selection.fleet.instances[instance].contents.places.registry, {}
-    for slot in np.flatnonzero(selection.apps).tolist():
+    for slot in selection.app_slots.tolist():
         entry = frame.entries[slot]
         outline, cluster = entry.outline, destination_of(entry, registry)
         clusters[slot], own_namespace = (cluster.name, cluster.server), outline["destination_namespace"]

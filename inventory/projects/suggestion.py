@@ -7,14 +7,18 @@ from django.http import Http404
 
 from inventory.argocd.projects import ProjectRules
 from inventory.kube.objects import Object, annotations_of
-from inventory.projects.needs import apps_of_project, needs_of, projects_by_name
+from inventory.projects.needs import needs_of, projects_by_name
 from inventory.projects.tightening import refusals, tightest
 from inventory.query.caveats import caveats
 from inventory.query.filters import Criteria, Filters, Option
 from inventory.query.fleet import Fleet
-from inventory.warnings import Caveat
+from inventory.query.selection import select
+from inventory.warnings import Caveat, WarningCode
 from inventory.wording import some_of
 
+PROJECT_NOT_READ = WarningCode("project-not-read")
+PROJECT_WIDENED = WarningCode("project-widened")
+PROJECT_STILL_FORBIDS = WarningCode("project-still-forbids")
 WARNING_ANNOTATION = "argoview/warning"
 _REASONS_NAMED = 5
 
@@ -29,15 +33,15 @@ class Suggestion(NamedTuple):
     warnings: list[Caveat]
 
 
-def _about(code: str, opening: str, reasons: list[str]) -> list[Caveat]:
+def _about(code: WarningCode, opening: str, reasons: list[str]) -> list[Caveat]:
     message = f"{opening}: {some_of(reasons, most=_REASONS_NAMED, separator='; ')}."
-    return [{"code": code, "message": message}] if reasons else []
+    return [code.warning(message)] if reasons else []
 
 
 def suggest_project(fleet: Fleet, criteria: Criteria) -> Suggestion:
     only = next(iter(fleet.instances)) if len(fleet.instances) == 1 else ""
     instance, name = criteria.one("instance", only) or criteria.required("instance"), criteria.required("project")
-    selection = apps_of_project(fleet, instance, name)
+    selection = select(fleet, instance=instance, project=name)
     if instance not in fleet.instances or not fleet.access[instance].sees_project(name):
         raise Http404("There is no such project.")
     contents, stored = fleet.instances[instance].contents, fleet.project(instance, name)
@@ -55,12 +59,12 @@ def suggest_project(fleet: Fleet, criteria: Criteria) -> Suggestion:
     warnings = [
         *caveats(selection),
         *_about(
-            "project-not-read",
+            PROJECT_NOT_READ,
             "Its roles and other settings are missing here",
             [] if stored else ["the AppProject was not read"],
         ),
-        *_about("project-widened", "This permits what the apps ask for but the project forbids today", newly),
-        *_about("project-still-forbids", "A global project or `permitOnlyProjectScopedClusters` still forbids", still),
+        *_about(PROJECT_WIDENED, "This permits what the apps ask for but the project forbids today", newly),
+        *_about(PROJECT_STILL_FORBIDS, "A global project or `permitOnlyProjectScopedClusters` still forbids", still),
     ]
     # The reply has no place for `warnings`, and whoever pastes it must not miss them.
     annotations = {key: value for key, value in annotations_of(suggested).items() if key != WARNING_ANNOTATION}

@@ -11,12 +11,12 @@ from inventory.argocd.projects import ProjectRules
 from inventory.index.instances import Contents
 from inventory.index.table import Entry
 from inventory.kube.objects import GroupKind, Object
-from inventory.lists.resources import resource_rows
-from inventory.projects.needs import apps_of_project, destination_of, needs_of, projects_by_name
+from inventory.projects.needs import destination_of, needs_of, projects_by_name
 from inventory.projects.tightening import refusals
 from inventory.query.answer import Row
 from inventory.query.fleet import Fleet
-from inventory.query.selection import Selection
+from inventory.query.rows import resource_rows
+from inventory.query.selection import Selection, select
 
 _STOPS_THE_APP = ", so the app cannot sync"
 _RESOURCE_KEYS = ("group_kind", "namespace", "name")
@@ -92,7 +92,10 @@ def new_violations(
         if before == after:
             continue
         # Where the project is not stored, it may only be unread, so all that the new one forbids is news.
-        selection, old = apps_of_project(fleet, instance, name), _Judge(name, before, contents) if before else None
+        selection, old = (
+            select(fleet, instance=instance, project=name),
+            _Judge(name, before, contents) if before else None,
+        )
         reasons.update(_newly_forbidden(selection, old, _Judge(name, after, contents)))
         if after:
             needs = needs_of(selection, instance)

@@ -8,22 +8,13 @@ import orjson
 
 from inventory.query.filters import BadQuery, Criteria, Filters, Params
 from inventory.query.fleet import Fleet
-from inventory.warnings import Caveat
+from inventory.query.fleet_filters import FLEET_FILTERS
+from inventory.warnings import Caveat, WarningCode
 
 Row = dict[str, Any]
 _STREAMED_AT_ONCE = 5000
-_NEVER_HOLD_A_COMMA = (
-    "instance",
-    "app",
-    "appset",
-    "project",
-    "kind",
-    "namespace",
-    "app_health",
-    "app_sync",
-    "health",
-    "sync",
-)
+EMPTY_FILTER = WarningCode("empty-filter")
+COMMA_IN_FILTER = WarningCode("comma-in-filter")
 
 
 @dataclass
@@ -75,16 +66,17 @@ class Question:
     def ask(self, fleet: Fleet, params: Params) -> Answer:
         criteria = self.filters.criteria(params)
         answer = self.answer(fleet, criteria)
-        if criteria.left_empty:
-            names = ", ".join(f"`{name}`" for name in criteria.left_empty)
-            message = f'{names} has no value and filters nothing. Write `-` for "has none".'
-            answer.warnings = [*answer.warnings, {"code": "empty-filter", "message": message}]
-        for name in (
-            each.name for each in criteria.conditions if each.name in _NEVER_HOLD_A_COMMA and "," in str(each.values[0])
-        ):
-            message = f"No {name} holds a comma. To ask for several, repeat `{name}`."
-            answer.warnings = [*answer.warnings, {"code": "comma-in-filter", "message": message}]
+        answer.warnings = [*answer.warnings, *_likely_mistakes(criteria)]
         return answer
+
+
+def _likely_mistakes(criteria: Criteria) -> Iterator[Caveat]:
+    if criteria.left_empty:
+        names = ", ".join(f"`{name}`" for name in criteria.left_empty)
+        yield EMPTY_FILTER.warning(f'{names} has no value and filters nothing. Write `-` for "has none".')
+    for name, _, values in criteria.conditions:
+        if name in FLEET_FILTERS and FLEET_FILTERS[name].comma_free and "," in str(values[0]):
+            yield COMMA_IN_FILTER.warning(f"No {name} holds a comma. To ask for several, repeat `{name}`.")
 
 
 QUESTIONS: dict[str, Question] = {}

@@ -1,26 +1,33 @@
 """Why an answer may be incomplete."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
 
 import numpy as np
+from django.conf import settings
 
 from inventory.index.instances import InstanceView
 from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
+from inventory.query.fleet_filters import APP_FILTERS, HISTORY_ONLY
 from inventory.query.selection import Selection
-from inventory.warnings import Caveat
+from inventory.warnings import Caveat, WarningCode
 from inventory.wording import counted
+
+NO_INSTANCES = WarningCode("no-instances")
+POLICY_NOT_UNDERSTOOD = WarningCode("policy-not-understood")
+INSTANCE_NOT_OK = WarningCode("instance-not-ok")
+APPS_NOT_COMPARED = WarningCode("apps-not-compared")
+HEALTH_NOT_REPORTED = WarningCode("health-not-reported")
+IMAGES_NOT_REPORTED = WarningCode("images-not-reported")
+CLUSTERS_HIDDEN = WarningCode("clusters-hidden")
+CLUSTERS_NOT_READ = WarningCode("clusters-not-read")
+HISTORY_SHORTENED = WarningCode("history-shortened")
 
 _CONSEQUENCE = {
     "partial": "some of its data is missing or old",
     "stale": "its data is old",
     "failed": "its last sync failed, so its data is missing or old",
 }
-
-
-def timestamp(moment: datetime | None) -> str:
-    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z") if moment else ""
 
 
 def instance_error(fleet: Fleet, view: InstanceView) -> str:
@@ -40,19 +47,19 @@ def instances_in_scope(fleet: Fleet, criteria: Criteria) -> list[InstanceView]:
 def instance_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
     """Every answer starts with these."""
     if not fleet.instances:
-        return [{"code": "no-instances", "message": "Nothing has been synced or imported yet."}]
+        return [NO_INSTANCES.warning("Nothing has been synced or imported yet.")]
     found: list[Caveat] = []
     for view in instances_in_scope(fleet, criteria):
         error = instance_error(fleet, view).partition("\n")[0]
         if doubt := fleet.access[view.name].doubt:
-            found.append({"code": "policy-not-understood", "message": f"Instance {view.name}: {doubt}."})
+            found.append(POLICY_NOT_UNDERSTOOD.warning(f"Instance {view.name}: {doubt}."))
         if fleet.access[view.name].problem:
-            found.append({"code": "instance-not-ok", "message": f"Instance {view.name}: {error}."})
+            found.append(INSTANCE_NOT_OK.warning(f"Instance {view.name}: {error}."))
         elif view.state != "ok":
             verb = "imported" if view.row.imported else "synced"
             when = f"last {verb} {view.row.synced_at:%Y-%m-%d %H:%M} UTC" if view.row.synced_at else f"never {verb}"
             message = f"Instance {view.name} is {view.state} ({when}): {_CONSEQUENCE[view.state]}."
-            found.append({"code": "instance-not-ok", "message": f"{message} Cause: {error}" if error else message})
+            found.append(INSTANCE_NOT_OK.warning(f"{message} Cause: {error}" if error else message))
     return found
 
 
@@ -70,20 +77,20 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     if not frame.is_history and (number := apps("compared", is_set=False)):
         message = f"Argo CD has not compared {counted(number, 'Application')} with the source and the cluster"
         message += ", so resources may be missing or old. The filter `compared=false` lists them."
-        found.append({"code": "apps-not-compared", "message": message})
+        found.append(APPS_NOT_COMPARED.warning(message))
     if "health" in used and (number := apps("health_hidden")):
         message = (
             f"Resource health is not reported for {counted(number, 'Application')}: Argo CD 3 leaves it out by default."
             ' Use `app_health`, or set `controller.resource.health.persist: "true"` in argocd-cmd-params-cm.'
         )
-        found.append({"code": "health-not-reported", "message": message})
+        found.append(HEALTH_NOT_REPORTED.warning(message))
     if "image" in used and (number := apps("images_hidden")):
         message = f"No images are reported for {counted(number, 'Application')} with workloads, which may match too."
-        found.append({"code": "images-not-reported", "message": message})
+        found.append(IMAGES_NOT_REPORTED.warning(message))
     in_scope = instances_in_scope(fleet, criteria)
     if "cluster_label" in used and not all(fleet.access[view.name].sees_all_clusters for view in in_scope):
         message = "Only the labels of clusters that you may get count; apps on other clusters do not match."
-        found.append({"code": "clusters-hidden", "message": message})
+        found.append(CLUSTERS_HIDDEN.warning(message))
     if not frame.is_history and used & {"cluster", "cluster_label", "missing"}:
         found += _without_secrets(selection, [view.name for view in in_scope if not view.knows_clusters], used)
     return found
@@ -101,4 +108,19 @@ def _without_secrets(selection: Selection, instances: list[str], used: set[str])
         f"The cluster secrets of {', '.join(affected)} were not read. So clusters have no labels, those without apps "
         "are missing, and one that apps name both by name and by URL counts as two."
     )
-    return [{"code": "clusters-not-read", "message": message}] if affected else []
+    return [CLUSTERS_NOT_READ.warning(message)] if affected else []
+
+
+def history_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
+    """The warnings that only answers about the past have."""
+    since = max(criteria.values("since"), default=None)
+    # While Argo CD cannot compare an app, its changes are not recorded.
+    today = caveats(Selection(fleet, criteria.only(APP_FILTERS - HISTORY_ONLY)))
+    return [each for each in today if each["code"] == APPS_NOT_COMPARED.code] + [
+        HISTORY_SHORTENED.warning(
+            f"History of {view.name} reached its size limit and starts at {cut:%Y-%m-%d %H:%M} UTC, "
+            f"not {settings.ARGOVIEW_HISTORY_DAYS:g} days ago."
+        )
+        for view in instances_in_scope(fleet, criteria)
+        if (cut := view.row.history_cut_at) and (since is None or since <= cut)
+    ]

@@ -6,12 +6,10 @@ import numpy as np
 
 from inventory.index.memory import room_for
 from inventory.query.filters import NONE
+from inventory.query.fleet_filters import FLEET_FILTERS
 from inventory.query.selection import Selection
 
-FACETS = (
-    *("kind", "cluster", "instance", "project", "appset", "namespace", "app_health", "app_sync"),
-    *("health", "sync", "group", "version", "app_namespace", "hook", "requires_pruning"),
-)
+FACETS = [name for name, each in FLEET_FILTERS.items() if each.facet]
 
 
 class FacetValue(TypedDict):
@@ -35,8 +33,9 @@ def _facets(selection: Selection) -> dict[str, list[FacetValue]]:
     found: dict[str, list[FacetValue]] = {}
     # Several facets are derived from one column, which is then counted once.
     tallies: dict[tuple[Selection, int], Any] = {}
-    for name in FACETS:
-        dimension, others = selection.frame[name], selection.without([name])
+    dimensions = {name: FLEET_FILTERS[name].dimension(selection.frame) for name in FACETS}
+    for name, dimension in dimensions.items():
+        others = selection.without([name])
         key = (others, id(dimension.base))
         if key not in tallies:
             on_resources = dimension.part == "resources"

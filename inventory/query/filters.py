@@ -1,4 +1,4 @@
-"""The parameters that questions take. They are checked here and become `Criteria`, which a selection applies."""
+"""Checks a list's query parameters and turns them into `Criteria`."""
 
 import difflib
 import re
@@ -185,55 +185,3 @@ class ListFilters(Filters):
 
 class InstanceFilters(ListFilters):
     instance = Match("The Argo CD instance.")
-
-
-class FleetFilters(Filters):
-    instance = Match("The Argo CD instance.")
-    app = Match("The Application, as `name` or `namespace/name`.")
-    app_namespace = Match("The namespace of the Application object.")
-    label = Match("A label selector on the Application, such as `team=payments`. Repeating it means AND.", selector)
-    project = Match("The Application's AppProject.")
-    appset = Match("The ApplicationSet that made the Application, as `name` or `namespace/name`.")
-    app_sync = Match("The Application's sync status: Synced, OutOfSync or Unknown.")
-    app_health = Match("The Application's health, such as Healthy or Degraded.")
-    compared = Match("Whether Argo CD could compare the Application, so that its resources are all listed.", boolean)
-    image = Match("An image that the Application runs, with or without its tag.")
-    repo = Match("The repository of any of the Application's sources.")
-    chart = Match("The Helm chart of any of the Application's sources.")
-    revision = Match("The target or synced revision of any source; seven digits of a commit are enough.")
-    cluster = Match("The cluster, by name or server URL.")
-    cluster_label = Match(
-        "A label selector on the cluster secret, such as `env=prod`. Repeating it means AND.", selector
-    )
-    group = Match("The resource's API group; `core` for the core group.")
-    version = Match("The resource's API version, such as `v1`.")
-    kind = Match("The resource's kind, in any letter case.")
-    namespace = Match("The resource's namespace; `-` for cluster-scoped ones.")
-    name = Match("The resource's name.")
-    q = Match("A part of the resource's name, in any letter case.", str)
-    sync = Match("The resource's sync status.")
-    health = Match("The resource's health. Argo CD 3 does not report it by default; see `app_health`.")
-    hook = Match("Whether the resource is a sync hook.", boolean)
-    requires_pruning = Match("Whether the resource is live but no longer in the source.", boolean)
-
-
-class ResourceFilters(FleetFilters, ListFilters):
-    pass
-
-
-class CountFilters(ResourceFilters):
-    by = Option("One or two filter names (not `q`), `label:KEY` or `cluster_label:KEY`, separated by a comma.")
-
-
-class ClusterFilters(ResourceFilters):
-    missing = Option("List the clusters that have no match instead.", boolean)
-
-
-class HistoryFilters(ResourceFilters):
-    event = Match("`added` or `removed`.", one_of("added", "removed"))
-    since = Option("From this time on: a date, an RFC 3339 time, or an age such as `7d`.", moment)
-    until = Option("Up to this time; a date alone means its start, in UTC.", moment)
-
-
-class HistoryCountFilters(HistoryFilters, CountFilters):
-    pass

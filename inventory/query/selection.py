@@ -1,46 +1,83 @@
-"""The apps and resources that a viewer's criteria leave."""
+"""The apps and resources that a viewer may see and that the criteria leave.
 
-from collections.abc import Iterable
+Lists and checks read the index through a `Selection`, so none has to apply the viewer's rights itself.
+"""
+
+from collections.abc import Callable, Iterable
 from functools import cached_property, reduce
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
-from inventory.index.columns import Bools, Ints, spans
+from inventory.index.columns import Bools, Dimension, Ints, Vocabulary, spans
+from inventory.index.places import Place
 from inventory.query.filters import Condition, Criteria
 from inventory.query.fleet import Fleet
-from inventory.query.matching import APP_FILTERS, RESOURCE_FILTERS, entries_matching, resources_matching
+from inventory.query.fleet_filters import APP_FILTERS, CLUSTER_FILTERS, FLEET_FILTERS, RESOURCE_FILTERS
+
+
+def select(fleet: Fleet, **values: Any) -> "Selection":
+    """What the viewer sees where each named filter has this value; with none, all that the viewer sees."""
+    conditions = (Condition(FLEET_FILTERS[name].field_name, False, (value,)) for name, value in values.items())
+    return Selection(fleet, Criteria(tuple(conditions)))
 
 
 class Selection:
-    def __init__(self, fleet: Fleet, criteria: Criteria, masks: dict[Condition, Bools] | None = None) -> None:
+    def __init__(self, fleet: Fleet, criteria: Criteria) -> None:
         self.fleet, self.frame, self.criteria = fleet, fleet.frame, criteria
-        self._masks = {} if masks is None else masks
+        self._masks: dict[Condition, Bools] = {}  # shared with the selections made from this one
+        self._tests_on_apps: list[Bools] = []
+        self._tests_on_resources: list[Bools] = []
+
+    def _copy(self, criteria: Criteria) -> "Selection":
+        copy = Selection(self.fleet, criteria)
+        copy._masks = self._masks
+        copy._tests_on_apps, copy._tests_on_resources = [*self._tests_on_apps], [*self._tests_on_resources]
+        return copy
 
     def without(self, names: Iterable[str]) -> "Selection":
-        """The selection under all other filters, with no filter worked out twice."""
+        """The selection under all other filters. No filter is computed twice."""
         names = self.criteria.names() & set(names)
-        return Selection(self.fleet, self.criteria.without(names), self._masks) if names else self
+        return self._copy(self.criteria.without(names)) if names else self
 
-    def _mask(self, condition: Condition) -> Bools:
-        if condition not in self._masks:
-            on_app = condition.name in APP_FILTERS
-            found = entries_matching(self.fleet, condition) if on_app else resources_matching(self.frame, condition)
-            self._masks[condition] = found
-        return self._masks[condition]
+    def where(self, name: str, test: Callable[[Any], object]) -> "Selection":
+        """The part of the selection whose value of an app's or a resource's dimension passes a test."""
+        dimension, copy = self.frame[name], self._copy(self.criteria)
+        {"entries": copy._tests_on_apps, "resources": copy._tests_on_resources}[dimension.part].append(
+            dimension.where(test)
+        )
+        return copy
+
+    def _masks_of(self, filters: Iterable[str]) -> list[Bools]:
+        conditions = self.criteria.only(filters).conditions
+        for condition in conditions:
+            if condition not in self._masks:
+                self._masks[condition] = FLEET_FILTERS[condition.name].mask(self.fleet, condition)
+        return [self._masks[condition] for condition in conditions]
 
     @property
     def filters_resources(self) -> bool:
-        return not self.criteria.names().isdisjoint(RESOURCE_FILTERS)
+        return bool(self._tests_on_resources) or not self.criteria.names().isdisjoint(RESOURCE_FILTERS)
 
     @cached_property
     def in_scope(self) -> Bools:
         """The entries that the viewer may see and the filters on apps and clusters leave."""
-        masks = map(self._mask, self.criteria.only(APP_FILTERS).conditions)
-        return reduce(np.logical_and, masks, self.fleet.visible)
+        return reduce(np.logical_and, self._masks_of(APP_FILTERS) + self._tests_on_apps, self.fleet.visible)
+
+    @cached_property
+    def clusters(self) -> list[Place]:
+        """The clusters that the viewer may see and the filters on clusters leave, with or without apps."""
+        places, vocabulary = self.fleet.places, Vocabulary()
+        dimension = Dimension("clusters", vocabulary.encode(places), vocabulary, len(vocabulary))
+        kept = np.ones(len(places), bool)
+        for condition in self.criteria.only(CLUSTER_FILTERS).conditions:
+            kept &= FLEET_FILTERS[condition.name].matcher(self.fleet, dimension, condition) != condition.negated
+        return list(compress(places, kept))
 
     @property
     def most_rows(self) -> int:
-        """A bound that is known without a look at any resource."""
+        """An upper bound on the matching resources, found without reading any."""
         return int(self.frame.sizes[self.in_scope].sum())
 
     @cached_property
@@ -48,11 +85,11 @@ class Selection:
         """The matching resources, in the order of the table."""
         if not self.filters_resources:
             return self.frame.resources_of(np.flatnonzero(self.in_scope))
-        masks = map(self._mask, self.criteria.only(RESOURCE_FILTERS).conditions)
+        masks = self._masks_of(RESOURCE_FILTERS) + self._tests_on_resources
         return np.flatnonzero(reduce(np.logical_and, masks, np.repeat(self.in_scope, self.frame.sizes)))
 
     @cached_property
-    def slots(self) -> Ints:
+    def owners(self) -> Ints:
         """The entry of each matching resource."""
         return self.frame.slots["resources"].take(self.rows)
 
@@ -60,13 +97,39 @@ class Selection:
     def sizes(self) -> Ints:
         """For each entry, how many of its resources match."""
         if not self.filters_resources:
-            return self.frame.sizes * self.in_scope
-        return np.bincount(self.slots, minlength=len(self.in_scope))
+            return np.where(self.in_scope, self.frame.sizes, 0)
+        return np.bincount(self.owners, minlength=len(self.in_scope))
 
     @cached_property
     def apps(self) -> Bools:
         """The matching entries. Without a filter on resources, an app that has none matches too."""
         return self.sizes > 0 if self.filters_resources else self.in_scope
+
+    @cached_property
+    def app_slots(self) -> Ints:
+        """The matching entries, in the order of the table."""
+        return np.flatnonzero(self.apps)
+
+    def rows_of(self, part: str) -> Ints:
+        """The matching rows of any part of the frame. Of labels, images and sources, all of the matching apps'."""
+        if part == "entries":
+            return self.app_slots
+        return self.rows if part == "resources" else np.flatnonzero(self.apps.take(self.frame.slots[part]))
+
+    def values(self, name: str) -> list[Any]:
+        """A dimension's value for each matching row of its part."""
+        dimension = self.frame[name]
+        return dimension.values(self.rows_of(dimension.part))
+
+    def distinct(self, name: str) -> list[Any]:
+        """Each value that a dimension has among the matching rows of its part."""
+        dimension = self.frame[name]
+        codes = np.flatnonzero(np.bincount(dimension.codes(self.rows_of(dimension.part))))
+        return [dimension.vocabulary.words[code] for code in codes.tolist()]
+
+    @property
+    def app_count(self) -> int:
+        return int(np.count_nonzero(self.apps))
 
     @property
     def total(self) -> int:

@@ -1,4 +1,4 @@
-"""Lists, watches and discovery against one API server. The client library gives credentials and transport."""
+"""A Kubernetes API server as a `Source`. The client library is used only for credentials and transport."""
 
 import re
 import ssl
@@ -17,6 +17,7 @@ from inventory.kube.objects import ApiResource, Object, list_at, map_at, text_at
 from inventory.kube.trim import hide_url_credentials
 from inventory.sources.config import InstanceConfig
 from inventory.sources.credentials import CredentialError, load_credentials
+from inventory.sources.source import ObjectList, Page, Refused, Unreachable
 
 # A page takes six times its bytes in memory, so its size follows that of the objects seen so far.
 FIRST_PAGE_SIZE, MAX_PAGE_SIZE = 100, 500
@@ -30,24 +31,9 @@ _LONGEST_RETRY_AFTER = 20
 _API_VERSION = re.compile(r"([a-z0-9][-a-z0-9.]*/)?[a-z0-9][-a-z0-9]*")
 
 
-class Unreachable(Exception):
-    """Nothing can be read from the server: no connection, no answer, no trust or no valid credentials."""
-
-
-class Refused(Exception):
-    """The server answered this request with an error."""
-
-    def __init__(self, status: int, message: str) -> None:
-        self.status = status
-        super().__init__(f"HTTP {status}: {message}" if message else f"HTTP {status}")
-
-
-class Page(NamedTuple):
-    items: list[Any]
-    version: str
-    remaining: int
-    token: str
-    next_size: int
+class _Continuation(NamedTuple):
+    token: str  # empty after the last page
+    limit: int
 
 
 def _status_message(body: bytes) -> str:
@@ -128,8 +114,12 @@ class ApiServer:
                 break
         raise refusal
 
-    def get(self, path: str) -> Object:
-        return self._read(path, {})[0]
+    def lacks_namespace(self, name: str) -> bool:
+        try:
+            self._read(f"/api/v1/namespaces/{name}", {})
+        except Refused as refusal:
+            return refusal.status == 404
+        return False
 
     def _read(self, path: str, query: Mapping[str, Any]) -> tuple[Object, int]:
         """The reply and its size."""
@@ -148,31 +138,30 @@ class ApiServer:
             raise Unreachable(f"{self.address} does not answer as a Kubernetes API server does")
         return reply, len(body)
 
-    def pages(self, path: str, label_selector: str = "") -> Iterator[Page]:
-        """A whole list at one version. An expired continue token is a `Refused` with status 410."""
+    def pages(self, objects: ObjectList) -> Iterator[Page]:
         # The server works on the next page while the caller stores this one.
         with ThreadPoolExecutor(1) as ahead:
-            page = self._page(path, label_selector, "", FIRST_PAGE_SIZE)
-            while page.token:
-                coming = ahead.submit(self._page, path, label_selector, page.token, page.next_size)
+            page, rest = self._page(objects, _Continuation("", FIRST_PAGE_SIZE))
+            while rest.token:
+                coming = ahead.submit(self._page, objects, rest)
                 yield page
-                page = coming.result()
+                page, rest = coming.result()
             yield page
 
-    def _page(self, path: str, label_selector: str, token: str, limit: int) -> Page:
-        reply, size = self._read(path, {"limit": limit, "labelSelector": label_selector, "continue": token})
+    def _page(self, objects: ObjectList, start: _Continuation) -> tuple[Page, _Continuation]:
+        query = {"limit": start.limit, "labelSelector": objects.label_selector, "continue": start.token}
+        reply, size = self._read(_checked_path(objects), query)
         # Taking an error that came with status 200 for an empty list would delete everything.
         if "items" not in reply or not isinstance(reply["items"], list | None):
             raise Refused(200, "the reply is not a list")
         items, metadata = reply["items"] or [], map_at(reply, "metadata")
         next_size = min(max(len(items), 1) * _PAGE_BYTES // size + 1, MAX_PAGE_SIZE)
         version, token = text_at(metadata, "resourceVersion"), text_at(metadata, "continue")
-        return Page(items, version, metadata.get("remainingItemCount", 0), token, next_size)
+        return Page(items, version, metadata.get("remainingItemCount", 0)), _Continuation(token, next_size)
 
     def discover(self, api_version: str) -> dict[str, ApiResource]:
-        """What an apiVersion serves, by plural; nothing if it is not installed."""
         try:
-            reply = self.get(api_root(api_version))
+            reply, _ = self._read(_checked_path(ObjectList(api_version, "")).rstrip("/"), {})
         except Refused as refusal:
             if refusal.status == 404:
                 return {}
@@ -183,17 +172,16 @@ class ApiServer:
             if text_at(each, "name") and "/" not in each["name"]
         }
 
-    def watch(self, path: str, label_selector: str, version: str) -> Iterator[list[Object]]:
-        """Events after a version, in the bunches in which they arrive, until the server ends the watch."""
+    def watch(self, objects: ObjectList, version: str) -> Iterator[list[Object]]:
         query = {
             "watch": "true",
             "allowWatchBookmarks": "true",
             "resourceVersion": version,
             "timeoutSeconds": WATCH_SECONDS,
-            "labelSelector": label_selector,
+            "labelSelector": objects.label_selector,
         }
         with self._transport():
-            response = self._open(path, query, WATCH_SECONDS + CONNECT_SECONDS)
+            response = self._open(_checked_path(objects), query, WATCH_SECONDS + CONNECT_SECONDS)
             try:
                 rest = b""
                 while chunk := response.read1(1024 * 1024):
@@ -206,8 +194,8 @@ class ApiServer:
                 response.close()
 
 
-def api_root(api_version: str) -> str:
-    """An apiVersion can come from a ConfigMap, so it must not be able to name another path."""
-    if not _API_VERSION.fullmatch(api_version):
+def _checked_path(objects: ObjectList) -> str:
+    """Refuses an apiVersion that would lead to another path, since it can come from a ConfigMap."""
+    if not _API_VERSION.fullmatch(objects.api_version):
         raise Refused(404, "that is not an apiVersion")
-    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+    return objects.path

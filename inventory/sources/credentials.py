@@ -24,7 +24,11 @@ class CredentialError(Exception):
 
 
 class _Loader(KubeConfigLoader):
-    """The client's own loader only logs a failing exec plugin, and waits for a hanging one for ever."""
+    """Runs exec plugins itself: the client's loader only logs one that fails, and waits for ever on one that hangs.
+
+    The client has no public hook for this. Its private names are used only here, `pyproject.toml` bounds its
+    version, and a test fails if they go.
+    """
 
     _user: Any
     _cluster: Any

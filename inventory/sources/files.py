@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from inventory.argocd.clusters import SECRET_TYPE_LABEL
-from inventory.formats.documents import Entry, InputError
+from inventory.formats.documents import Document, InputError
 from inventory.formats.json_reader import stream_json
 from inventory.formats.text import MAX_INPUT_BYTES, CleanText
 from inventory.formats.yaml_reader import stream_yaml
@@ -119,7 +119,7 @@ def _read(stream: IO[bytes], source: str, skipped: Skipped, max_bytes: int = MAX
     try:
         text = CleanText(stream, max_bytes)
         is_json = _JSON_START.match(text.head) and "\n---" not in text.head
-        last: Entry | None = None
+        last: Document | None = None
         for entry in stream_json(text) if is_json else stream_yaml(text):
             yield from _objects_of(entry, source, skipped)
             if last and _is_a_page(last) and text_at(entry.value, "kind") != text_at(last.value, "kind"):
@@ -133,17 +133,17 @@ def _read(stream: IO[bytes], source: str, skipped: Skipped, max_bytes: int = MAX
         raise InputError(error.cause, error.line, source) from None
 
 
-def _is_a_page(entry: Entry) -> bool:
+def _is_a_page(entry: Document) -> bool:
     return bool(text_at(entry.enclosing, "metadata", "continue"))
 
 
-def _objects_of(entry: Entry, source: str, skipped: Skipped) -> Iterator[Located]:
+def _objects_of(entry: Document, source: str, skipped: Skipped) -> Iterator[Located]:
     value = entry.value
     if value is None:
         return
     if isinstance(value, dict) and isinstance(value.get("items"), list):
         for item in value["items"]:
-            yield from _objects_of(Entry(item, entry.line, value), source, skipped)
+            yield from _objects_of(Document(item, entry.line, value), source, skipped)
     elif obj := _with_kind(value, entry.enclosing):
         yield Located(obj, source, entry.line)
     elif isinstance(value, dict) and "metadata" in value and value.keys() & {"apiVersion", "kind", "spec"}:

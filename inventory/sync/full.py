@@ -10,7 +10,7 @@ from typing import Any
 from django.db import Error as DatabaseError
 from django.utils import timezone
 
-from inventory.history.journal import expire_history
+from inventory.history.retention import expire_history
 from inventory.index.instances import WRITE_FAILURES, Contents, load_instance
 from inventory.kube.objects import (
     APPLICATION,
@@ -22,9 +22,9 @@ from inventory.kube.objects import (
     ObjectName,
     object_name,
 )
-from inventory.models import Instance
-from inventory.sources.apiserver import ApiServer, Refused, Unreachable
+from inventory.models import Instance, InstanceState
 from inventory.sources.config import InstanceConfig
+from inventory.sources.source import Connect, Refused, Source, Unreachable
 from inventory.sync import store
 from inventory.sync.kinds import KINDS, Kind, Scope, provided_kinds
 from inventory.sync.listing import Listing, belongs, fallback_namespaces, rbac_rule, wants_all_namespaces
@@ -40,7 +40,7 @@ _EXPIRED_LIST_TRIES = 3
 
 @dataclass
 class SyncResult:
-    state: str = "ok"
+    state: InstanceState = "ok"
     error: str = ""
     applications: int = 0
     tally: store.Tally = field(default_factory=store.Tally)
@@ -79,17 +79,17 @@ def note_write_failure(name: str, error: Exception) -> None:
         WRITE_FAILURES[name] = str(error).partition("\n")[0]
 
 
-def sync_instance(config: InstanceConfig, progress: Progress = no_progress) -> SyncResult:
+def sync_instance(config: InstanceConfig, connect: Connect, progress: Progress = no_progress) -> SyncResult:
     """Sync now; if another process is syncing this instance, wait for it first."""
     with instance_lock(config.name, wait=True):
-        return _FullSync(config, progress).run()
+        return _FullSync(config, connect, progress).run()
 
 
-def sync_if_due(config: InstanceConfig) -> SyncResult | None:
+def sync_if_due(config: InstanceConfig, connect: Connect) -> SyncResult | None:
     with instance_lock(config.name, wait=False) as taken:
         if not taken or not is_due(config):
             return None
-        sync = _FullSync(config, no_progress)
+        sync = _FullSync(config, connect, no_progress)
         result = sync.run()
     if result.error and result.error != sync.previous_error:
         log.warning("%s is %s: %s", config.name, result.state, result.error)
@@ -101,11 +101,11 @@ def sync_if_due(config: InstanceConfig) -> SyncResult | None:
 class _FullSync:
     """Also the `KindContext` that providers of further kinds get."""
 
-    _server: ApiServer
+    _source: Source
 
-    def __init__(self, config: InstanceConfig, progress: Progress) -> None:
+    def __init__(self, config: InstanceConfig, connect: Connect, progress: Progress) -> None:
         self.namespace = config.namespace
-        self._config, self._progress = config, progress
+        self._config, self._connect, self._progress = config, connect, progress
         self._row = register_instance(config)
         self.previous_error = self._row.error
         self._result = SyncResult()
@@ -127,7 +127,7 @@ class _FullSync:
     def discover(self, api_version: str) -> Mapping[str, ApiResource] | None:
         if api_version not in self._discovered:
             try:
-                self._discovered[api_version] = self._server.discover(api_version)
+                self._discovered[api_version] = self._source.discover(api_version)
             except Refused:
                 self._discovered[api_version] = None
         return self._discovered[api_version]
@@ -136,8 +136,8 @@ class _FullSync:
         started, result = time.monotonic(), self._result
         self._update(**_settings_of(self._config))
         try:
-            self._server = ApiServer(self._config)
-            with closing(self._server):
+            self._source = self._connect(self._config)
+            with closing(self._source):
                 self._read_everything()
         except Unreachable as error:
             return self._failed(str(error))
@@ -149,7 +149,7 @@ class _FullSync:
         learned = {
             "unreadable": self._unreadable,
             "listings": [asdict(listing) for listing in self._listings],
-            "api_server": self._server.address,
+            "api_server": self._source.address,
             "api_resources": {
                 version: {plural: each.kind for plural, each in served.items()}
                 for version, served in self._discovered.items()
@@ -185,11 +185,8 @@ class _FullSync:
 
     def _check_namespace(self) -> None:
         """A list in a namespace that does not exist is just empty, which would read as "nothing is deployed"."""
-        try:
-            self._server.get(f"/api/v1/namespaces/{self.namespace}")
-        except Refused as refusal:
-            if refusal.status == 404:
-                raise Unreachable(f"the namespace `{self.namespace}` does not exist; name Argo CD's own") from None
+        if self._source.lacks_namespace(self.namespace):
+            raise Unreachable(f"the namespace `{self.namespace}` does not exist; name Argo CD's own")
 
     def _sync_kind(self, kind: Kind) -> None:
         view = load_instance(self._row.pk)
@@ -203,18 +200,19 @@ class _FullSync:
         argo, guessing = view.contents.argo, str(CONFIG_MAP) in self._unreadable
         is_wide = wants_all_namespaces(kind, argo, guessing)
 
-        def read(namespace: str, covers: Callable[[str], bool]) -> None:
-            self._read(Listing.of(kind, namespace, guessing), kind, kind_store, stored_wins, covers)
+        def read(namespace: str, is_all: bool) -> None:
+            listing = Listing.of(kind, namespace, guessing)
+            self._read(listing, kind, kind_store, stored_wins, lambda each: is_all or each == namespace)
 
         try:
             try:
-                read("" if is_wide else self.namespace, lambda namespace: True)
+                read("" if is_wide else self.namespace, is_all=True)
             except Refused as refusal:
                 if refusal.status != 403 or not is_wide or kind.scope is Scope.CLUSTER:
                     raise
                 namespaces, is_enough = fallback_namespaces(kind, argo)
                 for each in namespaces:
-                    read(each, each.__eq__)
+                    read(each, is_all=False)
                 if not is_enough:
                     raise
                 if kind.scope is Scope.ALL_IF_ALLOWED or not guessing:
@@ -230,7 +228,7 @@ class _FullSync:
         if refusal.status == 403:
             reason = f"listing {kind.plural} is forbidden; {rbac_rule(kind, namespace)}"
         elif refusal.status == 404 and kind.group_kind == APPLICATION:
-            reason = f"{self._server.address} has no Application CRD, so Argo CD is not installed there"
+            reason = f"{self._source.address} has no Application CRD, so Argo CD is not installed there"
         else:
             reason = f"listing {kind.plural} failed ({refusal})"
         self._unreadable[str(kind.group_kind)] = reason
@@ -265,7 +263,7 @@ class _FullSync:
     ) -> set[ObjectName]:
         argo = self._contents().argo
         seen: set[ObjectName] = set()
-        for page in self._server.pages(listing.path, kind.label_selector):
+        for page in self._source.pages(listing.objects(kind)):
             records = []
             while page.items:
                 obj = listing.complete(page.items.pop())

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from inventory.argocd.settings import PARAMS_CONFIG_MAP, RBAC_CONFIG_MAP, SETTINGS_CONFIG_MAP
 from inventory.formats.documents import InputError
-from inventory.history.journal import expire_history
+from inventory.history.retention import expire_history
 from inventory.index.instances import load_instance
 from inventory.kube import objects
 from inventory.kube.objects import (

@@ -5,8 +5,8 @@ from typing import Any
 
 from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import Object, text_at
-from inventory.sources.apiserver import api_root
 from inventory.sources.config import NAMESPACE_NAME
+from inventory.sources.source import ObjectList
 from inventory.sync.kinds import Kind, Scope
 
 
@@ -22,10 +22,13 @@ class Listing:
 
     @classmethod
     def of(cls, kind: Kind, namespace: str, guessing: bool) -> "Listing":
-        within = f"/namespaces/{namespace}" if namespace else ""
         return cls(
-            kind.api_version, kind.group_kind.kind, f"{api_root(kind.api_version)}{within}/{kind.plural}", guessing
+            kind.api_version, kind.group_kind.kind, ObjectList(kind.api_version, kind.plural, namespace).path, guessing
         )
+
+    def objects(self, kind: Kind) -> ObjectList:
+        namespace = self.path.partition("/namespaces/")[2].rpartition("/")[0]
+        return ObjectList(self.api_version, kind.plural, namespace, kind.label_selector)
 
     def complete(self, item: Any) -> Object:
         """Items of the built-in kinds come without their apiVersion and kind."""

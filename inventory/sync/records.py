@@ -4,12 +4,11 @@ import hashlib
 from typing import NamedTuple
 
 from inventory.argocd.application import status_of
-from inventory.argocd.resources import to_columns
+from inventory.argocd.resources import NO_RESOURCES
 from inventory.kube.objects import APPLICATION, Object, ObjectName, group_kind, object_name, text_at
 from inventory.kube.trim import to_json
 from inventory.sync.kinds import Kind
 
-NO_RESOURCES = to_json(to_columns([]))
 _NO_STATUS = to_json(status_of({}, []))
 
 

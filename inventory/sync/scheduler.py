@@ -10,6 +10,7 @@ from django.db import connection
 from inventory.formats.documents import InputError
 from inventory.index.instances import WRITE_FAILURES
 from inventory.sources.config import InstanceConfig
+from inventory.sources.source import Connect
 from inventory.sync.full import is_due, note_write_failure, register_instance, sync_if_due
 from inventory.sync.listing import Listing
 from inventory.sync.watch import Watch
@@ -22,8 +23,8 @@ TICK_SECONDS = 0.5
 class Scheduler:
     """With `full_syncs` off it only watches, and leaves full syncs to Celery."""
 
-    def __init__(self, instances: Callable[[], Sequence[InstanceConfig]], full_syncs: bool) -> None:
-        self._read_instances, self._full_syncs = instances, full_syncs
+    def __init__(self, instances: Callable[[], Sequence[InstanceConfig]], connect: Connect, full_syncs: bool) -> None:
+        self._read_instances, self._connect, self._full_syncs = instances, connect, full_syncs
         self._instances: Sequence[InstanceConfig] = ()
         self._syncs: dict[str, threading.Thread] = {}
         self._watches: dict[tuple[int, str], Watch] = {}
@@ -71,12 +72,12 @@ class Scheduler:
                 self._watches.pop(key).stop()
         for key, (config, listing) in wanted.items():
             if key not in self._watches:
-                self._watches[key] = Watch(config, key[0], listing)
+                self._watches[key] = Watch(config, self._connect, key[0], listing)
                 self._watches[key].start()
 
     def _sync(self, config: InstanceConfig) -> None:
         try:
-            if sync_if_due(config):
+            if sync_if_due(config, self._connect):
                 WRITE_FAILURES.pop(config.name, None)
         except Exception as error:
             note_write_failure(config.name, error)

@@ -103,7 +103,7 @@ class Store:
         contents = load_instance(self._instance_id).contents
         with transaction.atomic():
             instance = Instance.objects.select_for_update().get(pk=self._instance_id)
-            journal = Journal(instance, contents, self._kind)
+            journal = Journal(instance, contents, self._kind.group_kind, self._kind.happening)
             yield journal
             if journal.has_changes:
                 journal.save()

@@ -28,8 +28,8 @@ from inventory.kube.objects import (
     object_name,
     text_at,
 )
-from inventory.sources.apiserver import ApiServer, Refused, Unreachable
 from inventory.sources.config import InstanceConfig
+from inventory.sources.source import Connect, Refused, Unreachable
 from inventory.sync import store
 from inventory.sync.full import note_write_failure, request_sync
 from inventory.sync.kinds import KINDS, Kind, provided_kinds
@@ -65,9 +65,9 @@ def _what_decides_the_listings(view: InstanceView) -> object:
 
 
 class Watch(threading.Thread):
-    def __init__(self, config: InstanceConfig, instance_id: int, listing: Listing) -> None:
+    def __init__(self, config: InstanceConfig, connect: Connect, instance_id: int, listing: Listing) -> None:
         super().__init__(name=f"watch {config.name} {listing.path}", daemon=True)
-        self.config = config
+        self.config, self._connect = config, connect
         self._instance_id, self._listing = instance_id, listing
         self._stopped = threading.Event()
         self._listed_version = listing.version
@@ -119,12 +119,12 @@ class Watch(threading.Thread):
         )
         if kind is None:
             return
-        with closing(ApiServer(self.config)) as server:
+        with closing(self._connect(self.config)) as source:
             while not self._stopped.is_set():
                 started = time.monotonic()
                 # Most watches are idle most of the time, and need not hold a database connection meanwhile.
                 connection.close()
-                for events in server.watch(self._listing.path, kind.label_selector, self._listing.version):
+                for events in source.watch(self._listing.objects(kind), self._listing.version):
                     if self._stopped.is_set():
                         return
                     self._apply(kind, events)

@@ -1,6 +1,8 @@
 """What every request passes through, the metrics and the log."""
 
 import logging
+import subprocess
+import sys
 
 import pytest
 from django.test import Client
@@ -59,3 +61,16 @@ def test_a_log_line_holds_no_credential_and_stays_one_entry():
     line = SafeFormatter().format(logging.makeLogRecord({"msg": message}))
 
     assert line == "postgres://***@db/x failed; Authorization: Bearer ***\n    ERROR forged \\x1b[2J"
+
+
+def test_any_wsgi_server_can_run_it(tmp_path):
+    script = (
+        "from wsgiref.util import setup_testing_defaults; from argoview.wsgi import application;"
+        "request = {'PATH_INFO': '/healthz'}; setup_testing_defaults(request);"
+        "print(b''.join(application(request, lambda status, headers: print(status))).decode())"
+    )
+    environment = {"ARGOVIEW_HOME": str(tmp_path)}
+
+    ran = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True)
+
+    assert ran.stdout.split() == ["200", "OK", "ok"]

@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from inventory.sources.config import InstanceConfig
+from inventory.sources.connect import connect
 from inventory.sync.full import sync_instance
 from tests.support import chains
 from tests.support.chains import ACCOUNT, BREAKS, HEALTHY, OCM, RBAC
@@ -66,7 +67,7 @@ class Cluster:
         assert done.returncode == 0, done.stderr
 
     def sync(self, kubeconfig=""):
-        return sync_instance(InstanceConfig("hub", kubeconfig or self.kubeconfig, "", "argocd"))
+        return sync_instance(InstanceConfig("hub", kubeconfig or self.kubeconfig, "", "argocd"), connect)
 
     def controller_lists(self, resource):
         """The status that the ApplicationSet controller gets."""

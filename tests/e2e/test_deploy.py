@@ -11,6 +11,7 @@ from decisions import ocm
 from inventory.kube.objects import guess_plural
 from inventory.models import Instance
 from inventory.sources.config import InstanceConfig, read_config
+from inventory.sources.connect import connect
 from inventory.sync.full import sync_instance
 from tests.support.answers import check_api
 from tests.support.kubernetes import ARGO_CRDS, KubeApiServer, crd
@@ -65,7 +66,7 @@ def test_its_service_account_can_sync_and_watch_everything_and_change_nothing(cl
     config = InstanceConfig("local", str(cluster.kubeconfig(credentials={"token": token})))
     cluster.apply(*small_fleet(), config_map("argocd-cmd-params-cm", {"application.namespaces": "*"}))
 
-    eventually(lambda: sync_instance(config).state == "ok")
+    eventually(lambda: sync_instance(config, connect).state == "ok")
 
     check_api(api)
     row = Instance.objects.get()

@@ -11,6 +11,7 @@ from django.test.utils import CaptureQueriesContext
 
 from inventory.sources import apiserver as transport
 from inventory.sources.config import InstanceConfig
+from inventory.sources.connect import connect
 from inventory.sync.full import sync_instance
 from tests.support.answers import check_api
 from tests.support.manifests import application, cluster_secret, config_map, manifest, small_fleet
@@ -22,7 +23,7 @@ ALL = ["checkout", "ledger", "monitoring-east", "monitoring-lab", "search"]
 
 
 def sync(hub, kubeconfig=None, **settings):
-    return sync_instance(InstanceConfig(**hub.instance(kubeconfig=kubeconfig, **settings)))
+    return sync_instance(InstanceConfig(**hub.instance(kubeconfig=kubeconfig, **settings)), connect)
 
 
 def names(api):

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
-from inventory.history import journal
+from inventory.history import retention
 from inventory.models import ResourceChange, TimelineEvent
 from tests.support.manifests import application, cluster_secret, policy, resource
 
@@ -98,7 +98,7 @@ def test_history_expires_after_its_retention(load, api):
 
 
 def test_history_that_outgrew_its_limit_says_so(load, api, monkeypatch):
-    monkeypatch.setattr(journal, "MAX_RESOURCE_EVENTS", 2)
+    monkeypatch.setattr(retention, "MAX_RESOURCE_EVENTS", 2)
     load(application("old", ["Job", "Secret"]))
     load(application("new", ["Ingress"]))
 

@@ -1,0 +1,71 @@
+"""The list `applicationsets/`."""
+
+from typing import TypedDict
+
+from inventory.kube.objects import Object, labels_of, list_at, map_at, object_name, text_at
+from inventory.query.answer import Answer, question
+from inventory.query.caveats import instance_caveats
+from inventory.query.filters import Criteria, InstanceFilters, Match
+from inventory.query.fleet import Fleet
+from inventory.query.selection import select
+from inventory.query.totals import Totals, TotalsKeys
+
+
+class _ApplicationSetKeys(TypedDict):
+    instance: str
+    name: str
+    namespace: str
+    project: str
+    labels: dict[str, str]
+    generators: list[str]
+    conditions: list[Object]
+
+
+class ApplicationSetRow(_ApplicationSetKeys, TotalsKeys):
+    pass
+
+
+def _generator_names(holder: Object) -> list[str]:
+    """`clusters`, or for one that combines others `matrix(git, clusters)`."""
+    names = []
+    for generator in list_at(holder, "generators"):
+        for name in (key for key in map_at(generator) if key != "selector"):
+            children = _generator_names(map_at(generator, name))
+            names.append(f"{name}({', '.join(children)})" if children else name)
+    return names
+
+
+class ApplicationSetFilters(InstanceFilters):
+    name = Match("The ApplicationSet's name.")
+    appset = Match("The same as `name`.")
+    namespace = Match("The ApplicationSet's namespace.")
+    project = Match("The template's project, as written.")
+
+
+@question("applicationsets/", ApplicationSetFilters, ApplicationSetRow, command="applicationsets")
+def application_sets(fleet: Fleet, criteria: Criteria) -> Answer:
+    """ApplicationSets, with what their Applications deploy."""
+    totals = Totals(select(fleet), "instance", "app_namespace", "appset")
+
+    def conditions(instance: str, appset: Object) -> list[Object]:
+        """The controller's messages name apps and clusters."""
+        is_open = sees_everything[instance]
+        return [each if is_open else {**each, "message": ""} for each in list_at(appset, "status", "conditions")]
+
+    sees_everything = {name: fleet.sees_everything(name) for name in fleet.instances}
+    rows: list[ApplicationSetRow] = [
+        {
+            "instance": instance,
+            "name": appset["metadata"]["name"],
+            "namespace": object_name(appset).namespace,
+            "project": text_at(appset, "spec", "template", "spec", "project"),
+            "labels": labels_of(appset),
+            "generators": _generator_names(appset["spec"]),
+            "conditions": conditions(instance, appset),
+            **totals.of(instance, *object_name(appset)),
+        }
+        for instance, appset in fleet.appsets()
+    ]
+    found = [row for row in rows if criteria.keeps({**row, "appset": row["name"]})]
+    found.sort(key=lambda row: (row["instance"], row["name"], row["namespace"]))
+    return Answer.of_rows(found, list(ApplicationSetRow.__annotations__), criteria, instance_caveats(fleet, criteria))

@@ -1,0 +1,139 @@
+"""The ways in which a filter compares its values with a dimension.
+
+A matcher marks the rows that match the condition's values. For `NAME__not` the caller inverts the result.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER, SECRET_TYPE_LABEL
+from inventory.argocd.repositories import repository_key
+from inventory.index.columns import Bools, Dimension
+from inventory.index.frame import Frame
+from inventory.index.places import Place, shown_name
+from inventory.kube.selectors import Selector
+from inventory.query.filters import Condition
+from inventory.query.fleet import Fleet
+
+Matcher = Callable[[Fleet, Dimension, Condition], Bools]
+
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_SHORTEST_COMMIT_PREFIX = 7
+_DOCKER_HUB = re.compile(r"^((index\.|registry-1\.)?docker\.io/)?(library/)?")
+
+
+def equal(fleet: Fleet, dimension: Dimension, condition: Condition) -> Bools:
+    return dimension.among(condition.values)
+
+
+def equal_in_any_case(fleet: Fleet, dimension: Dimension, condition: Condition) -> Bools:
+    wanted = {value.lower() for value in condition.values}
+    return dimension.where(lambda word: word.lower() in wanted)
+
+
+def containing(fleet: Fleet, dimension: Dimension, condition: Condition) -> Bools:
+    found = np.zeros(dimension.size, bool)
+    for part in {value.lower() for value in condition.values}:
+        found |= dimension.vocabulary.positions_of(part, dimension.size) >= 0
+    return dimension.having(found)
+
+
+def not_before(fleet: Fleet, times: Dimension, condition: Condition) -> Bools:
+    start = max(condition.values)
+    return times.where(lambda time: time >= start)
+
+
+def not_after(fleet: Fleet, times: Dimension, condition: Condition) -> Bools:
+    end = min(condition.values)
+    return times.where(lambda time: time <= end)
+
+
+def api_group(fleet: Fleet, groups: Dimension, condition: Condition) -> Bools:
+    return groups.where(lambda group: group in condition.values or (group or "core") in condition.values)
+
+
+def qualified_name(fleet: Fleet, names: Dimension, condition: Condition) -> Bools:
+    """Matches an Application or its ApplicationSet by `name` or by `namespace/name`."""
+    found = names.among(condition.values)
+    for namespace, slash, name in (value.partition("/") for value in condition.values):
+        if slash:
+            found = found | (names.among([name]) & fleet.frame["app_namespace"].among([namespace]))
+    return found
+
+
+def _image_spellings(image: str) -> set[str]:
+    """An image as written, without its digest, without its tag, and without both."""
+    tagged, _, digest = _DOCKER_HUB.sub("", image).partition("@")
+    bare = re.sub(r":[^/:]*$", "", tagged)
+    return {tagged, bare, f"{tagged}@{digest}", f"{bare}@{digest}"}
+
+
+def image(fleet: Fleet, images: Dimension, condition: Condition) -> Bools:
+    wanted = {_DOCKER_HUB.sub("", value) for value in condition.values}
+    return images.where(lambda each: not wanted.isdisjoint(_image_spellings(each)))
+
+
+def repository(fleet: Fleet, urls: Dimension, condition: Condition) -> Bools:
+    wanted = set(map(repository_key, condition.values))
+    return urls.where(lambda url: repository_key(url) in wanted)
+
+
+def revision(fleet: Fleet, revisions: Dimension, condition: Condition) -> Bools:
+    values = condition.values
+    prefixes = tuple(value for value in values if len(value) >= _SHORTEST_COMMIT_PREFIX)
+    return revisions.where(lambda each: each in values or (each.startswith(prefixes) and bool(_COMMIT.fullmatch(each))))
+
+
+def _selected_by(frame: Frame, selector: Selector | None) -> Bools:
+    if selector is None:
+        return ~frame.entries_with("labels", np.ones(len(frame.slots["labels"]), bool))
+    found = np.ones(len(frame.alive), bool)
+    for requirement in selector.requirements:
+        found &= frame.label(requirement.key).where(requirement.holds_for)
+    return found
+
+
+def app_labels(fleet: Fleet, labels: Dimension, condition: Condition) -> Bools:
+    """Marks Applications, not single labels. Every selector must match, but any one is enough to exclude."""
+    selected = [_selected_by(fleet.frame, selector) for selector in condition.values]
+    found: Bools = np.logical_or.reduce(selected) if condition.negated else np.logical_and.reduce(selected)
+    return found
+
+
+def instance(fleet: Fleet, places: Dimension, condition: Condition) -> Bools:
+    return places.where(lambda place: place.instance in condition.values)
+
+
+def cluster(fleet: Fleet, places: Dimension, condition: Condition) -> Bools:
+    wanted = {value.rstrip("/") for value in condition.values}
+
+    def matches(place: Place) -> bool:
+        known_as = {place.name, place.server or place.name}
+        if place.server == IN_CLUSTER_SERVER:
+            known_as.add(IN_CLUSTER_NAME)
+        if len(place.secrets) > 1 and fleet.sees_place(place):
+            known_as.update(map(shown_name, place.secrets))
+        return not wanted.isdisjoint(known_as)
+
+    return places.where(matches)
+
+
+def _labels_match(labels: Mapping[str, str], selector: Selector | None) -> bool:
+    if selector is None:
+        return not labels.keys() - {SECRET_TYPE_LABEL}
+    return selector.matches(labels)
+
+
+def cluster_labels(fleet: Fleet, places: Dimension, condition: Condition) -> Bools:
+    """Every selector must match one of the cluster's secrets, but any one is enough to exclude."""
+    combine = any if condition.negated else all
+
+    def matches(place: Place) -> bool:
+        if not fleet.sees_place(place):
+            # Left out either way, since even a negation would reveal something of its labels.
+            return condition.negated
+        return any(combine(_labels_match(labels, each) for each in condition.values) for labels in place.label_sets)
+
+    return places.where(matches)
