@@ -1,9 +1,11 @@
 import csv
 import io
 
+import jsonschema
 import pytest
 from drf_spectacular.validation import validate_schema
 
+from inventory.api.schema import array_of
 from inventory.query.answer import QUESTIONS
 from tests.support.manifests import application, resource, small_fleet
 
@@ -92,7 +94,8 @@ def test_the_schema_is_valid_and_has_every_list(api):
 )
 def test_rows_have_the_declared_keys_and_sort_by_each(api, path):
     columns = QUESTIONS[path].columns
-    assert {key: type(value) for key, value in api.results(path)[0].items()} == columns
+    assert list(api.results(path)[0]) == list(columns)
+    jsonschema.validate(api.results(path), array_of(columns))
     for key in (key for key, kind in columns.items() if kind in (str, int, bool)):
         values = api.column(key, path, ordering=f"-{key}")
         assert values == sorted(values, reverse=True)
