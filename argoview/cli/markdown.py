@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from decisions.impact.report import Reply
-from decisions.impact.summary import app_rows, precious_of, used_overrides, value_text, verdict
+from decisions.impact.summary import app_rows, data_at_stake, used_overrides, value_text, verdict
 from inventory.kube.objects import Object, text_at
 
 MAX_CHARACTERS = 60_000  # GitHub takes 65,536 in a comment
@@ -64,7 +64,7 @@ def _change(change: Object) -> list[str]:
         "**delete**" if is_deleted else change["action"],
         *(_code(change[key]) for key in ("app", "appset", "cluster")),
         *(str(change[key]) * is_deleted for key in ("resources", "left_behind")),
-        "<br>".join(filter(None, [*map(_prose, precious_of(change)), *fields, _prose(change["note"])])),
+        "<br>".join(filter(None, [*map(_prose, data_at_stake(change)), *fields, _prose(change["note"])])),
     ]
 
 

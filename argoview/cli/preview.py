@@ -13,10 +13,10 @@ from argoview.cli.manifests import as_request_text, read_manifest
 from argoview.cli.remote import Server, call, local_fleet
 from decisions.appset.generators.tree import terminals
 from decisions.impact import gate
-from decisions.impact.overlay import Removal, removals_between
+from decisions.impact.overlay import ObjectToRemove, removals_between
 from decisions.impact.rendering import add_manifests
 from decisions.impact.report import Reply
-from decisions.service.preview import Asker, preview_offline, repositories_for
+from decisions.service.preview import PreviewService, preview_offline, repositories_for
 from inventory.argocd.repositories import without_credentials
 from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import Object, list_at
@@ -30,7 +30,7 @@ Repos = Annotated[
     list[str] | None, typer.Option("--repo", metavar="URL=DIR", help="Read this folder, as it is, for that repository.")
 ]
 Gate = Annotated[FailOn | None, typer.Option(help="Exit with 3 on a deletion. An Argo CD error gives 1, an unknown 4.")]
-Output = Annotated[replies.Format, typer.Option("--output", "-o")]
+Output = Annotated[replies.ReplyFormat, typer.Option("--output", "-o")]
 _REPLY_KEYS = {"changes", "errors", "unknown", "warnings", "findings"}
 
 
@@ -40,7 +40,7 @@ def preview(
     render: Annotated[bool, typer.Option("--render", help="Also build each kustomize source.")] = False,
     repos: Repos = None,
     fail_on: Gate = None,
-    output: Output = replies.Format.table,
+    output: Output = replies.ReplyFormat.table,
     server: Server = "",
 ) -> None:
     """The Applications that an ApplicationSet would make."""
@@ -53,7 +53,7 @@ def preview(
         argo = ArgoSettings("", {}, {})
     else:
         result = (
-            Asker(local_fleet(), instance, folders).preview(manifest)
+            PreviewService(local_fleet(), instance, folders).preview(manifest)
             if instance
             else preview_offline(manifest, repositories)
         )
@@ -72,7 +72,7 @@ def whatif(
     ] = None,
     repos: Repos = None,
     fail_on: Gate = None,
-    output: Output = replies.Format.table,
+    output: Output = replies.ReplyFormat.table,
     server: Server = "",
 ) -> None:
     """What a change would create, alter and destroy. Nothing is applied or stored."""
@@ -84,7 +84,7 @@ def whatif(
         body = {"instance": instance, "manifest": as_request_text(manifest)}
         reply = _ask(server, "whatif/", body | {"remove": [each._asdict() for each in removals]})
     else:
-        reply = Asker(local_fleet(), instance, folders).what_if(manifest, removals).reply(instance)
+        reply = PreviewService(local_fleet(), instance, folders).what_if(manifest, removals).reply(instance)
     _finish(reply, output, fail_on)
 
 
@@ -104,11 +104,11 @@ def _folders(written: list[str] | None) -> dict[str, Path]:
     return folders
 
 
-def _removal(written: str) -> Removal:
+def _removal(written: str) -> ObjectToRemove:
     parts = written.split("/")
     if len(parts) not in (2, 3) or not all(parts):
         console.fail(f"--remove takes KIND/NAME or KIND/NAMESPACE/NAME, not `{written}`")
-    return Removal(parts[0], parts[1] if len(parts) == 3 else "", parts[-1])
+    return ObjectToRemove(parts[0], parts[1] if len(parts) == 3 else "", parts[-1])
 
 
 def _ask(server: str, path: str, body: dict[str, Any]) -> Reply:
@@ -125,7 +125,7 @@ def _ask(server: str, path: str, body: dict[str, Any]) -> Reply:
     return reply
 
 
-def _finish(reply: Reply, output: replies.Format, fail_on: FailOn | None) -> None:
+def _finish(reply: Reply, output: replies.ReplyFormat, fail_on: FailOn | None) -> None:
     replies.print_reply(reply, output)
     status, why = gate.exit_status(reply, fail_on is FailOn.delete)
     if status:

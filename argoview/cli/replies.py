@@ -13,19 +13,19 @@ from decisions.languages.templates.go.encoding import to_yaml
 from inventory.kube.objects import Object, dig, text_at
 
 
-class Format(StrEnum):
+class ReplyFormat(StrEnum):
     table = "table"
     markdown = "markdown"
     yaml = "yaml"
     json = "json"
 
 
-def print_reply(reply: Reply, output: Format) -> None:
-    if output is Format.json:
+def print_reply(reply: Reply, output: ReplyFormat) -> None:
+    if output is ReplyFormat.json:
         print(console.json_text(reply, indent=True))
-    elif output is Format.markdown:
+    elif output is ReplyFormat.markdown:
         sys.stdout.write(printable(as_markdown(reply)))
-    elif output is Format.yaml:
+    elif output is ReplyFormat.yaml:
         sys.stdout.write(printable("".join(f"---\n{to_yaml(each)}\n" for each in _documents(reply))))
     else:
         _print_tables(reply)

@@ -9,8 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from decisions.impact.manifest import Manifest
-from decisions.impact.overlay import Removal
-from decisions.service.preview import Asker, preview_for
+from decisions.impact.overlay import ObjectToRemove
+from decisions.service.preview import PreviewService, preview_for
 from inventory.api import schema
 from inventory.api.base import ApiView
 from inventory.query.caveats import instance_caveats
@@ -29,7 +29,7 @@ _REPORT = {
     "findings": schema.array_of(dict.fromkeys(("instance", "code", "severity", "object", "message", "fix"), str)),
 }
 _PREVIEW_FIELDS: dict[str, Any] = {"instance": str, "manifest": str}
-_REMOVAL_FIELDS: dict[str, type] = dict.fromkeys(Removal._fields, str)
+_REMOVAL_FIELDS: dict[str, type] = dict.fromkeys(ObjectToRemove._fields, str)
 
 
 def _fields(given: Any, types: dict[str, type], place: str = "the body") -> dict[str, Any]:
@@ -92,16 +92,17 @@ class WhatIfView(ApiView):
         body = _body(request, _PREVIEW_FIELDS | {"remove": list})
         if not body["instance"]:
             raise BadQuery("`instance` is required")
-        asker = Asker(fleet_of(request), body["instance"])
-        asker.require_all_clusters()
+        service = PreviewService(fleet_of(request), body["instance"])
+        service.require_all_clusters()
         if len(body["remove"]) > MAX_REMOVALS:
             raise BadQuery(f"`remove` has more than the limit of {MAX_REMOVALS:,} entries")
         removals = [
-            Removal(**_fields(each, _REMOVAL_FIELDS, f"`remove[{at}]`")) for at, each in enumerate(body["remove"])
+            ObjectToRemove(**_fields(each, _REMOVAL_FIELDS, f"`remove[{at}]`"))
+            for at, each in enumerate(body["remove"])
         ]
         if not all(each.kind and each.name for each in removals):
             raise BadQuery("each entry of `remove` needs `kind` and `name`")
-        return Response(asker.what_if(Manifest.read(body["manifest"]), removals).reply(asker.instance))
+        return Response(service.what_if(Manifest.read(body["manifest"]), removals).reply(service.instance))
 
 
 class ExplainFilters(Filters):
@@ -126,7 +127,7 @@ class ExplainView(ApiView):
         """Why an ApplicationSet gives a cluster an Application, or does not. `selected` is null if that is unknown."""
         fleet, criteria = fleet_of(request), ExplainFilters.criteria(params_of(request))
         only = next(iter(fleet.instances)) if len(fleet.instances) == 1 else ""
-        asker = Asker(fleet, criteria.one("instance", only) or criteria.required("instance"))
+        service = PreviewService(fleet, criteria.one("instance", only) or criteria.required("instance"))
         cluster = criteria.required("cluster")
-        [explanation] = asker.explain(asker.appset(criteria.required("appset")), [cluster])
+        [explanation] = service.explain(service.appset(criteria.required("appset")), [cluster])
         return Response(asdict(explanation) | {"warnings": instance_caveats(fleet, criteria.only(["instance"]))})

@@ -7,7 +7,7 @@ from decisions.appset.model import AppSet
 from decisions.appset.policy import is_rolling
 from decisions.appset.types.schema import APPLICATION_SPEC
 from decisions.appset.types.structs import Decoder
-from decisions.base.errors import ArgoError, Place, Unknown, place_text
+from decisions.base.errors import ArgoError, FieldPath, Unknown, path_text
 from decisions.languages import jq
 from decisions.languages.templates.go.values import deep_copy
 from inventory.argocd.settings import ArgoSettings
@@ -122,30 +122,30 @@ def _without_ignored(application: Object, rules: list[Object]) -> Object:
             steps = pointer.split("/")[1:]
             _remove(result, tuple(step.replace("~1", "/").replace("~0", "~") for step in steps))
         for expression in rule.get("jqPathExpressions", ()):
-            for place in sorted(set(jq.places(expression, result)), key=_deepest_and_last_first, reverse=True):
-                _remove(result, place)
+            for path in sorted(set(jq.paths(expression, result)), key=_deepest_and_last_first, reverse=True):
+                _remove(result, path)
     return _compared_part({"metadata": result.get("metadata", {}), "spec": _decoded(result.get("spec"))})
 
 
-def _deepest_and_last_first(place: Place) -> list[tuple[int, str]]:
-    return [(step, "") if isinstance(step, int) else (0, step) for step in place]
+def _deepest_and_last_first(path: FieldPath) -> list[tuple[int, str]]:
+    return [(step, "") if isinstance(step, int) else (0, step) for step in path]
 
 
-def _remove(value: Any, place: Place) -> None:
-    for depth, step in enumerate(place, 1):
+def _remove(value: Any, path: FieldPath) -> None:
+    for depth, step in enumerate(path, 1):
         if isinstance(value, list) and str(step).isdecimal() and len(str(step)) < 9 and int(step) < len(value):
             step = int(step)
         elif not isinstance(value, dict) or step not in value:
             return
-        value = value.pop(step) if depth == len(place) else value[step]
+        value = value.pop(step) if depth == len(path) else value[step]
 
 
-def _differences(old: Any, new: Any, place: Place) -> Iterator[Difference]:
+def _differences(old: Any, new: Any, path: FieldPath) -> Iterator[Difference]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in sorted(old.keys() | new.keys()):
-            yield from _differences(old.get(key), new.get(key), (*place, key))
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new) and place[-1] != "finalizers":
+            yield from _differences(old.get(key), new.get(key), (*path, key))
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new) and path[-1] != "finalizers":
         for index, pair in enumerate(zip(old, new, strict=True)):
-            yield from _differences(*pair, (*place, index))
+            yield from _differences(*pair, (*path, index))
     elif old != new or isinstance(old, bool) != isinstance(new, bool):
-        yield Difference(place_text(place), old, new)
+        yield Difference(path_text(path), old, new)

@@ -101,7 +101,7 @@ def _destination_fault(destination: Object, environment: Environment, generation
 def api_server_refusal(application: Object) -> ArgoError | None:
     """The controller does not check these; it finds out when it sends the Application."""
     name, annotations = object_name(application).name, annotations_of(application)
-    place = _NAME[:-1]
+    path = _NAME[:-1]
     if len(name) > 253 or not _OBJECT_NAME.fullmatch(name):
         return ArgoError(
             f"the API server refuses the name `{name[:300]}`: it takes up to 253 lower-case letters, digits, - and .",
@@ -109,10 +109,10 @@ def api_server_refusal(application: Object) -> ArgoError | None:
         )
     for key, value in labels_of(application).items():
         if not is_label_key(key) or not is_label_value(value):
-            return ArgoError(f"the API server refuses the label `{key}: {value[:100]}` of `{name}`", (*place, "labels"))
+            return ArgoError(f"the API server refuses the label `{key}: {value[:100]}` of `{name}`", (*path, "labels"))
     for key in annotations:
         if not is_label_key(key.lower()):
-            return ArgoError(f"the API server refuses the annotation `{key}` of `{name}`", (*place, "annotations"))
+            return ArgoError(f"the API server refuses the annotation `{key}` of `{name}`", (*path, "annotations"))
     if sum(len(key) + len(value.encode()) for key, value in annotations.items()) > _MAX_ANNOTATION_BYTES:
-        return ArgoError(f"the annotations of `{name}` are larger than 256 KiB", (*place, "annotations"))
+        return ArgoError(f"the annotations of `{name}` are larger than 256 KiB", (*path, "annotations"))
     return None

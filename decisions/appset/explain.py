@@ -30,13 +30,13 @@ _REASONS_SHOWN = 25
 
 
 @dataclass(frozen=True)
-class Explanation:
+class ClusterExplanation:
     selected: bool | None  # None where that is unknown
     reasons: list[str]
     apps: list[str]
 
 
-def explain(appset: AppSet, clusters: list[str], environment: Environment, now: datetime) -> list[Explanation]:
+def explain(appset: AppSet, clusters: list[str], environment: Environment, now: datetime) -> list[ClusterExplanation]:
     """A cluster is a name or a server URL, and need not be registered. The viewer must be allowed to get it."""
     guarded = not environment.access.all_clusters
     environment = replace(environment, access=replace(environment.access, all_clusters=True))
@@ -49,16 +49,16 @@ def explain(appset: AppSet, clusters: list[str], environment: Environment, now: 
             with generator_context(appset, environment) as context:
                 explanations.append(_Explainer(cluster, context, now, guarded).explain(result))
         except LimitExceeded as limit:
-            explanations.append(Explanation(None, [f"unknown: {limit}"], []))
+            explanations.append(ClusterExplanation(None, [f"unknown: {limit}"], []))
     return explanations
 
 
-def _of_halted(result: Evaluation, guarded: bool) -> Explanation:
+def _of_halted(result: Evaluation, guarded: bool) -> ClusterExplanation:
     """A cause can name any cluster, so it is kept from a viewer who may not see them all."""
     errors = result.generation.errors
     lead = "the ApplicationSet fails, so Argo CD changes none of its Applications" if errors else "unknown"
     causes = ["an admin can see the cause"] if guarded else map(str, errors or result.generation.unknown)
-    return Explanation(False if errors else None, [f"{lead}: {cause}" for cause in causes], [])
+    return ClusterExplanation(False if errors else None, [f"{lead}: {cause}" for cause in causes], [])
 
 
 class _Explainer:
@@ -75,7 +75,7 @@ class _Explainer:
         self._name = self._cluster.name if self._cluster else cluster
         self._spellings = {cluster, self._name, self._cluster.server if self._cluster else cluster} - {""}
 
-    def explain(self, result: Evaluation) -> Explanation:
+    def explain(self, result: Evaluation) -> ClusterExplanation:
         names = sorted({app.name for app in result.generation.apps if self._goes_here(app.application)})
         valid = [name for name in names if name in result.valid]
         reasons = [f"it gets the Application{'s' * (len(valid) > 1)} {listed(valid)}"] if valid else []
@@ -94,7 +94,7 @@ class _Explainer:
             reasons.append("the template's `destination` is fixed, and is another cluster")
         reasons = list(dict.fromkeys(reasons)) or ["the ApplicationSet has no generator that gives anything"]
         more = [f"and {len(reasons) - _REASONS_SHOWN} more"] if len(reasons) > _REASONS_SHOWN else []
-        return Explanation(bool(valid), reasons[:_REASONS_SHOWN] + more, valid)
+        return ClusterExplanation(bool(valid), reasons[:_REASONS_SHOWN] + more, valid)
 
     def _goes_here(self, application: Object) -> bool:
         if pulled_by := annotations_of(application).get(PULL_MODEL_ANNOTATION):

@@ -15,7 +15,7 @@ from decisions.appset.generators.lists import refusal, refused_values
 from decisions.appset.generators.tree import terminals
 from decisions.appset.policy import POLICY, POLICY_OVERRIDE
 from decisions.appset.sources import replicas_of, sources_of
-from decisions.base.errors import Place, place_text
+from decisions.base.errors import FieldPath, path_text
 from decisions.languages.templates.go.encoding import to_yaml
 from decisions.languages.templates.go.printing import text_of
 from decisions.languages.templates.go.values import deep_copy
@@ -35,7 +35,7 @@ _APP_FAILS = "The Application is created, but Argo CD cannot build its manifests
 @dataclass(frozen=True)
 class TemplateFinding:
     finding: Finding
-    place: Place = ()
+    path: FieldPath = ()
     fixed_spec: Object | None = None  # where the fix is mechanical
 
 
@@ -68,18 +68,18 @@ def _list_values(evaluation: Evaluation) -> Iterator[TemplateFinding]:
     if evaluation.appset.spec.get("goTemplate") or not evaluation.halted:
         return
     spec, faults = deep_copy(evaluation.appset.spec), []
-    for place, kind, generator in terminals(spec["generators"], ("spec", "generators")):
+    for path, kind, generator in terminals(spec["generators"], ("spec", "generators")):
         elements = list_at(generator, "elements") if kind == "list" else []
         for index, element in enumerate(elements):
             if isinstance(element, dict) and (refused := next(refused_values(element), None)):
                 elements[index] = _as_strings(element)
-                faults.append(((*place, "elements", index), refused[0], refusal(element, *refused), elements[index]))
+                faults.append(((*path, "elements", index), refused[0], refusal(element, *refused), elements[index]))
     if not faults:
         return
-    element_place, key, what, fixed = faults[0]
+    element_path, key, what, fixed = faults[0]
     more = f"; {len(faults)} elements have such a value" if len(faults) > 1 else ""
     message = (
-        f"In {place_text(element_place)}, {what}{more}. Without `goTemplate`, an element takes only strings and one "
+        f"In {path_text(element_path)}, {what}{more}. Without `goTemplate`, an element takes only strings and one "
         "`values` map of strings. Argo CD reports an error and changes none of the ApplicationSet's Applications."
     )
     fix = (
@@ -88,7 +88,7 @@ def _list_values(evaluation: Evaluation) -> Iterator[TemplateFinding]:
         "# Or set `goTemplate: true`, and start every tag with a dot, as in {{.env}}."
     )
     finding = Finding("list-value-not-string", evaluation.appset.subject, message, fix)
-    yield TemplateFinding(finding, (*element_place, *key), spec)
+    yield TemplateFinding(finding, (*element_path, *key), spec)
 
 
 def _duplicates(evaluation: Evaluation) -> Iterator[TemplateFinding]:
@@ -181,13 +181,13 @@ def replica_targets(
         yield no_target_finding(evaluation.appset.subject, apps, target, workloads)
 
 
-def _strings(value: Any, place: Place) -> Iterator[tuple[Place, str]]:
+def _strings(value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
     if isinstance(value, str):
-        yield place, value
+        yield path, value
     elif isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _strings(key, (*place, key))
-            yield from _strings(item, (*place, key))
+            yield from _strings(key, (*path, key))
+            yield from _strings(item, (*path, key))
 
 
 def _unresolved(evaluation: Evaluation) -> Iterator[TemplateFinding]:
@@ -196,8 +196,8 @@ def _unresolved(evaluation: Evaluation) -> Iterator[TemplateFinding]:
     apps = [app for app in evaluation.generation.apps if mark.encode() in orjson.dumps(app.application)]
     for app in apps[:100]:
         left = {
-            tag: place
-            for place, text in _strings(app.application, ())
+            tag: path
+            for path, text in _strings(app.application, ())
             for tag in ([mark] * (mark in text) if mark == _NO_VALUE else _TAG.findall(text))
         }
         if left:
@@ -206,10 +206,10 @@ def _unresolved(evaluation: Evaluation) -> Iterator[TemplateFinding]:
 
 
 def _unresolved_finding(
-    evaluation: Evaluation, apps: list[Generated], app: Generated, left: dict[str, Place]
+    evaluation: Evaluation, apps: list[Generated], app: Generated, left: dict[str, FieldPath]
 ) -> TemplateFinding:
     spec = evaluation.appset.spec
-    tag, place = next(iter(left.items()))
+    tag, path = next(iter(left.items()))
     keys = sorted(flatten(app.params) if spec.get("goTemplate") else app.params)
     named = ", ".join(f"`{key}`" for key in keys[:_KEYS_NAMED]) + ", ..." * (len(keys) > _KEYS_NAMED)
     effect = "Argo CD reports no error and uses the text as it stands."
@@ -228,13 +228,13 @@ def _unresolved_finding(
     finding = Finding(
         "template-unresolved",
         evaluation.appset.subject,
-        f"{listed(left)} survives rendering, first in `{place_text(place)}`, in {listed(each.name for each in apps)}. "
+        f"{listed(left)} survives rendering, first in `{path_text(path)}`, in {listed(each.name for each in apps)}. "
         f"{effect} The keys that exist: {named or 'none'}.",
         fix,
         guarded_message=f"A tag or `{_NO_VALUE}` survives rendering. {effect}",
         guarded_fix="Use a key that the generators give.",
     )
-    return TemplateFinding(finding, ("spec", "template", *place), fixed_spec)
+    return TemplateFinding(finding, ("spec", "template", *path), fixed_spec)
 
 
 def policy_findings(evaluation: Evaluation) -> Iterator[TemplateFinding]:

@@ -19,9 +19,9 @@ from decisions.languages.templates.go.values import weigh
 from decisions.languages.templates.renderer import Params, Renderer
 from inventory.kube.objects import Object
 
-_TEMPLATE_PLACE = ("spec", "template")
+_TEMPLATE_PATH = ("spec", "template")
 _CHANGES_PARAMS = re.compile(r"[\s({|](?:set|unset|merge|mergeOverwrite|mustMerge|mustMergeOverwrite)\s")
-_PATCH_PLACE = ("spec", "templatePatch")
+_PATCH_PATH = ("spec", "templatePatch")
 
 
 class Generated(NamedTuple):
@@ -92,7 +92,7 @@ def destinations(appset: AppSet, environment: Environment) -> list[Object]:
                     rendered = _render(appset, template, rows, context.renderer)
                     found += (each.application["spec"]["destination"] for each in rendered)
                 else:
-                    fill = compile_template(template["spec"]["destination"], DESTINATION, _TEMPLATE_PLACE)
+                    fill = compile_template(template["spec"]["destination"], DESTINATION, _TEMPLATE_PATH)
                     found += (fill(context.renderer, row) for row in rows)
         return found
 
@@ -124,9 +124,9 @@ def _filled_from(own: Any, base: Any) -> Any:
 
 
 def _render(appset: AppSet, template: Object, rows: list[Params], renderer: Renderer) -> Iterator[Generated]:
-    fill = compile_template(template, TEMPLATE, _TEMPLATE_PLACE)
+    fill = compile_template(template, TEMPLATE, _TEMPLATE_PATH)
     patch = appset.spec.get("templatePatch")
-    fill_patch = compile_template(patch, STRING, _PATCH_PLACE)
+    fill_patch = compile_template(patch, STRING, _PATCH_PATH)
     preserves = appset.spec.get("syncPolicy", {}).get("preserveResourcesOnDeletion")
     size = weigh(template)
     if any(rows):
@@ -142,7 +142,7 @@ def _render(appset: AppSet, template: Object, rows: list[Params], renderer: Rend
             if patch is not None:
                 text = fill_patch(renderer, params)
                 renderer.budget.spend(len(text) // 8)
-                with within(*_PATCH_PLACE):
+                with within(*_PATCH_PATH):
                     body = apply_template_patch(body, text, renderer.budget)
         except ArgoError as error:
             if len(rows) > 1:

@@ -4,7 +4,7 @@ from typing import Any
 
 from decisions.appset.types.schema import APPLICATION
 from decisions.appset.types.structs import JSON, Decoder, Struct, Type, describe
-from decisions.base.errors import ArgoError, Place, Unknown, place_text
+from decisions.base.errors import ArgoError, FieldPath, Unknown, path_text
 from decisions.base.limits import Budget
 from decisions.languages.templates.go.encoding import from_json, read_first_document
 from decisions.languages.templates.go.values import weigh
@@ -26,17 +26,17 @@ def apply_template_patch(application: Object, text: str, budget: Budget) -> Obje
         Decoder(any_case=True).decode(patch, APPLICATION)
         patched: Object = Decoder(any_case=True).decode(_merged(application, patch, APPLICATION, ()), APPLICATION)
     except ArgoError as error:
-        raise ArgoError(f"in the rendered patch, `{place_text(error.place)}` {error.reason}") from None
+        raise ArgoError(f"in the rendered patch, `{path_text(error.path)}` {error.reason}") from None
     patched["spec"]["project"] = application["spec"]["project"]
     if isinstance(patched.get("operation"), dict):
         patched["operation"] = {"initiatedBy": {}, "retry": {}, **patched["operation"]}
     return patched
 
 
-def _merged(original: Object, patch: Object, type_: Type, place: Place) -> Object:
+def _merged(original: Object, patch: Object, type_: Type, path: FieldPath) -> Object:
     if _DIRECTIVE in patch:
         if patch[_DIRECTIVE] not in ("replace", "delete"):
-            raise ArgoError("must be `replace` or `delete`", (*place, _DIRECTIVE))
+            raise ArgoError("must be `replace` or `delete`", (*path, _DIRECTIVE))
         return {key: item for key, item in patch.items() if key != _DIRECTIVE and patch[_DIRECTIVE] == "replace"}
     result = dict(original)
     for key, incoming in patch.items():
@@ -53,13 +53,13 @@ def _merged(original: Object, patch: Object, type_: Type, place: Place) -> Objec
         elif not isinstance(type_, Struct):
             raise ArgoError(
                 "is a map or list that the template sets too, and Argo CD cannot merge inside `valuesObject`",
-                (*place, key),
+                (*path, key),
             )
         elif isinstance(incoming, dict):
             inner = type_.fields[key].type if key in type_.fields else JSON
-            result[key] = _merged(result[key], incoming, inner, (*place, key))
+            result[key] = _merged(result[key], incoming, inner, (*path, key))
         else:
-            result[key] = _united(result[key], incoming) if (*place, key) == ("metadata", "finalizers") else incoming
+            result[key] = _united(result[key], incoming) if (*path, key) == ("metadata", "finalizers") else incoming
     return result
 
 

@@ -3,30 +3,30 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-Place = tuple[str | int, ...]  # keys and indexes, from the object's root
+FieldPath = tuple[str | int, ...]  # keys and indexes, from the object's root
 
 
-def place_text(place: Place) -> str:
-    text = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place)
+def path_text(path: FieldPath) -> str:
+    text = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
     return text.removeprefix(".")
 
 
-class NoAnswer(Exception):
-    def __init__(self, reason: str, place: Place = (), line: int = 0) -> None:
+class EvaluationStopped(Exception):
+    def __init__(self, reason: str, path: FieldPath = (), line: int = 0) -> None:
         super().__init__(reason)
         self.reason = reason
-        self.place = place
-        self.line = line  # within the string at `place`, from 1; 0 if that is not known
+        self.path = path
+        self.line = line  # within the string at `path`, from 1; 0 if that is not known
 
     def __str__(self) -> str:
-        return f"{place_text(self.place)}: {self.reason}" if self.place else self.reason
+        return f"{path_text(self.path)}: {self.reason}" if self.path else self.reason
 
 
-class ArgoError(NoAnswer):
+class ArgoError(EvaluationStopped):
     """Argo CD would report an error here."""
 
 
-class Unknown(NoAnswer):
+class Unknown(EvaluationStopped):
     """Argo CD would have an answer, but argoview cannot tell which."""
 
 
@@ -36,9 +36,9 @@ class LimitExceeded(Unknown):
 
 @contextmanager
 def within(*steps: str | int) -> Iterator[None]:
-    """Prefix the place of whatever goes wrong inside."""
+    """Prefix the path of whatever goes wrong inside."""
     try:
         yield
-    except NoAnswer as problem:
-        problem.place = (*steps, *problem.place)
+    except EvaluationStopped as problem:
+        problem.path = (*steps, *problem.path)
         raise

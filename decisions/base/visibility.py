@@ -12,7 +12,7 @@ def _everything(*_: object) -> bool:
 
 
 @dataclass(frozen=True)
-class Access:
+class Visibility:
     all_clusters: bool = True
     cluster: Callable[[RegisteredCluster], bool] = _everything
     project: Callable[[str], bool] = _everything

@@ -7,7 +7,7 @@ from inventory.argocd.finding import Finding
 from inventory.kube.objects import Object
 
 
-class Link(StrEnum):
+class ChainLink(StrEnum):
     CLUSTER_SET = "set"
     BINDING = "binding"
     PLACEMENT = "placement"
@@ -19,6 +19,6 @@ class Link(StrEnum):
 @dataclass(frozen=True)
 class Diagnosis:
     finding: Finding
-    link: Link
+    link: ChainLink
     # Where the fix is mechanical: the objects that, laid over the snapshot, apply it.
     repaired: list[Object] = field(default_factory=list)

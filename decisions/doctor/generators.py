@@ -18,7 +18,7 @@ from decisions.appset.generators.decision_resources import (
     served_versions,
 )
 from decisions.doctor import fixes
-from decisions.doctor.diagnosis import Diagnosis, Link
+from decisions.doctor.diagnosis import ChainLink, Diagnosis
 from decisions.doctor.permissions import STOCK_ACCOUNT, ControllerRights
 from decisions.ocm.hub import Hub, placement_of
 from inventory.argocd.finding import Finding, Subject
@@ -117,7 +117,7 @@ class GeneratorCheck:
             yield split
 
     def _diagnosis(
-        self, code: str, link: Link, message: str, fix: str, repaired: Iterable[Object] = (), **guarded: str
+        self, code: str, link: ChainLink, message: str, fix: str, repaired: Iterable[Object] = (), **guarded: str
     ) -> Diagnosis:
         subject = Subject(APPLICATION_SET.kind, *object_name(self.appset))
         return Diagnosis(Finding(code, subject, message, fix, **guarded), link, list(repaired))
@@ -134,7 +134,7 @@ class GeneratorCheck:
     def _with_config_map(self, code: str, message: str, is_sure: bool = True, **changes: str) -> Diagnosis:
         corrected = [fixes.config_map(self.config_map, replace(self.duck, **{"kind": self.result.plural, **changes}))]
         fix = fixes.as_yaml(corrected, "" if is_sure else "check these values against the resource that you mean")
-        return self._diagnosis(code, Link.GENERATOR, message, fix, corrected if is_sure else [])
+        return self._diagnosis(code, ChainLink.GENERATOR, message, fix, corrected if is_sure else [])
 
     def _dropped(self, what: str) -> str:
         """What Argo CD does where the generator quietly yields less."""
@@ -152,7 +152,7 @@ class GeneratorCheck:
         cause = "has a `config` that is not JSON, which fails every decision generator"
         return self._diagnosis(
             "appset-error",
-            Link.SECRET,
+            ChainLink.SECRET,
             f"Cluster secret {listed(names)} {cause}. {FROZEN}.",
             fixes.kubectl("-n", self.snapshot.namespace, "edit", "secret", *names),
             guarded_message=f"A cluster secret {cause}. {FROZEN}.",
@@ -166,7 +166,9 @@ class GeneratorCheck:
         )
         is_ocm = bool(self.placements)
         fix = fixes.as_yaml(objects, "" if is_ocm else "these values are OCM's; change them for another resource")
-        return self._diagnosis("decision-configmap-missing", Link.GENERATOR, message, fix, objects if is_ocm else [])
+        return self._diagnosis(
+            "decision-configmap-missing", ChainLink.GENERATOR, message, fix, objects if is_ocm else []
+        )
 
     def _kind_not_resource(self) -> Diagnosis:
         duck, plural, name = self.duck, self.result.plural, self.config_map.name
@@ -207,7 +209,7 @@ class GeneratorCheck:
             comment="install the CRD, or name one of these in the ConfigMap",
         )
         message = f"The API version {cause}: its CRD is not installed, or not in that version. {FROZEN}."
-        return self._diagnosis(code, Link.DECISION, message, fix)
+        return self._diagnosis(code, ChainLink.DECISION, message, fix)
 
     def _edit_appset(self, comment: str) -> str:
         namespace, name = object_name(self.appset)
@@ -216,7 +218,7 @@ class GeneratorCheck:
     def _bad_selection(self) -> Diagnosis:
         cause = self.result.faults[Fault.BAD_SELECTION]
         fix = self._edit_appset("give clusterDecisionResource either a name or a valid, non-empty labelSelector")
-        return self._diagnosis("decision-resource-missing", Link.GENERATOR, f"T{cause[1:]}. {FROZEN}.", fix)
+        return self._diagnosis("decision-resource-missing", ChainLink.GENERATOR, f"T{cause[1:]}. {FROZEN}.", fix)
 
     @cached_property
     def is_forbidden(self) -> bool:
@@ -234,7 +236,7 @@ class GeneratorCheck:
         message = (
             f"No role{self._among} lets service account `{account}` list `{plural}.{group}` in `{namespace}`. {FROZEN}."
         )
-        return self._diagnosis("decision-forbidden", Link.GENERATOR, message, fixes.as_yaml(objects), objects)
+        return self._diagnosis("decision-forbidden", ChainLink.GENERATOR, message, fixes.as_yaml(objects), objects)
 
     def _misplaced(self) -> Diagnosis | None:
         kind, namespace = self.result.kind, self.snapshot.namespace
@@ -260,7 +262,7 @@ class GeneratorCheck:
         rest = f"but Argo CD reads decisions only in its own namespace, `{namespace}`. {FROZEN}."
         return self._diagnosis(
             "decision-namespace",
-            Link.DECISION,
+            ChainLink.DECISION,
             f"{kind.kind} {listed(object_name(each).name for each in found)} {where}, {rest}",
             fix,
             repaired,
@@ -278,7 +280,7 @@ class GeneratorCheck:
         named = ObjectName(namespace, text_at(self.generator, "name"))
         if self.result.kind == ocm.PLACEMENT_DECISION and named in self.hub.real.objects:
             fix = self._by_label(named.name, "the name is a Placement's; its decisions have other names")
-        return self._diagnosis("decision-resource-missing", Link.DECISION, message, fix)
+        return self._diagnosis("decision-resource-missing", ChainLink.DECISION, message, fix)
 
     def _by_label(self, placement: str, comment: str) -> str:
         spec = {key: value for key, value in self.generator.items() if key not in ("name", "template")}
@@ -304,7 +306,7 @@ class GeneratorCheck:
         if Fault.NO_LIST not in self.result.faults:
             obj = next(o for o in objects if any(not isinstance(e, dict) for e in list_at(o, "status", list_key)))
             message = f"An entry of `status.{list_key}` in `{object_name(obj).name}` is null or not a map. {PANICS}."
-            return self._diagnosis(code, Link.DECISION, message, self._inspect(obj, "each entry must be a map"))
+            return self._diagnosis(code, ChainLink.DECISION, message, self._inspect(obj, "each entry must be a map"))
         obj = next(
             o for o in objects if o.get("status") not in (None, {}) and not isinstance(dig(o, "status", list_key), list)
         )
@@ -314,7 +316,7 @@ class GeneratorCheck:
         lists = [key for key, value in status.items() if isinstance(value, list) and key != "conditions"]
         if not lists or self._entries(list_key):
             fix = self._inspect(obj, f"its controller must write a list, even an empty one, at status.{list_key}")
-            return self._diagnosis(code, Link.DECISION, message, fix)
+            return self._diagnosis(code, ChainLink.DECISION, message, fix)
         meant = _likeliest(list_key, [key for key in lists if self._keys_naming_clusters(key)] or lists)
         return self._with_config_map(
             code, message, list_key=meant, match_key=self._meant_match_key(meant) or self.duck.match_key
@@ -339,7 +341,7 @@ class GeneratorCheck:
                 f"`{duck.match_key}`{has}. {self._dropped('the Applications of those entries')}."
             )
             fix = self._inspect(lacking[0].source, f"its controller must set {duck.match_key} in every entry")
-            return self._diagnosis(code, Link.DECISION, message, fix)
+            return self._diagnosis(code, ChainLink.DECISION, message, fix)
         cause = (
             f"No entry of `status.{duck.list_key}` has a value for the `matchKey`, `{duck.match_key}`"
             if duck.match_key
@@ -363,7 +365,7 @@ class GeneratorCheck:
                 "-n", namespace, "describe", fixes.resource_of(ocm.PLACEMENT), placement, comment=comment
             )
         message = f"{cause}. {self._dropped('every Application that this generator made')}."
-        return self._diagnosis("decision-empty", Link.DECISION, message, fix)
+        return self._diagnosis("decision-empty", ChainLink.DECISION, message, fix)
 
     def _unregistered(self, names: list[str]) -> Diagnosis:
         def server_of(name: str) -> str:
@@ -376,7 +378,7 @@ class GeneratorCheck:
         effect = f"so it gets no Application. {self._dropped('any Application that it had there')}."
         return self._diagnosis(
             "decision-cluster-unknown",
-            Link.SECRET,
+            ChainLink.SECRET,
             f"No cluster secret{self._among} has the `name` of decided cluster {listed(names)}, {effect}",
             fixes.as_yaml(
                 secrets, "fill in the credentials, or register it with `argocd cluster add CONTEXT --name NAME`"
@@ -395,4 +397,4 @@ class GeneratorCheck:
             f"PlacementDecisions. {self._dropped('the Application of a cluster that moves to another of them')}."
         )
         fix = self._by_label(self.placements[0].name, "read them all")
-        return self._diagnosis("decision-split", Link.GENERATOR, message, fix)
+        return self._diagnosis("decision-split", ChainLink.GENERATOR, message, fix)

@@ -2,7 +2,7 @@
 
 from decisions import ocm
 from decisions.doctor import fixes
-from decisions.doctor.diagnosis import Diagnosis, Link
+from decisions.doctor.diagnosis import ChainLink, Diagnosis
 from decisions.ocm.engine import Scheduling
 from decisions.ocm.filters import covers
 from inventory.argocd.finding import Finding, Subject
@@ -36,11 +36,11 @@ def _refused_cel(scheduling: Scheduling) -> str:
 def _misconfigured(scheduling: Scheduling) -> Diagnosis | None:
     namespace, name = scheduling.name
     problem = scheduling.misconfigured or scheduling.invalid_group
-    target, link = ["-n", namespace, "edit", fixes.resource_of(ocm.PLACEMENT), name], Link.PLACEMENT
+    target, link = ["-n", namespace, "edit", fixes.resource_of(ocm.PLACEMENT), name], ChainLink.PLACEMENT
     if scheduling.stuck:
         message = f"{scheduling.stuck}. OCM leaves its decisions as they are, so its Applications follow no change."
         if broken_set := scheduling.hub.first_invalid_set(scheduling.placement):
-            target, link = ["edit", fixes.resource_of(ocm.CLUSTER_SET), broken_set], Link.CLUSTER_SET
+            target, link = ["edit", fixes.resource_of(ocm.CLUSTER_SET), broken_set], ChainLink.CLUSTER_SET
     elif scheduling.misconfigured:
         message = f"{problem}. {_EMPTIED}."
     elif problem:
@@ -52,7 +52,7 @@ def _misconfigured(scheduling: Scheduling) -> Diagnosis | None:
         message = f"OCM cannot compile a CEL expression ({refusal}). {_EMPTIED}."
     else:
         return None
-    fix = fixes.kubectl(*target, comment=f"correct {problem.path}" if problem and link is Link.PLACEMENT else "")
+    fix = fixes.kubectl(*target, comment=f"correct {problem.path}" if problem and link is ChainLink.PLACEMENT else "")
     return Diagnosis(_finding("placement-misconfigured", scheduling, message, fix), link)
 
 
@@ -97,7 +97,7 @@ def _unbound(scheduling: Scheduling) -> Diagnosis | None:
         "" if is_mechanical or not existing else f"or use another of the sets that exist: {', '.join(existing[:20])}"
     )
     finding = _finding("clusterset-unbound", scheduling, f"{cause}. {effect}.", fixes.as_yaml(objects, comment))
-    return Diagnosis(finding, Link.CLUSTER_SET if absent else Link.BINDING, objects if is_mechanical else [])
+    return Diagnosis(finding, ChainLink.CLUSTER_SET if absent else ChainLink.BINDING, objects if is_mechanical else [])
 
 
 def diagnose_outage(scheduling: Scheduling) -> Diagnosis | None:
@@ -115,4 +115,4 @@ def diagnose_outage(scheduling: Scheduling) -> Diagnosis | None:
         "cluster as soon as it loses contact with it. Argo CD then deletes that cluster's Applications."
     )
     fix = fixes.tolerate(scheduling.placement, missing)
-    return Diagnosis(_finding("placement-no-outage-toleration", scheduling, message, fix), Link.PLACEMENT)
+    return Diagnosis(_finding("placement-no-outage-toleration", scheduling, message, fix), ChainLink.PLACEMENT)

@@ -127,7 +127,7 @@ class _Clone:
         def load(path: str) -> bytes:
             if path not in contents:
                 contents.clear()
-                contents.update(self._read(_namesakes(tree, path), blobs))
+                contents.update(self._read(_files_to_read_ahead(tree, path), blobs))
             return contents[path]
 
         tree = Tree({}, load)
@@ -155,7 +155,7 @@ class _Clone:
         return contents
 
 
-def _namesakes(tree: Tree, path: str) -> list[str]:
+def _files_to_read_ahead(tree: Tree, path: str) -> list[str]:
     """The file, and the next ones of its type: they will be asked for, and a process for each would be slow."""
     paths, size, suffix = [path], 0, path[path.rfind(".") :]
     for other, length in tree.files.items():

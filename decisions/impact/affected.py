@@ -83,7 +83,7 @@ def readers_of_repositories(snapshot: Snapshot, urls: Iterable[str]) -> list[Obj
     ]
 
 
-class Reach:
+class AffectedAppSets:
     def __init__(self, before: Environment, after: Environment, live: LiveApplications) -> None:
         self._before, self._after, self._live = before.snapshot, after.snapshot, live
         self._environment = after

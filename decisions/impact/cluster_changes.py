@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from decisions import ocm
 from decisions.base.snapshot import Snapshot
-from decisions.impact.overlay import Removal
+from decisions.impact.overlay import ObjectToRemove
 from inventory.kube.objects import SECRET, Object, labels_of, list_at, map_at, object_name
 from inventory.query.filters import BadQuery
 
@@ -38,7 +38,7 @@ class ClusterObjects:
 @dataclass(frozen=True)
 class ClusterChange:
     objects: list[Object] = field(default_factory=list)
-    removals: list[Removal] = field(default_factory=list)
+    removals: list[ObjectToRemove] = field(default_factory=list)
 
 
 def cluster_change(cluster: ClusterObjects, action: str, value: str, target: str) -> ClusterChange:
@@ -52,7 +52,7 @@ def cluster_change(cluster: ClusterObjects, action: str, value: str, target: str
     if not secrets and not managed:
         raise BadQuery("the cluster has no such object to change")
     if action == "remove":
-        return ClusterChange(removals=[Removal(obj["kind"], *object_name(obj)) for obj in (*secrets, *managed)])
+        return ClusterChange(removals=[ObjectToRemove(obj["kind"], *object_name(obj)) for obj in (*secrets, *managed)])
     if action == "rename":
         if not value:
             raise BadQuery("give the cluster's new name")

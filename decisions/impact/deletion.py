@@ -22,7 +22,7 @@ from inventory.kube.objects import (
 _BACKGROUND = RESOURCES_FINALIZER + "/background"
 _CASCADING = {RESOURCES_FINALIZER, RESOURCES_FINALIZER + "/foreground", _BACKGROUND}
 _CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
-_PRECIOUS = (GroupKind("", "Namespace"), GroupKind("", "PersistentVolumeClaim"), GroupKind("", "PersistentVolume"))
+_HOLD_DATA = (GroupKind("", "Namespace"), GroupKind("", "PersistentVolumeClaim"), GroupKind("", "PersistentVolume"))
 
 
 def _kind(resource: Object) -> GroupKind:
@@ -59,7 +59,7 @@ def removal_of_appset(
     return [Change(name, "delete", app, app, notes=[note]) for app in apps]
 
 
-def _why_spared(application: Object, has_lost_cluster: bool) -> str:
+def _why_resources_stay(application: Object, has_lost_cluster: bool) -> str:
     if _CASCADING.isdisjoint(_finalizers(application)):
         return "It has no resources finalizer, so its resources keep running."
     if has_lost_cluster:
@@ -84,9 +84,11 @@ class Cascade:
         followers: dict[ObjectName, Change] = {}
         while wave:
             resources = self.live.resources(change.name for change in wave if change.live)
-            doomed = [(change, each) for change in wave for each in self._weigh(change, resources.get(change.name, []))]
+            destroyed = [
+                (change, each) for change in wave for each in self._count_losses(change, resources.get(change.name, []))
+            ]
             wave = []
-            for child in self._children(doomed):
+            for child in self._children(destroyed):
                 if child.name not in deleted:
                     followers[child.name] = child
                     if child.action == "delete":
@@ -96,18 +98,20 @@ class Cascade:
         remaining = [each for each in changes if each.action in ("delete", "create") or each.name not in followers]
         return remaining + list(followers.values())
 
-    def _weigh(self, change: Change, resources: list[Object]) -> list[Object]:
+    def _count_losses(self, change: Change, resources: list[Object]) -> list[Object]:
         """The resources that are destroyed."""
         if change.live is None:
             return []
         resources = [each for each in resources if (_kind(each), _name(each)) != (APPLICATION, change.name)]
         # Where the registered clusters are not all known, assume the worse.
         is_lost = cluster_of(change.live, self.snapshot.clusters) is None and SECRET not in self.snapshot.unreadable
-        spared = _why_spared(change.live, is_lost and change.name not in self.racing)
-        doomed = [] if spared else [each for each in resources if _kind(each) != _CRD]
-        change.resources, change.left_behind = len(doomed), len(resources) - len(doomed)
-        precious = sorted((_PRECIOUS.index(_kind(each)), _name(each)) for each in doomed if _kind(each) in _PRECIOUS)
-        change.precious = [{"kind": _PRECIOUS[at].kind, **name._asdict()} for at, name in precious]
+        spared = _why_resources_stay(change.live, is_lost and change.name not in self.racing)
+        destroyed = [] if spared else [each for each in resources if _kind(each) != _CRD]
+        change.resources, change.left_behind = len(destroyed), len(resources) - len(destroyed)
+        precious = sorted(
+            (_HOLD_DATA.index(_kind(each)), _name(each)) for each in destroyed if _kind(each) in _HOLD_DATA
+        )
+        change.precious = [{"kind": _HOLD_DATA[at].kind, **name._asdict()} for at, name in precious]
         if spared:
             change.notes.append(spared)
         elif is_lost:
@@ -116,11 +120,11 @@ class Cascade:
             change.notes.append("It lists no resources, but its finalizer destroys any that it has.")
         elif change.left_behind:
             change.notes.append("Its CustomResourceDefinitions stay.")
-        return doomed
+        return destroyed
 
-    def _children(self, doomed: list[tuple[Change, Object]]) -> list[Change]:
-        apps = {_name(each): parent for parent, each in doomed if _kind(each) == APPLICATION}
-        appsets = {_name(each): parent for parent, each in doomed if _kind(each) == APPLICATION_SET}
+    def _children(self, destroyed: list[tuple[Change, Object]]) -> list[Change]:
+        apps = {_name(each): parent for parent, each in destroyed if _kind(each) == APPLICATION}
+        appsets = {_name(each): parent for parent, each in destroyed if _kind(each) == APPLICATION_SET}
         found, owned = self.live.get(apps), self.live.owned_by(appsets)
         children = []
         for kind, parents in ((APPLICATION, apps), (APPLICATION_SET, appsets)):

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from decisions.base.errors import Place
+from decisions.base.errors import FieldPath
 from decisions.base.limits import MAX_MANIFEST_BYTES
 from inventory.formats.documents import InputError
 from inventory.formats.text import CleanText
@@ -67,13 +67,13 @@ class Manifest:
                 continue  # JSON lines, for one
         return found
 
-    def line_of(self, obj: Object, place: Place, line_within: int = 0) -> int | None:
+    def line_of(self, obj: Object, path: FieldPath, line_within: int = 0) -> int | None:
         """The line of the field, or of the nearest one above it that is written."""
         node = self._nodes.get((self.source_of(obj), *_key(obj)))
         if node is None:
             return None
         line: int = node.start_mark.line + 1
-        for step in place:
+        for step in path:
             start, node = _child(node, step)
             if node is None:
                 return line

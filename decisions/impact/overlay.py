@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from decisions.appset.generators.decision_resources import DuckType
 from decisions.base.snapshot import LiveApplications, Snapshot
-from decisions.base.visibility import Access
+from decisions.base.visibility import Visibility
 from decisions.sync import kinds as decision_kinds
 from decisions.sync.trim import trim_decision_resource
 from inventory.argocd.settings import PARAMS_CONFIG_MAP, SETTINGS_CONFIG_MAP
@@ -39,7 +39,7 @@ _KINDS = {**sync_kinds.KINDS, **{kind.group_kind: kind for kind in decision_kind
 _CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
 
 
-class Removal(NamedTuple):
+class ObjectToRemove(NamedTuple):
     kind: str  # as kubectl takes it: any letter case, singular or plural, with or without the group
     namespace: str
     name: str
@@ -72,9 +72,9 @@ def offline_snapshot(objects: list[Located]) -> Snapshot:
 def lay_over(
     snapshot: Snapshot,
     objects: list[Located],
-    removals: Iterable[Removal],
+    removals: Iterable[ObjectToRemove],
     live: LiveApplications | None,
-    access: Access,
+    access: Visibility,
 ) -> Overlay:
     """Raises InputError for a malformed object, and for the removal of one that is not there."""
     result = Overlay(snapshot)
@@ -117,12 +117,12 @@ def lay_over(
     return result
 
 
-def removals_between(before: list[Located], after: list[Located]) -> list[Removal]:
+def removals_between(before: list[Located], after: list[Located]) -> list[ObjectToRemove]:
     """The objects that one set of files has and the other lacks, of the kinds that ApplicationSets depend on."""
 
-    def key(obj: Object) -> Removal:
+    def key(obj: Object) -> ObjectToRemove:
         kind = group_kind(obj)
-        return Removal(f"{kind.kind}.{kind.group}".rstrip("."), *object_name(obj))
+        return ObjectToRemove(f"{kind.kind}.{kind.group}".rstrip("."), *object_name(obj))
 
     def is_kept(obj: Object) -> bool:
         kind = _KINDS.get(group_kind(obj))
@@ -182,7 +182,7 @@ def _trimmed(kind: Kind, obj: Object, snapshot: Snapshot) -> Object | None:
 
 
 def _removed(
-    snapshot: Snapshot, removal: Removal, live: LiveApplications | None, access: Access
+    snapshot: Snapshot, removal: ObjectToRemove, live: LiveApplications | None, access: Visibility
 ) -> tuple[GroupKind, ObjectName]:
     word, _, group = removal.kind.lower().partition(".")
     kinds = [
@@ -205,7 +205,7 @@ def _removed(
     raise InputError(f"cannot remove {removal}: the instance has no such object{hint}")
 
 
-def _is_visible(kind: GroupKind, obj: Object, access: Access) -> bool:
+def _is_visible(kind: GroupKind, obj: Object, access: Visibility) -> bool:
     if kind == APP_PROJECT:
         return access.project(object_name(obj).name)
     return access.appset(obj) if kind == APPLICATION_SET else kind != APPLICATION or access.application(obj)

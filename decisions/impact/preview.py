@@ -14,7 +14,7 @@ from decisions.appset.reconcile import LiveState, Reconciler, due_for_deletion
 from decisions.appset.sources import replicas_of
 from decisions.base.errors import ArgoError, LimitExceeded
 from decisions.base.snapshot import LiveApplications
-from decisions.base.visibility import Access
+from decisions.base.visibility import Visibility
 from decisions.doctor import Examination
 from decisions.impact.changes import Change
 from decisions.impact.gate import NO_INSTANCE, OTHERS_DELETED, OTHERS_UNKNOWN
@@ -39,7 +39,7 @@ class Preview:
 
     def add_finding(self, appset: ObjectName, found: TemplateFinding) -> None:
         self.report.findings.append(found.finding)
-        self.report.mark(appset, found.finding.severity, f"{found.finding.code}: {found.finding.message}", found.place)
+        self.report.mark(appset, found.finding.severity, f"{found.finding.code}: {found.finding.message}", found.path)
 
     def reply(self, instance: str) -> Reply:
         apps = _sorted_apps(self.evaluations)
@@ -91,7 +91,7 @@ def preview(before: Environment, live: LiveApplications | None, manifest: Manife
     for evaluation in result.evaluations:
         for problem in evaluation.errors:
             report.add_error(evaluation.appset.name, problem)
-        report.add_caveats(evaluation, against_live=live is not None)
+        report.add_warnings(evaluation, against_live=live is not None)
     _find_and_fix(result, environment, now)
     if live is None:
         _note_offline(result)
@@ -132,7 +132,7 @@ def _note_offline(result: Preview) -> None:
         refusals = (api_server_refusal(app.application) for app in evaluation.valid.values())
         if refusal := next(filter(None, refusals), None):
             result.report.warn("invalid-metadata", f"ApplicationSet {evaluation.appset.name.name}: {refusal}")
-            result.report.mark(evaluation.appset.name, "warning", refusal.reason, refusal.place)
+            result.report.mark(evaluation.appset.name, "warning", refusal.reason, refusal.path)
 
 
 def _compare_with_live(result: Preview, environment: Environment, live: LiveApplications) -> None:
@@ -154,7 +154,7 @@ def _compare_with_live(result: Preview, environment: Environment, live: LiveAppl
     report.add_changes(changes, snapshot, live)
 
 
-def live_replica_findings(evaluation: Evaluation, live: LiveApplications, access: Access) -> list[TemplateFinding]:
+def live_replica_findings(evaluation: Evaluation, live: LiveApplications, access: Visibility) -> list[TemplateFinding]:
     namespace = evaluation.appset.name.namespace
     names = [ObjectName(namespace, name) for name, app in evaluation.valid.items() if replicas_of(app.application)]
     apps = {name: app for name, app in live.get(names).items() if access.application(app)}

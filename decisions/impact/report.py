@@ -7,9 +7,9 @@ from typing import Any
 from decisions.appset.evaluate import Evaluation
 from decisions.appset.generators.clusters import AMBIGUOUS_CLUSTER
 from decisions.appset.reconcile import LiveState
-from decisions.base.errors import NoAnswer, Place
+from decisions.base.errors import EvaluationStopped, FieldPath
 from decisions.base.snapshot import LiveApplications, Snapshot
-from decisions.base.visibility import Access
+from decisions.base.visibility import Visibility
 from decisions.impact.changes import Change, most_dangerous_first, name_clusters_and_renames
 from decisions.impact.deletion import Cascade
 from decisions.impact.manifest import Manifest
@@ -29,7 +29,7 @@ class Report:
     manifest: Manifest
     overlay: Overlay
     before: Snapshot
-    access: Access
+    access: Visibility
     changes: list[Change] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     unknown: dict[tuple[str, str], None] = field(default_factory=dict)  # appset and reason, in order, once each
@@ -55,9 +55,11 @@ class Report:
     def warn(self, code: str, message: str) -> None:
         self.warnings[code, message] = None
 
-    def mark(self, appset: ObjectName, severity: str, message: str, place: Place, line_within: int = 0) -> int | None:
+    def mark(
+        self, appset: ObjectName, severity: str, message: str, path: FieldPath, line_within: int = 0
+    ) -> int | None:
         given = self.overlay.appsets.get(appset)
-        line = self.manifest.line_of(given, place, line_within) if given else None
+        line = self.manifest.line_of(given, path, line_within) if given else None
         if line and len(self.markers) < MAX_ERRORS:
             self.markers.append({"line": line, "severity": severity, "message": message})
         return line
@@ -74,30 +76,30 @@ class Report:
         if stored and absent and self.before.imported and self.access.appset(stored):
             self.unknown[appset.name, f"the import lacks {absent:,} of the Applications that its status lists"] = None
 
-    def add_error(self, appset: ObjectName, error: NoAnswer, about: Object | None = None) -> None:
+    def add_error(self, appset: ObjectName, error: EvaluationStopped, about: Object | None = None) -> None:
         """`about` is the live Application that the error tells of."""
         if not self.may_name(appset) or (about and not self.access.application(about)):
             self.unknown["", HIDDEN] = None
             return
-        line = self.mark(appset, "error", error.reason, error.place, error.line)
+        line = self.mark(appset, "error", error.reason, error.path, error.line)
         where = f", line {line}" if line else ""
         if line and len(self.manifest.texts) > 1:
             where += f" of {self.manifest.source_of(self.overlay.appsets[appset])}"
         self.errors.append(f"ApplicationSet {appset.name}{where}: {error}")
 
-    def add_unknown(self, appset: ObjectName, unknown: NoAnswer) -> None:
+    def add_unknown(self, appset: ObjectName, unknown: EvaluationStopped) -> None:
         key = (appset.name, str(unknown)) if self.may_name(appset) else ("", HIDDEN)
         if key not in self.unknown:
             self.unknown[key] = None
-            self.mark(appset, "unknown", unknown.reason, unknown.place, unknown.line)
+            self.mark(appset, "unknown", unknown.reason, unknown.path, unknown.line)
 
-    def add_caveats(self, evaluation: Evaluation, against_live: bool) -> None:
+    def add_warnings(self, evaluation: Evaluation, against_live: bool) -> None:
         name = evaluation.appset.name
         for unknown in evaluation.generation.unknown:
             self.add_unknown(name, unknown)
         for code, message in evaluation.generation.warnings.items():
             if code == AMBIGUOUS_CLUSTER and against_live:
-                self.add_unknown(name, NoAnswer(message))
+                self.add_unknown(name, EvaluationStopped(message))
             elif self.may_name(name):
                 self.warn(code, f"ApplicationSet {name.name}: {message}")
         if name in self.overlay.appsets:

@@ -14,17 +14,17 @@ from inventory.wording import counted, some_of
 
 OVERRIDES = ("replicas", "images", "helm")
 _DONE = dict(zip(ACTIONS, ("deleted", "kept", "updated", "created", "unchanged"), strict=True))
-_PRECIOUS_NAMED = 20
+_DATA_OBJECTS_NAMED = 20
 _VALUE_SHOWN = 200
 
 
-class Verdict(NamedTuple):
+class ReplySummary(NamedTuple):
     tone: str  # `good` only where `--fail-on delete` would pass
     headline: str
     details: list[str]
 
 
-def verdict(reply: Reply) -> Verdict:
+def verdict(reply: Reply) -> ReplySummary:
     actions = Counter(change["action"] for change in reply["changes"])
     details = _losses(reply["changes"])
     if violations := len(reply.get("violations", ())):
@@ -40,7 +40,7 @@ def verdict(reply: Reply) -> Verdict:
         tone = "warn"
     else:
         tone = "plain" if reply["warnings"] else "good"
-    return Verdict(tone, _headline(reply, actions), details)
+    return ReplySummary(tone, _headline(reply, actions), details)
 
 
 def _headline(reply: Reply, actions: Counter[str]) -> str:
@@ -56,9 +56,9 @@ def _headline(reply: Reply, actions: Counter[str]) -> str:
 def _losses(changes: list[Object]) -> list[str]:
     """What cannot be had back comes first."""
     lines = []
-    precious = list(dict.fromkeys(f"{name} on {each['cluster']}" for each in changes for name in precious_of(each)))
+    precious = list(dict.fromkeys(f"{name} on {each['cluster']}" for each in changes for name in data_at_stake(each)))
     if precious:
-        lines.append(f"Data is at stake: {some_of(precious, most=_PRECIOUS_NAMED)}.")
+        lines.append(f"Data is at stake: {some_of(precious, most=_DATA_OBJECTS_NAMED)}.")
     if destroyed := sum(change["resources"] for change in changes):
         lines.append(f"Up to {counted(destroyed, 'resource')} would be destroyed.")
     if left := sum(change["left_behind"] for change in changes):
@@ -66,7 +66,7 @@ def _losses(changes: list[Object]) -> list[str]:
     return lines
 
 
-def precious_of(change: Object) -> list[str]:
+def data_at_stake(change: Object) -> list[str]:
     return [
         f"{each['kind']} `{'/'.join(filter(None, (each['namespace'], each['name'])))}`" for each in change["precious"]
     ]

@@ -12,11 +12,11 @@ from decisions.appset.model import AppSet
 from decisions.appset.reconcile import LiveState, Plan, Reconciler, due_for_deletion
 from decisions.base.errors import ArgoError, Unknown
 from decisions.base.snapshot import LiveApplications, Snapshot, changed_names
-from decisions.impact.affected import Reach, readers_of_placement, readers_of_repositories
+from decisions.impact.affected import AffectedAppSets, readers_of_placement, readers_of_repositories
 from decisions.impact.changes import Change
 from decisions.impact.deletion import owner_of, removal_of_appset
 from decisions.impact.manifest import Manifest
-from decisions.impact.overlay import Overlay, Removal, lay_over
+from decisions.impact.overlay import ObjectToRemove, Overlay, lay_over
 from decisions.impact.report import Reply, Report
 from decisions.ocm.change import Redecision, redecide
 from inventory.formats.documents import InputError
@@ -36,7 +36,7 @@ class WhatIf:
 
 
 def what_if(
-    environment: Environment, live: LiveApplications, manifest: Manifest, removals: list[Removal], now: datetime
+    environment: Environment, live: LiveApplications, manifest: Manifest, removals: list[ObjectToRemove], now: datetime
 ) -> WhatIf:
     """Raises InputError where the change itself makes no sense."""
     if not manifest.objects and not removals:
@@ -51,7 +51,7 @@ def what_if(
         try:
             AppSet.read(obj)
         except ArgoError as error:
-            line, source = manifest.line_of(obj, error.place), manifest.source_of(obj)
+            line, source = manifest.line_of(obj, error.path), manifest.source_of(obj)
             raise InputError(f"ApplicationSet {name.name}: {error}", line, source) from None
     redecision = redecide(environment.snapshot, overlay.snapshot, now)
     racing = _deleted_even_with_old_secrets(environment, live, manifest, overlay, redecision.snapshot)
@@ -83,7 +83,7 @@ def difference(
     report_placements(report, redecision)
     report.require_readable(APPLICATION_SET)
     report.require_readable(APPLICATION)
-    reached = sorted(Reach(before, after, live).appsets())
+    reached = sorted(AffectedAppSets(before, after, live).appsets())
     olds, news = _evaluated(reached, before, None), _evaluated(reached, after, report)
     state = LiveState.load(live, reached, [*olds.values(), *news.values()])
 
@@ -103,7 +103,7 @@ def difference(
         old_plan, new_plan = without.plan(old, only) if old else Plan(), with_change.plan(new, only)
         _report_problems(report, state, old, old_plan, new, new_plan)
         if not new.generation.unknown or new.generation.errors:
-            changes += _blamed(report, old_plan, new_plan, new, Comparer(new.appset, after.snapshot.argo))
+            changes += _caused_by_change(report, old_plan, new_plan, new, Comparer(new.appset, after.snapshot.argo))
     report.add_changes(changes, after.snapshot, live, racing)
     return report
 
@@ -195,7 +195,7 @@ def _report_problems(
         if str(error) not in known or (name in report.overlay.appsets and _is_edited(old, new)):
             report.add_error(name, error, state.by_name.get(ObjectName(name.namespace, app)))
     if not new.generation.errors:
-        report.add_caveats(new, against_live=True)
+        report.add_warnings(new, against_live=True)
     for unknown in new_plan.unknown:
         report.add_unknown(name, unknown)
     if new.generation.errors and str(new.generation.errors[0]) in known:
@@ -222,7 +222,9 @@ def _reports_success(appset: Object | None) -> bool:
     return any((each.get("type"), each.get("status")) == ("ErrorOccurred", "False") for each in conditions)
 
 
-def _blamed(report: Report, old_plan: Plan, new_plan: Plan, new: Evaluation, comparer: Comparer) -> list[Change]:
+def _caused_by_change(
+    report: Report, old_plan: Plan, new_plan: Plan, new: Evaluation, comparer: Comparer
+) -> list[Change]:
     """Where the two plans lead to different ends."""
     changes, overdue = [], []
     for name in old_plan.changes.keys() | new_plan.changes.keys():

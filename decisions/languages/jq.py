@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from decisions.base.errors import Place, Unknown
+from decisions.base.errors import FieldPath, Unknown
 from decisions.base.limits import MAX_PATTERN
 
 _TOKEN = re.compile(r'\s*("(?:[^"\\]|\\["\\/nt])*"|\.?[A-Za-z_]\w*|-?[0-9]{1,9}|==|!=|\S)')
@@ -14,7 +14,7 @@ _STRING_TESTS = {"startswith": str.startswith, "endswith": str.endswith, "contai
 _MAX_TOKENS = 200
 _MAX_COMMAS = 8  # each can double the results
 
-Found = tuple[Place | None, Any]  # the place is None for a computed value
+Found = tuple[FieldPath | None, Any]  # the path is None for a computed value
 Filter = Callable[[Found], Iterator[Found]]
 
 
@@ -22,18 +22,18 @@ class JqFailed(Exception):
     """jq itself would stop with an error."""
 
 
-def places(expression: str, document: Any) -> list[Place]:
+def paths(expression: str, document: Any) -> list[FieldPath]:
     """What `del(expression)` removes. Where jq fails, Argo CD logs it and removes nothing."""
     try:
-        found = [place for place, _ in _compiled(expression)(((), document))]
+        found = [path for path, _ in _compiled(expression)(((), document))]
     except JqFailed:
         return []
-    return [] if None in found else [place for place in found if place]
+    return [] if None in found else [path for path in found if path]
 
 
 @lru_cache(maxsize=256)
 def _compiled(expression: str) -> Filter:
-    return _Parser(expression).whole()
+    return _JqParser(expression).whole()
 
 
 def _is_true(value: Any) -> bool:
@@ -48,7 +48,7 @@ def _member(key: str | int | None) -> Filter:
     """With None, every member."""
 
     def run(given: Found) -> Iterator[Found]:
-        place, value = given
+        path, value = given
         found: Any
         if key is None and isinstance(value, dict | list):
             found = value.items() if isinstance(value, dict) else enumerate(value)
@@ -59,7 +59,7 @@ def _member(key: str | int | None) -> Filter:
             found = [(index, value[index] if value and 0 <= index < len(value) else None)]
         else:
             raise JqFailed
-        return ((None if place is None else (*place, step), item) for step, item in found)
+        return ((None if path is None else (*path, step), item) for step, item in found)
 
     return run
 
@@ -99,7 +99,7 @@ def _binary(operator: str, left: Filter, right: Filter) -> Filter:
     return _then(left, right) if operator == "|" else run
 
 
-class _Parser:
+class _JqParser:
     _LEVELS = (("|",), (",",), ("or",), ("and",), ("==", "!="))
 
     def __init__(self, expression: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from decisions.base.errors import ArgoError, LimitExceeded, Unknown
-from decisions.languages.templates.go.values import Struct, Uint64
+from decisions.languages.templates.go.values import GoStruct, Uint64
 
 _LONGEST = 512
 _LABEL = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"
@@ -24,7 +24,7 @@ _ORDERINGS = {
 
 
 @dataclass(frozen=True)
-class Version(Struct):
+class Version(GoStruct):
     numbers: tuple[int, ...]
     prerelease: str
     metadata: str

@@ -10,8 +10,8 @@ from decisions.doctor import Examination
 from decisions.doctor.generators import GeneratorCheck
 from decisions.ocm.engine import Scheduling
 from decisions.ocm.hub import selector_type
-from decisions.service.decided import decided_clusters
-from decisions.service.examined import examination_of
+from decisions.service.broken_links import examination_of
+from decisions.service.decided_clusters import decided_clusters
 from inventory.kube.objects import GroupKind, ObjectName, list_at, object_name
 from inventory.kube.selectors import SelectorError
 from inventory.query.answer import Answer, Row, question
@@ -37,7 +37,7 @@ DECISION_COLUMNS: dict[str, object] = {
 }
 
 
-def open_hubs(fleet: Fleet, criteria: Criteria) -> Iterator[tuple[str, Examination]]:
+def visible_hubs(fleet: Fleet, criteria: Criteria) -> Iterator[tuple[str, Examination]]:
     """OCM's objects name any cluster, so they need the right to all of them."""
     for view in instances_in_scope(fleet, criteria):
         if fleet.access[view.name].sees_all_clusters:
@@ -88,7 +88,7 @@ def cluster_sets(fleet: Fleet, criteria: Criteria) -> Answer:
     """OCM's ManagedClusterSets, with their members and the namespaces that they are bound to."""
     rows = [
         row
-        for hub in open_hubs(fleet, criteria)
+        for hub in visible_hubs(fleet, criteria)
         for row in cluster_set_rows(*hub)
         if criteria.keeps({**row, "cluster": row["clusters"], "namespace": row["namespaces"]})
     ]
@@ -125,7 +125,7 @@ def _reasoning(scheduling: Scheduling) -> Row:
 @question("placements/", PlacementFilters, PLACEMENT_COLUMNS)
 def placements(fleet: Fleet, criteria: Criteria) -> Answer:
     """OCM's Placements: the clusters that the controller decided, and why each candidate is in or out."""
-    hubs = dict(open_hubs(fleet, criteria))
+    hubs = dict(visible_hubs(fleet, criteria))
     rows: list[Row] = [
         {
             "instance": instance,
@@ -162,11 +162,11 @@ class DecisionFilters(InstanceFilters):
     app = Match("The Application on that cluster.")
 
 
-def spellings(names: Iterable[ObjectName]) -> list[str]:
+def name_forms(names: Iterable[ObjectName]) -> list[str]:
     return [text for each in names if each.name for text in (each.name, str(each))]
 
 
-class Deciding(NamedTuple):
+class DecidingAppSet(NamedTuple):
     """An ApplicationSet with a decision generator."""
 
     instance: str
@@ -178,19 +178,19 @@ class Deciding(NamedTuple):
         return self.examination.checks(self.name)
 
 
-def appsets_in_scope(fleet: Fleet, criteria: Criteria) -> list[Deciding]:
+def appsets_in_scope(fleet: Fleet, criteria: Criteria) -> list[DecidingAppSet]:
     found, on_name = [], criteria.only(["appset"])
     for view in instances_in_scope(fleet, criteria):
         examination, visible = examination_of(view), fleet.access[view.name].appsets
         found += [
-            Deciding(view.name, name, examination)
+            DecidingAppSet(view.name, name, examination)
             for name in examination.generators
-            if name in visible and (not on_name.conditions or on_name.keeps({"appset": spellings([name])}))
+            if name in visible and (not on_name.conditions or on_name.keeps({"appset": name_forms([name])}))
         ]
     return found
 
 
-def unknown_decisions(appsets: list[Deciding]) -> list[Caveat]:
+def unknown_decisions(appsets: list[DecidingAppSet]) -> list[Caveat]:
     by_reason: dict[str, list[str]] = defaultdict(list)
     for each in appsets:
         if len(each.checks) < len(each.examination.generators[each.name]):
@@ -203,7 +203,7 @@ def unknown_decisions(appsets: list[Deciding]) -> list[Caveat]:
     ]
 
 
-def _broken_decisions(appsets: list[Deciding]) -> list[Caveat]:
+def _broken_decisions(appsets: list[DecidingAppSet]) -> list[Caveat]:
     broken = [
         each.name.name
         for each in appsets
@@ -213,7 +213,7 @@ def _broken_decisions(appsets: list[Deciding]) -> list[Caveat]:
     return [{"code": "decisions-broken", "message": message}] if broken else []
 
 
-def decision_rows(fleet: Fleet, appsets: list[Deciding], clusters: Collection[str]) -> Iterator[Row]:
+def decision_rows(fleet: Fleet, appsets: list[DecidingAppSet], clusters: Collection[str]) -> Iterator[Row]:
     """Of all clusters if none is given."""
     for appset, check in ((each, check) for each in appsets for check in each.checks):
         for decision, apps in decided_clusters(fleet, appset.instance, check, clusters):
@@ -240,7 +240,7 @@ def decisions(fleet: Fleet, criteria: Criteria) -> Answer:
     appsets, on_rows = appsets_in_scope(fleet, criteria), criteria.without(["instance", "appset"])
 
     def is_kept(row: Row) -> bool:
-        placement = spellings([ObjectName(fleet.instances[row["instance"]].namespace, row["placement"])])
+        placement = name_forms([ObjectName(fleet.instances[row["instance"]].namespace, row["placement"])])
         clusters = [row["cluster"], *filter(None, [row["server"]])]
         return on_rows.keeps(row | {"cluster": clusters, "app": row["apps"], "placement": placement})
 

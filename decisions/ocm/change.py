@@ -109,10 +109,10 @@ def _rewrite(
     """The Placement's new decision objects, or None where they stay. `touched` is None if it was edited itself."""
     if new.frozen:
         return None
-    if new.blind_spot:
-        result.unknown[new.name] = new.blind_spot
+    if new.missing_input:
+        result.unknown[new.name] = new.missing_input
         return None
-    if old is None or old.frozen or old.blind_spot:
+    if old is None or old.frozen or old.missing_input:
         old, affected = None, set(new.candidates | new.real)
     elif touched is None:
         affected = set(old.candidates | new.candidates | new.real)

@@ -108,9 +108,9 @@ class Scheduling:
         return frozenset() if self.stuck else self.hub.candidates(self.placement)
 
     @cached_property
-    def blind_spot(self) -> str:
+    def missing_input(self) -> str:
         uses_scores = self.wanted is not None and any(each.add_on for each in self.prioritizers)
-        return "" if self.misconfigured else self.hub.blind_spot(self.name, [ocm.ADD_ON_SCORE] * uses_scores)
+        return "" if self.misconfigured else self.hub.missing_input(self.name, [ocm.ADD_ON_SCORE] * uses_scores)
 
     @property
     def is_per_cluster(self) -> bool:
@@ -125,8 +125,8 @@ class Scheduling:
     def _screen(self, name: str) -> Screening:
         if self.misconfigured:
             return Screening([Obstacle("misconfigured", f"the Placement selects nothing: {self.misconfigured}")])
-        if self.blind_spot:
-            return Screening([Obstacle("blind", self.blind_spot, is_certain=False)])
+        if self.missing_input:
+            return Screening([Obstacle("blind", self.missing_input, is_certain=False)])
         cluster = self.hub.clusters.get(name)
         if cluster is None:
             return Screening([Obstacle("absent", "the hub has no ManagedCluster of that name")])
@@ -156,7 +156,7 @@ class Scheduling:
         balances = self.wanted is not None and any(each.built_in == "Balance" for each in self.prioritizers)
         if balances and ocm.PLACEMENT_DECISION in self.hub.snapshot.own_namespace_only:
             return "Balance counts the decisions of all namespaces, and only Argo CD's can be read"
-        return self.blind_spot or next((each.obstacles[0].text for each in undecided if each.passes is None), "")
+        return self.missing_input or next((each.obstacles[0].text for each in undecided if each.passes is None), "")
 
     @cached_property
     def _feasible(self) -> list[str]:

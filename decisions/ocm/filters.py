@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from decisions import ocm
 from decisions.languages import cel
-from decisions.ocm.hub import Cluster, Hub, parse_time
+from decisions.ocm.hub import Hub, ManagedCluster, parse_time
 from inventory.kube.objects import Object, list_at, map_at, text_at
 from inventory.kube.selectors import Selector, SelectorError, from_label_selector
 
@@ -60,7 +60,7 @@ class Predicate:
             parsed("labelSelector", map_at(selector, "labelSelector")), parsed("claimSelector", claims), expressions
         )
 
-    def misses(self, cluster: Cluster, hub: Hub) -> list[Obstacle]:
+    def misses(self, cluster: ManagedCluster, hub: Hub) -> list[Obstacle]:
         texts = self.labels.why_not(cluster.labels) + self.claims.why_not(cluster.claims, "claim")
         if texts:
             return [Obstacle("predicate", text) for text in texts]
@@ -68,7 +68,7 @@ class Predicate:
         return [miss for miss in found if miss.is_certain] or found
 
 
-def _score_lookup(cluster: Cluster, hub: Hub) -> Callable[[str], list[Object] | None]:
+def _score_lookup(cluster: ManagedCluster, hub: Hub) -> Callable[[str], list[Object] | None]:
     def look_up(resource: str) -> list[Object] | None:
         if ocm.ADD_ON_SCORE in hub.snapshot.unreadable:
             raise cel.Unsupported("AddOnPlacementScores cannot be read")
@@ -91,7 +91,7 @@ def _without_empty(value: Any) -> Any:
     }
 
 
-def _as_cel_sees_it(cluster: Cluster) -> Object:
+def _as_cel_sees_it(cluster: ManagedCluster) -> Object:
     if not cluster.cel_view:
         obj = _without_empty(cluster.obj)
         cluster.cel_view.update(
@@ -102,7 +102,7 @@ def _as_cel_sees_it(cluster: Cluster) -> Object:
     return cluster.cel_view
 
 
-def _cel_miss(source: str, cluster: Cluster, hub: Hub) -> Obstacle | None:
+def _cel_miss(source: str, cluster: ManagedCluster, hub: Hub) -> Obstacle | None:
     try:
         if dropped := _NOT_STORED.search(source):
             raise cel.Unsupported(f"`{dropped[0]}` is not stored")
@@ -114,7 +114,7 @@ def _cel_miss(source: str, cluster: Cluster, hub: Hub) -> Obstacle | None:
     return None if result is True else Obstacle("predicate", f"CEL `{source}` is not true for it")
 
 
-def predicate_obstacles(predicates: Sequence[Predicate], cluster: Cluster, hub: Hub) -> list[Obstacle]:
+def predicate_obstacles(predicates: Sequence[Predicate], cluster: ManagedCluster, hub: Hub) -> list[Obstacle]:
     """One predicate that holds is enough."""
     obstacles = []
     for number, predicate in enumerate(predicates, 1):
@@ -158,7 +158,7 @@ def _later(moment: datetime, seconds: int) -> datetime | None:
 
 
 def judge_taints(
-    cluster: Cluster, tolerations: Sequence[Object], is_decided: bool, now: datetime
+    cluster: ManagedCluster, tolerations: Sequence[Object], is_decided: bool, now: datetime
 ) -> tuple[list[Obstacle], datetime | None]:
     """The taints that keep the cluster out now, and when a toleration that keeps it in runs out."""
     obstacles, deadlines = [], []

@@ -38,7 +38,7 @@ def selector_type(cluster_set: Object) -> str:
 
 
 @dataclass(frozen=True)
-class Cluster:
+class ManagedCluster:
     name: str
     obj: Object
     labels: dict[str, str]
@@ -48,7 +48,7 @@ class Cluster:
     cel_view: Object = field(default_factory=dict)  # filled on first use
 
     @classmethod
-    def read(cls, obj: Object) -> "Cluster":
+    def read(cls, obj: Object) -> "ManagedCluster":
         claims = list_at(obj, "status", "clusterClaims")
         return cls(
             name=object_name(obj).name,
@@ -97,8 +97,10 @@ class Hub:
         self._candidates: dict[tuple[str, ...], frozenset[str]] = {}
 
     @cached_property
-    def clusters(self) -> dict[str, Cluster]:
-        return {name.name: Cluster.read(obj) for name, obj in sorted(self.snapshot.of(ocm.MANAGED_CLUSTER).items())}
+    def clusters(self) -> dict[str, ManagedCluster]:
+        return {
+            name.name: ManagedCluster.read(obj) for name, obj in sorted(self.snapshot.of(ocm.MANAGED_CLUSTER).items())
+        }
 
     @cached_property
     def bindings(self) -> dict[str, list[str]]:
@@ -160,7 +162,7 @@ class Hub:
         found = self.snapshot.get(ocm.ADD_ON_SCORE, cluster, resource)
         return None if found is None else map_at(found, "status")
 
-    def blind_spot(self, placement: ObjectName, needs: Iterable[GroupKind] = ()) -> str:
+    def missing_input(self, placement: ObjectName, needs: Iterable[GroupKind] = ()) -> str:
         """Why the Placement cannot be decided from what is stored; empty if it can."""
         for kind in (*MEMBERSHIP_KINDS, ocm.PLACEMENT, ocm.PLACEMENT_DECISION, *needs):
             if kind in self.snapshot.unreadable:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from decisions.ocm.filters import Misconfigured
-from decisions.ocm.hub import Cluster, Hub, parse_time
+from decisions.ocm.hub import Hub, ManagedCluster, parse_time
 from inventory.kube.objects import Object, ObjectName, dig, list_at, map_at, text_at
 from inventory.kube.quantity import parse_quantity
 
@@ -21,7 +21,7 @@ class Prioritizer:
     def __str__(self) -> str:
         return "/".join(self.add_on) if self.add_on else self.built_in
 
-    def scores(self, clusters: Sequence[Cluster], placement: ObjectName, hub: Hub) -> dict[str, int]:
+    def scores(self, clusters: Sequence[ManagedCluster], placement: ObjectName, hub: Hub) -> dict[str, int]:
         """From -100 to 100, before the weight; a cluster that is left out scores 0."""
         if self.add_on:
             return {cluster.name: _add_on_score(cluster.name, *self.add_on, hub) for cluster in clusters}
@@ -45,7 +45,7 @@ def _add_on_score(cluster: str, resource: str, score: str, hub: Hub) -> int:
     return int({each.get("name"): each.get("value") for each in list_at(status, "scores")}.get(score) or 0)
 
 
-def _resource_scores(clusters: Sequence[Cluster], resource: str) -> dict[str, int]:
+def _resource_scores(clusters: Sequence[ManagedCluster], resource: str) -> dict[str, int]:
     amounts = {}
     for cluster in clusters:
         amount = parse_quantity(str(dig(cluster.obj, "status", "allocatable", resource)))
@@ -68,21 +68,21 @@ def read_prioritizers(policy: Object) -> list[Prioritizer]:
         ("BuiltIn", name): (path, {"builtIn": name}, 1) for name in _DEFAULTS if mode == "Additive"
     }
     for index, entry in enumerate(list_at(policy, "configurations")):
-        place, coordinate = f"{path}.configurations[{index}].scoreCoordinate", dig(entry, "scoreCoordinate")
+        item_path, coordinate = f"{path}.configurations[{index}].scoreCoordinate", dig(entry, "scoreCoordinate")
         if not isinstance(coordinate, dict):
-            raise Misconfigured(place, "it is required")
+            raise Misconfigured(item_path, "it is required")
         key = index if "addOn" in coordinate else (coordinate.get("type", "BuiltIn"), coordinate.get("builtIn"))
-        listed[key] = (place, coordinate, entry.get("weight", 1))
-    return [_prioritizer(place, coordinate, weight) for place, coordinate, weight in listed.values() if weight]
+        listed[key] = (item_path, coordinate, entry.get("weight", 1))
+    return [_prioritizer(item_path, coordinate, weight) for item_path, coordinate, weight in listed.values() if weight]
 
 
-def _prioritizer(place: str, coordinate: Object, weight: int) -> Prioritizer:
+def _prioritizer(item_path: str, coordinate: Object, weight: int) -> Prioritizer:
     if coordinate.get("type", "BuiltIn") == "BuiltIn":
         name, known = text_at(coordinate, "builtIn"), (*_DEFAULTS, *_RESOURCES)
         if name not in known:
-            raise Misconfigured(f"{place}.builtIn", f"`{name}` is none of {', '.join(known)}")
+            raise Misconfigured(f"{item_path}.builtIn", f"`{name}` is none of {', '.join(known)}")
         return Prioritizer(weight, name)
     if "addOn" not in coordinate:
-        raise Misconfigured(place, "the type AddOn needs `addOn`")
+        raise Misconfigured(item_path, "the type AddOn needs `addOn`")
     add_on = map_at(coordinate, "addOn")
     return Prioritizer(weight, add_on=(text_at(add_on, "resourceName"), text_at(add_on, "scoreName")))

@@ -4,8 +4,8 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from decisions.lists import questions
-from decisions.pages.chain import Chain
-from decisions.service.examined import examination_of
+from decisions.pages.decision_diagram import Chain
+from decisions.service.broken_links import examination_of
 from inventory.index.places import Place
 from inventory.kube.objects import Object, ObjectName, object_name
 from inventory.pages.panels import panel
@@ -16,7 +16,7 @@ _ROWS_SHOWN = 12
 
 
 @panel("cluster")
-def holders_of_cluster(request: HttpRequest, instance: str, place: Place) -> str:
+def cluster_decisions_panel(request: HttpRequest, instance: str, place: Place) -> str:
     fleet = fleet_of(request)
     examination = examination_of(fleet.instances[instance])
     names = [place.name, *(each.name for each in place.secrets)]
@@ -46,7 +46,7 @@ def holders_of_cluster(request: HttpRequest, instance: str, place: Place) -> str
 
 
 @panel("applicationset")
-def chains_of_appset(request: HttpRequest, instance: str, appset: Object) -> str:
+def appset_decisions_panel(request: HttpRequest, instance: str, appset: Object) -> str:
     fleet = fleet_of(request)
     examination = examination_of(fleet.instances[instance])
     chains = [Chain(fleet, instance, examination, check) for check in examination.checks(object_name(appset))]

@@ -12,10 +12,10 @@ from django.views.decorators.http import require_http_methods, require_safe
 from decisions.impact.cluster_changes import ACTIONS, TARGETS, ClusterObjects, cluster_change
 from decisions.impact.manifest import Manifest
 from decisions.impact.report import Reply
-from decisions.impact.summary import app_rows, precious_of, used_overrides, value_text, verdict
+from decisions.impact.summary import app_rows, data_at_stake, used_overrides, value_text, verdict
 from decisions.languages.templates.go.encoding import to_yaml
-from decisions.service.preview import Asker, preview_for
-from decisions.service.stored import snapshot_of
+from decisions.service.preview import PreviewService, preview_for
+from decisions.service.stored_state import snapshot_of
 from inventory.formats.documents import InputError
 from inventory.kube.objects import Object, object_name
 from inventory.pages.addresses import api_url, with_query
@@ -58,7 +58,7 @@ def _shown(reply: Reply) -> dict[str, Any]:
         "overrides": used_overrides(rows),
         "changes": [
             change
-            | {"precious": precious_of(change)}
+            | {"precious": data_at_stake(change)}
             | {"diff": [(each["field"], value_text(each["old"]), value_text(each["new"])) for each in change["diff"]]}
             for change in changes[:_ROWS_SHOWN]
         ],
@@ -69,7 +69,7 @@ def _shown(reply: Reply) -> dict[str, Any]:
 
 def _starting_text(request: HttpRequest, instance: str) -> str:
     if written := request.GET.get("appset"):
-        appset = Asker(fleet_of(request), instance).appset(written)
+        appset = PreviewService(fleet_of(request), instance).appset(written)
         metadata = {key: value for key, value in appset["metadata"].items() if key != "ownerReferences"}
         head = {"apiVersion": appset["apiVersion"], "kind": appset["kind"], "metadata": metadata}
         return to_yaml(head | {"spec": appset["spec"]}) + "\n"
@@ -90,7 +90,7 @@ def preview_page(request: HttpRequest) -> HttpResponse:
         if request.POST.get("ask") != "whatif":
             result: Any = preview_for(fleet, instance, manifest)
         elif instance:
-            result = Asker(fleet, instance).what_if(manifest, [])
+            result = PreviewService(fleet, instance).what_if(manifest, [])
         else:
             raise BadQuery("a what-if needs an instance; choose one above")
         context |= _shown(result.reply(instance)) | {"markers": result.report.markers}
@@ -113,10 +113,10 @@ class _ClusterWhatIfFilters(Filters):
     target = Option("The secret, the ManagedCluster or both.", one_of(*TARGETS))
 
 
-def what_if_form(asker: Asker, name: str, server: str) -> dict[str, Any]:
-    objects = ClusterObjects.of(snapshot_of(asker.view), name, server)
+def what_if_form(service: PreviewService, name: str, server: str) -> dict[str, Any]:
+    objects = ClusterObjects.of(snapshot_of(service.view), name, server)
     actions = [(action, action.capitalize()) for action in objects.actions]
-    about = {"instance": asker.instance, "cluster": name, "server": server}
+    about = {"instance": service.instance, "cluster": name, "server": server}
     return about | {"objects": objects, "actions": actions, "action": ACTIONS[0]}
 
 
@@ -125,14 +125,14 @@ def cluster_what_if(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {}
     try:
         criteria = _ClusterWhatIfFilters.criteria(params_of(request))
-        asker = Asker(fleet_of(request), criteria.required("instance"))
-        asker.require_all_clusters()
-        context = what_if_form(asker, criteria.required("cluster"), criteria.one("server"))
+        service = PreviewService(fleet_of(request), criteria.required("instance"))
+        service.require_all_clusters()
+        context = what_if_form(service, criteria.required("cluster"), criteria.one("server"))
         action = context["action"] = criteria.required("action")
         value = criteria.one({"relabel": "labels", "rename": "name", "drain": "taint"}.get(action, ""))
         change = cluster_change(context["objects"], action, value, criteria.one("target", TARGETS[0]))
-        result = asker.what_if(Manifest.read(orjson.dumps(change.objects), "the change"), change.removals)
-        context |= _shown(result.reply(asker.instance)) | {"link": request.get_full_path()}
+        result = service.what_if(Manifest.read(orjson.dumps(change.objects), "the change"), change.removals)
+        context |= _shown(result.reply(service.instance)) | {"link": request.get_full_path()}
         context["question"] = f"{action.capitalize()} `{context['cluster']}`" + f": `{value}`" * bool(value)
     except _REFUSALS as refusal:
         context["refusal"] = refusal.cause if isinstance(refusal, InputError) else str(refusal)
@@ -148,14 +148,14 @@ class _WhyFilters(Filters):
     q = Option("Part of the name of the other one.")
 
 
-def _pairs(asker: Asker, appset: str, cluster: str, part: str) -> list[tuple[Object, str]]:
-    fleet = asker.fleet
+def _pairs(service: PreviewService, appset: str, cluster: str, part: str) -> list[tuple[Object, str]]:
+    fleet = service.fleet
     if not appset:
-        appsets = sorted((obj for at, obj in fleet.appsets() if at == asker.instance), key=object_name)
+        appsets = sorted((obj for at, obj in fleet.appsets() if at == service.instance), key=object_name)
         return [(obj, cluster) for obj in appsets if part in object_name(obj).name.lower()]
-    places = (place for place in fleet.places if place.instance == asker.instance and place.secrets)
+    places = (place for place in fleet.places if place.instance == service.instance and place.secrets)
     names = [name for place in places if part in (name := place.name or place.server).lower()]
-    found = asker.appset(appset)
+    found = service.appset(appset)
     return [(found, name) for name in ([cluster] if cluster else names)]
 
 
@@ -166,25 +166,25 @@ def why_page(request: HttpRequest) -> HttpResponse:
     try:
         paging = Paging.take_from(params, _EXPLAINED_AT_ONCE)
         criteria = _WhyFilters.criteria(params)
-        asker, appset = Asker(fleet_of(request), criteria.required("instance")), criteria.one("appset")
+        service, appset = PreviewService(fleet_of(request), criteria.required("instance")), criteria.one("appset")
         cluster = criteria.one("cluster") if appset else criteria.required("cluster")
-        pairs = _pairs(asker, appset, cluster, criteria.one("q").lower())
+        pairs = _pairs(service, appset, cluster, criteria.one("q").lower())
         shown = pairs[paging.offset : paging.stop]
         if appset and shown:
-            explanations = asker.explain(shown[0][0], [name for _, name in shown])
+            explanations = service.explain(shown[0][0], [name for _, name in shown])
         else:
-            explanations = [asker.explain(obj, [cluster])[0] for obj, _ in shown]
+            explanations = [service.explain(obj, [cluster])[0] for obj, _ in shown]
     except BadQuery as refusal:
         context["refusal"] = str(refusal)
     else:
-        context = {"instance": asker.instance, "appset": appset, "cluster": cluster, "count": len(pairs)}
+        context = {"instance": service.instance, "appset": appset, "cluster": cluster, "count": len(pairs)}
         context["rows"] = [
             {
                 "appset": object_name(obj),
                 "cluster": name,
                 "why": why,
                 "api": api_url(
-                    "explain/", {"instance": [asker.instance], "appset": [object_name(obj)], "cluster": [name]}
+                    "explain/", {"instance": [service.instance], "appset": [object_name(obj)], "cluster": [name]}
                 ),
             }
             for (obj, name), why in zip(shown, explanations, strict=True)

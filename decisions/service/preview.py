@@ -10,21 +10,21 @@ from django.core.exceptions import PermissionDenied
 from django.http import Http404
 from django.utils import timezone
 
-from decisions.appset.explain import Explanation, explain
+from decisions.appset.explain import ClusterExplanation, explain
 from decisions.appset.generators.context import Environment
 from decisions.appset.model import AppSet
 from decisions.base.errors import ArgoError
-from decisions.base.visibility import Access
+from decisions.base.visibility import Visibility
 from decisions.git.folders import Folders
 from decisions.git.remotes import Remotes
 from decisions.git.tree import Repositories
 from decisions.impact.changes import cluster_of
 from decisions.impact.manifest import Manifest
-from decisions.impact.overlay import Removal, offline_snapshot
+from decisions.impact.overlay import ObjectToRemove, offline_snapshot
 from decisions.impact.preview import Preview, preview
 from decisions.impact.report import Report
 from decisions.impact.whatif import WhatIf, report_folders, what_if
-from decisions.service.stored import StoredApplications, snapshot_of
+from decisions.service.stored_state import StoredApplications, snapshot_of
 from inventory.index.instances import InstanceView
 from inventory.index.places import Destination
 from inventory.kube.objects import APP_PROJECT, Object, object_name, text_at
@@ -51,11 +51,11 @@ def preview_offline(manifest: Manifest, repositories: Repositories) -> Preview:
     return preview(environment, None, manifest, timezone.now())
 
 
-def access_of(fleet: Fleet, instance: str) -> Access:
+def visibility_of(fleet: Fleet, instance: str) -> Visibility:
     rights = fleet.access[instance]
     if rights.rights is None:
-        return Access()
-    return Access(
+        return Visibility()
+    return Visibility(
         all_clusters=rights.sees_all_clusters,
         cluster=lambda cluster: rights.sees_cluster(cluster.project, cluster.server),
         project=rights.sees_project,
@@ -65,7 +65,7 @@ def access_of(fleet: Fleet, instance: str) -> Access:
 
 
 @dataclass
-class Asker:
+class PreviewService:
     """One viewer in one instance. `folders` stand in for repositories, by URL."""
 
     fleet: Fleet
@@ -84,22 +84,22 @@ class Asker:
     @cached_property
     def _environment(self) -> Environment:
         repositories = repositories_for(self.fleet, self.instance, self.folders)
-        return Environment(snapshot_of(self.view), repositories, access_of(self.fleet, self.instance))
+        return Environment(snapshot_of(self.view), repositories, visibility_of(self.fleet, self.instance))
 
-    def _add_caveats(self, report: Report) -> None:
+    def _add_instance_warnings(self, report: Report) -> None:
         scope = Selection(self.fleet, Criteria((Condition("instance", False, (self.instance,)),)))
         report.warnings = {(each["code"], each["message"]): None for each in caveats(scope)} | report.warnings
 
     def preview(self, manifest: Manifest) -> Preview:
         result = preview(self._environment, StoredApplications(self.view), manifest, timezone.now())
-        self._add_caveats(result.report)
+        self._add_instance_warnings(result.report)
         return result
 
     def require_all_clusters(self) -> None:
         if not self.fleet.access[self.instance].sees_all_clusters:
             raise PermissionDenied(f"A what-if needs `clusters, get` on every cluster of the instance {self.instance}.")
 
-    def what_if(self, manifest: Manifest, removals: list[Removal]) -> WhatIf:
+    def what_if(self, manifest: Manifest, removals: list[ObjectToRemove]) -> WhatIf:
         self.require_all_clusters()
         result = what_if(self._environment, StoredApplications(self.view), manifest, removals, timezone.now())
         if self.folders:
@@ -110,11 +110,11 @@ class Asker:
         if unlisted:
             reasons = some_of(unlisted, separator="; ")
             result.report.warn("sync-would-fail", f"A sync also needs its hooks and created Namespaces, but {reasons}.")
-        self._note_stranded(result)
-        self._add_caveats(result.report)
+        self._warn_of_lost_destinations(result)
+        self._add_instance_warnings(result.report)
         return result
 
-    def _note_stranded(self, result: WhatIf) -> None:
+    def _warn_of_lost_destinations(self, result: WhatIf) -> None:
         """Applications that stay while their cluster goes are no change, but nobody wants to learn of them later."""
         before, after = result.report.before.clusters, result.after.clusters
         if before.clusters == after.clusters:
@@ -144,7 +144,7 @@ class Asker:
             raise Http404("There is no such ApplicationSet.")
         return named[0]
 
-    def explain(self, appset: Object, clusters: list[str]) -> list[Explanation]:
+    def explain(self, appset: Object, clusters: list[str]) -> list[ClusterExplanation]:
         environment = self._environment
         if not environment.access.all_clusters:
             places = (place for place in self.fleet.places if place.instance == self.instance and place.secrets)
@@ -154,11 +154,13 @@ class Asker:
         try:
             return explain(AppSet.read(appset), clusters, environment, timezone.now())
         except ArgoError as error:
-            return [Explanation(None, [f"unknown: the ApplicationSet cannot be read: {error}"], [])] * len(clusters)
+            return [ClusterExplanation(None, [f"unknown: the ApplicationSet cannot be read: {error}"], [])] * len(
+                clusters
+            )
 
 
 def preview_for(fleet: Fleet, instance: str, manifest: Manifest) -> Preview:
     """With no instance, nothing stored is read."""
     if instance:
-        return Asker(fleet, instance).preview(manifest)
+        return PreviewService(fleet, instance).preview(manifest)
     return preview_offline(manifest, repositories_for(fleet, "", {}))

@@ -48,8 +48,11 @@ def _selector(parent: Object, key: str, path: str) -> Object:
     """Only the shape is checked: the API server takes a wrong operator, and the controller then refuses it."""
     selector, path = typed(parent, key, dict, path), f"{path}.{key}"
     expressions = [
-        {**_texts(each, place, "key", "operator"), **without_empty({"values": list_of(each, "values", str, place)})}
-        for each, place in _maps(selector, "matchExpressions", path)
+        {
+            **_texts(each, item_path, "key", "operator"),
+            **without_empty({"values": list_of(each, "values", str, item_path)}),
+        }
+        for each, item_path in _maps(selector, "matchExpressions", path)
     ]
     return without_empty({"matchLabels": string_map(selector, "matchLabels", path), "matchExpressions": expressions})
 
@@ -153,8 +156,11 @@ def _decision_strategy(spec: Object) -> Object:
     elif size is not None and not _GROUP_SIZE.fullmatch(size):
         raise MalformedObject(f"`{path}.clustersPerDecisionGroup` must be a number or a percentage such as 25%")
     groups = [
-        {**_texts(group, place, "groupName"), **_cluster_selector(group, "groupClusterSelector", place, with_cel=False)}
-        for group, place in _maps(strategy, "decisionGroups", path)
+        {
+            **_texts(group, item_path, "groupName"),
+            **_cluster_selector(group, "groupClusterSelector", item_path, with_cel=False),
+        }
+        for group, item_path in _maps(strategy, "decisionGroups", path)
     ]
     kept = without_empty({"clustersPerDecisionGroup": None if size == "100%" else size, "decisionGroups": groups})
     return without_empty({"groupStrategy": kept})
@@ -166,8 +172,8 @@ def trim_placement(obj: Object) -> Object:
     kept = {
         "clusterSets": list_of(spec, "clusterSets", str, "spec"),
         "predicates": [
-            _cluster_selector(predicate, "requiredClusterSelector", place, with_cel=True)
-            for predicate, place in _maps(spec, "predicates", "spec")
+            _cluster_selector(predicate, "requiredClusterSelector", item_path, with_cel=True)
+            for predicate, item_path in _maps(spec, "predicates", "spec")
         ],
         "tolerations": [_toleration(*each) for each in _maps(spec, "tolerations", "spec")],
         "prioritizerPolicy": {
@@ -183,8 +189,8 @@ def trim_placement(obj: Object) -> Object:
 def trim_add_on_score(obj: Object) -> Object:
     status = typed(obj, "status", dict)
     scores = [
-        {"name": typed(score, "name", str, place), "value": 0, **_integer(score, "value", place, 100)}
-        for score, place in _maps(status, "scores", "status")
+        {"name": typed(score, "name", str, item_path), "value": 0, **_integer(score, "value", item_path, 100)}
+        for score, item_path in _maps(status, "scores", "status")
     ]
     return _whole(obj, None, without_empty({"scores": scores, "validUntil": _time(status, "validUntil", "status")}))
 
@@ -210,9 +216,9 @@ def _bare(obj: Object) -> Object:
 def trim_role(obj: Object) -> Object:
     """Only the rules that let someone list."""
     rules = [
-        without_empty({key: list_of(rule, key, str, place) for key in ("apiGroups", "resources", "resourceNames")})
-        for rule, place in _maps(obj, "rules", "")
-        if {"list", "*"} & set(list_of(rule, "verbs", str, place))
+        without_empty({key: list_of(rule, key, str, item_path) for key in ("apiGroups", "resources", "resourceNames")})
+        for rule, item_path in _maps(obj, "rules", "")
+        if {"list", "*"} & set(list_of(rule, "verbs", str, item_path))
     ]
     aggregation = typed(obj, "aggregationRule", dict)
     selectors = list_of(aggregation, "clusterRoleSelectors", dict, "aggregationRule")

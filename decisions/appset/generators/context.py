@@ -8,7 +8,7 @@ from decisions.appset.generators.secrets import ClusterSecrets
 from decisions.base.errors import Unknown, within
 from decisions.base.limits import MAX_APPLICATIONS, STEPS_PER_APPSET, STEPS_PER_REQUEST, Budget
 from decisions.base.snapshot import Snapshot
-from decisions.base.visibility import Access
+from decisions.base.visibility import Visibility
 from decisions.git.tree import NoRepositories, Repositories
 from decisions.languages.templates.go.values import StringMap
 from decisions.languages.templates.renderer import Params, Renderer
@@ -21,7 +21,7 @@ class Environment:
 
     snapshot: Snapshot
     repositories: Repositories = field(default_factory=NoRepositories)
-    access: Access = field(default_factory=Access)
+    access: Visibility = field(default_factory=Visibility)
     has_instance: bool = True  # without one, the snapshot holds only what the manifest brought
     budget: Budget = field(default_factory=lambda: Budget(STEPS_PER_REQUEST))
 

@@ -6,7 +6,7 @@ from typing import Any
 from decisions.appset.generators.context import Context
 from decisions.appset.generators.flatten import flatten
 from decisions.appset.generators.lists import as_list_of_maps
-from decisions.base.errors import ArgoError, NoAnswer
+from decisions.base.errors import ArgoError, EvaluationStopped
 from decisions.git.patterns import matching_directories, matching_files
 from decisions.git.tree import Tree
 from decisions.languages.templates.go.encoding import from_yaml
@@ -57,7 +57,7 @@ def _of_file(tree: Tree, path: str, spec: dict[str, Any], context: Context) -> l
         objects = [document or {}] if isinstance(document, dict | None) else as_list_of_maps(document)
     except UnicodeDecodeError:
         raise ArgoError(f"the file {path} is not text") from None
-    except NoAnswer as problem:
+    except EvaluationStopped as problem:
         raise type(problem)(f"the file {path}: {problem.reason}") from None
     directory, filename = posixpath.split(path)
     return [

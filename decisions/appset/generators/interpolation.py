@@ -33,9 +33,9 @@ class Interpolation:
         generator: Generator = self._fill(self._renderer, params)
         if self._needs_second_pass:
             generator = deep_copy(generator)
-            for place, kind, spec in terminals([generator]):
+            for path, kind, spec in terminals([generator]):
                 for key, text in spec.get("values", {}).items():
-                    with within(*place[1:], "values", key):
+                    with within(*path[1:], "values", key):
                         spec["values"][key] = self._rendered_value(text, params)
                 if kind == "clusterDecisionResource":
                     # Rendering turns nil into empty, after which Argo CD believes that a selector is set.

@@ -5,7 +5,7 @@ from typing import Any
 
 from decisions.appset.generators.context import Context
 from decisions.appset.types.structs import describe
-from decisions.base.errors import ArgoError, Place, place_text, within
+from decisions.base.errors import ArgoError, FieldPath, path_text, within
 from decisions.languages.templates.go.encoding import from_yaml
 from decisions.languages.templates.go.values import NilMap, from_json_value, weigh
 from decisions.languages.templates.renderer import Params
@@ -20,9 +20,9 @@ def list_params(spec: dict[str, Any], context: Context) -> list[Params]:
             context.renderer.budget.spend(weigh(element) // 4)
             rows.append(from_json_value(element or {}))
             continue
-        for place, value in refused_values(element or {}):
-            reason = f"without `goTemplate` an element takes only strings, but {refusal(element or {}, place, value)}"
-            raise ArgoError(reason, ("elements", index, *place))
+        for path, value in refused_values(element or {}):
+            reason = f"without `goTemplate` an element takes only strings, but {refusal(element or {}, path, value)}"
+            raise ArgoError(reason, ("elements", index, *path))
         row = {key: value for key, value in (element or {}).items() if key != "values"}
         context.add_values(row, (element or {}).get("values", {}))
         rows.append(row if element else NilMap())
@@ -34,7 +34,7 @@ def list_params(spec: dict[str, Any], context: Context) -> list[Params]:
     return rows
 
 
-def refused_values(element: dict[str, Any]) -> Iterator[tuple[Place, Any]]:
+def refused_values(element: dict[str, Any]) -> Iterator[tuple[FieldPath, Any]]:
     """What flat mode cannot take: it wants strings, and one map of strings called `values`."""
     for key, value in element.items():
         if key == "values" and isinstance(value, dict):
@@ -43,15 +43,15 @@ def refused_values(element: dict[str, Any]) -> Iterator[tuple[Place, Any]]:
             yield (key,), value
 
 
-def refusal(element: dict[str, Any], place: Place, value: Any) -> str:
+def refusal(element: dict[str, Any], path: FieldPath, value: Any) -> str:
     """Names the key down to its leaf, and the element by its first string."""
-    leaf, inner = place, value
+    leaf, inner = path, value
     while isinstance(inner, dict) and inner:
         key, inner = next(iter(inner.items()))
         leaf = (*leaf, key)
-    what = f"is nested in the map `{place_text(place)}`" if leaf != place else f"is {describe(value)}"
+    what = f"is nested in the map `{path_text(path)}`" if leaf != path else f"is {describe(value)}"
     names = (f" of the element `{key}: {text[:60]}`" for key, text in element.items() if isinstance(text, str))
-    return f"`{place_text(leaf)}`{next(names, '')} {what}" + ", not a map of them" * (place == ("values",))
+    return f"`{path_text(leaf)}`{next(names, '')} {what}" + ", not a map of them" * (path == ("values",))
 
 
 def as_list_of_maps(document: Any, null: type[Params] = dict) -> list[Params]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from decisions.appset.types.schema import EXTERNAL_GENERATORS, NESTED_GENERATOR
 from decisions.appset.types.structs import Decoder
-from decisions.base.errors import Place
+from decisions.base.errors import FieldPath
 from inventory.kube.objects import list_at
 
 Generator = dict[str, Any]  # one entry of a `generators` list: a kind with its spec, and perhaps a `selector`
@@ -25,7 +25,7 @@ def read_child(generator: Generator) -> Generator:
     return child
 
 
-def terminals(generators: list[Any], place: Place = ()) -> Iterator[tuple[Place, str, dict[str, Any]]]:
+def terminals(generators: list[Any], place: FieldPath = ()) -> Iterator[tuple[FieldPath, str, dict[str, Any]]]:
     """Every generator that combines no others, with its place and kind. Takes undecoded input too."""
     for index, generator in enumerate(generators):
         for kind in kinds_of(generator) if isinstance(generator, dict) else ():

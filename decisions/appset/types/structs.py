@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from decisions.base.errors import ArgoError, NoAnswer, Place, Unknown, place_text
+from decisions.base.errors import ArgoError, EvaluationStopped, FieldPath, Unknown, path_text
 from decisions.languages.templates.go.values import is_integer
 from decisions.languages.templates.renderer import Params, Renderer
 
@@ -78,52 +78,52 @@ class Decoder:
     unknown_fields: list[str] = field(default_factory=list)
     missing_fields: list[str] = field(default_factory=list)
 
-    def decode(self, value: Any, type_: Type, place: Place = ()) -> Any:
+    def decode(self, value: Any, type_: Type, path: FieldPath = ()) -> Any:
         if isinstance(type_, Scalar):
             if value is None:
                 return type_.zero
             if isinstance(value, float) and value.is_integer() and type_ is not JSON:
                 value = int(value)
             if not type_.accepts(value):
-                raise self._mismatch(value, type_.description, place)
+                raise self._mismatch(value, type_.description, path)
             return value
         container = list if isinstance(type_, ListOf) else dict
         if value is None:
             value = container()
         if not isinstance(value, container):
-            raise self._mismatch(value, describe(container()), place)
+            raise self._mismatch(value, describe(container()), path)
         if isinstance(value, list):
             assert isinstance(type_, ListOf)
-            return [self.decode(item, type_.item, (*place, index)) for index, item in enumerate(value)]
+            return [self.decode(item, type_.item, (*path, index)) for index, item in enumerate(value)]
         assert isinstance(value, dict)
         if isinstance(type_, Struct):
-            return self._struct(value, type_, place)
+            return self._struct(value, type_, path)
         kept = value.items() if self.any_case else ((key, item) for key, item in value.items() if item is not None)
-        return {key: self.decode(item, type_.item, (*place, key)) for key, item in kept}
+        return {key: self.decode(item, type_.item, (*path, key)) for key, item in kept}
 
     @staticmethod
-    def _mismatch(value: Any, wanted: str, place: Place) -> ArgoError:
+    def _mismatch(value: Any, wanted: str, path: FieldPath) -> ArgoError:
         hint = ""
         if wanted == STRING.description and not isinstance(value, list):
             hint = "; put it in quotes"
         elif isinstance(value, str) and "{{" in value:
             hint = "; only strings are templated, so set it in `templatePatch`"
-        return ArgoError(f"must be {wanted}, but is {describe(value)}{hint}", place)
+        return ArgoError(f"must be {wanted}, but is {describe(value)}{hint}", path)
 
-    def _struct(self, value: dict[str, Any], type_: Struct, place: Place) -> dict[str, Any]:
+    def _struct(self, value: dict[str, Any], type_: Struct, path: FieldPath) -> dict[str, Any]:
         if not value.keys() <= type_.fields.keys():
             if self.any_case:
                 spellings = {name.lower(): name for name in type_.fields}
                 value = {spellings.get(key.lower(), key): value[key] for key in sorted(value)}
-            self.unknown_fields += (place_text((*place, key)) for key in value if key not in type_.fields)
+            self.unknown_fields += (path_text((*path, key)) for key in value if key not in type_.fields)
         result = {}
         for name, member in type_.fields.items():
             given = value.get(name)
             if given is None:
                 if not member.always:
                     continue
-                self.missing_fields.append(place_text((*place, name)))
-            decoded = self.decode(given, member.type, (*place, name))
+                self.missing_fields.append(path_text((*path, name)))
+            decoded = self.decode(given, member.type, (*path, name))
             if decoded or member.always or member.pointer:
                 result[name] = decoded
         return result
@@ -132,32 +132,32 @@ class Decoder:
 Fill = Callable[[Renderer, Params], Any]
 
 
-def compile_template(value: Any, type_: Type, place: Place, verbatim: Field | None = None) -> Fill:
+def compile_template(value: Any, type_: Type, path: FieldPath, verbatim: Field | None = None) -> Fill:
     """A function that renders every string and map key of a decoded value, but for the fields that are `verbatim`.
 
-    The parts without tags are shared between its results, so nobody may change a result in place.
+    The parts without tags are shared between its results, so nobody may change a result in path.
     """
-    compiled = _compile(value, type_, place, verbatim)
+    compiled = _compile(value, type_, path, verbatim)
     return compiled if callable(compiled) else lambda renderer, params: compiled
 
 
-def _compile(value: Any, type_: Type, place: Place, verbatim: Field | None) -> Any:
+def _compile(value: Any, type_: Type, path: FieldPath, verbatim: Field | None) -> Any:
     """The value itself where nothing in it is templated, else a `Fill`."""
     if isinstance(value, str):
-        return _string(value, place) if "{{" in value else value
+        return _string(value, path) if "{{" in value else value
     inner = type_.item if isinstance(type_, ListOf | MapOf) else JSON
     if isinstance(value, list):
-        items = [_compile(item, inner, (*place, index), verbatim) for index, item in enumerate(value)]
+        items = [_compile(item, inner, (*path, index), verbatim) for index, item in enumerate(value)]
         if not any(map(callable, items)):
             return items
         return lambda renderer, params: [item(renderer, params) if callable(item) else item for item in items]
     if not isinstance(value, dict):
         return _through_float(value) if type_ is JSON else value
     if isinstance(type_, Struct):
-        return _struct(value, type_, place, verbatim)
+        return _struct(value, type_, path, verbatim)
     # Argo CD's renderer loses the keys whose value is null.
     pairs = [
-        (_compile(key, STRING, (*place, key), None), _compile(item, inner, (*place, key), verbatim))
+        (_compile(key, STRING, (*path, key), None), _compile(item, inner, (*path, key), verbatim))
         for key, item in value.items()
         if item is not None
     ]
@@ -170,7 +170,7 @@ def _compile(value: Any, type_: Type, place: Place, verbatim: Field | None) -> A
             name = key(renderer, params) if callable(key) else key
             rendered = item(renderer, params) if callable(item) else item
             if result.setdefault(name, rendered) != rendered:
-                raise Unknown(f"two keys become `{name[:100]}`, and Argo CD keeps one of them at random", place)
+                raise Unknown(f"two keys become `{name[:100]}`, and Argo CD keeps one of them at random", path)
         return result
 
     return fill
@@ -185,22 +185,22 @@ def _through_float(value: Any) -> Any:
     return value
 
 
-def _string(text: str, place: Place) -> Fill:
+def _string(text: str, path: FieldPath) -> Fill:
     def fill(renderer: Renderer, params: Params) -> str:
         try:
             return renderer.render(text, params)
-        except NoAnswer as problem:
-            problem.place = (*place, *problem.place)
+        except EvaluationStopped as problem:
+            problem.path = (*path, *problem.path)
             raise
 
     return fill
 
 
-def _struct(value: dict[str, Any], type_: Struct, place: Place, verbatim: Field | None) -> Any:
+def _struct(value: dict[str, Any], type_: Struct, path: FieldPath, verbatim: Field | None) -> Any:
     members = {
         name: item
         if type_.fields[name] is verbatim
-        else _compile(item, type_.fields[name].type, (*place, name), verbatim)
+        else _compile(item, type_.fields[name].type, (*path, name), verbatim)
         for name, item in value.items()
     }
     templated = [

@@ -38,7 +38,7 @@ ScoreLookup = Callable[[str], list[Object] | None]
 
 
 @dataclass
-class _Run:
+class _Activation:
     variables: dict[str, Any]
     scores: ScoreLookup
     steps: int = 0
@@ -51,7 +51,7 @@ class _Run:
 
 class _Code(NamedTuple):
     type: Type
-    run: Callable[[_Run], Any]
+    run: Callable[[_Activation], Any]
 
 
 Scope = Mapping[str, Type]
@@ -81,7 +81,7 @@ def compile_expression(source: str) -> Callable[[Object, ScoreLookup], Any]:
 
     def evaluate(cluster: Object, scores: ScoreLookup) -> Any:
         try:
-            return code.run(_Run({VARIABLE: cluster}, scores))
+            return code.run(_Activation({VARIABLE: cluster}, scores))
         except RecursionError:
             raise Unsupported("it is too long a chain") from None
 
@@ -197,7 +197,7 @@ def _lookup(container: _Code, key: _Code, is_optional: bool) -> _Code:
     if key_type is None or not fits(key.type, key_type):
         raise InvalidExpression(f"a {key.type[0]} cannot be looked up in a {inner[0]}")
 
-    def look(run: _Run) -> Any:
+    def look(run: _Activation) -> Any:
         value = container.run(run)
         gives_optional = is_optional or isinstance(value, Maybe)
         if isinstance(value, Maybe):
@@ -227,7 +227,7 @@ def _fallback(name: str, first: _Code, second: _Code) -> _Code:
     if not fits(first.type, ("optional",)) or not fits(result, second.type):
         raise _mismatch(name, (first, second))
 
-    def pick(run: _Run) -> Any:
+    def pick(run: _Activation) -> Any:
         maybe = first.run(run)
         if not isinstance(maybe, Maybe):
             raise Unsupported(f"`{name}` on a {type_name(maybe)} is not supported")
@@ -238,7 +238,7 @@ def _fallback(name: str, first: _Code, second: _Code) -> _Code:
     return _Code(common_type([result, second.type]), pick)
 
 
-def _scores(run: _Run, cluster: Any, name: Any) -> list[Object]:
+def _scores(run: _Activation, cluster: Any, name: Any) -> list[Object]:
     if cluster is not run.variables[VARIABLE] or not isinstance(name, str):
         raise Unsupported(f"`scores` is only supported on `{VARIABLE}`")
     scores = run.scores(name)
@@ -284,7 +284,7 @@ def _function(name: str, parts: list[_Code], in_macro: bool) -> _Code:
     if not results:
         raise _mismatch(name, parts)
 
-    def apply(run: _Run) -> Any:
+    def apply(run: _Activation) -> Any:
         arguments = [part.run(run) for part in parts]
         run.spend(1 + sum(len(each) // 10 for each in arguments if isinstance(each, str | list | dict)))
         return call(name, arguments)
@@ -305,7 +305,7 @@ def _macro(node: Node, scope: Scope) -> _Code:
     tests = bodies[:-1] if name == "map" else bodies
     _require_bool(name, *tests)
 
-    def each(run: _Run) -> Iterator[Any]:
+    def each(run: _Activation) -> Iterator[Any]:
         items = source.run(run)
         if not isinstance(items, list | dict):
             raise EvaluationError(f"`{name}` does not take a {type_name(items)}")
@@ -313,14 +313,14 @@ def _macro(node: Node, scope: Scope) -> _Code:
             run.spend(1)
             yield item
 
-    def on(item: Any, body: _Code, run: _Run) -> Any:
+    def on(item: Any, body: _Code, run: _Activation) -> Any:
         outer, run.variables = run.variables, {**run.variables, variable.value: item}
         try:
             return body.run(run)
         finally:
             run.variables = outer
 
-    def passing(run: _Run) -> list[Any]:
+    def passing(run: _Activation) -> list[Any]:
         return [item for item in each(run) if all(_truth(on(item, test, run)) for test in tests)]
 
     match name:

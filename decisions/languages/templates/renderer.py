@@ -32,7 +32,7 @@ class Renderer:
             rendered = plain
         else:
             # Imported late: the parser takes a third of a second to load, and most templates do without it.
-            from decisions.languages.templates.go.evaluator import execute
+            from decisions.languages.templates.evaluator import execute
 
             rendered = execute(text, params, missing_key, self.budget)
         self.budget.spend(1 + (len(text) + len(rendered)) // CHARACTERS_PER_STEP)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from decisions.impact.affected import Reach
+from decisions.impact.affected import AffectedAppSets
 from inventory.kube.objects import ObjectName
 from inventory.models import Instance
 from tests.decisions.impact.scenarios import (
@@ -81,7 +81,7 @@ def test_skipping_the_appsets_that_a_change_cannot_reach_loses_nothing(api, load
             load(*(merged(app, {"metadata": {"ownerReferences": owners}}) for app in apps))
     quick = what_if(api, *scenario.apply, remove=scenario.remove)
 
-    monkeypatch.setattr(Reach, "appsets", lambda self: {ObjectName("argocd", f"set{at}") for at in range(12)})
+    monkeypatch.setattr(AffectedAppSets, "appsets", lambda self: {ObjectName("argocd", f"set{at}") for at in range(12)})
 
     assert what_if(api, *scenario.apply, remove=scenario.remove)["changes"] == quick["changes"]
 

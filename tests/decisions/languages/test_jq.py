@@ -1,4 +1,4 @@
-"""The places are those that jq's own `[path(EXPRESSION)]` gives, or none where it fails."""
+"""The paths are those that jq's own `[path(EXPRESSION)]` gives, or none where it fails."""
 
 import pytest
 
@@ -20,10 +20,10 @@ PLACES = {
 
 @pytest.mark.parametrize("expression", PLACES)
 def test_places(expression):
-    assert jq.places(expression, DOCUMENT) == PLACES[expression]
+    assert jq.paths(expression, DOCUMENT) == PLACES[expression]
 
 
 @pytest.mark.parametrize("expression", ["..", ".a | map(.n)", '.a[] | select(.n | test("o"))', ".a[1:]", ".a["])
 def test_the_rest_of_jq_is_unknown_and_never_ignored(expression):
     with pytest.raises(Unknown):
-        jq.places(expression, DOCUMENT)
+        jq.paths(expression, DOCUMENT)

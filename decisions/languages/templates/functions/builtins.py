@@ -8,8 +8,8 @@ from decisions.languages.templates.go.printing import sprint
 from decisions.languages.templates.go.values import (
     NIL_TYPES,
     Byte,
+    GoStruct,
     StringMap,
-    Struct,
     from_bytes,
     is_integer,
     kind_name,
@@ -28,7 +28,7 @@ def _comparable_kind(value: Any) -> str:
 
 
 def _equal_pair(left: Any, right: Any) -> bool:
-    if isinstance(left, Struct) and isinstance(right, Struct):
+    if isinstance(left, GoStruct) and isinstance(right, GoStruct):
         raise Unknown(f"argoview does not reproduce comparing two {left.go_type} values")
     if _comparable_kind(left) != _comparable_kind(right):
         if left is None or right is None:

@@ -8,9 +8,9 @@ from typing import Any
 from decisions.base.errors import ArgoError
 from decisions.base.limits import CHARACTERS_PER_STEP, Budget
 from decisions.languages import semver
-from decisions.languages.templates.functions import borrowed, builtins, collections, regex, text
-from decisions.languages.templates.functions.borrowed import sprig, sprig_decimal, sprig_int64
+from decisions.languages.templates.functions import builtins, collections, regex, sprig_adapters, text
 from decisions.languages.templates.functions.collections import items_of
+from decisions.languages.templates.functions.sprig_adapters import sprig, sprig_decimal, sprig_int64
 from decisions.languages.templates.go import encoding, printing
 from decisions.languages.templates.go.names import lower, normalize
 from decisions.languages.templates.go.values import NilList, ShuffledList, identity, kind_name, type_name
@@ -29,7 +29,7 @@ IRREPRODUCIBLE = {
 # These never look inside what they are given, so a large argument costs them nothing.
 _SHALLOW = "index len not default empty coalesce all any ternary get hasKey set unset dig list tuple first last kindIs"
 # Steps for each character of a string argument, where that is more than for copying it.
-_DEARER = {
+_STEPS_PER_CHARACTER = {
     **dict.fromkeys(("fromYaml", "fromYamlArray", "camelcase", "b64dec", "b32dec", "durationRound"), 0.25),
     **dict.fromkeys(("snakecase", "kebabcase", "date", "dateInZone", "date_in_zone"), 2),
     **dict.fromkeys(("toDate", "mustToDate"), 8),
@@ -126,7 +126,7 @@ _SPRIG: list[_Row] = [
     ("replace", "sss", text.replace),
     ("indent", "is", text.indent),
     ("nindent", "is", lambda width, value: "\n" + text.indent(width, value)),
-    ("wrapWith", "iss", borrowed.wrap_with),
+    ("wrapWith", "iss", sprig_adapters.wrap_with),
     ("join", "sa", text.join),
     ("splitList", "ss", text.split_list),
     ("split", "ss", lambda separator, value: text.split_map(separator, -1, value)),
@@ -137,9 +137,9 @@ _SPRIG: list[_Row] = [
     ("toString", "a", printing.text_of),
     ("toStrings", "a", collections.to_strings),
     ("toDecimal", "a", lambda value: sprig_int64("toDecimal")(printing.text_of(value))),
-    ("round", "aif*", borrowed.rounded),
-    ("urlParse", "s", borrowed.url_parse),
-    ("seq", "i*", borrowed.seq),
+    ("round", "aif*", sprig_adapters.rounded),
+    ("urlParse", "s", sprig_adapters.url_parse),
+    ("seq", "i*", sprig_adapters.seq),
     ("until", "i", lambda count: collections.until_step(0, count, -1 if count < 0 else 1)),
     ("untilStep", "iii", collections.until_step),
     ("default", "aa*", lambda fallback, *given: given[0] if given and given[0] else fallback),
@@ -194,17 +194,17 @@ _SPRIG: list[_Row] = [
     ("dig", "a*", collections.dig),
     ("semver", "s", semver.Version.parse),
     ("semverCompare", "ss", semver.satisfies),
-    ("date", "sa", lambda layout, value: borrowed.date_in_zone(layout, value, "Local")),
-    ("dateInZone date_in_zone", "sas", borrowed.date_in_zone),
-    ("htmlDate", "a", lambda value: borrowed.date_in_zone("2006-01-02", value, "Local")),
-    ("htmlDateInZone", "as", partial(borrowed.date_in_zone, "2006-01-02")),
-    ("toDate", "ss", partial(borrowed.to_date, "toDate")),
-    ("mustToDate", "ss", partial(borrowed.to_date, "mustToDate")),
-    ("dateModify date_modify", "sa", partial(borrowed.date_modify, "dateModify")),
-    ("mustDateModify must_date_modify", "sa", partial(borrowed.date_modify, "mustDateModify")),
-    ("unixEpoch", "a", borrowed.unix_epoch),
-    ("duration", "a", partial(borrowed.duration, "duration")),
-    ("durationRound", "a", partial(borrowed.duration, "durationRound")),
+    ("date", "sa", lambda layout, value: sprig_adapters.date_in_zone(layout, value, "Local")),
+    ("dateInZone date_in_zone", "sas", sprig_adapters.date_in_zone),
+    ("htmlDate", "a", lambda value: sprig_adapters.date_in_zone("2006-01-02", value, "Local")),
+    ("htmlDateInZone", "as", partial(sprig_adapters.date_in_zone, "2006-01-02")),
+    ("toDate", "ss", partial(sprig_adapters.to_date, "toDate")),
+    ("mustToDate", "ss", partial(sprig_adapters.to_date, "mustToDate")),
+    ("dateModify date_modify", "sa", partial(sprig_adapters.date_modify, "dateModify")),
+    ("mustDateModify must_date_modify", "sa", partial(sprig_adapters.date_modify, "mustDateModify")),
+    ("unixEpoch", "a", sprig_adapters.unix_epoch),
+    ("duration", "a", partial(sprig_adapters.duration, "duration")),
+    ("durationRound", "a", partial(sprig_adapters.duration, "durationRound")),
 ]
 
 _REGEX: list[_Row] = [
@@ -217,7 +217,7 @@ _REGEX: list[_Row] = [
     ("regexSplit mustRegexSplit", "ssi", regex.split),
 ]
 
-_BORROWED = {
+_FROM_GOTPL = {
     "": "hello",
     "s": (
         "trim upper title untitle nospace initials swapcase snakecase kebabcase camelcase b64enc b64dec b32enc b32dec "
@@ -232,13 +232,13 @@ _BORROWED = {
     "a": "int float64 ceil floor",
     "aa*": "maxf minf",
 }
-_BORROWED_DECIMAL = {"a": "add1f", "a*": "addf", "aa*": "subf divf mulf"}
-_BORROWED_INT64 = {"a": "int64 add1", "a*": "add", "aa": "sub div mod", "aa*": "mul max min biggest"}
+_FROM_GOTPL_DECIMAL = {"a": "add1f", "a*": "addf", "aa*": "subf divf mulf"}
+_FROM_GOTPL_INT64 = {"a": "int64 add1", "a*": "add", "aa": "sub div mod", "aa*": "mul max min biggest"}
 
 
 def _rows() -> Iterator[_Row]:
     yield from (*_GO, *_ARGO_CD, *_SPRIG, *_REGEX)
-    for table, adapt in ((_BORROWED, sprig), (_BORROWED_INT64, sprig_int64), (_BORROWED_DECIMAL, sprig_decimal)):
+    for table, adapt in ((_FROM_GOTPL, sprig), (_FROM_GOTPL_INT64, sprig_int64), (_FROM_GOTPL_DECIMAL, sprig_decimal)):
         for signature, names in table.items():
             yield from ((name, signature, adapt(name)) for name in names.split())
 
@@ -251,7 +251,7 @@ FUNCTIONS = {
         metered=(names, signature, implementation) in _REGEX,
         shallow=names.split()[0] in _SHALLOW.split(),
         takes_any_order=names.split()[0] in _ANY_ORDER.split(),
-        steps_per_character=_DEARER.get(name, 1 / CHARACTERS_PER_STEP),
+        steps_per_character=_STEPS_PER_CHARACTER.get(name, 1 / CHARACTERS_PER_STEP),
     )
     for names, signature, implementation in _rows()
     for name in names.split()

@@ -14,7 +14,7 @@ from yaml._yaml import CEmitter
 from decisions.base.errors import ArgoError, LimitExceeded, Unknown
 from decisions.base.limits import MAX_DEPTH
 from decisions.languages.templates.go.printing import float_text, refuse_random_order, text_of
-from decisions.languages.templates.go.values import NIL_TYPES, Struct, from_json_value, valid_text, weigh
+from decisions.languages.templates.go.values import NIL_TYPES, GoStruct, from_json_value, valid_text, weigh
 from inventory.formats.scalars import plain_value
 from inventory.formats.yaml_reader import InputError, load_yaml
 
@@ -47,7 +47,7 @@ def to_json(value: Any, escape_html: bool = True, margin: str | None = None) -> 
     """With a margin, which is "" at the top, the result is indented."""
     if value is None or isinstance(value, NIL_TYPES):
         return "null"
-    if isinstance(value, Struct):
+    if isinstance(value, GoStruct):
         raise Unknown(f"argoview does not reproduce the JSON of a {value.go_type}")
     if isinstance(value, str):
         return _json_string(value, escape_html)
@@ -136,7 +136,7 @@ def _natural_order(left: str, right: str) -> int:
 
 
 def _yaml_events(value: Any) -> Iterator[yaml.Event]:
-    if isinstance(value, Struct):
+    if isinstance(value, GoStruct):
         raise Unknown(f"argoview does not reproduce the YAML of a {value.go_type}")
     if isinstance(value, str):
         text = valid_text(value)

@@ -8,7 +8,7 @@ from typing import Any
 
 from decisions.base.errors import Unknown
 from decisions.base.limits import check_length
-from decisions.languages.templates.go.values import ShuffledList, Struct, is_integer, to_bytes, type_name
+from decisions.languages.templates.go.values import GoStruct, ShuffledList, is_integer, to_bytes, type_name
 
 _DIRECTIVE = re.compile(
     r"%([-+# 0]*)(?:\[([0-9]{1,6})\](?![0-9.]))?(\*|[0-9]+)?(?:\.(\*|[0-9]*))?(?:\[([0-9]{1,6})\])?(.?)", re.DOTALL
@@ -97,7 +97,7 @@ class _Format:
             return "<nil>" if nested else self._pad("<nil>") if self.verb == "v" else f"%!{self.verb}(<nil>)"
         if isinstance(value, dict | list):
             return self._container(value)
-        if isinstance(value, Struct):
+        if isinstance(value, GoStruct):
             if self.verb not in "vsq":
                 raise self._unsupported()
             value = str(value)

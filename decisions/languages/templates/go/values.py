@@ -90,7 +90,7 @@ _TYPE_NAMES: dict[type, str] = {
 }
 
 
-class Struct:
+class GoStruct:
     """A Go value with methods, of which a template may call only those that `member` knows."""
 
     go_type = ""
@@ -100,7 +100,7 @@ class Struct:
 
 
 def type_name(value: Any) -> str:
-    if isinstance(value, Struct):
+    if isinstance(value, GoStruct):
         return value.go_type
     return next(_TYPE_NAMES[base] for base in type(value).__mro__ if base in _TYPE_NAMES)
 
@@ -108,7 +108,7 @@ def type_name(value: Any) -> str:
 def kind_name(value: Any) -> str:
     if value is None:
         return "invalid"
-    if isinstance(value, Struct):
+    if isinstance(value, GoStruct):
         return "ptr" if value.go_type.startswith("*") else "struct"
     return "map" if isinstance(value, dict) else "slice" if isinstance(value, list) else type_name(value)
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from decisions.base.errors import ArgoError, LimitExceeded, NoAnswer, Unknown
+from decisions.base.errors import ArgoError, EvaluationStopped, LimitExceeded, Unknown
 from decisions.languages.templates.renderer import Renderer
 
 
@@ -20,7 +20,7 @@ def test_the_environment_and_the_network_are_out_of_reach(call):
 
 @pytest.mark.parametrize("field", [".name.upper", ".name.__class__", '(semver "1.0.0").__dict__'])
 def test_python_is_out_of_reach(field):
-    with pytest.raises(NoAnswer):
+    with pytest.raises(EvaluationStopped):
         render("{{" + field + "}}")
 
 
@@ -89,7 +89,7 @@ _PIECES = [
 def test_any_text_gives_a_string_or_a_stated_refusal(text, go):
     try:
         rendered = render(text, go)
-    except NoAnswer as problem:
+    except EvaluationStopped as problem:
         assert problem.reason
     else:
         assert rendered == text or "{{" in text

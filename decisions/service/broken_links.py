@@ -6,8 +6,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from decisions.doctor import Examination
-from decisions.service.checks import template_mistakes
-from decisions.service.stored import snapshot_of
+from decisions.service.stored_state import snapshot_of
+from decisions.service.template_findings import template_findings_of
 from inventory.argocd.finding import Finding
 from inventory.caching import Memo
 from inventory.findings.registry import object_check
@@ -29,5 +29,5 @@ def examination_of(instance: InstanceView) -> Examination:
 def broken_links(instance: InstanceView) -> Iterator[Finding]:
     examination = examination_of(instance)
     yield from (each.finding for each in examination.diagnoses)
-    explained = {each.subject for each in template_mistakes(instance) if each.severity == "error"}
+    explained = {each.subject for each in template_findings_of(instance) if each.severity == "error"}
     yield from examination.unexplained_errors(explained)

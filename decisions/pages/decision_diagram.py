@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from decisions import ocm
 from decisions.appset.generators.decision_resources import Fault
-from decisions.doctor import Diagnosis, Examination, Link
+from decisions.doctor import ChainLink, Diagnosis, Examination
 from decisions.doctor.generators import GeneratorCheck, status_error
-from decisions.lists.questions import Deciding, differences, open_hubs, spellings
+from decisions.lists.questions import DecidingAppSet, differences, name_forms, visible_hubs
 from decisions.ocm.engine import Scheduling, Verdict
-from decisions.service.decided import Decided, apps_by_place, decided_clusters
+from decisions.service.decided_clusters import Decided, apps_by_place, decided_clusters
 from inventory.findings.registry import finding_rows
 from inventory.kube.objects import ObjectName, list_at, object_name
 from inventory.kube.selectors import SelectorError
@@ -38,7 +38,7 @@ STATES = {
 
 
 @dataclass
-class Node:
+class DiagramNode:
     title: str
     figure: str  # the one number that matters here
     names: list[str] = field(default_factory=list)
@@ -54,7 +54,7 @@ class Node:
         return max(len(self.names) - _NAMES_IN_A_NODE, 0)
 
 
-class Group(NamedTuple):
+class ClusterGroup(NamedTuple):
     """Clusters that share their state and its reason."""
 
     label: str
@@ -70,7 +70,7 @@ class Group(NamedTuple):
         return self.names[_NAMES_IN_A_GROUP:]
 
 
-class Share(NamedTuple):
+class BarSegment(NamedTuple):
     """A stretch of the bar; `left` and `width` are percentages."""
 
     label: str
@@ -108,12 +108,12 @@ class Chain:
             return self.examination.of_generator(self.check)
         return self.examination.of_placement(self.placements[0])
 
-    def _fault(self, *links: Link) -> str:
+    def _fault(self, *links: ChainLink) -> str:
         return min((each.finding.severity for each in self.diagnoses if each.link in links), default="")
 
     @property
     def fault(self) -> str:
-        return "error" if self.check and status_error(self.check.appset) else self._fault(*Link)
+        return "error" if self.check and status_error(self.check.appset) else self._fault(*ChainLink)
 
     @property
     def condition(self) -> tuple[str, str]:
@@ -151,13 +151,13 @@ class Chain:
         return self.check.result.unknown if self.check else ""
 
     @cached_property
-    def nodes(self) -> list[Node]:
+    def nodes(self) -> list[DiagramNode]:
         return [*self._hub_nodes(), *self._argo_nodes()]
 
-    def _hub_nodes(self) -> Iterator[Node]:
+    def _hub_nodes(self) -> Iterator[DiagramNode]:
         if self.placements and not self.sees_hub:
-            fault = self._fault(Link.CLUSTER_SET, Link.BINDING, Link.PLACEMENT)
-            yield Node("Sets and Placement", "hidden", ["needs the right to all clusters"], fault=fault)
+            fault = self._fault(ChainLink.CLUSTER_SET, ChainLink.BINDING, ChainLink.PLACEMENT)
+            yield DiagramNode("Sets and Placement", "hidden", ["needs the right to all clusters"], fault=fault)
         if not self.schedulings:
             return
         hub, first = self.examination.hub, self.schedulings[0]
@@ -166,24 +166,24 @@ class Chain:
             {*bound, *(name for each in self.schedulings for name in list_at(each.placement, "spec", "clusterSets"))}
         )
         selected = frozenset().union(*(each.real for each in self.schedulings))
-        is_known = not hub.blind_spot(first.name)
+        is_known = not hub.missing_input(first.name)
         sets_url = filtered("clustersets", instance=self.instance)
         try:
             figure = counted(len(frozenset().union(*map(hub.members, named))), "cluster") if is_known else "unknown"
         except SelectorError:
             figure = "invalid"
-        yield Node("Cluster set", figure, named, sets_url, self._fault(Link.CLUSTER_SET))
+        yield DiagramNode("Cluster set", figure, named, sets_url, self._fault(ChainLink.CLUSTER_SET))
         figure = f"{len(bound)} of {len(named)} bound" if is_known or bound else "unknown"
-        yield Node("Binding", figure, [f"to {first.name.namespace}"], sets_url, self._fault(Link.BINDING))
+        yield DiagramNode("Binding", figure, [f"to {first.name.namespace}"], sets_url, self._fault(ChainLink.BINDING))
         names = [each.name.name for each in self.schedulings]
         url = filtered("placements", instance=self.instance, **(first.name._asdict() if len(names) == 1 else {}))
-        yield Node("Placement", f"{len(selected):,} selected", names, url, self._fault(Link.PLACEMENT))
+        yield DiagramNode("Placement", f"{len(selected):,} selected", names, url, self._fault(ChainLink.PLACEMENT))
 
-    def _argo_nodes(self) -> Iterator[Node]:
+    def _argo_nodes(self) -> Iterator[DiagramNode]:
         check, appset = self.check, self.appset
         if not check or not appset:
             names = [object_name(each).name for each in self.examination.hub.real.objects.get(self.placements[0], [])]
-            yield Node(ocm.PLACEMENT_DECISION.kind, counted(len(names), "object"), names)
+            yield DiagramNode(ocm.PLACEMENT_DECISION.kind, counted(len(names), "object"), names)
             return
         result, decided = check.result, self.decided.values()
         url = filtered("decided", instance=self.instance, appset=str(appset))
@@ -192,17 +192,19 @@ class Chain:
         names = list(dict.fromkeys(object_name(each).name for each in sources))
         is_unread = result.unknown or (result.faults and not result.objects and Fault.NO_OBJECT not in result.faults)
         figure = "not read" if is_unread else f"{len(decided):,} decided" if result.objects else "missing"
-        yield Node(result.kind.kind if result.kind else "Decision", figure, names, url, self._fault(Link.DECISION))
-        fault = self._fault(Link.GENERATOR)
+        yield DiagramNode(
+            result.kind.kind if result.kind else "Decision", figure, names, url, self._fault(ChainLink.DECISION)
+        )
+        fault = self._fault(ChainLink.GENERATOR)
         figure = "fails" if result.error or fault == "error" else "unknown" if result.unknown else "works"
-        yield Node("ConfigMap", figure, [check.config_map.name], fault=fault)
+        yield DiagramNode("ConfigMap", figure, [check.config_map.name], fault=fault)
         matched = sum(each.decision.server is not None for each in decided)
         figure = "unknown" if result.unknown else f"{matched:,} of {len(decided):,} match"
-        yield Node("Cluster secret", figure, url=url, fault=self._fault(Link.SECRET))
+        yield DiagramNode("Cluster secret", figure, url=url, fault=self._fault(ChainLink.SECRET))
         apps = sum(map(len, apps_by_place(self.fleet, self.instance, appset).values()))
         url = filtered("applications", instance=self.instance, appset=str(appset))
-        is_unexplained = self.fault == "error" and self._fault(*Link) != "error"
-        yield Node("Application", counted(apps, "app"), url=url, fault="error" if is_unexplained else "")
+        is_unexplained = self.fault == "error" and self._fault(*ChainLink) != "error"
+        yield DiagramNode("Application", counted(apps, "app"), url=url, fault="error" if is_unexplained else "")
 
     @cached_property
     def _states(self) -> dict[str, list[str]]:
@@ -225,19 +227,19 @@ class Chain:
         return {state: members for state, members in names.items() if members}
 
     @cached_property
-    def shares(self) -> list[Share]:
+    def shares(self) -> list[BarSegment]:
         """A rare state is drawn a little wider, so that one cluster of 500 still shows."""
         least = sum(map(len, self._states.values())) / 60
         weights = {state: max(len(names), least) for state, names in self._states.items()}
         shares, left = [], 0.0
         for state, weight in weights.items():
             width = 100 * weight / sum(weights.values())
-            shares.append(Share(*STATES[state], len(self._states[state]), f"{left:.2f}", f"{width:.2f}"))
+            shares.append(BarSegment(*STATES[state], len(self._states[state]), f"{left:.2f}", f"{width:.2f}"))
             left += width
         return shares
 
     @property
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[ClusterGroup]:
         by_reason: dict[str, list[str]] = defaultdict(list)
         for name in self._states.get("out", []):
             own = next(each for each in self.schedulings if name in each.candidates)
@@ -245,9 +247,9 @@ class Chain:
         common = sorted(by_reason.items(), key=lambda each: -len(each[1]))
         others = sorted(name for _, names in common[_MOST_REASONS:] for name in names)
         return [
-            *(Group(*STATES[state], names) for state, names in self._states.items() if state != "out"),
-            *(Group(f"not decided: {reason}", "plain", names) for reason, names in common[:_MOST_REASONS]),
-            *([Group("not decided, for other reasons", "plain", others)] if others else []),
+            *(ClusterGroup(*STATES[state], names) for state, names in self._states.items() if state != "out"),
+            *(ClusterGroup(f"not decided: {reason}", "plain", names) for reason, names in common[:_MOST_REASONS]),
+            *([ClusterGroup("not decided, for other reasons", "plain", others)] if others else []),
         ]
 
     def why(self, cluster: str) -> Verdict:
@@ -272,17 +274,17 @@ class Chain:
         return Verdict(bool(decided and decided.decision.server is not None), reasons)
 
 
-def chains_in_scope(fleet: Fleet, appsets: list[Deciding], criteria: Criteria) -> list[Chain]:
+def chains_in_scope(fleet: Fleet, appsets: list[DecidingAppSet], criteria: Criteria) -> list[Chain]:
     """Broken ones first; then, unless ApplicationSets were asked for, the Placements that none of them reads."""
     chains = [Chain(fleet, each.instance, each.examination, check) for each in appsets for check in each.checks]
     read = {(chain.instance, name) for chain in chains for name in chain.placements}
     if "appset" not in criteria.names():
         chains += [
             Chain(fleet, instance, examination, None, name)
-            for instance, examination in open_hubs(fleet, criteria)
+            for instance, examination in visible_hubs(fleet, criteria)
             for name in examination.schedulings
             if (instance, name) not in read
         ]
     if "placement" in criteria.names():
-        chains = [each for each in chains if criteria.keeps({"placement": spellings(each.placements)})]
+        chains = [each for each in chains if criteria.keeps({"placement": name_forms(each.placements)})]
     return sorted(chains, key=lambda chain: chain.fault or "z")

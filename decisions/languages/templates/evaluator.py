@@ -8,15 +8,15 @@ import re2
 from gotpl import TemplateSyntaxError
 from gotpl.parse import lexer, nodes, parse_template
 
-from decisions.base.errors import ArgoError, LimitExceeded, NoAnswer, Unknown
+from decisions.base.errors import ArgoError, EvaluationStopped, LimitExceeded, Unknown
 from decisions.base.limits import CHARACTERS_PER_STEP, MAX_DEPTH, STEPS_PER_STRING, Budget, check_length
 from decisions.languages.templates.functions.catalogue import FUNCTIONS, IRREPRODUCIBLE, Function
 from decisions.languages.templates.go.errors import MissingKey
 from decisions.languages.templates.go.printing import refuse_random_order, text_of
 from decisions.languages.templates.go.values import (
+    GoStruct,
     NilMap,
     StringMap,
-    Struct,
     is_integer,
     to_bytes,
     type_name,
@@ -60,9 +60,9 @@ def execute(text: str, params: dict[str, Any], missing_key: str, budget: Budget)
     budget.floor = max(0, budget.left - STEPS_PER_STRING)
     try:
         templates = _parse(text)
-        run = _Run(templates, missing_key, budget)
+        run = _Execution(templates, missing_key, budget)
         run.call_template(ROOT_NAME, params)
-    except NoAnswer as problem:
+    except EvaluationStopped as problem:
         if run:
             problem.line = to_bytes(text).count(b"\n", 0, run.position) + 1
         raise
@@ -108,7 +108,7 @@ def _number(literal: str) -> int | float:
     return number
 
 
-class _Run:
+class _Execution:
     def __init__(self, templates: dict[str, nodes.ListNode], missing_key: str, budget: Budget) -> None:
         self.templates = templates
         self.missing_key = missing_key
@@ -253,7 +253,7 @@ class _Run:
             raise ArgoError("arguments are given to something that is not a function")
         for index, name in enumerate(fields):
             last = index == len(fields) - 1
-            if isinstance(value, Struct):
+            if isinstance(value, GoStruct):
                 given = [self._argument(each, "a", dot) for each in arguments] + [piped] * (piped is not _NOT_PIPED)
                 value = value.member(name, given if last else [])
             elif has_arguments and last and isinstance(value, dict):

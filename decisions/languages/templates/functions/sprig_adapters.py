@@ -11,7 +11,7 @@ from gotpl.funcs.sprig import generic_func_map
 
 from decisions.base.errors import ArgoError, Unknown
 from decisions.base.limits import check_count, check_length
-from decisions.languages.templates.go.values import Int64, Struct, is_integer
+from decisions.languages.templates.go.values import GoStruct, Int64, is_integer
 
 _SPRIG = generic_func_map()
 
@@ -74,7 +74,7 @@ def wrap_with(width: int, separator: str, text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Time(Struct):
+class Time(GoStruct):
     """The controller's own time zone is taken to be UTC, as it is in Argo CD's image."""
 
     moment: Any

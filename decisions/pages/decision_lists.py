@@ -5,8 +5,8 @@ from django.views.decorators.http import require_safe
 
 from decisions import ocm
 from decisions.lists import questions
-from decisions.pages.chain import chains_in_scope
-from inventory.pages.listpage import ListPage, list_page, tidy_address
+from decisions.pages.decision_diagram import chains_in_scope
+from inventory.pages.listpage import ListPage, list_page, tidy_redirect
 from inventory.query.answer import Answer, Question, Row
 from inventory.query.caveats import instance_caveats
 from inventory.query.filters import Criteria, InstanceFilters, Option

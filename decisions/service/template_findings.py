@@ -11,8 +11,8 @@ from decisions.appset.model import AppSet
 from decisions.appset.sources import replicas_of
 from decisions.base.errors import ArgoError
 from decisions.impact.preview import live_replica_findings
-from decisions.service.preview import access_of
-from decisions.service.stored import StoredApplications, snapshot_of
+from decisions.service.preview import visibility_of
+from decisions.service.stored_state import StoredApplications, snapshot_of
 from inventory.argocd.finding import Finding
 from inventory.caching import Memo
 from inventory.findings.registry import FleetFinding, fleet_check, object_check
@@ -58,14 +58,14 @@ def _checked_appsets(instance: InstanceView) -> dict[ObjectName, _Checked]:
 
 
 @object_check
-def template_mistakes(instance: InstanceView) -> list[Finding]:
+def template_findings_of(instance: InstanceView) -> list[Finding]:
     return [finding for each in _checked_appsets(instance).values() for finding in each.findings]
 
 
 @fleet_check
 def replicas_without_target(fleet: Fleet) -> Iterator[FleetFinding]:
     for instance, view in fleet.instances.items():
-        live, access = StoredApplications(view), access_of(fleet, instance)
+        live, access = StoredApplications(view), visibility_of(fleet, instance)
         for name, checked in _checked_appsets(view).items():
             if checked.with_replicas and fleet.appset(instance, *name):
                 found = live_replica_findings(checked.with_replicas, live, access)
