@@ -28,7 +28,7 @@ _KINDS = ["Namespace", "Deployment", "Service", "ConfigMap", "ServiceAccount"]
 
 def _matrix(go_template: bool, name: str, **spec: Any) -> Object:
     def tag(key: str) -> str:
-        return "{{" + "." * go_template + key + "}}"
+        return "{{" + ("." if go_template else "") + key + "}}"
 
     sides = [
         [{"name": f"c{at}", "server": server_of(f"c{at}")} for at in range(100)],

@@ -3,8 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from decisions.impact.report import Reply
-from decisions.impact.summary import app_rows, data_at_stake, used_overrides, value_text, verdict
+from decisions.impact.reply import (
+    ChangeRow,
+    Reply,
+    applications_of,
+    fixed_applications_of,
+    manifests_of,
+    moves_of,
+    real_changes_of,
+    violations_of,
+)
+from decisions.impact.summary import app_rows, data_at_stake, summarize, used_overrides, value_text
 from inventory.kube.objects import Object, text_at
 
 MAX_CHARACTERS = 60_000  # GitHub takes 65,536 in a comment
@@ -52,7 +61,7 @@ def _more(count: int) -> list[str]:
     return ["", f"And {count - _ROWS_SHOWN:,} more; `-o json` has them all."] if count > _ROWS_SHOWN else []
 
 
-def _change(change: Object) -> list[str]:
+def _change(change: ChangeRow) -> list[str]:
     fields = [
         f"{_code(each['field'])}: {_code(value_text(each['old']))} → {_code(value_text(each['new']))}"
         for each in change["diff"][:_FIELDS_SHOWN]
@@ -62,44 +71,52 @@ def _change(change: Object) -> list[str]:
     is_deleted = change["action"] == "delete"
     return [
         "**delete**" if is_deleted else change["action"],
-        *(_code(change[key]) for key in ("app", "appset", "cluster")),
-        *(str(change[key]) * is_deleted for key in ("resources", "left_behind")),
+        *map(_code, (change["app"], change["appset"], change["cluster"])),
+        *(str(count) if is_deleted else "" for count in (change["resources"], change["left_behind"])),
         "<br>".join(filter(None, [*map(_prose, data_at_stake(change)), *fields, _prose(change["note"])])),
     ]
 
 
+def _app_table(title: str, applications: list[Object]) -> Iterator[str]:
+    rows = app_rows(applications)
+    overrides = used_overrides(rows)
+    cells = [
+        [
+            *map(_code, (row["app"], row["cluster"], row["namespace"])),
+            *("<br>".join(map(_code, row["overrides"][name])) for name in overrides),
+        ]
+        for row in rows
+    ]
+    return _table(title, ["App", "Cluster", "Namespace", *map(str.capitalize, overrides)], cells)
+
+
 def _lines(reply: Reply) -> Iterator[str]:
-    tone, headline, details = verdict(reply)
+    tone, headline, details = summarize(reply)
     yield from (f"### {_MARKS[tone]} {headline}", "", *(f"- {_prose(each)}" for each in details))
     yield from _bullets("Errors", reply["errors"])
     yield from _bullets(
-        "Unknown", [f"`{each['appset']}`: " * bool(each["appset"]) + each["reason"] for each in reply["unknown"]]
+        "Unknown",
+        [f"`{each['appset']}`: {each['reason']}" if each["appset"] else each["reason"] for each in reply["unknown"]],
     )
     yield from _bullets("Warnings", [each["message"] for each in reply["warnings"]])
     heads = ("Action", "Application", "ApplicationSet", "Cluster", "Destroyed", "Left behind", "Details")
-    yield from _table("Changes", heads, [_change(each) for each in reply["changes"] if each["action"] != "unchanged"])
+    yield from _table("Changes", heads, [_change(each) for each in real_changes_of(reply)])
     moves = [
-        [_code(each["placement"]), *(" ".join(map(_code, each[key])) for key in ("added", "removed"))]
-        for each in reply.get("decisions", ())
+        [_code(each["placement"]), *(" ".join(map(_code, names)) for names in (each["added"], each["removed"]))]
+        for each in moves_of(reply)
     ]
     yield from _table("Decisions", ("Placement", "Added", "Removed"), moves)
     forbidden = [
-        [*(_code(each[key]) for key in ("app", "kind", "namespace", "name")), _prose(each["reason"])]
-        for each in reply.get("violations", ())
+        [*map(_code, (each["app"], each["kind"], each["namespace"], each["name"])), _prose(each["reason"])]
+        for each in violations_of(reply)
     ]
     yield from _table("Forbidden by an AppProject", ("Application", "Kind", "Namespace", "Name", "Reason"), forbidden)
     yield from _bullets("Findings", [f"`{each['code']}`: {each['message']}" for each in reply["findings"]])
-    for title, key in (("Applications", "applications"), ("Applications, once fixed", "if_fixed")):
-        rows = app_rows(reply.get(key, []))
-        plain, overrides = ("app", "cluster", "namespace"), used_overrides(rows)
-        cells = [
-            [*(_code(row[name]) for name in plain), *("<br>".join(map(_code, row[name])) for name in overrides)]
-            for row in rows
-        ]
-        yield from _table(title, [name.capitalize() for name in (*plain, *overrides)], cells)
+    yield from _app_table("Applications", applications_of(reply))
+    yield from _app_table("Applications, once fixed", fixed_applications_of(reply))
     objects = [
         [_code(app), " ".join(_code(f"{obj.get('kind')}/{text_at(obj, 'metadata', 'name')}") for obj in rendered)]
-        for app, rendered in reply.get("manifests", {}).items()
+        for app, rendered in manifests_of(reply).items()
     ]
     yield from _table("Rendered", ("Application", "Objects"), objects)
 

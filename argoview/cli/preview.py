@@ -11,15 +11,16 @@ import typer
 from argoview.cli import console, replies
 from argoview.cli.manifests import as_request_text, read_manifest
 from argoview.cli.remote import Server, call, local_fleet
-from decisions.appset.generators.tree import terminals
+from decisions.appset.generators.registry import inputs_of
 from decisions.impact import gate
 from decisions.impact.overlay import ObjectToRemove, removals_between
-from decisions.impact.rendering import add_manifests
-from decisions.impact.report import Reply
-from decisions.service.preview import PreviewService, preview_offline, repositories_for
+from decisions.impact.rendering import with_manifests
+from decisions.impact.reply import CommonReply, PreviewReply, Reply, WhatIfReply
+from decisions.service.preview import PreviewService, preview_offline
+from decisions.service.rights import repositories_for
 from inventory.argocd.repositories import without_credentials
 from inventory.argocd.settings import ArgoSettings
-from inventory.kube.objects import Object, list_at
+from inventory.kube.objects import Object
 
 
 class FailOn(StrEnum):
@@ -31,7 +32,6 @@ Repos = Annotated[
 ]
 Gate = Annotated[FailOn | None, typer.Option(help="Exit with 3 on a deletion. An Argo CD error gives 1, an unknown 4.")]
 Output = Annotated[replies.ReplyFormat, typer.Option("--output", "-o")]
-_REPLY_KEYS = {"changes", "errors", "unknown", "warnings", "findings"}
 
 
 def preview(
@@ -49,7 +49,7 @@ def preview(
     if server and (instance or not (folders or render)):
         if folders and any(_reads_git(each.obj) for each in manifest.objects):
             console.fail("a server reads a git generator's repository by itself, so --repo cannot stand in for it")
-        reply = _ask(server, "preview/", {"instance": instance, "manifest": as_request_text(manifest)})
+        reply: PreviewReply = _ask(server, "preview/", {"instance": instance, "manifest": as_request_text(manifest)})
         argo = ArgoSettings("", {}, {})
     else:
         result = (
@@ -58,9 +58,7 @@ def preview(
             else preview_offline(manifest, repositories)
         )
         reply, argo = result.reply(instance), result.report.overlay.snapshot.argo
-    if render:
-        add_manifests(reply, instance, repositories, argo)
-    _finish(reply, output, fail_on)
+    _finish(with_manifests(reply, instance, repositories, argo) if render else reply, output, fail_on)
 
 
 def whatif(
@@ -82,14 +80,14 @@ def whatif(
         console.fail("a server reads its repositories by itself, so --repo cannot stand in for one")
     if server:
         body = {"instance": instance, "manifest": as_request_text(manifest)}
-        reply = _ask(server, "whatif/", body | {"remove": [each._asdict() for each in removals]})
+        reply: WhatIfReply = _ask(server, "whatif/", body | {"remove": [each._asdict() for each in removals]})
     else:
         reply = PreviewService(local_fleet(), instance, folders).what_if(manifest, removals).reply(instance)
     _finish(reply, output, fail_on)
 
 
 def _reads_git(appset: Object) -> bool:
-    return any(kind == "git" for _, kind, _ in terminals(list_at(appset, "spec", "generators")))
+    return any(inputs.repositories for inputs in inputs_of(appset))
 
 
 def _folders(written: list[str] | None) -> dict[str, Path]:
@@ -111,7 +109,7 @@ def _removal(written: str) -> ObjectToRemove:
     return ObjectToRemove(parts[0], parts[1] if len(parts) == 3 else "", parts[-1])
 
 
-def _ask(server: str, path: str, body: dict[str, Any]) -> Reply:
+def _ask(server: str, path: str, body: dict[str, Any]) -> Any:
     """With no answer nothing is known, and a gate must not open."""
     import requests
 
@@ -120,7 +118,7 @@ def _ask(server: str, path: str, body: dict[str, Any]) -> Reply:
         reply = orjson.loads(response.content)
     except (requests.RequestException, orjson.JSONDecodeError):
         console.fail("the server's reply broke off", gate.UNKNOWN)
-    if not isinstance(reply, dict) or not reply.keys() >= _REPLY_KEYS:
+    if not isinstance(reply, dict) or not reply.keys() >= CommonReply.__required_keys__:
         console.fail("the server's reply is not argoview's", gate.UNKNOWN)
     return reply
 

@@ -1,14 +1,23 @@
 """A preview's or a what-if's reply, in each of the output formats."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
 from argoview.cli import console
 from argoview.cli.markdown import as_markdown
 from argoview.logs import printable
-from decisions.impact.report import Reply
-from decisions.impact.summary import app_rows, used_overrides, value_text, verdict
+from decisions.base.errors import Unknown
+from decisions.impact.reply import (
+    Reply,
+    applications_of,
+    fixed_applications_of,
+    manifests_of,
+    moves_of,
+    real_changes_of,
+    violations_of,
+)
+from decisions.impact.summary import app_rows, summarize, used_overrides, value_text
 from decisions.languages.templates.go.encoding import to_yaml
 from inventory.kube.objects import Object, dig, text_at
 
@@ -33,7 +42,8 @@ def print_reply(reply: Reply, output: ReplyFormat) -> None:
     for error in reply["errors"]:
         console.say(f"error: {error}")
     for each in reply["unknown"]:
-        console.say("unknown: " + f"ApplicationSet {each['appset']}: " * bool(each["appset"]) + each["reason"])
+        about = f"ApplicationSet {each['appset']}: " if each["appset"] else ""
+        console.say(Unknown(about + each["reason"]).as_reason())
     console.warn(reply["warnings"])
 
 
@@ -41,30 +51,30 @@ def _documents(reply: Reply) -> list[Object]:
     """What kubectl can take, where the reply has such a thing."""
     if "manifests" in reply:
         return [obj for objects in reply["manifests"].values() for obj in objects]
-    return list(reply.get("applications", [reply]))
+    return reply["applications"] if "applications" in reply else [dict(reply)]
 
 
-def _section(title: str, columns: Sequence[str], rows: list[Object]) -> None:
+def _section(title: str, columns: Sequence[str], rows: Sequence[Mapping[str, object]]) -> None:
     if rows:
         print(f"\n{title}:")
-        console.print_table(columns, rows)
+        console.print_table(columns, [dict(row) for row in rows])
 
 
 def _print_tables(reply: Reply) -> None:
-    _, headline, details = verdict(reply)
+    _, headline, details = summarize(reply)
     print(printable("\n".join([headline, *details])))
-    _print_apps("Applications", reply.get("applications", []))
+    _print_apps("Applications", applications_of(reply))
     rendered = [
         {"app": app, "kind": text_at(obj, "kind"), "replicas": dig(obj, "spec", "replicas")}
         | {key: text_at(obj, "metadata", key) for key in ("namespace", "name")}
-        for app, objects in reply.get("manifests", {}).items()
+        for app, objects in manifests_of(reply).items()
         for obj in objects
     ]
     for row in rendered:
         row["replicas"] = "" if row["replicas"] is None else row["replicas"]
     _section("Rendered", ("app", "kind", "namespace", "name", "replicas"), rendered)
-    _section("Decisions", ("placement", "added", "removed"), reply.get("decisions", []))
-    changes = [change for change in reply["changes"] if change["action"] != "unchanged"]
+    _section("Decisions", ("placement", "added", "removed"), moves_of(reply))
+    changes = real_changes_of(reply)
     _section("Changes", ("action", "app", "appset", "cluster", "resources", "left_behind", "note"), changes)
     fields = [
         {"app": change["app"], "field": each["field"], "old": value_text(each["old"]), "new": value_text(each["new"])}
@@ -72,13 +82,17 @@ def _print_tables(reply: Reply) -> None:
         for each in change["diff"]
     ]
     _section("Changed fields", ("app", "field", "old", "new"), fields)
-    _section("Forbidden by an AppProject", ("app", "kind", "namespace", "name", "reason"), reply.get("violations", []))
+    _section("Forbidden by an AppProject", ("app", "kind", "namespace", "name", "reason"), violations_of(reply))
     for finding in reply["findings"]:
         fix = "".join(f"\n    {line}" for line in finding["fix"].splitlines())
         print(printable(f"\n{finding['severity']}  {finding['code']}\n  {finding['message']}\n  Fix:{fix}"))
-    _print_apps("Applications, once fixed", reply.get("if_fixed", []))
+    _print_apps("Applications, once fixed", fixed_applications_of(reply))
 
 
 def _print_apps(title: str, applications: list[Object]) -> None:
     rows = app_rows(applications)
-    _section(title, ("app", "project", "cluster", "namespace", *used_overrides(rows)), rows)
+    _section(
+        title,
+        ("app", "project", "cluster", "namespace", *used_overrides(rows)),
+        [{**row, **row["overrides"]} for row in rows],
+    )

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from decisions.appset.generate import Generated, Generation, generate
-from decisions.appset.generators.context import Environment
+from decisions.appset.generators.context import Environment, add_warning
 from decisions.appset.model import AppSet
 from decisions.appset.policy import SyncPolicy, is_rolling
 from decisions.base.errors import ArgoError
@@ -13,6 +13,9 @@ from inventory.argocd.clusters import UnknownDestination
 from inventory.argocd.settings import APPLICATION_SET_NAMESPACES
 from inventory.kube.objects import APP_PROJECT, SECRET, Object, annotations_of, dig, labels_of, object_name
 from inventory.kube.selectors import is_label_key, is_label_value
+from inventory.warnings import WarningCode
+
+NOT_VALIDATED = WarningCode("not-validated")
 
 _OBJECT_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _MAX_ANNOTATION_BYTES = 256 * 1024
@@ -59,7 +62,9 @@ def _validate(result: Evaluation, environment: Environment) -> None:
     projects = {app.application["spec"]["project"] for app in result.generation.apps}
     exists = {project: bool(project) and environment.has_project(project) for project in projects}
     if environment.has_instance and None in exists.values() and _projects_are_in_doubt(environment, projects):
-        result.generation.warnings["not-validated"] = "Some projects could not be checked for existence."
+        add_warning(
+            result.generation.warnings, NOT_VALIDATED.warning("Some projects could not be checked for existence.")
+        )
     for app in result.generation.apps:
         name, spec = app.name, app.application["spec"]
         if not name:
@@ -94,7 +99,10 @@ def _destination_fault(destination: Object, environment: Environment, generation
         if bool(name) == bool(server) or (access.all_clusters and SECRET not in snapshot.unreadable):
             return str(problem)
     # A hidden cluster and an absent one must look alike.
-    generation.warnings["not-validated"] = "Some destinations could not be checked against the registered clusters."
+    add_warning(
+        generation.warnings,
+        NOT_VALIDATED.warning("Some destinations could not be checked against the registered clusters."),
+    )
     return ""
 
 

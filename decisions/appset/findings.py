@@ -11,17 +11,26 @@ import orjson
 from decisions.appset.evaluate import Evaluation
 from decisions.appset.generate import Generated
 from decisions.appset.generators.flatten import flatten
-from decisions.appset.generators.lists import refusal, refused_values
-from decisions.appset.generators.tree import terminals
+from decisions.appset.generators.lists import LIST, refusal, refused_values
+from decisions.appset.overrides import replicas_of
 from decisions.appset.policy import POLICY, POLICY_OVERRIDE
-from decisions.appset.sources import replicas_of, sources_of
 from decisions.base.errors import FieldPath, path_text
 from decisions.languages.templates.go.encoding import to_yaml
 from decisions.languages.templates.go.printing import text_of
 from decisions.languages.templates.go.values import deep_copy
-from inventory.argocd.finding import Finding, Subject
+from inventory.argocd.application import sources_of
+from inventory.argocd.finding import Finding, Subject, finding_code
+from inventory.argocd.generators import generators_of, leaves
 from inventory.kube.objects import Object, list_at, text_at
 from inventory.wording import listed
+
+LIST_VALUE_NOT_STRING = finding_code("list-value-not-string", "error")
+DUPLICATE_APP_NAME = finding_code("duplicate-app-name", "error")
+UNKNOWN_DESTINATION = finding_code("unknown-destination", "error")
+REPLICAS_INVALID = finding_code("replicas-invalid", "error")
+REPLICAS_NO_TARGET = finding_code("replicas-no-target", "error")
+TEMPLATE_UNRESOLVED = finding_code("template-unresolved", "warning")
+SYNC_POLICY_IGNORED = finding_code("sync-policy-ignored", "warning")
 
 _WORKLOAD_KINDS = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Rollout")
 _COUNT = re.compile(r"[-+]?[0-9]{1,18}")
@@ -68,8 +77,8 @@ def _list_values(evaluation: Evaluation) -> Iterator[TemplateFinding]:
     if evaluation.appset.spec.get("goTemplate") or not evaluation.halted:
         return
     spec, faults = deep_copy(evaluation.appset.spec), []
-    for path, kind, generator in terminals(spec["generators"], ("spec", "generators")):
-        elements = list_at(generator, "elements") if kind == "list" else []
+    for path, kind, generator, _ in leaves(generators_of({"spec": spec})):
+        elements = list_at(generator, "elements") if kind == LIST.key else []
         for index, element in enumerate(elements):
             if isinstance(element, dict) and (refused := next(refused_values(element), None)):
                 elements[index] = _as_strings(element)
@@ -87,7 +96,7 @@ def _list_values(evaluation: Evaluation) -> Iterator[TemplateFinding]:
         f"{to_yaml([fixed])}\n"
         "# Or set `goTemplate: true`, and start every tag with a dot, as in {{.env}}."
     )
-    finding = Finding("list-value-not-string", evaluation.appset.subject, message, fix)
+    finding = Finding(LIST_VALUE_NOT_STRING, evaluation.appset.subject, message, fix)
     yield TemplateFinding(finding, (*element_path, *key), spec)
 
 
@@ -99,7 +108,7 @@ def _duplicates(evaluation: Evaluation) -> Iterator[TemplateFinding]:
     telling = [key for key in one if one[key] != other.get(key)]
     fix = f"Put a parameter that tells them apart into `metadata.name`: {listed(telling)}."
     finding = Finding(
-        "duplicate-app-name",
+        DUPLICATE_APP_NAME,
         evaluation.appset.subject,
         f"Several Applications get the name {listed(evaluation.duplicates)}. {_LEFT_ALONE}",
         fix if telling else "The generators give the same parameter set twice; remove one.",
@@ -112,7 +121,7 @@ def _duplicates(evaluation: Evaluation) -> Iterator[TemplateFinding]:
 def _destinations(evaluation: Evaluation) -> Iterator[TemplateFinding]:
     if faults := evaluation.unknown_destinations:
         finding = Finding(
-            "unknown-destination",
+            UNKNOWN_DESTINATION,
             evaluation.appset.subject,
             f"The destination of {listed(faults)} is invalid: {next(iter(faults.values()))}. {_LEFT_ALONE}",
             "Register the cluster (`argocd cluster add`), or give `destination` the name or the server of one that is.",
@@ -136,7 +145,7 @@ def _replica_counts(evaluation: Evaluation) -> Iterator[TemplateFinding]:
         first = next(iter(faults.values()))
         hint = " Go prints a large number with an exponent: pipe it through `int`." if "e+" in first["count"] else ""
         finding = Finding(
-            "replicas-invalid",
+            REPLICAS_INVALID,
             evaluation.appset.subject,
             f"In {listed(faults)}, a kustomize replica count is not an integer: `{first['name']}` has "
             f"`{first['count'][:100]}`. {_APP_FAILS}",
@@ -148,7 +157,7 @@ def _replica_counts(evaluation: Evaluation) -> Iterator[TemplateFinding]:
 
 def no_target_finding(appset: Subject, apps: list[str], name: str, workloads: list[str]) -> TemplateFinding:
     finding = Finding(
-        "replicas-no-target",
+        REPLICAS_NO_TARGET,
         appset,
         f"In {listed(apps)}, the kustomize replicas entry `{name}` matches no workload. {_APP_FAILS}",
         f"Name a Deployment or StatefulSet of the source{': ' + listed(workloads) if workloads else ''}.",
@@ -193,13 +202,10 @@ def _strings(value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
 def _unresolved(evaluation: Evaluation) -> Iterator[TemplateFinding]:
     spec = evaluation.appset.spec
     mark = _NO_VALUE if spec.get("goTemplate") else "{{"
+    pattern = re.compile(_NO_VALUE) if spec.get("goTemplate") else _TAG
     apps = [app for app in evaluation.generation.apps if mark.encode() in orjson.dumps(app.application)]
     for app in apps[:100]:
-        left = {
-            tag: path
-            for path, text in _strings(app.application, ())
-            for tag in ([mark] * (mark in text) if mark == _NO_VALUE else _TAG.findall(text))
-        }
+        left = {tag: path for path, text in _strings(app.application, ()) for tag in pattern.findall(text)}
         if left:
             yield _unresolved_finding(evaluation, apps, app, left)
             return
@@ -211,7 +217,7 @@ def _unresolved_finding(
     spec = evaluation.appset.spec
     tag, path = next(iter(left.items()))
     keys = sorted(flatten(app.params) if spec.get("goTemplate") else app.params)
-    named = ", ".join(f"`{key}`" for key in keys[:_KEYS_NAMED]) + ", ..." * (len(keys) > _KEYS_NAMED)
+    named = ", ".join(f"`{key}`" for key in keys[:_KEYS_NAMED]) + (", ..." if len(keys) > _KEYS_NAMED else "")
     effect = "Argo CD reports no error and uses the text as it stands."
     fixed_spec, inner = None, tag.strip("{}- ")
     if tag == _NO_VALUE:
@@ -226,7 +232,7 @@ def _unresolved_finding(
         fix = f"Did you mean `{{{{{close[0]}}}}}`? " if close else ""
         fix += "Use a key that exists, or add this one to every parameter set."
     finding = Finding(
-        "template-unresolved",
+        TEMPLATE_UNRESOLVED,
         evaluation.appset.subject,
         f"{listed(left)} survives rendering, first in `{path_text(path)}`, in {listed(each.name for each in apps)}. "
         f"{effect} The keys that exist: {named or 'none'}.",
@@ -241,7 +247,7 @@ def policy_findings(evaluation: Evaluation) -> Iterator[TemplateFinding]:
     policy = evaluation.policy
     if policy.is_ignored:
         finding = Finding(
-            "sync-policy-ignored",
+            SYNC_POLICY_IGNORED,
             evaluation.appset.subject,
             f"The ApplicationSet asks for `applicationsSync: {policy.asked}`, but the controller's own policy, "
             f"`{policy.effective}`, overrides it. Argo CD {'deletes' if policy.deletes else 'keeps'} the Applications "

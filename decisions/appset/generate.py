@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from decisions.appset.generators.context import Context, Environment
+from decisions.appset.generators.registry import kinds_of
 from decisions.appset.generators.run import post_selector, selected_params
-from decisions.appset.generators.tree import kinds_of
 from decisions.appset.model import RESOURCES_FINALIZER, AppSet
 from decisions.appset.patch import apply_template_patch
 from decisions.appset.types.schema import DESTINATION, TEMPLATE
@@ -18,6 +18,9 @@ from decisions.base.limits import MAX_APPLICATIONS, STEPS_PER_APPSET, Budget
 from decisions.languages.templates.go.values import weigh
 from decisions.languages.templates.renderer import Params, Renderer
 from inventory.kube.objects import Object
+from inventory.warnings import Caveat, WarningCode
+
+UNKNOWN_GENERATOR = WarningCode("unknown-generator")
 
 _TEMPLATE_PATH = ("spec", "template")
 _CHANGES_PARAMS = re.compile(r"[\s({|](?:set|unset|merge|mergeOverwrite|mustMerge|mustMergeOverwrite)\s")
@@ -40,7 +43,7 @@ class Generation:
     apps: list[Generated] = field(default_factory=list)
     errors: list[ArgoError] = field(default_factory=list)  # the controller reports only the first
     unknown: list[Unknown] = field(default_factory=list)
-    warnings: dict[str, str] = field(default_factory=dict)  # code -> message
+    warnings: list[Caveat] = field(default_factory=list)
 
 
 @contextmanager
@@ -103,9 +106,8 @@ def _batches(appset: AppSet, index: int, context: Context) -> Iterator[tuple[Obj
         post_selector(generator)
         batches = [(generator[kind], selected_params(generator, kind, context)) for kind in kinds_of(generator)]
     if not batches:
-        context.warnings["unknown-generator"] = (
-            f"spec.generators[{index}] holds no generator that Argo CD knows, so it gives no Applications and no error."
-        )
+        effect = "so it gives no Applications and no error"
+        context.warn(UNKNOWN_GENERATOR, f"spec.generators[{index}] holds no generator that Argo CD knows, {effect}.")
     for spec, rows in batches:
         yield _filled_from(spec.get("template", {}), appset.spec["template"]), rows
 

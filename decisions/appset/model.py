@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-from decisions.appset.types.schema import APPLICATION_SET_SPEC
+from decisions.appset.generators.schema import top_level_schema
+from decisions.appset.types.schema import application_set_spec
 from decisions.appset.types.structs import Decoder
 from decisions.base.errors import ArgoError
 from inventory.argocd.finding import Subject
 from inventory.kube.objects import APPLICATION_SET, Object, ObjectName, dig, object_name
 
 RESOURCES_FINALIZER = "resources-finalizer.argocd.argoproj.io"
+_SPEC = application_set_spec(top_level_schema())
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class AppSet:
     def read(cls, obj: Object) -> "AppSet":
         """Raises ArgoError for one that the API server would refuse."""
         decoder = Decoder()
-        spec = decoder.decode(obj.get("spec"), APPLICATION_SET_SPEC, ("spec",))
+        spec = decoder.decode(obj.get("spec"), _SPEC, ("spec",))
         for required in ("generators", "template"):
             if dig(obj, "spec", required) is None:
                 raise ArgoError("is required", ("spec", required))

@@ -6,6 +6,7 @@ from decisions.appset.types.schema import APPLICATION
 from decisions.appset.types.structs import JSON, Decoder, Struct, Type, describe
 from decisions.base.errors import ArgoError, FieldPath, Unknown, path_text
 from decisions.base.limits import Budget
+from decisions.base.merge_patch import KEY_BY_KEY, merge_patch
 from decisions.languages.templates.go.encoding import from_json, read_first_document
 from decisions.languages.templates.go.values import weigh
 from inventory.kube.objects import Object
@@ -24,7 +25,7 @@ def apply_template_patch(application: Object, text: str, budget: Budget) -> Obje
     budget.spend(weigh(patch))
     try:
         Decoder(any_case=True).decode(patch, APPLICATION)
-        patched: Object = Decoder(any_case=True).decode(_merged(application, patch, APPLICATION, ()), APPLICATION)
+        patched: Object = Decoder(any_case=True).decode(merge_patch(application, patch, _strategic_rule), APPLICATION)
     except ArgoError as error:
         raise ArgoError(f"in the rendered patch, `{path_text(error.path)}` {error.reason}") from None
     patched["spec"]["project"] = application["spec"]["project"]
@@ -33,45 +34,42 @@ def apply_template_patch(application: Object, text: str, budget: Budget) -> Obje
     return patched
 
 
-def _merged(original: Object, patch: Object, type_: Type, path: FieldPath) -> Object:
-    if _DIRECTIVE in patch:
-        if patch[_DIRECTIVE] not in ("replace", "delete"):
-            raise ArgoError("must be `replace` or `delete`", (*path, _DIRECTIVE))
-        return {key: item for key, item in patch.items() if key != _DIRECTIVE and patch[_DIRECTIVE] == "replace"}
-    result = dict(original)
-    for key, incoming in patch.items():
-        present: Any = result.get(key)
-        if key.startswith(_OTHER_DIRECTIVES):
-            raise Unknown(f"argoview does not reproduce the patch directive `{key}`")
-        if incoming is None:
-            result.pop(key, None)
-        elif not isinstance(incoming, dict | list) or type(present) is not type(incoming):
-            if isinstance(incoming, dict) and _DIRECTIVE in incoming:
-                result.pop(key, None)
-            else:
-                result[key] = _cleaned(incoming)
-        elif not isinstance(type_, Struct):
-            raise ArgoError(
-                "is a map or list that the template sets too, and Argo CD cannot merge inside `valuesObject`",
-                (*path, key),
-            )
-        elif isinstance(incoming, dict):
-            inner = type_.fields[key].type if key in type_.fields else JSON
-            result[key] = _merged(result[key], incoming, inner, (*path, key))
-        else:
-            result[key] = _united(result[key], incoming) if (*path, key) == ("metadata", "finalizers") else incoming
-    return result
+def _strategic_rule(present: Any, incoming: Any, path: FieldPath) -> Any:
+    """Decides one field as Kubernetes' strategic merge does."""
+    if path and str(path[-1]).startswith(_OTHER_DIRECTIVES):
+        raise Unknown(f"argoview does not reproduce the patch directive `{path[-1]}`")
+    if not isinstance(incoming, dict | list) or type(present) is not type(incoming):
+        return None if _has_directive(incoming) else _cleaned(incoming)
+    if not _is_struct(path[:-1]):
+        raise ArgoError(
+            "is a map or list that the template sets too, and Argo CD cannot merge inside `valuesObject`", path
+        )
+    if isinstance(incoming, list):
+        return _united(list(present), incoming) if path == ("metadata", "finalizers") else incoming
+    if _DIRECTIVE not in incoming:
+        return KEY_BY_KEY
+    if incoming[_DIRECTIVE] not in ("replace", "delete"):
+        raise ArgoError("must be `replace` or `delete`", (*path, _DIRECTIVE))
+    return {key: item for key, item in incoming.items() if key != _DIRECTIVE and incoming[_DIRECTIVE] == "replace"}
+
+
+def _is_struct(path: FieldPath) -> bool:
+    """Tells whether this field of an Application is a Go struct, as opposed to a map or free-form JSON."""
+    type_: Type = APPLICATION
+    for key in map(str, path):
+        type_ = type_.fields[key].type if isinstance(type_, Struct) and key in type_.fields else JSON
+    return isinstance(type_, Struct)
+
+
+def _has_directive(value: Any) -> bool:
+    return isinstance(value, dict) and _DIRECTIVE in value
 
 
 def _cleaned(value: Any) -> Any:
     """What is new to the Application loses its nulls, and whatever holds a directive."""
-
-    def has_directive(item: Any) -> bool:
-        return isinstance(item, dict) and _DIRECTIVE in item
-
     if isinstance(value, dict):
-        return {key: _cleaned(item) for key, item in value.items() if item is not None and not has_directive(item)}
-    return [_cleaned(item) for item in value if not has_directive(item)] if isinstance(value, list) else value
+        return {key: _cleaned(item) for key, item in value.items() if item is not None and not _has_directive(item)}
+    return [_cleaned(item) for item in value if not _has_directive(item)] if isinstance(value, list) else value
 
 
 def _united(present: list[str], incoming: list[str]) -> list[str]:

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from decisions.appset.change import Action, Change
 from decisions.appset.compare import Comparer, Difference
 from decisions.appset.evaluate import Evaluation, api_server_refusal
 from decisions.base.errors import ArgoError, Unknown
 from decisions.base.snapshot import LiveApplications, Snapshot
-from decisions.impact.changes import Change
 from inventory.kube.objects import Object, ObjectName, dig, list_at, object_name
 
 
@@ -83,7 +83,8 @@ class Reconciler:
             plan.errors[""] = ArgoError("a cluster secret's `config` is not JSON, so the controller cannot delete")
         obstacle = self._obstacle_to_deletion(evaluation, plan)
         for app in no_longer_generated(evaluation, self._state):
-            action, notes = ("keep", [obstacle]) if obstacle else ("delete", [])
+            action: Action = "keep" if obstacle else "delete"
+            notes = [obstacle] if obstacle else []
             if evaluation.policy.is_ignored and not obstacle:
                 notes = [f"The controller's policy overrides `applicationsSync: {evaluation.policy.asked}`."]
             plan.changes[app["metadata"]["name"]] = Change(appset.name, action, app, app, notes=notes)

@@ -27,7 +27,15 @@ class ArgoError(EvaluationStopped):
 
 
 class Unknown(EvaluationStopped):
-    """Argo CD would have an answer, but argoview cannot tell which."""
+    """Argo CD or OCM would have an answer, but argoview cannot tell which.
+
+    This is the one way in which an engine says "unknown". It is raised where the work cannot go on, and kept as a
+    value, in a field named `unknown`, where the rest of the answer still holds.
+    """
+
+    def as_reason(self) -> str:
+        """Words it as one of the reasons of an explanation."""
+        return f"unknown: {self}"
 
 
 class LimitExceeded(Unknown):

@@ -10,7 +10,7 @@ from decisions.appset.policy import SyncPolicy
 from decisions.base.snapshot import Snapshot
 from decisions.doctor import fixes
 from decisions.doctor.diagnosis import Diagnosis
-from decisions.doctor.generators import GeneratorCheck, status_error
+from decisions.doctor.generators import APPSET_ERROR, GeneratorCheck, status_error
 from decisions.doctor.permissions import ControllerRights
 from decisions.doctor.placements import diagnose_outage, diagnose_placement
 from decisions.ocm.engine import Scheduling
@@ -97,7 +97,7 @@ class Examination:
         namespace, name = object_name(appset)
         effect = "Argo CD changes none of its Applications or, if only some are invalid, leaves those as they are."
         return Finding(
-            "appset-error",
+            APPSET_ERROR,
             Subject(APPLICATION_SET.kind, namespace, name),
             f"The ApplicationSet controller reports: {status_error(appset).rstrip('.')}. {effect}",
             fixes.kubectl("-n", namespace, "describe", fixes.resource_of(APPLICATION_SET), name),

@@ -21,7 +21,7 @@ from decisions.doctor import fixes
 from decisions.doctor.diagnosis import ChainLink, Diagnosis
 from decisions.doctor.permissions import STOCK_ACCOUNT, ControllerRights
 from decisions.ocm.hub import Hub, placement_of
-from inventory.argocd.finding import Finding, Subject
+from inventory.argocd.finding import Finding, Subject, finding_code
 from inventory.kube.objects import (
     APPLICATION_SET,
     SECRET,
@@ -34,6 +34,18 @@ from inventory.kube.objects import (
     text_at,
 )
 from inventory.wording import NAMED_AT_MOST, listed
+
+APPSET_ERROR = finding_code("appset-error", "error")
+DECISION_CONFIGMAP_MISSING = finding_code("decision-configmap-missing", "error")
+DECISION_KIND_NOT_RESOURCE = finding_code("decision-kind-not-resource", "error")
+DECISION_RESOURCE_MISSING = finding_code("decision-resource-missing", "error")
+DECISION_FORBIDDEN = finding_code("decision-forbidden", "error")
+DECISION_NAMESPACE = finding_code("decision-namespace", "error")
+DECISION_LIST_KEY = finding_code("decision-list-key", "error")
+DECISION_MATCH_KEY = finding_code("decision-match-key", "error")
+DECISION_EMPTY = finding_code("decision-empty", "warning")
+DECISION_CLUSTER_UNKNOWN = finding_code("decision-cluster-unknown", "warning")
+DECISION_SPLIT = finding_code("decision-split", "warning")
 
 FROZEN = "Argo CD reports an error and leaves the ApplicationSet's Applications frozen"
 PANICS = "The ApplicationSet controller panics and retries without reporting it, so the Applications are frozen"
@@ -151,7 +163,7 @@ class GeneratorCheck:
         names = self.snapshot.broken_secrets
         cause = "has a `config` that is not JSON, which fails every decision generator"
         return self._diagnosis(
-            "appset-error",
+            APPSET_ERROR,
             ChainLink.SECRET,
             f"Cluster secret {listed(names)} {cause}. {FROZEN}.",
             fixes.kubectl("-n", self.snapshot.namespace, "edit", "secret", *names),
@@ -166,9 +178,7 @@ class GeneratorCheck:
         )
         is_ocm = bool(self.placements)
         fix = fixes.as_yaml(objects, "" if is_ocm else "these values are OCM's; change them for another resource")
-        return self._diagnosis(
-            "decision-configmap-missing", ChainLink.GENERATOR, message, fix, objects if is_ocm else []
-        )
+        return self._diagnosis(DECISION_CONFIGMAP_MISSING, ChainLink.GENERATOR, message, fix, objects if is_ocm else [])
 
     def _kind_not_resource(self) -> Diagnosis:
         duck, plural, name = self.duck, self.result.plural, self.config_map.name
@@ -183,10 +193,10 @@ class GeneratorCheck:
             )
             cause = f"ConfigMap `{name}` {written}; the plural resource name belongs in `kind`"
         changes = {} if plural else {"kind": "THE-PLURAL"}
-        return self._with_config_map("decision-kind-not-resource", f"{cause}. {FROZEN}.", bool(plural), **changes)
+        return self._with_config_map(DECISION_KIND_NOT_RESOURCE, f"{cause}. {FROZEN}.", bool(plural), **changes)
 
     def _not_served(self, fault: Fault) -> Diagnosis:
-        code, kind, cause = "decision-resource-missing", self.result.kind, self.result.faults[fault]
+        code, kind, cause = DECISION_RESOURCE_MISSING, self.result.kind, self.result.faults[fault]
         versions = served_versions(self.snapshot, kind) if kind else []
         if versions:
             message = f"The API version {cause}; that resource is in {listed(versions)}. {FROZEN}."
@@ -218,7 +228,7 @@ class GeneratorCheck:
     def _bad_selection(self) -> Diagnosis:
         cause = self.result.faults[Fault.BAD_SELECTION]
         fix = self._edit_appset("give clusterDecisionResource either a name or a valid, non-empty labelSelector")
-        return self._diagnosis("decision-resource-missing", ChainLink.GENERATOR, f"T{cause[1:]}. {FROZEN}.", fix)
+        return self._diagnosis(DECISION_RESOURCE_MISSING, ChainLink.GENERATOR, f"T{cause[1:]}. {FROZEN}.", fix)
 
     @cached_property
     def is_forbidden(self) -> bool:
@@ -236,7 +246,7 @@ class GeneratorCheck:
         message = (
             f"No role{self._among} lets service account `{account}` list `{plural}.{group}` in `{namespace}`. {FROZEN}."
         )
-        return self._diagnosis("decision-forbidden", ChainLink.GENERATOR, message, fixes.as_yaml(objects), objects)
+        return self._diagnosis(DECISION_FORBIDDEN, ChainLink.GENERATOR, message, fixes.as_yaml(objects), objects)
 
     def _misplaced(self) -> Diagnosis | None:
         kind, namespace = self.result.kind, self.snapshot.namespace
@@ -261,7 +271,7 @@ class GeneratorCheck:
         where = f"is in `{elsewhere}`" if elsewhere else "has no namespace"
         rest = f"but Argo CD reads decisions only in its own namespace, `{namespace}`. {FROZEN}."
         return self._diagnosis(
-            "decision-namespace",
+            DECISION_NAMESPACE,
             ChainLink.DECISION,
             f"{kind.kind} {listed(object_name(each).name for each in found)} {where}, {rest}",
             fix,
@@ -280,7 +290,7 @@ class GeneratorCheck:
         named = ObjectName(namespace, text_at(self.generator, "name"))
         if self.result.kind == ocm.PLACEMENT_DECISION and named in self.hub.real.objects:
             fix = self._by_label(named.name, "the name is a Placement's; its decisions have other names")
-        return self._diagnosis("decision-resource-missing", ChainLink.DECISION, message, fix)
+        return self._diagnosis(DECISION_RESOURCE_MISSING, ChainLink.DECISION, message, fix)
 
     def _by_label(self, placement: str, comment: str) -> str:
         spec = {key: value for key, value in self.generator.items() if key not in ("name", "template")}
@@ -302,7 +312,7 @@ class GeneratorCheck:
         return {key for each in entries for key, value in each.items() if isinstance(value, str) and value in servers}
 
     def _bad_list(self) -> Diagnosis:
-        code, list_key, objects = "decision-list-key", self.duck.list_key, self.result.objects
+        code, list_key, objects = DECISION_LIST_KEY, self.duck.list_key, self.result.objects
         if Fault.NO_LIST not in self.result.faults:
             obj = next(o for o in objects if any(not isinstance(e, dict) for e in list_at(o, "status", list_key)))
             message = f"An entry of `status.{list_key}` in `{object_name(obj).name}` is null or not a map. {PANICS}."
@@ -331,7 +341,7 @@ class GeneratorCheck:
         return _likeliest(self.duck.match_key, self._keys_naming_clusters(list_key) or filled)
 
     def _match_key(self) -> Diagnosis:
-        code, duck, decisions = "decision-match-key", self.duck, self.result.decisions
+        code, duck, decisions = DECISION_MATCH_KEY, self.duck, self.result.decisions
         keys = sorted({key for entry in self._entries(duck.list_key) for key in entry})
         has = f"; the entries have {listed(keys)}" if keys else ""
         lacking = [each for each in decisions if not each.cluster]
@@ -365,7 +375,7 @@ class GeneratorCheck:
                 "-n", namespace, "describe", fixes.resource_of(ocm.PLACEMENT), placement, comment=comment
             )
         message = f"{cause}. {self._dropped('every Application that this generator made')}."
-        return self._diagnosis("decision-empty", ChainLink.DECISION, message, fix)
+        return self._diagnosis(DECISION_EMPTY, ChainLink.DECISION, message, fix)
 
     def _unregistered(self, names: list[str]) -> Diagnosis:
         def server_of(name: str) -> str:
@@ -377,7 +387,7 @@ class GeneratorCheck:
         ]
         effect = f"so it gets no Application. {self._dropped('any Application that it had there')}."
         return self._diagnosis(
-            "decision-cluster-unknown",
+            DECISION_CLUSTER_UNKNOWN,
             ChainLink.SECRET,
             f"No cluster secret{self._among} has the `name` of decided cluster {listed(names)}, {effect}",
             fixes.as_yaml(
@@ -397,4 +407,4 @@ class GeneratorCheck:
             f"PlacementDecisions. {self._dropped('the Application of a cluster that moves to another of them')}."
         )
         fix = self._by_label(self.placements[0].name, "read them all")
-        return self._diagnosis("decision-split", ChainLink.GENERATOR, message, fix)
+        return self._diagnosis(DECISION_SPLIT, ChainLink.GENERATOR, message, fix)

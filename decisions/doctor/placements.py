@@ -5,9 +5,13 @@ from decisions.doctor import fixes
 from decisions.doctor.diagnosis import ChainLink, Diagnosis
 from decisions.ocm.engine import Scheduling
 from decisions.ocm.filters import covers
-from inventory.argocd.finding import Finding, Subject
+from inventory.argocd.finding import Finding, Subject, finding_code
 from inventory.kube.objects import dig, list_at, text_at
 from inventory.wording import listed
+
+PLACEMENT_MISCONFIGURED = finding_code("placement-misconfigured", "error")
+CLUSTERSET_UNBOUND = finding_code("clusterset-unbound", "error")
+PLACEMENT_NO_OUTAGE_TOLERATION = finding_code("placement-no-outage-toleration", "warning")
 
 _EMPTIED = "OCM empties its decisions, and Argo CD deletes the Applications made from them"
 
@@ -53,7 +57,7 @@ def _misconfigured(scheduling: Scheduling) -> Diagnosis | None:
     else:
         return None
     fix = fixes.kubectl(*target, comment=f"correct {problem.path}" if problem and link is ChainLink.PLACEMENT else "")
-    return Diagnosis(_finding("placement-misconfigured", scheduling, message, fix), link)
+    return Diagnosis(_finding(PLACEMENT_MISCONFIGURED, scheduling, message, fix), link)
 
 
 def _unbound(scheduling: Scheduling) -> Diagnosis | None:
@@ -96,7 +100,7 @@ def _unbound(scheduling: Scheduling) -> Diagnosis | None:
     comment = (
         "" if is_mechanical or not existing else f"or use another of the sets that exist: {', '.join(existing[:20])}"
     )
-    finding = _finding("clusterset-unbound", scheduling, f"{cause}. {effect}.", fixes.as_yaml(objects, comment))
+    finding = _finding(CLUSTERSET_UNBOUND, scheduling, f"{cause}. {effect}.", fixes.as_yaml(objects, comment))
     return Diagnosis(finding, ChainLink.CLUSTER_SET if absent else ChainLink.BINDING, objects if is_mechanical else [])
 
 
@@ -115,4 +119,4 @@ def diagnose_outage(scheduling: Scheduling) -> Diagnosis | None:
         "cluster as soon as it loses contact with it. Argo CD then deletes that cluster's Applications."
     )
     fix = fixes.tolerate(scheduling.placement, missing)
-    return Diagnosis(_finding("placement-no-outage-toleration", scheduling, message, fix), ChainLink.PLACEMENT)
+    return Diagnosis(_finding(PLACEMENT_NO_OUTAGE_TOLERATION, scheduling, message, fix), ChainLink.PLACEMENT)

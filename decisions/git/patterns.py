@@ -68,7 +68,8 @@ def _pathspec(tree: Tree, written: str) -> set[str]:
     if pattern == ".":
         return paths
     below = pattern + "/"
-    pattern += "/" * written.endswith(("/", "/."))
+    if written.endswith(("/", "/.")):
+        pattern = below
     expression = _compiled(pattern, new_globbing=False)
     return {
         path
@@ -109,10 +110,11 @@ def _compiled(pattern: str, new_globbing: bool) -> Any:
         if token.startswith("**"):
             parts.append(".*" if token == "**" else "(?:.*/)?" if new_globbing else ".*/")
         elif token in "*?":
-            parts.append(one + "*" * (token == "*"))
+            parts.append(one + "*" if token == "*" else one)
         elif token.startswith("["):
             members = re.sub(r"\\(\w)", r"\1", token[1:])
-            parts.append("[^" + "/" * new_globbing + members[1:] if members[0] in "!^" else "[" + members)
+            negated = "[^/" if new_globbing else "[^"
+            parts.append(negated + members[1:] if members[0] in "!^" else "[" + members)
         elif new_globbing and (token == "{" or (open_braces and token in ",}")):
             open_braces += {"{": 1, ",": 0, "}": -1}[token]
             parts.append({"{": "(?:", ",": "|", "}": ")"}[token])

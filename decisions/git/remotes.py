@@ -30,7 +30,7 @@ class Remotes:
     def __init__(self, urls: Iterable[str], cache: Path) -> None:
         # git only ever gets the URL that the admin wrote, never the manifest's spelling of it.
         self._clones = {_listed_as(url): _Clone(url, cache) for url in urls}
-        self._trees: dict[tuple[str, str], Tree | str] = {}
+        self._trees: dict[tuple[str, str], Tree | Unknown] = {}
 
     def tree(self, url: str, revision: str) -> Tree:
         clone = self._clones.get(_listed_as(url))
@@ -43,10 +43,10 @@ class Remotes:
             try:
                 self._trees[key] = clone.tree(revision or "HEAD")
             except Unknown as problem:
-                self._trees[key] = without_credentials(f"the repository {clone.url} cannot be read: {problem}")
+                self._trees[key] = Unknown(without_credentials(f"the repository {clone.url} cannot be read: {problem}"))
         found = self._trees[key]
-        if isinstance(found, str):
-            raise Unknown(found)
+        if isinstance(found, Unknown):
+            raise Unknown(found.reason)  # a new one, since each caller adds its own field path
         return found
 
 

@@ -8,9 +8,8 @@ import orjson
 from decisions import ocm
 from decisions.appset.generate import destinations
 from decisions.appset.generators.context import Environment
-from decisions.appset.generators.decision_resources import is_templated, selection_of
-from decisions.appset.generators.secrets import cluster_selector
-from decisions.appset.generators.tree import terminals
+from decisions.appset.generators.inputs import GeneratorInputs
+from decisions.appset.generators.registry import inputs_of
 from decisions.appset.model import AppSet
 from decisions.base.errors import ArgoError, Unknown
 from decisions.base.snapshot import LiveApplications, Snapshot, changed_names
@@ -26,13 +25,11 @@ from inventory.kube.objects import (
     Object,
     ObjectName,
     dig,
-    labels_of,
     list_at,
     map_at,
     object_name,
     text_at,
 )
-from inventory.kube.selectors import SelectorError
 
 _NO_DECISIONS = {APP_PROJECT, APPLICATION_SET, CONFIG_MAP, SECRET}
 
@@ -40,22 +37,6 @@ _NO_DECISIONS = {APP_PROJECT, APPLICATION_SET, CONFIG_MAP, SECRET}
 def _in_effect(appset: Object | None) -> tuple[object, object]:
     """A file differs from the stored object in labels and annotations that mean nothing to the controller."""
     return dig(appset, "spec"), dig(appset, "metadata", "deletionTimestamp")
-
-
-def _generators(appset: Object, wanted: str) -> list[Object]:
-    return [spec for _, kind, spec in terminals(list_at(appset, "spec", "generators")) if kind == wanted]
-
-
-def _picks_any(generator: Object, objects: list[Object]) -> bool:
-    if is_templated(generator):
-        return bool(objects)
-    try:
-        selection = selection_of(generator)
-    except SelectorError:
-        return False
-    if isinstance(selection, str):
-        return any(object_name(obj).name == selection for obj in objects)
-    return any(selection.matches(labels_of(obj)) for obj in objects)
 
 
 def readers_of_placement(snapshot: Snapshot, placement: ObjectName) -> list[ObjectName]:
@@ -67,7 +48,7 @@ def readers_of_placement(snapshot: Snapshot, placement: ObjectName) -> list[Obje
     return [
         name
         for name, appset in snapshot.of(APPLICATION_SET).items()
-        if any(_picks_any(generator, objects) for generator in _generators(appset, "clusterDecisionResource"))
+        if any(inputs.decisions and inputs.decisions(objects) for inputs in inputs_of(appset))
     ]
 
 
@@ -76,10 +57,7 @@ def readers_of_repositories(snapshot: Snapshot, urls: Iterable[str]) -> list[Obj
     return [
         name
         for name, appset in snapshot.of(APPLICATION_SET).items()
-        if any(
-            "{{" in (url := text_at(generator, "repoURL")) or repository_key(url) in keys
-            for generator in _generators(appset, "git")
-        )
+        if any(inputs.reads_repository(keys) for inputs in inputs_of(appset))
     ]
 
 
@@ -87,16 +65,18 @@ class AffectedAppSets:
     def __init__(self, before: Environment, after: Environment, live: LiveApplications) -> None:
         self._before, self._after, self._live = before.snapshot, after.snapshot, live
         self._environment = after
-        self._secrets = self._versions(SECRET)
+        self._changed: dict[GroupKind, list[Object]] = {}
         self._config_maps = {name.name for name in changed_names(self._before, self._after, CONFIG_MAP)}
         self._projects = {
             name.name for name in self._before.of(APP_PROJECT).keys() ^ self._after.of(APP_PROJECT).keys()
         }
 
     def _versions(self, kind: GroupKind) -> list[Object]:
-        """Each changed object of the kind, as it was and as it becomes."""
-        names = changed_names(self._before, self._after, kind)
-        return [obj for name in names for side in (self._before, self._after) if (obj := side.get(kind, *name))]
+        """Lists each changed object of the kind, as it was and as it becomes."""
+        if kind not in self._changed:
+            names, sides = changed_names(self._before, self._after, kind), (self._before, self._after)
+            self._changed[kind] = [obj for name in names for side in sides if (obj := side.get(kind, *name))]
+        return self._changed[kind]
 
     @cached_property
     def _addresses(self) -> set[str]:
@@ -131,7 +111,7 @@ class AffectedAppSets:
         if (
             self._before.argo != self._after.argo
             or self._before.api_resources != self._after.api_resources
-            or any(secret.get("configInvalid") for secret in self._secrets)
+            or any(secret.get("configInvalid") for secret in self._versions(SECRET))
         ):
             return reached | stored.keys()
         reached |= {name for name, appset in stored.items() if self._reads_the_change(appset)}
@@ -139,22 +119,17 @@ class AffectedAppSets:
             reached |= self._deploying_to_changed_address({name: stored[name] for name in stored.keys() - reached})
         return reached
 
-    def _reads_the_change(self, appset: Object) -> bool:
-        for _, kind, spec in terminals(list_at(appset, "spec", "generators")):
-            if kind == "clusters" and self._secrets and self._selects_changed_secret(spec):
-                return True
-            if kind == "clusterDecisionResource":
-                named = text_at(spec, "configMapRef") in self._config_maps or (self._config_maps and is_templated(spec))
-                if named or (self._decisions and _picks_any(spec, self._decisions)):
-                    return True
-        return bool(self._projects) and any("{{" in each or each in self._projects for each in _projects(appset))
-
-    def _selects_changed_secret(self, spec: Object) -> bool:
-        try:
-            selector = cluster_selector({"selector": {k: v for k, v in map_at(spec, "selector").items() if v}})
-        except (ArgoError, AttributeError):  # a templated selector is not valid until it is rendered
+    def _changes_inputs(self, inputs: GeneratorInputs) -> bool:
+        if inputs.reads_config_map(self._config_maps):
             return True
-        return any(selector.matches(labels_of(secret)) for secret in self._secrets)
+        if inputs.decisions and self._decisions and inputs.decisions(self._decisions):
+            return True
+        return any(self._versions(kind) and selects(self._versions(kind)) for kind, selects in inputs.objects.items())
+
+    def _reads_the_change(self, appset: Object) -> bool:
+        if any(map(self._changes_inputs, inputs_of(appset))):
+            return True
+        return bool(self._projects) and any("{{" in each or each in self._projects for each in _projects(appset))
 
     def _is_changed(self, destinations: Iterable[Object]) -> bool:
         return any(

@@ -1,53 +1,16 @@
-"""One Application's fate, as the replies give it."""
+"""Prepares changes for a reply: orders them, names their clusters and notes probable renames."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
 from typing import Any
 
-from decisions.appset.compare import Difference
-from decisions.appset.sources import destination_of
+from decisions.appset.change import ACTIONS, Change
+from decisions.appset.overrides import destination_of
+from decisions.impact.reply import ChangeRow
+from inventory.argocd.application import sources_of
 from inventory.argocd.clusters import PULL_MODEL_ANNOTATION, ClusterRegistry, RegisteredCluster, UnknownDestination
-from inventory.kube.objects import Object, ObjectName, annotations_of, list_at, map_at, object_name, text_at
+from inventory.kube.objects import Object, annotations_of, map_at, text_at
 
-ACTIONS = ("delete", "keep", "update", "create", "unchanged")  # in the order of their danger
 _MOVES = "Its destination changes: what it has on another cluster stays with no owner, and a prune takes the rest."
-
-
-@dataclass
-class Change:
-    appset: str
-    action: str
-    application: Object  # the live one for `delete` and `keep`, else the one to be
-    live: Object | None = None
-    differences: list[Difference] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    resources: int = 0
-    left_behind: int = 0
-    precious: list[Object] = field(default_factory=list)  # Namespaces and volumes among `resources`
-    via: str = ""  # the deleted Application that takes this one with it
-    renamed_to: str = ""
-    cluster: str = ""
-
-    @property
-    def name(self) -> ObjectName:
-        return object_name(self.application)
-
-    def as_row(self) -> dict[str, Any]:
-        return {
-            "appset": self.appset,
-            "app": self.name.name,
-            "action": self.action,
-            "fields": [each.field for each in self.differences],
-            "resources": self.resources,
-            "left_behind": self.left_behind,
-            "app_namespace": self.name.namespace,
-            "cluster": self.cluster,
-            "precious": self.precious,
-            "via": self.via,
-            "renamed_to": self.renamed_to,
-            "diff": [each._asdict() for each in self.differences],
-            "note": " ".join(self.notes),
-        }
 
 
 def most_dangerous_first(changes: list[Change]) -> list[Change]:
@@ -74,7 +37,7 @@ def name_clusters_and_renames(changes: list[Change], before: ClusterRegistry, af
             change.notes.append(_MOVES)
         if cluster and change.action in ("delete", "create"):
             spec, place = application["spec"], pulled_by or cluster.server
-            sources = list_at(spec, "sources") or [map_at(spec, "source")]
+            sources = sources_of(application)
             origin = tuple(text_at(source, key) for source in sources for key in ("repoURL", "path", "chart"))
             places[place, text_at(spec, "destination", "namespace"), origin][change.action].append(change)
             # Where the cluster itself gets a new name, the path or the namespace may hold that name too.
@@ -96,3 +59,21 @@ def _note_rename(deleted: Change, created: Change) -> None:
     else:
         deleted.notes.insert(0, f"Probably a rename to `{created.name.name}`. Argo CD knows no rename: it {effect}.")
         created.notes.append(f"Probably a rename of `{deleted.name.name}`.")
+
+
+def change_row(change: Change) -> ChangeRow:
+    return {
+        "appset": change.appset,
+        "app": change.name.name,
+        "action": change.action,
+        "fields": [each.field for each in change.differences],
+        "resources": change.resources,
+        "left_behind": change.left_behind,
+        "app_namespace": change.name.namespace,
+        "cluster": change.cluster,
+        "precious": change.precious,
+        "via": change.via,
+        "renamed_to": change.renamed_to,
+        "diff": [{"field": each.field, "old": each.old, "new": each.new} for each in change.differences],
+        "note": " ".join(change.notes),
+    }

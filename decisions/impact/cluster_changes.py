@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from decisions import ocm
 from decisions.base.snapshot import Snapshot
 from decisions.impact.overlay import ObjectToRemove
+from inventory.formats.documents import InputError
 from inventory.kube.objects import SECRET, Object, labels_of, list_at, map_at, object_name
-from inventory.query.filters import BadQuery
 
-ACTIONS = ("relabel", "rename", "drain", "outage", "remove")
+CLUSTER_ACTIONS = ("relabel", "rename", "drain", "outage", "remove")
 TARGETS = ("both", "secret", "managed")
 _TAINTS = {"drain": "maintenance", "outage": f"{ocm.GROUP}/unreachable"}
 
@@ -32,7 +32,7 @@ class ClusterObjects:
     def actions(self) -> list[str]:
         """Only OCM knows taints, and only a secret can be renamed."""
         lacking = [*([] if self.managed else _TAINTS), *([] if self.secrets else ["rename"])]
-        return [action for action in ACTIONS if action not in lacking]
+        return [action for action in CLUSTER_ACTIONS if action not in lacking]
 
 
 @dataclass(frozen=True)
@@ -42,20 +42,20 @@ class ClusterChange:
 
 
 def cluster_change(cluster: ClusterObjects, action: str, value: str, target: str) -> ClusterChange:
-    """`value` is the labels, the new name or the taint's key. Raises BadQuery."""
+    """`value` is the labels, the new name or the taint's key. Raises InputError."""
     if action in _TAINTS:
         if cluster.managed is None:
-            raise BadQuery("only a cluster that OCM manages has taints, and no ManagedCluster has this name")
+            raise InputError("only a cluster that OCM manages has taints, and no ManagedCluster has this name")
         return ClusterChange([_tainted(cluster.managed, value or _TAINTS[action])])
     secrets = cluster.secrets if target != "managed" or action == "rename" else []
     managed = [cluster.managed] if cluster.managed and target != "secret" and action != "rename" else []
     if not secrets and not managed:
-        raise BadQuery("the cluster has no such object to change")
+        raise InputError("the cluster has no such object to change")
     if action == "remove":
         return ClusterChange(removals=[ObjectToRemove(obj["kind"], *object_name(obj)) for obj in (*secrets, *managed)])
     if action == "rename":
         if not value:
-            raise BadQuery("give the cluster's new name")
+            raise InputError("give the cluster's new name")
         return ClusterChange([{**obj, "stringData": {**obj["stringData"], "name": value}} for obj in secrets])
     return ClusterChange(_relabelled([*secrets, *managed], value))
 
@@ -69,12 +69,12 @@ def _relabelled(objects: list[Object], written: str) -> list[Object]:
     """As `kubectl label` takes them: `key=value` sets one, and `key-` removes one."""
     words = re.findall(r"[^\s,]+", written)
     if not words:
-        raise BadQuery("give the labels to change, such as `env=prod` to set one or `env-` to remove it")
+        raise InputError("give the labels to change, such as `env=prod` to set one or `env-` to remove it")
     changes: dict[str, str | None] = {}
     for word in words:
         key, equals, value = word.partition("=")
         if not equals and not (word.endswith("-") and any(word[:-1] in labels_of(obj) for obj in objects)):
-            raise BadQuery(f"`{word[:100]}` is neither `key=value` nor `key-` for a label that the cluster has")
+            raise InputError(f"`{word[:100]}` is neither `key=value` nor `key-` for a label that the cluster has")
         changes[key if equals else word[:-1]] = value if equals else None
 
     def labels(obj: Object) -> dict[str, str]:

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
+from decisions.appset.change import Change
 from decisions.appset.model import RESOURCES_FINALIZER
 from decisions.appset.policy import SyncPolicy
+from decisions.base.errors import Unknown
 from decisions.base.snapshot import LiveApplications, Snapshot
-from decisions.impact.changes import Change, cluster_of
+from decisions.impact.changes import cluster_of
 from inventory.argocd.clusters import IN_CLUSTER_SERVER
 from inventory.kube.objects import (
     APPLICATION,
@@ -75,7 +77,7 @@ class Cascade:
     live: LiveApplications
     may_see: Callable[[Object], bool]
     racing: Collection[ObjectName] = ()  # may be deleted before the same change unregisters their cluster
-    unknown: list[tuple[Change, str]] = field(default_factory=list)
+    unknown: list[tuple[Change, Unknown]] = field(default_factory=list)
 
     def follow(self, changes: list[Change]) -> list[Change]:
         """Fills in what each deletion costs, and gives the changes together with those that follow from them."""
@@ -111,7 +113,9 @@ class Cascade:
         precious = sorted(
             (_HOLD_DATA.index(_kind(each)), _name(each)) for each in destroyed if _kind(each) in _HOLD_DATA
         )
-        change.precious = [{"kind": _HOLD_DATA[at].kind, **name._asdict()} for at, name in precious]
+        change.precious = [
+            {"kind": _HOLD_DATA[at].kind, "namespace": name.namespace, "name": name.name} for at, name in precious
+        ]
         if spared:
             change.notes.append(spared)
         elif is_lost:
@@ -135,7 +139,7 @@ class Cascade:
                 if child is None or elsewhere:
                     why = "may belong to another Argo CD" if elsewhere else "argoview has not seen"
                     self.unknown.append(
-                        (parent, f"`{parent.name.name}` takes with it the {kind.kind} `{name}`, which {why}")
+                        (parent, Unknown(f"`{parent.name.name}` takes with it the {kind.kind} `{name}`, which {why}"))
                     )
                 if child is None:
                     continue

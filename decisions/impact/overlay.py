@@ -63,7 +63,7 @@ def offline_snapshot(objects: list[Located]) -> Snapshot:
         kind = group_kind(obj)
         if kind == CONFIG_MAP and object_name(obj).name in (SETTINGS_CONFIG_MAP, PARAMS_CONFIG_MAP):
             return 3
-        return 2 if kind == SECRET and _KINDS[SECRET].selects(obj) else int(kind == APPLICATION_SET)
+        return 2 if kind == SECRET and _KINDS[SECRET].selects(obj) else 1 if kind == APPLICATION_SET else 0
 
     telling = [each.obj for each in objects if object_name(each.obj).namespace and weight(each.obj)]
     return Snapshot(object_name(max(telling, key=weight)).namespace if telling else "argocd", imported=True)
@@ -126,7 +126,12 @@ def removals_between(before: list[Located], after: list[Located]) -> list[Object
 
     def is_kept(obj: Object) -> bool:
         kind = _KINDS.get(group_kind(obj))
-        return kind is not None and kind.needed and kind.selects(obj) and (kind.wanted_in_files or bool)(obj)
+        return (
+            kind is not None
+            and kind.needed
+            and kind.selects(obj)
+            and (kind.wanted_in_files is None or kind.wanted_in_files(obj))
+        )
 
     staying = {key(each.obj) for each in after}
     return sorted({key(each.obj) for each in before if is_kept(each.obj)} - staying)

@@ -1,32 +1,36 @@
 """The Applications of a manifest's ApplicationSets, and what they would do to the live ones."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from decisions.appset.change import Change
 from decisions.appset.evaluate import Evaluation, api_server_refusal, evaluate
 from decisions.appset.findings import TemplateFinding, replica_targets, template_findings
 from decisions.appset.generate import Generated
 from decisions.appset.generators.context import Environment
 from decisions.appset.generators.flatten import flatten
 from decisions.appset.model import AppSet
+from decisions.appset.overrides import replicas_of
 from decisions.appset.reconcile import LiveState, Reconciler, due_for_deletion
-from decisions.appset.sources import replicas_of
 from decisions.base.errors import ArgoError, LimitExceeded
 from decisions.base.snapshot import LiveApplications
 from decisions.base.visibility import Visibility
 from decisions.doctor import Examination
-from decisions.impact.changes import Change
 from decisions.impact.gate import NO_INSTANCE, OTHERS_DELETED, OTHERS_UNKNOWN
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import Overlay, lay_over
-from decisions.impact.report import Reply, Report
+from decisions.impact.reply import GeneratedRow, PreviewReply
+from decisions.impact.report import Report
 from decisions.impact.whatif import difference, report_placements
 from decisions.languages.templates.go.values import weigh
 from decisions.ocm.change import Redecision, redecide
 from inventory.formats.documents import InputError
 from inventory.kube.objects import APPLICATION, APPLICATION_SET, Object, ObjectName, object_name
+from inventory.warnings import Caveat, WarningCode
 from inventory.wording import listed
+
+PARAMETERS_OMITTED = WarningCode("parameters-omitted")
+INVALID_METADATA = WarningCode("invalid-metadata")
 
 _MAX_WEIGHT_OF_PARAMETERS = 2_000_000
 
@@ -41,27 +45,30 @@ class Preview:
         self.report.findings.append(found.finding)
         self.report.mark(appset, found.finding.severity, f"{found.finding.code}: {found.finding.message}", found.path)
 
-    def reply(self, instance: str) -> Reply:
+    def reply(self, instance: str) -> PreviewReply:
         apps = _sorted_apps(self.evaluations)
-        generated = list(self._origins(apps))
+        generated, warnings = _generated_rows(apps)
         return {
             "applications": [app.application for _, app in apps],
-            **self.report.reply(instance),
+            **self.report.reply(instance, warnings),
             "if_fixed": [app.application for app in self.if_fixed],
             "generated": generated,
         }
 
-    def _origins(self, apps: list[tuple[str, Generated]]) -> Iterator[Object]:
-        """Parameter sets share their parts, so written out they can be far larger than the manifest."""
-        left = _MAX_WEIGHT_OF_PARAMETERS
-        for appset, app in apps:
-            try:
-                left -= weigh(app.params) if left > 0 else 0
-            except LimitExceeded:
-                left = 0
-            yield {"app": app.name, "appset": appset, "parameters": flatten(app.params) if left > 0 else {}}
-        if left <= 0:
-            self.report.warn("parameters-omitted", "The parameters are too large to be listed for every Application.")
+
+def _generated_rows(apps: list[tuple[str, Generated]]) -> tuple[list[GeneratedRow], list[Caveat]]:
+    """Lists each Application's parameters, up to a limit: written out, they can be far larger than the manifest."""
+    left = _MAX_WEIGHT_OF_PARAMETERS
+    rows: list[GeneratedRow] = []
+    for appset, app in apps:
+        try:
+            left -= weigh(app.params) if left > 0 else 0
+        except LimitExceeded:
+            left = 0
+        rows.append({"app": app.name, "appset": appset, "parameters": flatten(app.params) if left > 0 else {}})
+    if left > 0:
+        return rows, []
+    return rows, [PARAMETERS_OMITTED.warning("The parameters are too large to be listed for every Application.")]
 
 
 def _sorted_apps(evaluations: list[Evaluation]) -> list[tuple[str, Generated]]:
@@ -131,7 +138,7 @@ def _note_offline(result: Preview) -> None:
     for evaluation in result.evaluations:
         refusals = (api_server_refusal(app.application) for app in evaluation.valid.values())
         if refusal := next(filter(None, refusals), None):
-            result.report.warn("invalid-metadata", f"ApplicationSet {evaluation.appset.name.name}: {refusal}")
+            result.report.warn(INVALID_METADATA, f"ApplicationSet {evaluation.appset.name.name}: {refusal}")
             result.report.mark(evaluation.appset.name, "warning", refusal.reason, refusal.path)
 
 

@@ -1,27 +1,43 @@
 """What preview and what-if both say, cut down to what the viewer may know."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Literal, TypedDict
 
+from decisions.appset.change import Change
 from decisions.appset.evaluate import Evaluation
 from decisions.appset.generators.clusters import AMBIGUOUS_CLUSTER
 from decisions.appset.reconcile import LiveState
-from decisions.base.errors import EvaluationStopped, FieldPath
+from decisions.base.errors import EvaluationStopped, FieldPath, Unknown
 from decisions.base.snapshot import LiveApplications, Snapshot
 from decisions.base.visibility import Visibility
-from decisions.impact.changes import Change, most_dangerous_first, name_clusters_and_renames
+from decisions.impact.changes import change_row, most_dangerous_first, name_clusters_and_renames
 from decisions.impact.deletion import Cascade
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import Overlay
+from decisions.impact.reply import CommonReply, ReplyFinding, UnknownRow
 from inventory.argocd.finding import Finding
 from inventory.kube.objects import APPLICATION_SET, GroupKind, Object, ObjectName, list_at
+from inventory.warnings import Caveat, WarningCode
 from inventory.wording import listed
 
-MAX_ERRORS = 200
-HIDDEN = "the change also reaches Applications or ApplicationSets that you may not see"
+OBJECTS_IGNORED = WarningCode("objects-ignored")
+SECOND_SECRET = WarningCode("second-secret")
+UNKNOWN_FIELD = WarningCode("unknown-field")
+MISSING_FIELD = WarningCode("missing-field")
 
-Reply = dict[str, Any]
+MAX_ERRORS = 200
+_HIDDEN = "the change also reaches Applications or ApplicationSets that you may not see"
+
+MarkerSeverity = Literal["error", "warning", "unknown"]
+
+
+class Marker(TypedDict):
+    """A problem at one line of the manifest, for the editor."""
+
+    line: int
+    severity: MarkerSeverity
+    message: str
 
 
 @dataclass
@@ -32,31 +48,35 @@ class Report:
     access: Visibility
     changes: list[Change] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
-    unknown: dict[tuple[str, str], None] = field(default_factory=dict)  # appset and reason, in order, once each
-    warnings: dict[tuple[str, str], None] = field(default_factory=dict)  # code and message
+    unknown: dict[tuple[str, str], UnknownRow] = field(default_factory=dict)  # keyed, so that each appears once
+    warnings: list[Caveat] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    markers: list[dict[str, Any]] = field(default_factory=list)  # the same problems, by line of the manifest
+    markers: list[Marker] = field(default_factory=list)  # the same problems, by line of the manifest
 
     def __post_init__(self) -> None:
         if self.overlay.ignored:
-            self.warn("objects-ignored", f"No ApplicationSet depends on {listed(self.overlay.ignored)}: left out.")
+            self.warn(OBJECTS_IGNORED, f"No ApplicationSet depends on {listed(self.overlay.ignored)}: left out.")
         secrets = {cluster.secret for cluster in self.before.clusters.with_secret}
         clusters = self.overlay.snapshot.clusters.with_secret
         older = {cluster.server: cluster.secret for cluster in clusters if cluster.secret in secrets}
         for cluster in clusters:
             if cluster.secret not in secrets and cluster.server in older:
                 message = f"`{cluster.secret}` is a second secret for the server of `{older[cluster.server]}`"
-                self.warn("second-secret", f"{message}. To change that cluster, give the secret's own name.")
+                self.warn(SECOND_SECRET, f"{message}. To change that cluster, give the secret's own name.")
 
     def may_name(self, appset: ObjectName) -> bool:
         stored = self.before.get(APPLICATION_SET, *appset)
         return appset in self.overlay.appsets or stored is None or self.access.appset(stored)
 
-    def warn(self, code: str, message: str) -> None:
-        self.warnings[code, message] = None
+    def warn(self, code: WarningCode, message: str) -> None:
+        self.warnings.append(code.warning(message))
+
+    def record_unknown(self, appset: str, unknown: Unknown) -> None:
+        """Adds a row as it is. `add_unknown` also checks that the viewer may see the ApplicationSet."""
+        self.unknown[appset, str(unknown)] = {"appset": appset, "reason": str(unknown)}
 
     def mark(
-        self, appset: ObjectName, severity: str, message: str, path: FieldPath, line_within: int = 0
+        self, appset: ObjectName, severity: MarkerSeverity, message: str, path: FieldPath, line_within: int = 0
     ) -> int | None:
         given = self.overlay.appsets.get(appset)
         line = self.manifest.line_of(given, path, line_within) if given else None
@@ -66,7 +86,9 @@ class Report:
 
     def require_readable(self, kind: GroupKind) -> None:
         if kind in self.before.unreadable:
-            self.unknown["", f"the instance's {kind.kind}s are not all known: {self.before.unreadable[kind]}"] = None
+            self.record_unknown(
+                "", Unknown(f"the instance's {kind.kind}s are not all known: {self.before.unreadable[kind]}")
+            )
 
     def require_claimed(self, appset: ObjectName, state: LiveState) -> None:
         """Files can hold an ApplicationSet without its Applications, whose deletion would then go unseen."""
@@ -74,12 +96,14 @@ class Report:
         claimed = {each["name"] for each in list_at(stored, "status", "resources")}
         absent = len(claimed - state.owned.get(appset, {}).keys())
         if stored and absent and self.before.imported and self.access.appset(stored):
-            self.unknown[appset.name, f"the import lacks {absent:,} of the Applications that its status lists"] = None
+            self.record_unknown(
+                appset.name, Unknown(f"the import lacks {absent:,} of the Applications that its status lists")
+            )
 
     def add_error(self, appset: ObjectName, error: EvaluationStopped, about: Object | None = None) -> None:
         """`about` is the live Application that the error tells of."""
         if not self.may_name(appset) or (about and not self.access.application(about)):
-            self.unknown["", HIDDEN] = None
+            self.record_unknown("", Unknown(_HIDDEN))
             return
         line = self.mark(appset, "error", error.reason, error.path, error.line)
         where = f", line {line}" if line else ""
@@ -87,27 +111,27 @@ class Report:
             where += f" of {self.manifest.source_of(self.overlay.appsets[appset])}"
         self.errors.append(f"ApplicationSet {appset.name}{where}: {error}")
 
-    def add_unknown(self, appset: ObjectName, unknown: EvaluationStopped) -> None:
-        key = (appset.name, str(unknown)) if self.may_name(appset) else ("", HIDDEN)
-        if key not in self.unknown:
-            self.unknown[key] = None
+    def add_unknown(self, appset: ObjectName, unknown: Unknown) -> None:
+        name, shown = (appset.name, unknown) if self.may_name(appset) else ("", Unknown(_HIDDEN))
+        if (name, str(shown)) not in self.unknown:
+            self.record_unknown(name, shown)
             self.mark(appset, "unknown", unknown.reason, unknown.path, unknown.line)
 
     def add_warnings(self, evaluation: Evaluation, against_live: bool) -> None:
         name = evaluation.appset.name
         for unknown in evaluation.generation.unknown:
             self.add_unknown(name, unknown)
-        for code, message in evaluation.generation.warnings.items():
-            if code == AMBIGUOUS_CLUSTER and against_live:
-                self.add_unknown(name, EvaluationStopped(message))
+        for warning in evaluation.generation.warnings:
+            if warning["code"] == AMBIGUOUS_CLUSTER.code and against_live:
+                self.add_unknown(name, Unknown(warning["message"]))
             elif self.may_name(name):
-                self.warn(code, f"ApplicationSet {name.name}: {message}")
+                self.warnings.append({**warning, "message": f"ApplicationSet {name.name}: {warning['message']}"})
         if name in self.overlay.appsets:
             if fields := evaluation.appset.unknown_fields:
-                self.warn("unknown-field", f"ApplicationSet {name.name}: Argo CD has no field {listed(fields)}.")
+                self.warn(UNKNOWN_FIELD, f"ApplicationSet {name.name}: Argo CD has no field {listed(fields)}.")
             if fields := [each for each in evaluation.appset.missing_fields if each.startswith("spec.template.")]:
                 message = f"ApplicationSet {name.name}: the API server refuses it without {listed(fields)}."
-                self.warn("missing-field", message)
+                self.warn(MISSING_FIELD, message)
 
     def add_changes(
         self, changes: list[Change], after: Snapshot, live: LiveApplications, racing: Collection[ObjectName] = ()
@@ -116,10 +140,10 @@ class Report:
         changes = cascade.follow(changes)
         self.changes = [change for change in changes if self._may_show(change)]
         if any(change.action != "unchanged" and not self._may_show(change) for change in changes):
-            self.unknown["", HIDDEN] = None
-        for parent, reason in cascade.unknown:
+            self.record_unknown("", Unknown(_HIDDEN))
+        for parent, unknown in cascade.unknown:
             if self._may_show(parent):
-                self.unknown[parent.appset, reason] = None
+                self.record_unknown(parent.appset, unknown)
         if self.access.all_clusters:
             name_clusters_and_renames(self.changes, self.before.clusters, after.clusters)
         else:
@@ -133,18 +157,19 @@ class Report:
         is_own = ObjectName(change.name.namespace, change.appset) in self.overlay.appsets
         return is_own or self.access.application(change.application)
 
-    def reply(self, instance: str) -> Reply:
+    def reply(self, instance: str, more_warnings: Iterable[Caveat] = ()) -> CommonReply:
+        warnings = {(each["code"], each["message"]): each for each in (*self.warnings, *more_warnings)}
         more = [f"and {len(self.errors) - MAX_ERRORS} more errors"] if len(self.errors) > MAX_ERRORS else []
         return {
-            "changes": [change.as_row() for change in most_dangerous_first(self.changes)],
+            "changes": [change_row(change) for change in most_dangerous_first(self.changes)],
             "errors": self.errors[:MAX_ERRORS] + more,
-            "unknown": [{"appset": appset, "reason": reason} for appset, reason in self.unknown],
-            "warnings": [{"code": code, "message": message} for code, message in self.warnings],
+            "unknown": list(self.unknown.values()),
+            "warnings": list(warnings.values()),
             "findings": [finding_row(instance, finding) for finding in dict.fromkeys(self.findings)],
         }
 
 
-def finding_row(instance: str, finding: Finding) -> dict[str, str]:
+def finding_row(instance: str, finding: Finding) -> ReplyFinding:
     return {
         "instance": instance,
         "code": finding.code,

@@ -4,34 +4,42 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from decisions.appset.change import Change
 from decisions.appset.compare import Comparer, plain_differences
 from decisions.appset.evaluate import Evaluation, evaluate
-from decisions.appset.findings import policy_findings
+from decisions.appset.findings import SYNC_POLICY_IGNORED, policy_findings
 from decisions.appset.generators.context import Environment
 from decisions.appset.model import AppSet
 from decisions.appset.reconcile import LiveState, Plan, Reconciler, due_for_deletion
 from decisions.base.errors import ArgoError, Unknown
 from decisions.base.snapshot import LiveApplications, Snapshot, changed_names
 from decisions.impact.affected import AffectedAppSets, readers_of_placement, readers_of_repositories
-from decisions.impact.changes import Change
 from decisions.impact.deletion import owner_of, removal_of_appset
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import ObjectToRemove, Overlay, lay_over
-from decisions.impact.report import Reply, Report
-from decisions.ocm.change import Redecision, redecide
+from decisions.impact.reply import ForbiddenResource, WhatIfReply
+from decisions.impact.report import Report
+from decisions.ocm.change import DecisionMove, Redecision, redecide
 from inventory.formats.documents import InputError
 from inventory.kube.objects import APPLICATION, APPLICATION_SET, SECRET, Object, ObjectName, dig, list_at, object_name
+from inventory.warnings import WarningCode
 from inventory.wording import listed
+
+REMOVAL_POSTPONED = WarningCode("removal-postponed")
+APPSET_FROZEN = WarningCode("appset-frozen")
+ALREADY_DUE = WarningCode("already-due")
+
+POLICY_IGNORED = WarningCode(SYNC_POLICY_IGNORED)
 
 
 @dataclass
 class WhatIf:
     report: Report
     after: Snapshot
-    moves: list[dict[str, object]]
-    violations: list[Object] = field(default_factory=list)
+    moves: list[DecisionMove]
+    violations: list[ForbiddenResource] = field(default_factory=list)
 
-    def reply(self, instance: str) -> Reply:
+    def reply(self, instance: str) -> WhatIfReply:
         return {"decisions": self.moves, "violations": self.violations, **self.report.reply(instance)}
 
 
@@ -124,12 +132,12 @@ def report_placements(report: Report, redecision: Redecision) -> None:
         for appset in readers:
             report.add_unknown(appset, Unknown(reason))
         if not readers:
-            report.unknown["", reason] = None
+            report.record_unknown("", Unknown(reason))
     for later in redecision.later:
         message = (
             f"Placement `{later['placement']}` tolerates `{later['cluster']}` only until {later['at']}, then drops it"
         )
-        report.warn("removal-postponed", message + ".")
+        report.warn(REMOVAL_POSTPONED, message + ".")
         for appset in readers_of_placement(redecision.snapshot, ObjectName(*later["placement"].split("/", 1))):
             report.add_unknown(appset, Unknown(message + ", unless the taint is gone by then"))
 
@@ -204,12 +212,12 @@ def _report_problems(
             report.add_unknown(name, Unknown(f"its controller reports no error, but from what argoview holds: {error}"))
         elif report.may_name(name):
             report.warn(
-                "appset-frozen", f"ApplicationSet {name.name} already fails, so it changes nothing for now: {error}"
+                APPSET_FROZEN, f"ApplicationSet {name.name} already fails, so it changes nothing for now: {error}"
             )
     if report.may_name(name) and any(change.action in ("delete", "keep") for change in new_plan.changes.values()):
         for each in policy_findings(new):
             report.findings.append(each.finding)
-            report.warn(each.finding.code, f"ApplicationSet {name.name}: {each.finding.message}")
+            report.warn(POLICY_IGNORED, f"ApplicationSet {name.name}: {each.finding.message}")
 
 
 def _is_edited(old: Evaluation | None, new: Evaluation) -> bool:
@@ -235,20 +243,22 @@ def _caused_by_change(
                 note = "It does not exist yet; without the change it would be created."
                 changes.append(replace(was, action="delete" if new.policy.deletes else "keep", notes=[note]))
         elif now.action in ("delete", "keep") and old_action == now.action:
-            overdue += [now] * (now.action == "delete")
+            if now.action == "delete":
+                overdue.append(now)
         elif was and old_action == now.action and now.action in ("create", "update"):
             try:
                 differences = comparer.differences(was.application, now.application)
             except Unknown as unknown:
                 report.add_unknown(new.appset.name, unknown)
                 continue
-            changes += [replace(now, action="update", differences=differences)] * bool(differences)
+            if differences:
+                changes.append(replace(now, action="update", differences=differences))
         elif now.action != "unchanged":
             changes.append(now)
     if new_plan.errors and new.policy.deletes and any(change.action == "keep" for change in changes):
         failure = next(iter(new_plan.errors.values()))
-        report.add_unknown(new.appset.name, Unknown(f"it deletes Applications as soon as this is mended: {failure}"))
+        report.add_unknown(new.appset.name, Unknown(f"it deletes Applications as soon as this is fixed: {failure}"))
     visible = [object_name(each.application).name for each in overdue if report.access.application(each.application)]
     if visible:
-        report.warn("already-due", f"Even without the change, Argo CD is due to delete {listed(sorted(visible))}.")
+        report.warn(ALREADY_DUE, f"Even without the change, Argo CD is due to delete {listed(sorted(visible))}.")
     return changes

@@ -55,7 +55,7 @@ def _member(key: str | int | None) -> Filter:
         elif isinstance(key, str) and isinstance(value, dict | None):
             found = [(key, (value or {}).get(key))]
         elif isinstance(key, int) and isinstance(value, list | None):
-            index = key + len(value or ()) * (key < 0)
+            index = key + len(value or ()) if key < 0 else key
             found = [(index, value[index] if value and 0 <= index < len(value) else None)]
         else:
             raise JqFailed

@@ -2,10 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-from decisions.base.errors import ArgoError, LimitExceeded, Unknown
-from decisions.languages.templates.go.values import GoStruct, Uint64
+from decisions.base.errors import ArgoError, LimitExceeded
 
 _LONGEST = 512
 _LABEL = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"
@@ -14,25 +13,17 @@ _BOUND = rf"v?([0-9xX*]+(?:\.[0-9xX*]+){{0,2}})(-{_LABEL})?(?:\+{_LABEL})?"
 _TERM = re.compile(rf"(!=|>=|=>|<=|=<|~>|[=<>~^]?)\s*{_BOUND}(?:\s*,\s*(?=\S)|\s+|\Z)")
 _RANGE = re.compile(rf"\s*(?P<low>{_BOUND})\s+-\s+(?P<high>{_BOUND})\s*")
 _SPELLINGS = {"=>": ">=", "=<": "<=", "~>": "~", "": "="}
-_ORDERINGS = {
-    "Equal": (0,),
-    "LessThan": (-1,),
-    "GreaterThan": (1,),
-    "LessThanEqual": (-1, 0),
-    "GreaterThanEqual": (0, 1),
-}
 
 
 @dataclass(frozen=True)
-class Version(GoStruct):
+class Version:
     numbers: tuple[int, ...]
     prerelease: str
     metadata: str
     original: str
-    go_type = "*semver.Version"
 
     @classmethod
-    def parse(cls, text: str) -> "Version":
+    def parse(cls, text: str) -> Self:
         found = _VERSION.fullmatch(text) if len(text) <= _LONGEST else None
         if found:
             numbers = (*map(int, found[1].split(".")), 0, 0)[:3]
@@ -49,19 +40,6 @@ class Version(GoStruct):
     def __str__(self) -> str:
         suffixes = (sign + text for sign, text in (("-", self.prerelease), ("+", self.metadata)) if text)
         return ".".join(map(str, self.numbers)) + "".join(suffixes)
-
-    def member(self, name: str, arguments: list[Any]) -> Any:
-        plain = {
-            **dict(zip(("Major", "Minor", "Patch"), map(Uint64, self.numbers), strict=True)),
-            **{"Prerelease": self.prerelease, "Metadata": self.metadata, "Original": self.original},
-            "String": str(self),
-        }
-        if name in plain and not arguments:
-            return plain[name]
-        if (name == "Compare" or name in _ORDERINGS) and [type(each) for each in arguments] == [Version]:
-            order = (self.rank > arguments[0].rank) - (self.rank < arguments[0].rank)
-            return order in _ORDERINGS[name] if name in _ORDERINGS else order
-        raise Unknown(f"argoview does not reproduce `.{name}` of a version")
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import TypedDict
 
 from decisions import ocm
+from decisions.base.errors import Unknown
 from decisions.base.snapshot import Snapshot, changed_names
 from decisions.ocm.engine import Scheduling
 from decisions.ocm.groups import decision_objects
@@ -14,13 +15,28 @@ from inventory.kube.objects import Object, ObjectName, dig, labels_of, list_at, 
 DEFAULT_SET = "default"
 
 
+class DecisionMove(TypedDict):
+    """The clusters that a Placement gains and loses."""
+
+    placement: str
+    added: list[str]
+    removed: list[str]
+
+
+class PostponedRemoval(TypedDict):
+    """A cluster that a Placement keeps only until a toleration runs out."""
+
+    placement: str
+    cluster: str
+    at: str
+
+
 @dataclass
 class Redecision:
     snapshot: Snapshot
-    moves: list[dict[str, Any]] = field(default_factory=list)  # {"placement", "added", "removed"}
-    unknown: dict[ObjectName, str] = field(default_factory=dict)
-    # Removals that the change only postpones, by a toleration's seconds: {"placement", "cluster", "at"}.
-    later: list[dict[str, str]] = field(default_factory=list)
+    moves: list[DecisionMove] = field(default_factory=list)
+    unknown: dict[ObjectName, Unknown] = field(default_factory=dict)  # by Placement
+    later: list[PostponedRemoval] = field(default_factory=list)
 
 
 def _admitted(before: Snapshot, cluster: Object) -> Object:
@@ -85,7 +101,7 @@ def redecide(before: Snapshot, after: Snapshot, now: datetime) -> Redecision:
             if is_edited:
                 written = []  # the garbage collector takes them with their owner
             elif membership_changed and (before.imported or ocm.PLACEMENT in before.unreadable):
-                result.unknown[name] = "its decisions are stored, but the Placement is not"
+                result.unknown[name] = Unknown("its decisions are stored, but the Placement is not")
         elif is_edited or membership_changed:
             old = Scheduling(old_hub, old_placements[name]) if name in old_placements else None
             new = Scheduling(new_hub, new_placements[name])
@@ -123,8 +139,8 @@ def _rewrite(
 
     for name in sorted(affected):
         screening = new.screen(name)
-        if screening.passes is None and not (old and touched is None and _selects_alike(old, new)):
-            result.unknown.setdefault(new.name, screening.obstacles[0].text)
+        if screening.unknown and not (old and touched is None and _selects_alike(old, new)):
+            result.unknown.setdefault(new.name, screening.unknown)
     if old and touched is not None and not new.is_per_cluster:
         new.screenings.update({name: old.screen(name) for name in new.candidates - affected})
     chosen = _new_choice(old, new, affected, result)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from decisions import ocm
+from decisions.base.errors import Unknown
 from decisions.ocm.filters import (
     Misconfigured,
     Obstacle,
@@ -32,6 +33,10 @@ class Screening(NamedTuple):
         if not self.obstacles:
             return True
         return False if any(each.is_certain for each in self.obstacles) else None
+
+    @property
+    def unknown(self) -> Unknown | None:
+        return self.obstacles[0].unknown if self.passes is None else None
 
     @property
     def causes(self) -> set[str]:
@@ -108,9 +113,10 @@ class Scheduling:
         return frozenset() if self.stuck else self.hub.candidates(self.placement)
 
     @cached_property
-    def missing_input(self) -> str:
+    def missing_input(self) -> Unknown | None:
         uses_scores = self.wanted is not None and any(each.add_on for each in self.prioritizers)
-        return "" if self.misconfigured else self.hub.missing_input(self.name, [ocm.ADD_ON_SCORE] * uses_scores)
+        needs = [ocm.ADD_ON_SCORE] if uses_scores else []
+        return None if self.misconfigured else self.hub.missing_input(self.name, needs)
 
     @property
     def is_per_cluster(self) -> bool:
@@ -126,7 +132,7 @@ class Scheduling:
         if self.misconfigured:
             return Screening([Obstacle("misconfigured", f"the Placement selects nothing: {self.misconfigured}")])
         if self.missing_input:
-            return Screening([Obstacle("blind", self.missing_input, is_certain=False)])
+            return Screening([Obstacle("missing input", self.missing_input)])
         cluster = self.hub.clusters.get(name)
         if cluster is None:
             return Screening([Obstacle("absent", "the hub has no ManagedCluster of that name")])
@@ -148,15 +154,15 @@ class Scheduling:
         return "; ".join(texts) or f"no cluster set is bound to `{namespace}`"
 
     @cached_property
-    def unknown(self) -> str:
+    def unknown(self) -> Unknown | None:
         """Why the decision as a whole cannot be worked out."""
         if self.frozen:
-            return ""
+            return None
         undecided = (self.screen(name) for name in sorted(self.candidates))
         balances = self.wanted is not None and any(each.built_in == "Balance" for each in self.prioritizers)
         if balances and ocm.PLACEMENT_DECISION in self.hub.snapshot.own_namespace_only:
-            return "Balance counts the decisions of all namespaces, and only Argo CD's can be read"
-        return self.missing_input or next((each.obstacles[0].text for each in undecided if each.passes is None), "")
+            return Unknown("Balance counts the decisions of all namespaces, and only Argo CD's can be read")
+        return self.missing_input or next((each.unknown for each in undecided if each.unknown), None)
 
     @cached_property
     def _feasible(self) -> list[str]:
@@ -199,17 +205,24 @@ class Scheduling:
             return passes
         return None if self.unknown else name in self.chosen
 
+    def disagreements(self) -> list[str]:
+        """Lists the clusters on which this engine and the controller's real decision disagree."""
+        if self.name not in self.hub.real.objects:
+            return []
+        names = sorted(self.candidates | self.real)
+        return [name for name in names if self.selects(name) not in (None, name in self.real)]
+
     def verdict(self, name: str) -> Verdict:
         if self.frozen:
             is_in = name in self.real
             return Verdict(is_in, [f"{'in' if is_in else 'out'}: the decisions stay as they are, since {self.frozen}"])
         screening = self.screen(name)
         if screening.passes is None:
-            return Verdict(None, [f"unknown: {each.text}" for each in screening.obstacles])
+            return Verdict(None, [each.unknown.as_reason() for each in screening.obstacles if each.unknown])
         if not screening.passes:
             return Verdict(False, [f"out: {each.text}" for each in screening.obstacles if each.is_certain])
         if not self.is_per_cluster and self.unknown:
-            return Verdict(None, [f"unknown: the ranking cannot be worked out: {self.unknown}"])
+            return Verdict(None, [Unknown(f"the ranking cannot be worked out: {self.unknown}").as_reason()])
         if self.wanted is not None and self._ranks[name] > self.wanted:
             return Verdict(False, [f"out: {self._rank_text(name)}"])
         if self.invalid_group and name not in self.chosen:

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from decisions import ocm
+from decisions.base.errors import Unknown
 from decisions.base.snapshot import Snapshot
 from decisions.ocm.engine import Scheduling
 from decisions.ocm.hub import Hub
@@ -13,5 +14,5 @@ def explain_cluster(snapshot: Snapshot, placement: ObjectName, cluster: str, now
     """Why the cluster is in or out of the Placement's real decision, a sentence per reason."""
     found = snapshot.get(ocm.PLACEMENT, *placement)
     if found is None:
-        return [f"unknown: Placement `{placement}` is not stored"]
+        return [Unknown(f"Placement `{placement}` is not stored").as_reason()]
     return Scheduling(Hub(snapshot, now), found).explain(cluster).reasons

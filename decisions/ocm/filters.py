@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from decisions import ocm
+from decisions.base.errors import Unknown
 from decisions.languages import cel
 from decisions.ocm.hub import Hub, ManagedCluster, parse_time
 from inventory.kube.objects import Object, list_at, map_at, text_at
@@ -29,8 +30,23 @@ class Misconfigured(ValueError):
 
 class Obstacle(NamedTuple):
     cause: str  # the same for the same obstacle, however it is worded
-    text: str
-    is_certain: bool = True
+    reason: str | Unknown  # Unknown where it may or may not keep the cluster out
+
+    @property
+    def text(self) -> str:
+        return str(self.reason)
+
+    @property
+    def unknown(self) -> Unknown | None:
+        return self.reason if isinstance(self.reason, Unknown) else None
+
+    @property
+    def is_certain(self) -> bool:
+        return self.unknown is None
+
+    def with_prefix(self, prefix: str) -> "Obstacle":
+        text = prefix + self.text
+        return Obstacle(self.cause, Unknown(text) if self.unknown else text)
 
 
 @dataclass(frozen=True)
@@ -53,7 +69,7 @@ class Predicate:
                 cel.compile_expression(source)
             except cel.InvalidExpression as problem:
                 raise Misconfigured(f"{path}.celSelector.celExpressions[{index}]", problem) from None
-            except cel.Unsupported:
+            except Unknown:
                 continue  # said per cluster, where the rest of the predicate leaves it open
         claims = {"matchExpressions": list_at(selector, "claimSelector", "matchExpressions")}
         return cls(
@@ -71,7 +87,7 @@ class Predicate:
 def _score_lookup(cluster: ManagedCluster, hub: Hub) -> Callable[[str], list[Object] | None]:
     def look_up(resource: str) -> list[Object] | None:
         if ocm.ADD_ON_SCORE in hub.snapshot.unreadable:
-            raise cel.Unsupported("AddOnPlacementScores cannot be read")
+            raise Unknown("AddOnPlacementScores cannot be read")
         status = hub.add_on_status(cluster.name, resource)
         return None if status is None else list_at(status, "scores")
 
@@ -105,12 +121,12 @@ def _as_cel_sees_it(cluster: ManagedCluster) -> Object:
 def _cel_miss(source: str, cluster: ManagedCluster, hub: Hub) -> Obstacle | None:
     try:
         if dropped := _NOT_STORED.search(source):
-            raise cel.Unsupported(f"`{dropped[0]}` is not stored")
+            raise Unknown(f"`{dropped[0]}` is not stored")
         result = cel.compile_expression(source)(_as_cel_sees_it(cluster), _score_lookup(cluster, hub))
     except cel.EvaluationError as problem:
         return Obstacle("predicate", f"CEL `{source}` fails on it: {problem}")
-    except cel.Unsupported as problem:
-        return Obstacle("predicate", f"CEL `{source}` cannot be evaluated here: {problem}", is_certain=False)
+    except Unknown as problem:
+        return Obstacle("predicate", Unknown(f"CEL `{source}` cannot be evaluated here: {problem}"))
     return None if result is True else Obstacle("predicate", f"CEL `{source}` is not true for it")
 
 
@@ -122,7 +138,7 @@ def predicate_obstacles(predicates: Sequence[Predicate], cluster: ManagedCluster
         if not misses:
             return []
         prefix = f"predicate {number}: " if len(predicates) > 1 else ""
-        obstacles += [miss._replace(text=prefix + miss.text) for miss in misses] if prefix else misses
+        obstacles += [miss.with_prefix(prefix) for miss in misses] if prefix else misses
     return [each for each in obstacles if not each.is_certain] or obstacles
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from decisions import ocm
+from decisions.base.errors import Unknown
 from decisions.base.snapshot import Snapshot
 from inventory.kube.objects import GroupKind, Object, ObjectName, dig, labels_of, list_at, map_at, object_name, text_at
 from inventory.kube.selectors import SelectorError, from_label_selector
@@ -162,13 +163,13 @@ class Hub:
         found = self.snapshot.get(ocm.ADD_ON_SCORE, cluster, resource)
         return None if found is None else map_at(found, "status")
 
-    def missing_input(self, placement: ObjectName, needs: Iterable[GroupKind] = ()) -> str:
-        """Why the Placement cannot be decided from what is stored; empty if it can."""
+    def missing_input(self, placement: ObjectName, needs: Iterable[GroupKind] = ()) -> Unknown | None:
+        """Says which kind the Placement needs that is not stored, if there is one."""
         for kind in (*MEMBERSHIP_KINDS, ocm.PLACEMENT, ocm.PLACEMENT_DECISION, *needs):
             if kind in self.snapshot.unreadable:
-                return f"{kind.kind}s cannot be read: {self.snapshot.unreadable[kind]}"
+                return Unknown(f"{kind.kind}s cannot be read: {self.snapshot.unreadable[kind]}")
         for kind in MEMBERSHIP_KINDS:
             # A real decision with clusters shows that the hub has sets and bindings which the files lack.
             if kind in self.left_out and (kind == ocm.MANAGED_CLUSTER or self.real.clusters(placement)):
-                return f"the files hold no {kind.kind}"
-        return ""
+                return Unknown(f"the files hold no {kind.kind}")
+        return None

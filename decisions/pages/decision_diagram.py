@@ -4,15 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from decisions import ocm
 from decisions.appset.generators.decision_resources import Fault
+from decisions.base.errors import Unknown
 from decisions.doctor import ChainLink, Diagnosis, Examination
-from decisions.doctor.generators import GeneratorCheck, status_error
-from decisions.lists.questions import DecidingAppSet, differences, name_forms, visible_hubs
+from decisions.doctor.generators import APPSET_ERROR, GeneratorCheck, status_error
+from decisions.impact.summary import Tone
+from decisions.lists.decisions import DecidingAppSet, name_forms
 from decisions.ocm.engine import Scheduling, Verdict
 from decisions.service.decided_clusters import Decided, apps_by_place, decided_clusters
+from decisions.service.visible_hubs import visible_hubs
+from inventory.argocd.finding import Severity
 from inventory.findings.registry import finding_rows
 from inventory.kube.objects import ObjectName, list_at, object_name
 from inventory.kube.selectors import SelectorError
@@ -22,11 +26,14 @@ from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
 from inventory.wording import counted
 
+_Fault = Severity | Literal[""]
+
 _NAMES_IN_A_NODE = 3
 _NAMES_IN_A_GROUP = 24
 _MOST_REASONS = 6
 # A cluster's state on a chain, with its words and its colour. What needs a look comes first.
-STATES = {
+ClusterState = Literal["unregistered", "decided", "unseen", "left", "deployed", "selected", "out"]
+STATES: dict[ClusterState, tuple[str, Tone]] = {
     "unregistered": ("decided, but no cluster secret has the name", "bad"),
     "decided": ("decided, with no Application", "warn"),
     "unseen": ("decided, with no Application that you see", "plain"),
@@ -43,7 +50,7 @@ class DiagramNode:
     figure: str  # the one number that matters here
     names: list[str] = field(default_factory=list)
     url: str = ""
-    fault: str = ""  # "error" or "warning"
+    fault: _Fault = ""
 
     @property
     def shown_names(self) -> list[str]:
@@ -58,7 +65,7 @@ class ClusterGroup(NamedTuple):
     """Clusters that share their state and its reason."""
 
     label: str
-    tone: str
+    tone: Tone
     names: list[str]
 
     @property
@@ -74,7 +81,7 @@ class BarSegment(NamedTuple):
     """A stretch of the bar; `left` and `width` are percentages."""
 
     label: str
-    tone: str
+    tone: Tone
     size: int
     left: str
     width: str
@@ -108,15 +115,15 @@ class Chain:
             return self.examination.of_generator(self.check)
         return self.examination.of_placement(self.placements[0])
 
-    def _fault(self, *links: ChainLink) -> str:
+    def _fault(self, *links: ChainLink) -> _Fault:
         return min((each.finding.severity for each in self.diagnoses if each.link in links), default="")
 
     @property
-    def fault(self) -> str:
+    def fault(self) -> _Fault:
         return "error" if self.check and status_error(self.check.appset) else self._fault(*ChainLink)
 
     @property
-    def condition(self) -> tuple[str, str]:
+    def condition(self) -> tuple[str, Tone]:
         """In a word, with its colour."""
         if self.fault:
             return ("broken", "bad") if self.fault == "error" else ("at risk", "warn")
@@ -133,7 +140,7 @@ class Chain:
     def findings(self) -> list[Row]:
         """From the viewer's own list, which has the wording that is meant for them."""
         own = {(each.finding.code, str(each.finding.subject)) for each in self.diagnoses}
-        own.add(("appset-error", f"ApplicationSet/{self.appset}"))
+        own.add((APPSET_ERROR, f"ApplicationSet/{self.appset}"))
         rows = finding_rows(self.fleet) if self.fault else []
         return [row for row in rows if row["instance"] == self.instance and (row["code"], row["object"]) in own]
 
@@ -144,11 +151,11 @@ class Chain:
 
     @cached_property
     def differences(self) -> list[str]:
-        return [name for each in self.schedulings for name in differences(each)]
+        return [name for each in self.schedulings for name in each.disagreements()]
 
     @property
-    def unknown(self) -> str:
-        return self.check.result.unknown if self.check else ""
+    def unknown(self) -> Unknown | None:
+        return self.check.result.unknown if self.check else None
 
     @cached_property
     def nodes(self) -> list[DiagramNode]:
@@ -207,21 +214,21 @@ class Chain:
         yield DiagramNode("Application", counted(apps, "app"), url=url, fault="error" if is_unexplained else "")
 
     @cached_property
-    def _states(self) -> dict[str, list[str]]:
-        states = {name: "out" for each in self.schedulings for name in each.candidates}
+    def _states(self) -> dict[ClusterState, list[str]]:
+        states: dict[str, ClusterState] = {name: "out" for each in self.schedulings for name in each.candidates}
         if not self.check:
             states.update((name, "selected") for each in self.schedulings for name in each.real)
         elif self.check.is_only_generator and not self.unknown:
             apps = apps_by_place(self.fleet, self.instance, object_name(self.check.appset))
             decided = {each.decision.server for each in self.decided.values()}
             states.update((place.name, "left") for place in apps if place.server not in decided)
-        no_app = "decided" if self.fleet.sees_all_apps(self.instance) else "unseen"
+        no_app: ClusterState = "decided" if self.fleet.sees_all_apps(self.instance) else "unseen"
         for name, each in self.decided.items():
             if each.decision.server is None:
                 states[name] = "selected" if self.unknown else "unregistered"
             else:
                 states[name] = "deployed" if each.apps else no_app
-        names: dict[str, list[str]] = {state: [] for state in STATES}
+        names: dict[ClusterState, list[str]] = {state: [] for state in STATES}
         for name, state in sorted(states.items()):
             names[state].append(name)
         return {state: members for state, members in names.items() if members}
@@ -259,7 +266,7 @@ class Chain:
             return Verdict(any(each.selected for each in verdicts), reasons)
         result, decided = self.check.result, self.decided.get(cluster)
         if result.unknown:
-            return Verdict(None, [*reasons, f"unknown: {result.unknown}"])
+            return Verdict(None, [*reasons, result.unknown.as_reason()])
         if decided:
             reasons.append(f"in: `{decided.decision.source_name}` lists it")
             if decided.decision.server is None:

@@ -4,8 +4,11 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from decisions import ocm
-from decisions.lists import questions
+from decisions.lists.cluster_sets import cluster_sets
+from decisions.lists.decisions import DecisionFilters, appsets_in_scope, decisions, unknown_decisions
+from decisions.lists.placements import placements
 from decisions.pages.decision_diagram import chains_in_scope
+from decisions.service.visible_hubs import hub_caveats
 from inventory.pages.listpage import ListPage, list_page, tidy_redirect
 from inventory.query.answer import Answer, Question, Row
 from inventory.query.caveats import instance_caveats
@@ -16,27 +19,25 @@ _CHAINS_ON_A_PAGE = 20
 
 
 class ChainFilters(InstanceFilters):
-    appset = questions.DecisionFilters.base_filters["appset"]
-    placement = questions.DecisionFilters.base_filters["placement"]
+    appset = DecisionFilters.base_filters["appset"]
+    placement = DecisionFilters.base_filters["placement"]
     cluster = Option("Say why each chain does or does not choose this cluster.")
 
 
 def _chains(fleet: Fleet, criteria: Criteria) -> Answer:
-    appsets = questions.appsets_in_scope(fleet, criteria)
+    appsets = appsets_in_scope(fleet, criteria)
     chains, cluster = chains_in_scope(fleet, appsets, criteria), criteria.one("cluster")
 
     def fetch(start: int, stop: int) -> list[Row]:
         return [{"chain": each, "why": each.why(cluster) if cluster else None} for each in chains[start:stop]]
 
     has_placements = any(view.contents.of(ocm.PLACEMENT) for view in fleet.instances.values())
-    warnings = (
-        questions.hub_caveats(fleet, criteria, ocm.PLACEMENT) if has_placements else instance_caveats(fleet, criteria)
-    )
-    return Answer(["chain", "why"], len(chains), fetch, warnings + questions.unknown_decisions(appsets))
+    warnings = hub_caveats(fleet, criteria, ocm.PLACEMENT) if has_placements else instance_caveats(fleet, criteria)
+    return Answer(["chain", "why"], len(chains), fetch, warnings + unknown_decisions(appsets))
 
 
 # Not a route of its own: the page's API link leads to the decisions under the same parameters.
-_CHAINS = Question(questions.decisions.path, "", ChainFilters, {}, _chains)
+_CHAINS = Question(decisions.path, "", ChainFilters, {}, _chains)
 
 
 @require_safe
@@ -53,15 +54,17 @@ def chain_list(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def decided_list(request: HttpRequest) -> HttpResponse:
-    return list_page(request, questions.decisions, "decisions/decided.html")
+    return list_page(request, decisions, "decisions/decided.html")
 
 
 @require_safe
 @tidy_address
 def placement_list(request: HttpRequest) -> HttpResponse:
-    return ListPage(request, questions.placements, limit=25).render(request, "decisions/placements.html")
+    return tidy_redirect(request) or ListPage(request, placements, limit=25).render(
+        request, "decisions/placements.html"
+    )
 
 
 @require_safe
 def cluster_set_list(request: HttpRequest) -> HttpResponse:
-    return list_page(request, questions.cluster_sets, "decisions/clustersets.html")
+    return list_page(request, cluster_sets, "decisions/clustersets.html")

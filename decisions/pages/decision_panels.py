@@ -3,7 +3,8 @@
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 
-from decisions.lists import questions
+from decisions.lists.cluster_sets import cluster_set_rows
+from decisions.lists.decisions import appsets_in_scope, decision_rows
 from decisions.pages.decision_diagram import Chain
 from decisions.service.broken_links import examination_of
 from inventory.index.places import Place
@@ -21,8 +22,8 @@ def cluster_decisions_panel(request: HttpRequest, instance: str, place: Place) -
     examination = examination_of(fleet.instances[instance])
     names = [place.name, *(each.name for each in place.secrets)]
     name = next((each for each in names if each in examination.hub.clusters), place.name)
-    appsets = questions.appsets_in_scope(fleet, InstanceFilters.criteria({"instance": [instance]}))
-    rows = questions.decision_rows(fleet, appsets, [place.server or name])
+    appsets = appsets_in_scope(fleet, InstanceFilters.criteria({"instance": [instance]}))
+    rows = decision_rows(fleet, appsets, [place.server or name])
     decided = list(dict.fromkeys(ObjectName(row["appset_namespace"], row["appset"]) for row in rows))
     is_managed = fleet.access[instance].sees_all_clusters and name in examination.hub.clusters
     if not is_managed and not decided:
@@ -34,9 +35,7 @@ def cluster_decisions_panel(request: HttpRequest, instance: str, place: Place) -
         "name": name,
         "is_managed": is_managed,
         "taints": examination.hub.clusters[name].taints if is_managed else [],
-        "sets": [
-            row for row in questions.cluster_set_rows(instance, examination) if is_managed and name in row["clusters"]
-        ],
+        "sets": [row for row in cluster_set_rows(instance, examination) if is_managed and name in row["clusters"]],
         "placements": [(each.name, each.explain(name)) for each in near[:_ROWS_SHOWN]],
         "more_placements": max(len(near) - _ROWS_SHOWN, 0),
         "decided": decided[:_ROWS_SHOWN],

@@ -3,7 +3,7 @@
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 
-from decisions.pages.preview import what_if_form
+from decisions.pages.cluster_whatif import what_if_form
 from decisions.service.preview import PreviewService
 from inventory.index.places import Place
 from inventory.kube.objects import Object, object_name

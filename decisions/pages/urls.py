@@ -1,6 +1,6 @@
 from django.urls import path
 
-from decisions.pages import decision_lists, preview
+from decisions.pages import cluster_whatif, decision_lists, explain, preview
 
 urlpatterns = [
     path("decisions/", decision_lists.chain_list, name="decisions"),
@@ -8,6 +8,6 @@ urlpatterns = [
     path("placements/", decision_lists.placement_list, name="placements"),
     path("clustersets/", decision_lists.cluster_set_list, name="clustersets"),
     path("preview/", preview.preview_page, name="preview"),
-    path("whatif/", preview.cluster_what_if, name="whatif"),
-    path("explain/", preview.why_page, name="why"),
+    path("whatif/", cluster_whatif.cluster_what_if, name="whatif"),
+    path("explain/", explain.why_page, name="why"),
 ]

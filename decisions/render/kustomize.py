@@ -14,12 +14,13 @@ from typing import Any
 import orjson
 
 from decisions.appset.findings import is_count
-from decisions.appset.sources import sources_of
 from decisions.appset.types.schema import SOURCE
 from decisions.appset.types.structs import Decoder
 from decisions.base.errors import ArgoError, Unknown
+from decisions.base.merge_patch import merge_patch
 from decisions.git.tree import Repositories, Tree
 from decisions.languages.templates.go.encoding import read_first_document
+from inventory.argocd.application import sources_of
 from inventory.argocd.settings import ArgoSettings
 from inventory.formats.yaml_reader import InputError, load_yaml_documents
 from inventory.kube.objects import Object, dig, list_at
@@ -90,11 +91,12 @@ class Kustomize:
             for arguments in _edits(options, components, _variables(application, source)):
                 _run(copy / path, "edit", *arguments)
             if "patches" in options:
-                kustomization = read_first_document((copy / file).read_text()) or {}
+                kustomization = read_first_document((copy / file).read_bytes()) or {}
                 kustomization["patches"] = [*list_at(kustomization, "patches"), *options["patches"]]
                 (copy / file).write_bytes(orjson.dumps(kustomization))
             unrestricted = "LoadRestrictionsNone" in self._argo.settings.get("kustomize.buildOptions", "")
-            output = _run(copy / path, "build", *["--load-restrictor=LoadRestrictionsNone"] * unrestricted, ".")
+            flags = ["--load-restrictor=LoadRestrictionsNone"] if unrestricted else []
+            output = _run(copy / path, "build", *flags, ".")
         finally:
             (copy / file).write_bytes(tree.read(file))
         try:
@@ -128,7 +130,7 @@ def _kustomization(tree: Tree, directory: str) -> str | None:
 def _check_directory(tree: Tree, directory: str, seen: set[str]) -> None:
     if directory not in seen and (file := _kustomization(tree, directory)):
         seen.add(directory)
-        kustomization = read_first_document(tree.read(file).decode(errors="replace"))
+        kustomization = read_first_document(tree.read(file))
         if list_at(kustomization, "helmCharts"):
             raise NotRendered(f"{file} inflates a Helm chart")
         _check_references(tree, directory, kustomization, seen)
@@ -156,16 +158,10 @@ def _check_references(tree: Tree, directory: str, kustomization: Any, seen: set[
 
 
 def _with_repository_overrides(source: Object, tree: Tree, path: str, app: str) -> Object:
-    def patched(original: Any, patch: Any) -> Any:
-        if not isinstance(patch, dict):
-            return patch
-        base = original if isinstance(original, dict) else {}
-        return {**base, **{key: patched(base.get(key), value) for key, value in patch.items()}}
-
     for name in (".argocd-source.yaml", f".argocd-source-{app}.yaml"):
         if (file := posixpath.join(path, name)) in tree.files:
-            overrides = read_first_document(tree.read(file).decode(errors="replace")) or {}
-            source = Decoder().decode(patched(source, overrides), SOURCE)
+            overrides = read_first_document(tree.read(file)) or {}
+            source = Decoder().decode(merge_patch(source, overrides), SOURCE)
     return source
 
 
@@ -216,7 +212,7 @@ def _edits(options: Object, components: list[str], variables: dict[str, str]) ->
         yield ["add", "component", "--", *components]
 
 
-def _run(directory: Path, *arguments: str) -> str:
+def _run(directory: Path, *arguments: str) -> bytes:
     program = shutil.which("kustomize")
     if program is None:
         raise Unknown("the kustomize program is not on PATH")
@@ -239,4 +235,4 @@ def _run(directory: Path, *arguments: str) -> str:
             raise NoReplicaTarget(found[1])
         lines = [line for line in complaint.splitlines() if line.startswith("Error")] or complaint.splitlines()
         raise ArgoError(f"kustomize fails: {' '.join(lines)[:1000].replace(str(directory), '.')}")
-    return done.stdout.decode(errors="replace")
+    return done.stdout

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
-from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.http import Http404
 from django.utils import timezone
@@ -13,55 +13,35 @@ from django.utils import timezone
 from decisions.appset.explain import ClusterExplanation, explain
 from decisions.appset.generators.context import Environment
 from decisions.appset.model import AppSet
-from decisions.base.errors import ArgoError
-from decisions.base.visibility import Visibility
-from decisions.git.folders import Folders
-from decisions.git.remotes import Remotes
+from decisions.base.errors import ArgoError, Unknown
 from decisions.git.tree import Repositories
 from decisions.impact.changes import cluster_of
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import ObjectToRemove, offline_snapshot
 from decisions.impact.preview import Preview, preview
+from decisions.impact.reply import ForbiddenResource
 from decisions.impact.report import Report
 from decisions.impact.whatif import WhatIf, report_folders, what_if
+from decisions.service.rights import repositories_for, visibility_of
 from decisions.service.stored_state import StoredApplications, snapshot_of
 from inventory.index.instances import InstanceView
 from inventory.index.places import Destination
-from inventory.kube.objects import APP_PROJECT, Object, object_name, text_at
+from inventory.kube.objects import APP_PROJECT, Object, object_name
 from inventory.projects.violations import new_violations
 from inventory.query.caveats import caveats
 from inventory.query.filters import BadQuery, Condition, Criteria
 from inventory.query.fleet import Fleet
 from inventory.query.selection import Selection
-from inventory.sources.config import current_config
+from inventory.warnings import WarningCode
 from inventory.wording import counted, some_of
 
-
-def repositories_for(fleet: Fleet | None, instance: str, folders: Mapping[str, Path]) -> Repositories:
-    """Rights are checked on the URL that the admin wrote, so that no other spelling slips past a deny."""
-    urls = list(current_config().repositories)
-    if fleet and fleet.viewer.identity is not None:
-        accesses = [fleet.access[instance]] if instance else list(fleet.access.values())
-        urls = [url for url in urls if any(access.may_get("repositories", url) for access in accesses)]
-    return Folders(folders, Remotes(urls, settings.ARGOVIEW_HOME / "git"))
+SYNC_WOULD_FAIL = WarningCode("sync-would-fail")
+DESTINATION_LOST = WarningCode("destination-lost")
 
 
 def preview_offline(manifest: Manifest, repositories: Repositories) -> Preview:
     environment = Environment(offline_snapshot(manifest.objects), repositories, has_instance=False)
     return preview(environment, None, manifest, timezone.now())
-
-
-def visibility_of(fleet: Fleet, instance: str) -> Visibility:
-    rights = fleet.access[instance]
-    if rights.rights is None:
-        return Visibility()
-    return Visibility(
-        all_clusters=rights.sees_all_clusters,
-        cluster=lambda cluster: rights.sees_cluster(cluster.project, cluster.server),
-        project=rights.sees_project,
-        application=lambda app: rights.sees_app(text_at(app, "spec", "project") or "default", *object_name(app)),
-        appset=rights.sees_appset,
-    )
 
 
 @dataclass
@@ -88,7 +68,7 @@ class PreviewService:
 
     def _add_instance_warnings(self, report: Report) -> None:
         scope = Selection(self.fleet, Criteria((Condition("instance", False, (self.instance,)),)))
-        report.warnings = {(each["code"], each["message"]): None for each in caveats(scope)} | report.warnings
+        report.warnings = [*caveats(scope), *report.warnings]
 
     def preview(self, manifest: Manifest) -> Preview:
         result = preview(self._environment, StoredApplications(self.view), manifest, timezone.now())
@@ -106,10 +86,11 @@ class PreviewService:
             report_folders(result.report, self._environment, StoredApplications(self.view), self.folders)
         after = result.after
         projects = {object_name(each).name: each for each in after.in_namespace(APP_PROJECT, after.namespace)}
-        result.violations, unlisted = new_violations(self.fleet, self.instance, projects, after.argo.settings)
+        forbidden, unlisted = new_violations(self.fleet, self.instance, projects, after.argo.settings)
+        result.violations = cast(list[ForbiddenResource], forbidden)
         if unlisted:
             reasons = some_of(unlisted, separator="; ")
-            result.report.warn("sync-would-fail", f"A sync also needs its hooks and created Namespaces, but {reasons}.")
+            result.report.warn(SYNC_WOULD_FAIL, f"A sync also needs its hooks and created Namespaces, but {reasons}.")
         self._warn_of_lost_destinations(result)
         self._add_instance_warnings(result.report)
         return result
@@ -130,7 +111,7 @@ class PreviewService:
         stranded = sum((namespace, name) not in changed for _, name, namespace in apps)
         if stranded:
             message = f"{counted(stranded, 'Application')} would stay without a registered cluster"
-            result.report.warn("destination-lost", f"{message}: syncing stops, and the resources keep running.")
+            result.report.warn(DESTINATION_LOST, f"{message}: syncing stops, and the resources keep running.")
 
     def appset(self, written: str) -> Object:
         """By `name` or `namespace/name`. One that is hidden is as absent."""
@@ -154,9 +135,8 @@ class PreviewService:
         try:
             return explain(AppSet.read(appset), clusters, environment, timezone.now())
         except ArgoError as error:
-            return [ClusterExplanation(None, [f"unknown: the ApplicationSet cannot be read: {error}"], [])] * len(
-                clusters
-            )
+            unknown = Unknown(f"the ApplicationSet cannot be read: {error}")
+            return [ClusterExplanation(None, [unknown.as_reason()], [])] * len(clusters)
 
 
 def preview_for(fleet: Fleet, instance: str, manifest: Manifest) -> Preview:

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from decisions.appset.evaluate import Evaluation, evaluate
-from decisions.appset.findings import template_findings
+from decisions.appset.findings import UNKNOWN_DESTINATION, template_findings
 from decisions.appset.generators.context import Environment
 from decisions.appset.generators.decision_resources import named_kinds
 from decisions.appset.model import AppSet
-from decisions.appset.sources import replicas_of
+from decisions.appset.overrides import replicas_of
 from decisions.base.errors import ArgoError
 from decisions.impact.preview import live_replica_findings
-from decisions.service.preview import visibility_of
+from decisions.service.rights import visibility_of
 from decisions.service.stored_state import StoredApplications, snapshot_of
 from inventory.argocd.finding import Finding
 from inventory.caching import Memo
@@ -38,7 +38,7 @@ def _check(appset: Object, environment: Environment) -> _Checked:
         return _Checked(appset["spec"], [], None)
     snapshot, findings = environment.snapshot, [each.finding for each in template_findings(evaluation)]
     if snapshot.imported and not snapshot.of(SECRET):  # the files may just leave the clusters out
-        findings = [each for each in findings if each.code != "unknown-destination"]
+        findings = [each for each in findings if each.code != UNKNOWN_DESTINATION]
     has_replicas = any(replicas_of(app.application) for app in evaluation.valid.values())
     return _Checked(appset["spec"], findings, evaluation if has_replicas else None)
 

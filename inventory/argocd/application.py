@@ -13,11 +13,12 @@ _BUSY_ANNOTATIONS = (
     "argocd.argoproj.io/hydrate",
     "notified.notifications.argoproj.io",
 )
+_HYDRATED_SOURCE = "spec.sourceHydrator.syncSource"
 _SPOILS_THE_LIST = ("ComparisonError", "InvalidSpecError")
 _RUNS_CONTAINERS = ("Deployment apps", "StatefulSet apps", "DaemonSet apps", "Rollout argoproj.io", "Pod ")
 
 
-class Source(TypedDict):
+class SourceSummary(TypedDict):
     repo: str
     path: str
     chart: str
@@ -34,7 +35,7 @@ class Outline(TypedDict):
     destination_server: str
     destination_namespace: str
     pull_cluster: str
-    sources: list[Source]
+    sources: list[SourceSummary]
     creates_namespace: bool
 
 
@@ -79,23 +80,32 @@ def _outline(app: Object) -> Outline:
         "destination_server": typed(destination, "server", str, "spec.destination"),
         "destination_namespace": typed(destination, "namespace", str, "spec.destination"),
         "pull_cluster": annotations_of(app).get(PULL_MODEL_ANNOTATION, ""),
-        "sources": _sources(spec),
+        "sources": _source_summaries(spec),
         "creates_namespace": "CreateNamespace=true" in list_at(spec, "syncPolicy", "syncOptions"),
     }
 
 
-def _sources(spec: Object) -> list[Source]:
-    """Argo CD takes `sources` over a hydrator, and that over `source`."""
+def sources_by_path(spec: Object) -> dict[str, Object]:
+    """Reads the sources that count, by field path. Argo CD takes `sources` over a hydrator, and that over `source`."""
     written = {f"spec.sources[{at}]": each for at, each in enumerate(list_of(spec, "sources", dict, "spec"))}
     if not written and (hydrator := typed(spec, "sourceHydrator", dict, "spec")):
         dry, synced = map_at(hydrator, "drySource"), map_at(hydrator, "syncSource")
         repo = synced.get("repoURL") or dry.get("repoURL")
         written = {
-            "spec.sourceHydrator.syncSource": {**synced, "repoURL": repo, "targetRevision": synced.get("targetBranch")},
+            _HYDRATED_SOURCE: {**synced, "repoURL": repo, "targetRevision": synced.get("targetBranch")},
             "spec.sourceHydrator.drySource": dry,
         }
     if not written and (single := typed(spec, "source", dict, "spec")):
         written = {"spec.source": single}
+    return written
+
+
+def sources_of(application: Object) -> list[Object]:
+    """Gives the sources that an Application's manifests are built from. Of a hydrator, that is the dry source."""
+    return [source for path, source in sources_by_path(application["spec"]).items() if path != _HYDRATED_SOURCE]
+
+
+def _source_summaries(spec: Object) -> list[SourceSummary]:
     return [
         {
             "repo": typed(source, "repoURL", str, path),
@@ -103,7 +113,7 @@ def _sources(spec: Object) -> list[Source]:
             "chart": typed(source, "chart", str, path),
             "target_revision": typed(source, "targetRevision", str, path),
         }
-        for path, source in written.items()
+        for path, source in sources_by_path(spec).items()
     ]
 
 

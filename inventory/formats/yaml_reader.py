@@ -45,16 +45,16 @@ _MERGE = object()
 _UNSEEN = object()
 
 
-def load_yaml_documents(text: str, *, allow_duplicate_keys: bool = False) -> list[Any]:
+def load_yaml_documents(text: str | bytes, *, allow_duplicate_keys: bool = False) -> list[Any]:
     """Every document of the text; an empty one is None."""
-    reader = _Reader(io.StringIO(text), allow_duplicate_keys)
+    reader = _Reader(io.BytesIO(text) if isinstance(text, bytes) else io.StringIO(text), allow_duplicate_keys)
     with reader.explaining_errors():
         return [reader.value(event, 0) for event in reader.documents()]
 
 
-def load_yaml(text: str, *, allow_duplicate_keys: bool = False) -> Any:
+def load_yaml(text: str | bytes, *, allow_duplicate_keys: bool = False) -> Any:
     """The first document, as Go's YAML library gives it; None if there is none."""
-    reader = _Reader(io.StringIO(text), allow_duplicate_keys)
+    reader = _Reader(io.BytesIO(text) if isinstance(text, bytes) else io.StringIO(text), allow_duplicate_keys)
     with reader.explaining_errors():
         return next((reader.value(event, 0) for event in reader.documents()), None)
 
@@ -72,7 +72,7 @@ def _line(event: Any) -> int:
 
 
 class _Reader:
-    def __init__(self, source: TextSource, allow_duplicate_keys: bool) -> None:
+    def __init__(self, source: TextSource | io.BytesIO, allow_duplicate_keys: bool) -> None:
         self._source = source
         self._next = yaml.CBaseLoader(self).get_event
         self._allow_duplicate_keys = allow_duplicate_keys
@@ -85,14 +85,16 @@ class _Reader:
         self._object_size = 0
         self._object_line = 1
 
-    def read(self, size: int = 16384, /) -> str:
+    def read(self, size: int = 16384, /) -> str | bytes:
         """libyaml's input, counted so that an endless object is refused before it fills memory."""
         self._lines_read += self._last_read.count("\n")
-        self._last_read = self._source.read(size)
+        chunk = self._source.read(size)
+        # libyaml decodes bytes itself; this copy only serves the hints in error messages.
+        self._last_read = chunk if isinstance(chunk, str) else chunk.decode(errors="replace")
         self._object_size += len(self._last_read)
         if self._object_size > MAX_OBJECT_CHARACTERS:
             raise too_large(self._object_line)
-        return self._last_read
+        return chunk
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:

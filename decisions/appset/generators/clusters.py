@@ -1,50 +1,61 @@
-"""The clusters and clusterDecisionResource generators."""
+"""The clusters generator, which gives a parameter set for each cluster secret that its selector matches."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from decisions.appset.generators.context import Context
-from decisions.appset.generators.decision_resources import read_decisions
+from decisions.appset.generators.inputs import GeneratorInputs
+from decisions.appset.generators.registry import GeneratorKind
 from decisions.appset.generators.secrets import cluster_selector
-from decisions.base.errors import ArgoError, Unknown
+from decisions.appset.generators.target import TargetCluster
+from decisions.appset.types.schema import GENERATOR_VALUES, LABEL_SELECTOR, TEMPLATE
+from decisions.appset.types.structs import BOOL, struct
+from decisions.base.errors import ArgoError
 from decisions.languages.templates.go.names import normalize
 from decisions.languages.templates.go.values import MapList, NilMapList, StringMap
 from decisions.languages.templates.renderer import Params
 from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER
-from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, Object
+from inventory.kube.objects import SECRET, Object, labels_of, map_at
+from inventory.warnings import WarningCode
 
-AMBIGUOUS_CLUSTER = "ambiguous-cluster"
+NO_CLUSTER_SECRETS = WarningCode("no-cluster-secrets")
+AMBIGUOUS_CLUSTER = WarningCode("ambiguous-cluster")
+RANDOM_ORDER = WarningCode("random-order")
 
 
-def cluster_params(spec: dict[str, Any], context: Context) -> list[Params]:
+def _params(spec: dict[str, Any], context: Context) -> list[Params]:
     environment = context.environment
     selector = cluster_selector(spec)
     environment.require_all_clusters()
     if not environment.secrets.all and (not environment.has_instance or environment.snapshot.imported):
-        context.warnings["no-cluster-secrets"] = (
-            "The input has no cluster secret, so the clusters generator sees at most Argo CD's own cluster."
+        context.warn(
+            NO_CLUSTER_SECRETS,
+            ("The input has no cluster secret, so the clusters generator sees at most Argo CD's own cluster."),
         )
     by_name: dict[str, Params] = {}
     for secret in environment.secrets.matching(selector):
         params = _of_secret(secret, context.go_template)
         if params["name"] in by_name:
-            context.warnings[AMBIGUOUS_CLUSTER] = (
-                f"Several cluster secrets have the name `{params['name']}`. Argo CD takes one of them at random."
+            context.warn(
+                AMBIGUOUS_CLUSTER,
+                (f"Several cluster secrets have the name `{params['name']}`. Argo CD takes one of them at random."),
             )
         by_name[params["name"]] = params
     rows = list(by_name.values())
-    if selects_all(spec) and all(row["server"] != IN_CLUSTER_SERVER for row in rows):
+    if _selects_all(spec) and all(row["server"] != IN_CLUSTER_SERVER for row in rows):
         rows.append(_identity(IN_CLUSTER_NAME, IN_CLUSTER_SERVER, ""))
     if "values" in spec:
         rows = [context.add_rendered_values(row, spec) for row in rows]
     if not spec.get("flatList"):
         return rows
     if len(by_name) > 1:
-        context.warnings["random-order"] = "With `flatList`, Argo CD lists the clusters in a random order."
+        context.warn(RANDOM_ORDER, "With `flatList`, Argo CD lists the clusters in a random order.")
     context.renderer.budget.spend(len(rows))
     return [{"clusters": MapList(rows) or NilMapList()}]
 
 
-def selects_all(spec: dict[str, Any]) -> bool:
+def _selects_all(spec: dict[str, Any]) -> bool:
     """Only then does Argo CD's own cluster join without a secret."""
     return not any(spec.get("selector", {}).values())
 
@@ -64,18 +75,38 @@ def _of_secret(secret: Object, go_template: bool) -> Params:
     return params
 
 
-def decision_params(spec: dict[str, Any], context: Context) -> list[Params]:
-    context.environment.require_all_clusters()
-    result = read_decisions(context.environment.snapshot, spec)
-    if result.kind in (APPLICATION_SET, APP_PROJECT):
-        raise Unknown(f"argoview does not read {result.kind.kind}s as decisions")  # they have rights of their own
-    if result.unknown:
-        raise Unknown(result.unknown)
-    if result.error:
-        raise ArgoError(result.error)
-    rows = [dict(params) for params in result.params]
-    for row in rows:
-        if context.go_template and "values" in row and "values" in spec:
-            raise ArgoError("a decision has a key `values`, which clashes with the generator's and crashes it")
-        context.add_values(row, spec.get("values", {}))
-    return rows
+def _explain(spec: Object, target: TargetCluster, naming_it: list[Params]) -> Iterator[str]:
+    selector = cluster_selector(spec)
+    if target.registered is None:
+        yield f"no cluster secret has the name or server `{target.name}`, so the clusters generator does not see it"
+    elif _selects_all(spec):
+        yield "the clusters generator has no selector, so it takes every cluster"
+    elif not target.registered.secret:
+        yield "Argo CD's own cluster has no secret, so it only joins a clusters generator that has no selector"
+    elif misses := selector.why_not(target.registered.labels):
+        yield from misses
+    else:
+        labels = target.registered.labels
+        facts = (
+            f"`{each.key}` is " + (f"`{labels[each.key]}`" if each.key in labels else "not set")
+            for each in selector.requirements
+        )
+        yield f"its labels match the selector: {', '.join(facts) or 'it is a cluster secret'}"
+
+
+def _selects_any(spec: Object, secrets: list[Object]) -> bool:
+    try:
+        selector = cluster_selector({"selector": {k: v for k, v in map_at(spec, "selector").items() if v}})
+    except (ArgoError, AttributeError):  # a templated selector is not valid until it is rendered
+        return True
+    return any(selector.matches(labels_of(secret)) for secret in secrets)
+
+
+CLUSTERS = GeneratorKind(
+    "clusters",
+    schema=struct(selector=LABEL_SELECTOR, template=TEMPLATE, values=GENERATOR_VALUES, flatList=BOOL),
+    params=_params,
+    explain=_explain,
+    inputs=lambda spec: GeneratorInputs(objects={SECRET: partial(_selects_any, spec)}),
+    lists_clusters=True,
+)

@@ -13,6 +13,16 @@ from decisions.git.tree import NoRepositories, Repositories
 from decisions.languages.templates.go.values import StringMap
 from decisions.languages.templates.renderer import Params, Renderer
 from inventory.kube.objects import APP_PROJECT, SECRET, GroupKind
+from inventory.warnings import Caveat, WarningCode
+
+
+def add_warning(warnings: list[Caveat], warning: Caveat) -> None:
+    """Adds the warning, or replaces the one with its code: a matrix can give one for each of its rows."""
+    codes = [each["code"] for each in warnings]
+    if warning["code"] in codes:
+        warnings[codes.index(warning["code"])] = warning
+    else:
+        warnings.append(warning)
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,9 @@ class Environment:
 
     def require_all_clusters(self) -> None:
         if not self.access.all_clusters:
-            raise Unknown("it reads the clusters, and you may not see all of them; a part would invent deletions")
+            raise Unknown(
+                "it reads the clusters, and you may not see all of them; the others' Applications would look deleted"
+            )
         self.require_readable(SECRET)
 
     def has_project(self, name: str) -> bool | None:
@@ -62,7 +74,10 @@ class Context:
     environment: Environment
     renderer: Renderer
     project: str  # the template's, unrendered
-    warnings: dict[str, str] = field(default_factory=dict)  # code -> message
+    warnings: list[Caveat] = field(default_factory=list)
+
+    def warn(self, code: WarningCode, message: str) -> None:
+        add_warning(self.warnings, code.warning(message))
 
     @property
     def go_template(self) -> bool:

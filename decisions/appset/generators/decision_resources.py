@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
 from enum import Enum, auto
 from typing import Any
 
 from decisions import ocm
+from decisions.base.errors import Unknown
 from decisions.base.snapshot import Snapshot
+from decisions.languages.templates.go.printing import text_of
+from inventory.argocd.generators import generators_of, leaves
 from inventory.kube.objects import (
     CONFIG_MAP,
     SECRET,
@@ -77,7 +79,7 @@ class DuckType:
 
     def clusters_in(self, obj: Object | None) -> set[str]:
         found = (dig(entry, self.match_key) for entry in list_at(obj, "status", self.list_key))
-        return {go_text(each) for each in found if each not in (None, "")}
+        return {text_of(_as_stored(each)) for each in found if each not in (None, "")}
 
 
 OCM_DUCK_TYPE = DuckType(ocm.API_VERSIONS[ocm.PLACEMENT_DECISION], "placementdecisions", "", "decisions", "clusterName")
@@ -100,7 +102,7 @@ class Decision:
 
 @dataclass(frozen=True)
 class DecisionResult:
-    unknown: str = ""
+    unknown: Unknown | None = None
     faults: Mapping[Fault, str] = field(default_factory=dict)  # in the order in which Argo CD would meet them
     duck: DuckType = DuckType()
     kind: GroupKind | None = None  # what the ConfigMap means, even where Argo CD does not understand it
@@ -132,24 +134,13 @@ class DecisionResult:
         return self if fault in self.faults else replace(self, faults={**self.faults, fault: error})
 
 
-def go_text(value: Any) -> str:
-    """A JSON value as Go's `%v` prints it."""
-    match value:
-        case None:
-            return "<nil>"
-        case bool():
-            return str(value).lower()
-        case float() if value.is_integer() and abs(value) < 2**63:
-            return str(int(value))  # the API server stores it as an integer
-        case float():
-            number = Decimal(repr(value)).normalize()
-            exponent = number.adjusted()
-            return f"{number:f}" if -4 <= exponent < 6 else f"{number.scaleb(-exponent):f}e{exponent:+03d}"
-        case list():
-            return f"[{' '.join(map(go_text, value))}]"
-        case dict():
-            return f"map[{' '.join(f'{key}:{go_text(value[key])}' for key in sorted(value))}]"
-    return str(value)
+def _as_stored(value: Any) -> Any:
+    """Turns whole floats into integers, as the API server does when it stores an object."""
+    if isinstance(value, dict):
+        return {key: _as_stored(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_stored(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**63 else value
 
 
 def known_plurals(snapshot: Snapshot, group: str) -> dict[str, str]:
@@ -185,14 +176,8 @@ def named_kinds(snapshot: Snapshot) -> set[GroupKind]:
 
 
 def decision_generators(appset: Object) -> list[Object]:
-    """The value of each `clusterDecisionResource` key, also inside matrix and merge generators."""
-    found, waiting = [], list_at(appset, "spec", "generators")[::-1]
-    while waiting:
-        generator = waiting.pop()
-        if isinstance(spec := dig(generator, GENERATOR_KEY), dict):
-            found.append(spec)
-        waiting += [*list_at(generator, "matrix", "generators"), *list_at(generator, "merge", "generators")][::-1]
-    return found
+    """Lists the specs of an ApplicationSet's decision generators, nested ones included."""
+    return [node.spec for node in leaves(generators_of(appset)) if node.kind == GENERATOR_KEY]
 
 
 def is_templated(generator: Object) -> bool:
@@ -230,7 +215,7 @@ def selected_objects(snapshot: Snapshot, kind: GroupKind, selection: str | Selec
 def read_decisions(snapshot: Snapshot, generator_spec: Object) -> DecisionResult:
     """What Argo CD makes of the value of a `clusterDecisionResource` key."""
     result = read_decisions_leniently(snapshot, generator_spec)
-    return replace(result, decisions=[], unknown="") if result.error else result
+    return replace(result, decisions=[], unknown=None) if result.error else result
 
 
 def read_decisions_leniently(snapshot: Snapshot, generator_spec: Object) -> DecisionResult:
@@ -241,7 +226,7 @@ def read_decisions_leniently(snapshot: Snapshot, generator_spec: Object) -> Deci
             Fault.CLUSTER_SECRET, "a cluster secret's `config` is not JSON, so the clusters cannot be listed"
         )
     if CONFIG_MAP in snapshot.unreadable:
-        return replace(result, unknown=f"ConfigMaps cannot be read: {snapshot.unreadable[CONFIG_MAP]}")
+        return replace(result, unknown=Unknown(f"ConfigMaps cannot be read: {snapshot.unreadable[CONFIG_MAP]}"))
     reference = text_at(generator_spec, "configMapRef")
     config_map = snapshot.get(CONFIG_MAP, snapshot.namespace, reference)
     if config_map is None:
@@ -261,7 +246,7 @@ def read_decisions_leniently(snapshot: Snapshot, generator_spec: Object) -> Deci
         return result.failed(Fault.NO_OBJECT, f"no object of `{result.plural}` in `{snapshot.namespace}` {wish}")
     result = _read_entries(snapshot, result) if result.duck.match_key else result
     if result.decisions and SECRET in snapshot.unreadable:
-        return replace(result, unknown=f"cluster secrets cannot be read: {snapshot.unreadable[SECRET]}")
+        return replace(result, unknown=Unknown(f"cluster secrets cannot be read: {snapshot.unreadable[SECRET]}"))
     return result
 
 
@@ -287,13 +272,13 @@ def _resolve_kind(snapshot: Snapshot, result: DecisionResult, reference: str) ->
         )
 
     if kind and kind in snapshot.unreadable:
-        return replace(result, unknown=f"{kind} cannot be read: {snapshot.unreadable[kind]}")
+        return replace(result, unknown=Unknown(f"{kind} cannot be read: {snapshot.unreadable[kind]}"))
     if kind in snapshot.unsynced and not (kind and snapshot.of(kind)):
-        return replace(result, unknown=f"{kind} is not synced, since no stored ConfigMap names it")
+        return replace(result, unknown=Unknown(f"{kind} is not synced, since no stored ConfigMap names it"))
     discovered = snapshot.api_resources.get(duck.api_version)
     versions = served_versions(snapshot, kind) if kind else []
     if discovered is None and not snapshot.imported and duck.api_version not in versions:
-        return replace(result, unknown=f"`{duck.api_version}` has not been looked up on this instance")
+        return replace(result, unknown=Unknown(f"`{duck.api_version}` has not been looked up on this instance"))
     if duck.api_version not in versions and (versions or (discovered is not None and not snapshot.imported)):
         return result.failed(Fault.NOT_SERVED, f"`{duck.api_version}` has no resource `{result.plural}`")
     return result
@@ -316,7 +301,9 @@ def _read_entries(snapshot: Snapshot, result: DecisionResult) -> DecisionResult:
                     Fault.ENTRY_NOT_MAP, f"`status.{list_key}[{index}]` of `{name}` is not a map; the controller panics"
                 )
                 continue
-            values = {key: value if isinstance(value, str) else go_text(value) for key, value in entry.items()}
+            values = {
+                key: value if isinstance(value, str) else text_of(_as_stored(value)) for key, value in entry.items()
+            }
             cluster = "" if entry.get(match_key) is None else values[match_key]
             decisions.append(Decision(obj, name, cluster, servers.get(cluster) if cluster else None, values))
     return replace(result, decisions=decisions)

@@ -1,11 +1,17 @@
 """The git generator: directories and files."""
 
 import posixpath
+from collections.abc import Iterator
 from typing import Any
 
 from decisions.appset.generators.context import Context
 from decisions.appset.generators.flatten import flatten
+from decisions.appset.generators.inputs import GeneratorInputs, RepositoryInput, or_any
 from decisions.appset.generators.lists import as_list_of_maps
+from decisions.appset.generators.registry import GeneratorKind
+from decisions.appset.generators.target import TargetCluster
+from decisions.appset.types.schema import GENERATOR_VALUES, TEMPLATE
+from decisions.appset.types.structs import BOOL, INT, STRING, ListOf, always, pointer, struct
 from decisions.base.errors import ArgoError, EvaluationStopped
 from decisions.git.patterns import matching_directories, matching_files
 from decisions.git.tree import Tree
@@ -13,13 +19,16 @@ from decisions.languages.templates.go.encoding import from_yaml
 from decisions.languages.templates.go.names import normalize
 from decisions.languages.templates.go.values import StringList, weigh
 from decisions.languages.templates.renderer import Params
-from inventory.kube.objects import APP_PROJECT, map_at
+from inventory.kube.objects import APP_PROJECT, Object, map_at, text_at
+from inventory.warnings import WarningCode
+
+SIGNATURES_NOT_CHECKED = WarningCode("signatures-not-checked")
 
 NEW_GLOBBING = "applicationsetcontroller.enable.new.git.file.globbing"
 HIDDEN_DIRECTORIES = "reposerver.include.hidden.directories"
 
 
-def git_params(spec: dict[str, Any], context: Context) -> list[Params]:
+def _params(spec: dict[str, Any], context: Context) -> list[Params]:
     environment = context.environment
     if "{{" not in context.project:
         _check_project(context.project, context)
@@ -44,19 +53,18 @@ def _check_project(name: str, context: Context) -> None:
         raise ArgoError(f"a git generator needs the template's project, and `{name}` does not exist")
     spec = map_at(snapshot.get(APP_PROJECT, snapshot.namespace, name), "spec")
     if exists and (spec.get("signatureKeys") or spec.get("sourceIntegrity")):
-        context.warnings["signatures-not-checked"] = (
-            f"The project `{name}` asks for signed commits. Argo CD checks the signatures; argoview does not."
+        context.warn(
+            SIGNATURES_NOT_CHECKED,
+            (f"The project `{name}` asks for signed commits. Argo CD checks the signatures; argoview does not."),
         )
 
 
 def _of_file(tree: Tree, path: str, spec: dict[str, Any], context: Context) -> list[Params]:
     try:
         content = tree.read(path)
-        document = from_yaml(content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8"))
+        document = from_yaml(content)
         context.renderer.budget.spend(len(content) // 8 + weigh(document))
         objects = [document or {}] if isinstance(document, dict | None) else as_list_of_maps(document)
-    except UnicodeDecodeError:
-        raise ArgoError(f"the file {path} is not text") from None
     except EvaluationStopped as problem:
         raise type(problem)(f"the file {path}: {problem.reason}") from None
     directory, filename = posixpath.split(path)
@@ -80,3 +88,32 @@ def _with_path(params: Params, directory: str, filename: str, spec: dict[str, An
         **{f"{key}.{name}": value for name, value in names.items()},
         **{f"{key}[{index}]": segment for index, segment in enumerate(directory.split("/"))},
     }
+
+
+def _explain(spec: Object, target: TargetCluster, naming_it: list[Params]) -> Iterator[str]:
+    yield f"{'a' if naming_it else 'no'} path or file of the git generator names it"
+
+
+def _inputs(spec: Object) -> GeneratorInputs:
+    repository = RepositoryInput(or_any(text_at(spec, "repoURL")), or_any(text_at(spec, "revision")))
+    return GeneratorInputs(repositories=(repository,))
+
+
+_PATHS = ListOf(struct(path=always(STRING), exclude=BOOL))
+
+GIT = GeneratorKind(
+    "git",
+    schema=struct(
+        repoURL=always(STRING),
+        directories=_PATHS,
+        files=_PATHS,
+        revision=always(STRING),
+        requeueAfterSeconds=pointer(INT),
+        template=TEMPLATE,
+        pathParamPrefix=STRING,
+        values=GENERATOR_VALUES,
+    ),
+    params=_params,
+    explain=_explain,
+    inputs=_inputs,
+)

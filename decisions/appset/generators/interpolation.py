@@ -1,16 +1,14 @@
 """The second child of a matrix is itself a template, rendered with each parameter set of the first."""
 
-from typing import Any
-
-from decisions.appset.generators.tree import Generator, terminals
-from decisions.appset.types.schema import EXTERNAL_GENERATORS, GENERATOR_VALUES, NESTED_GENERATOR
+from decisions.appset.generators.registry import GENERATORS, Generator, kinds_of, known_leaves
+from decisions.appset.generators.schema import child_schema
+from decisions.appset.types.schema import GENERATOR_VALUES
 from decisions.appset.types.structs import compile_template
 from decisions.base.errors import within
 from decisions.languages.templates.go.errors import MissingKey
 from decisions.languages.templates.go.values import deep_copy, weigh
 from decisions.languages.templates.renderer import Params, Renderer
-
-_EMPTY_BUT_SET: dict[str, Any] = {"matchLabels": {}, "matchExpressions": []}
+from inventory.argocd.generators import generator_tree
 
 
 class Interpolation:
@@ -18,12 +16,13 @@ class Interpolation:
         self._generator = generator
         self._renderer = renderer
         self._strict = renderer.strict()
-        readable: Generator = {kind: {} if kind in EXTERNAL_GENERATORS else spec for kind, spec in generator.items()}
-        self._fill = compile_template(readable, NESTED_GENERATOR, (), verbatim=GENERATOR_VALUES)
+        free_form: Generator = {key: {} for key in kinds_of(generator) if GENERATORS[key].schema is None}
+        readable: Generator = generator | free_form
+        self._fill = compile_template(readable, child_schema(), (), verbatim=GENERATOR_VALUES)
         self._cost = weigh(generator) // 4
         self._needs_second_pass = any(
-            kind == "clusterDecisionResource" or any("{{" in text for text in spec.get("values", {}).values())
-            for _, kind, spec in terminals([readable])
+            kind.after_interpolation or any("{{" in text for text in node.spec.get("values", {}).values())
+            for kind, node in known_leaves(generator_tree([readable]))
         )
 
     def apply(self, params: Params) -> Generator:
@@ -33,13 +32,12 @@ class Interpolation:
         generator: Generator = self._fill(self._renderer, params)
         if self._needs_second_pass:
             generator = deep_copy(generator)
-            for path, kind, spec in terminals([generator]):
-                for key, text in spec.get("values", {}).items():
-                    with within(*path[1:], "values", key):
-                        spec["values"][key] = self._rendered_value(text, params)
-                if kind == "clusterDecisionResource":
-                    # Rendering turns nil into empty, after which Argo CD believes that a selector is set.
-                    spec["labelSelector"] = {**_EMPTY_BUT_SET, **spec.get("labelSelector", {})}
+            for kind, node in known_leaves(generator_tree([generator])):
+                for key, text in node.spec.get("values", {}).items():
+                    with within(*node.path[1:], "values", key):
+                        node.spec["values"][key] = self._rendered_value(text, params)
+                if kind.after_interpolation:
+                    kind.after_interpolation(node.spec)
         # The post-selector is read before rendering.
         return {**generator, "selector": self._generator["selector"]} if "selector" in generator else generator
 

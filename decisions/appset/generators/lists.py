@@ -4,14 +4,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from decisions.appset.generators.context import Context
-from decisions.appset.types.structs import describe
+from decisions.appset.generators.inputs import GeneratorInputs
+from decisions.appset.generators.registry import GeneratorKind
+from decisions.appset.generators.target import TargetCluster
+from decisions.appset.types.schema import TEMPLATE
+from decisions.appset.types.structs import JSON, STRING, ListOf, describe, struct
 from decisions.base.errors import ArgoError, FieldPath, path_text, within
 from decisions.languages.templates.go.encoding import from_yaml
 from decisions.languages.templates.go.values import NilMap, from_json_value, weigh
 from decisions.languages.templates.renderer import Params
+from inventory.kube.objects import Object
 
 
-def list_params(spec: dict[str, Any], context: Context) -> list[Params]:
+def _params(spec: dict[str, Any], context: Context) -> list[Params]:
     rows = []
     for index, element in enumerate(spec.get("elements", ())):
         if not isinstance(element, dict | None):
@@ -51,7 +56,8 @@ def refusal(element: dict[str, Any], path: FieldPath, value: Any) -> str:
         leaf = (*leaf, key)
     what = f"is nested in the map `{path_text(path)}`" if leaf != path else f"is {describe(value)}"
     names = (f" of the element `{key}: {text[:60]}`" for key, text in element.items() if isinstance(text, str))
-    return f"`{path_text(leaf)}`{next(names, '')} {what}" + ", not a map of them" * (path == ("values",))
+    expected = ", not a map of them" if path == ("values",) else ""
+    return f"`{path_text(leaf)}`{next(names, '')} {what}{expected}"
 
 
 def as_list_of_maps(document: Any, null: type[Params] = dict) -> list[Params]:
@@ -62,3 +68,16 @@ def as_list_of_maps(document: Any, null: type[Params] = dict) -> list[Params]:
         if not isinstance(item, dict | None):
             raise ArgoError(f"expected a list of maps, but item {index + 1} is {describe(item)}")
     return [null() if item is None else item for item in items]
+
+
+def _explain(spec: Object, target: TargetCluster, naming_it: list[Params]) -> Iterator[str]:
+    yield f"{'an' if naming_it else 'no'} element of the list names it"
+
+
+LIST = GeneratorKind(
+    "list",
+    schema=struct(elements=ListOf(JSON), template=TEMPLATE, elementsYaml=STRING),
+    params=_params,
+    explain=_explain,
+    inputs=lambda spec: GeneratorInputs(),
+)

@@ -20,8 +20,6 @@ from decisions.appset.types.structs import (
 )
 
 SYNC_POLICIES = ("sync", "create-only", "create-update", "create-delete")
-# They ask a service outside the cluster, so their fields are never read here.
-EXTERNAL_GENERATORS = ("scmProvider", "pullRequest", "plugin")
 
 
 def _each(type_: Type | Field, names: str) -> dict[str, Type | Field]:
@@ -121,67 +119,25 @@ TEMPLATE = struct(metadata=always(_METADATA), spec=always(APPLICATION_SPEC))
 APPLICATION = Struct({**TEMPLATE.fields, "operation": pointer(JSON)})
 
 # Unlike elsewhere, an empty `matchLabels` differs from none: the decision generator tests for nil.
-_SELECTOR = struct(
+LABEL_SELECTOR = struct(
     matchLabels=pointer(STRING_MAP),
     matchExpressions=pointer(ListOf(struct(key=always(STRING), operator=always(STRING), values=STRINGS))),
 )
-_GIT_PATHS = ListOf(struct(path=always(STRING), exclude=BOOL))
-_FREE_FORM = Scalar("a map", lambda value: isinstance(value, dict), None)
 GENERATOR_VALUES = Field(STRING_MAP)
-
-_TERMINALS: dict[str, Type | Field] = {
-    "list": pointer(struct(elements=ListOf(JSON), template=TEMPLATE, elementsYaml=STRING)),
-    "clusters": pointer(struct(selector=_SELECTOR, template=TEMPLATE, values=GENERATOR_VALUES, flatList=BOOL)),
-    "git": pointer(
-        struct(
-            repoURL=always(STRING),
-            directories=_GIT_PATHS,
-            files=_GIT_PATHS,
-            revision=always(STRING),
-            requeueAfterSeconds=pointer(INT),
-            template=TEMPLATE,
-            pathParamPrefix=STRING,
-            values=GENERATOR_VALUES,
-        )
-    ),
-    "clusterDecisionResource": pointer(
-        struct(
-            configMapRef=always(STRING),
-            name=STRING,
-            requeueAfterSeconds=pointer(INT),
-            labelSelector=_SELECTOR,
-            template=TEMPLATE,
-            values=GENERATOR_VALUES,
-        )
-    ),
-    **dict.fromkeys(EXTERNAL_GENERATORS, pointer(_FREE_FORM)),
-    "selector": pointer(_SELECTOR),
-}
-
-
-def _generator(matrix: Type, merge: Type) -> Struct:
-    return struct(**_TERMINALS, matrix=pointer(matrix), merge=pointer(merge))
-
-
-# A matrix or merge inside another is free-form to the API server, and is only read when it runs.
-_INNERMOST = always(ListOf(struct(**_TERMINALS)))
-NESTED_GENERATOR = _generator(struct(generators=_INNERMOST), struct(generators=_INNERMOST, mergeKeys=always(STRINGS)))
-_CHILDREN = always(ListOf(_generator(JSON, JSON)))
-_GENERATOR = _generator(
-    struct(generators=_CHILDREN, template=TEMPLATE),
-    struct(generators=_CHILDREN, mergeKeys=always(STRINGS), template=TEMPLATE),
-)
 _APPLICATIONS_SYNC = Scalar(f"one of {', '.join(SYNC_POLICIES)}", lambda value: value in SYNC_POLICIES, "")
 
-APPLICATION_SET_SPEC = struct(
-    goTemplate=BOOL,
-    generators=always(ListOf(_GENERATOR)),
-    template=always(TEMPLATE),
-    syncPolicy=struct(preserveResourcesOnDeletion=BOOL, applicationsSync=_APPLICATIONS_SYNC),
-    strategy=struct(type=STRING, rollingSync=pointer(struct(steps=ListOf(JSON))), deletionOrder=STRING),
-    preservedFields=struct(annotations=STRINGS, labels=STRINGS),
-    goTemplateOptions=STRINGS,
-    applyNestedSelectors=BOOL,
-    ignoreApplicationDifferences=ListOf(struct(name=STRING, jsonPointers=STRINGS, jqPathExpressions=STRINGS)),
-    templatePatch=pointer(STRING),
-)
+
+def application_set_spec(generator: Struct) -> Struct:
+    """Builds the type of an ApplicationSet's `spec`, given the type of an entry of `generators`."""
+    return struct(
+        goTemplate=BOOL,
+        generators=always(ListOf(generator)),
+        template=always(TEMPLATE),
+        syncPolicy=struct(preserveResourcesOnDeletion=BOOL, applicationsSync=_APPLICATIONS_SYNC),
+        strategy=struct(type=STRING, rollingSync=pointer(struct(steps=ListOf(JSON))), deletionOrder=STRING),
+        preservedFields=struct(annotations=STRINGS, labels=STRINGS),
+        goTemplateOptions=STRINGS,
+        applyNestedSelectors=BOOL,
+        ignoreApplicationDifferences=ListOf(struct(name=STRING, jsonPointers=STRINGS, jqPathExpressions=STRINGS)),
+        templatePatch=pointer(STRING),
+    )

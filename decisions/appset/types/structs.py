@@ -135,7 +135,7 @@ Fill = Callable[[Renderer, Params], Any]
 def compile_template(value: Any, type_: Type, path: FieldPath, verbatim: Field | None = None) -> Fill:
     """A function that renders every string and map key of a decoded value, but for the fields that are `verbatim`.
 
-    The parts without tags are shared between its results, so nobody may change a result in path.
+    The parts without tags are shared between its results, so nobody may change a result in place.
     """
     compiled = _compile(value, type_, path, verbatim)
     return compiled if callable(compiled) else lambda renderer, params: compiled

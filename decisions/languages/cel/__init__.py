@@ -5,6 +5,6 @@ that cluster, and what we cannot evaluate must be neither. CEL libraries for Pyt
 """
 
 from decisions.languages.cel.compiler import compile_expression
-from decisions.languages.cel.values import EvaluationError, InvalidExpression, Unsupported
+from decisions.languages.cel.values import EvaluationError, InvalidExpression
 
-__all__ = ["EvaluationError", "InvalidExpression", "Unsupported", "compile_expression"]
+__all__ = ["EvaluationError", "InvalidExpression", "compile_expression"]

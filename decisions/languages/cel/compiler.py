@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
+from decisions.base.errors import Unknown
 from decisions.languages.cel.library import OTHER_NAMES, OVERLOADS, TYPE_NAMES, call
 from decisions.languages.cel.syntax import Node, parse
 from decisions.languages.cel.values import (
@@ -14,7 +15,6 @@ from decisions.languages.cel.values import (
     InvalidExpression,
     Maybe,
     Type,
-    Unsupported,
     common_type,
     content_of,
     fits,
@@ -46,7 +46,7 @@ class _Activation:
     def spend(self, steps: int) -> None:
         self.steps += steps
         if self.steps > MAX_STEPS:
-            raise Unsupported("it takes too many steps")
+            raise Unknown("it takes too many steps")
 
 
 class _Code(NamedTuple):
@@ -69,21 +69,21 @@ def _has_macro(node: Node) -> bool:
 
 @lru_cache(maxsize=2048)
 def compile_expression(source: str) -> Callable[[Object, ScoreLookup], Any]:
-    """Raises InvalidExpression or Unsupported; the function it gives raises EvaluationError or Unsupported."""
+    """Raises InvalidExpression or Unknown; the function it gives raises EvaluationError or Unknown."""
     try:
         tree = parse(source)
         code = _compile(tree, {VARIABLE: ("map", "dyn")})
     except _MixedNumbers as problem:
         # Once OCM's type checker has met a macro, it lets an int meet a double; where exactly is its own affair.
-        raise Unsupported(str(problem)) if _has_macro(tree) else problem from None
+        raise Unknown(str(problem)) if _has_macro(tree) else problem from None
     except RecursionError:
-        raise Unsupported("it is too long a chain") from None
+        raise Unknown("it is too long a chain") from None
 
     def evaluate(cluster: Object, scores: ScoreLookup) -> Any:
         try:
             return code.run(_Activation({VARIABLE: cluster}, scores))
         except RecursionError:
-            raise Unsupported("it is too long a chain") from None
+            raise Unknown("it is too long a chain") from None
 
     return evaluate
 
@@ -96,13 +96,13 @@ def _compile(node: Node, scope: Scope) -> _Code:
         case "name" if name in scope:
             return _Code(scope[name], lambda run: run.variables[name])
         case "name" | "call" | "method" if name in OTHER_NAMES or (node.kind == "name" and name in TYPE_NAMES):
-            raise Unsupported(f"`{name}` is not supported")
+            raise Unknown(f"`{name}` is not supported")
         case "name":
             raise InvalidExpression(f"`{name}` is not declared; the cluster is `{VARIABLE}`")
         case "call" if name == "has" and len(node.children) == 1:
             return _has(node.children[0], scope)
         case "method" if f".{name}" in _ON_LISTS and node.children[0] == Node("list"):
-            raise Unsupported(f"`{name}` of `[]` is not supported")
+            raise Unknown(f"`{name}` of `[]` is not supported")
         case "method" if (name, len(node.children)) in _MACROS:
             return _macro(node, scope)
     parts = [_compile(child, scope) for child in node.children]
@@ -127,7 +127,7 @@ def _compile(node: Node, scope: Scope) -> _Code:
         case "method" if name in ("or", "orValue") and len(parts) == 2:
             return _fallback(name, *parts)
         case "call" if name in ("==", "!=") and node.children[1].kind == "method" and parts[1].type == ("quantity",):
-            raise Unsupported("a sum of quantities is supported only on the left of `==`")
+            raise Unknown("a sum of quantities is supported only on the left of `==`")
     return _function(f".{name}" if node.kind == "method" else name, parts, in_macro=len(scope) > 1)
 
 
@@ -173,7 +173,7 @@ def _choice(condition: _Code, chosen: _Code, other: _Code) -> _Code:
 def _map_literal(parts: list[_Code]) -> _Code:
     keys, values = parts[::2], parts[1::2]
     if not keys or any(key.type != ("string",) for key in keys):
-        raise Unsupported("only maps with one or more string keys are supported")
+        raise Unknown("only maps with one or more string keys are supported")
     return _Code(
         ("map", *common_type([value.type for value in values])),
         lambda run: {key.run(run): value.run(run) for key, value in zip(keys, values, strict=True)},
@@ -185,14 +185,14 @@ def _element(container: Any, key: Any) -> Maybe:
         return Maybe(key in container, container.get(key))
     if isinstance(container, list) and type(key) is int:
         return Maybe(True, container[key]) if 0 <= key < len(container) else Maybe()
-    raise Unsupported(f"looking up a {type_name(key)} in a {type_name(container)} is not supported")
+    raise Unknown(f"looking up a {type_name(key)} in a {type_name(container)} is not supported")
 
 
 def _lookup(container: _Code, key: _Code, is_optional: bool) -> _Code:
     chained = container.type[0] == "optional"
     inner = content_of(container.type) if chained else container.type
     if inner == ("null",):
-        raise Unsupported("looking something up in null is not supported")
+        raise Unknown("looking something up in null is not supported")
     key_type = {"map": ("string",), "list": ("int",), "dyn": DYN}.get(inner[0])
     if key_type is None or not fits(key.type, key_type):
         raise InvalidExpression(f"a {key.type[0]} cannot be looked up in a {inner[0]}")
@@ -230,7 +230,7 @@ def _fallback(name: str, first: _Code, second: _Code) -> _Code:
     def pick(run: _Activation) -> Any:
         maybe = first.run(run)
         if not isinstance(maybe, Maybe):
-            raise Unsupported(f"`{name}` on a {type_name(maybe)} is not supported")
+            raise Unknown(f"`{name}` on a {type_name(maybe)} is not supported")
         if not maybe.present:
             return second.run(run)
         return maybe if name == "or" else maybe.value
@@ -240,7 +240,7 @@ def _fallback(name: str, first: _Code, second: _Code) -> _Code:
 
 def _scores(run: _Activation, cluster: Any, name: Any) -> list[Object]:
     if cluster is not run.variables[VARIABLE] or not isinstance(name, str):
-        raise Unsupported(f"`scores` is only supported on `{VARIABLE}`")
+        raise Unknown(f"`scores` is only supported on `{VARIABLE}`")
     scores = run.scores(name)
     if scores is None:
         raise EvaluationError(f"the cluster has no AddOnPlacementScore `{name}`")
@@ -253,7 +253,7 @@ def _on_list(name: str, item: Type, others: list[Type], results: list[Type]) -> 
         return results if fits(item, others[0]) else []
     if item[0] not in ("dyn", *_ON_LISTS[name]):
         if item == ("null",):
-            raise Unsupported("this use of a list of nulls is not supported")
+            raise Unknown("this use of a list of nulls is not supported")
         return []
     return [item] if name in (".sum", ".min", ".max") else results
 
@@ -278,7 +278,7 @@ def _function(name: str, parts: list[_Code], in_macro: bool) -> _Code:
     if name == "+" and results and types[0][0] == "list" and types[0] == types[1]:
         results = [types[0]]
     if not results and name not in ("==", "!=", "in") and ("null",) in types:
-        raise Unsupported(f"`{name.lstrip('.')}` of null is not supported")
+        raise Unknown(f"`{name.lstrip('.')}` of null is not supported")
     if not results and name in ("<", "<=", ">", ">=") and set(types) == {("int",), ("double",)}:
         raise _MixedNumbers(*_mismatch(name, parts).args)
     if not results:

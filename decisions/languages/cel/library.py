@@ -14,7 +14,8 @@ from typing import Any
 
 import re2
 
-from decisions.languages.cel.values import EvaluationError, Maybe, Semver, Type, Unsupported, equal, type_name
+from decisions.base.errors import Unknown
+from decisions.languages.cel.values import EvaluationError, Maybe, Semver, Type, equal, type_name
 from inventory.argocd.glob import as_utf8, compile_re2
 from inventory.kube.quantity import parse_quantity
 
@@ -75,7 +76,7 @@ def call(name: str, arguments: list[Any]) -> Any:
             if type(result) is int and not -(2**63) <= result < 2**63:
                 raise EvaluationError("an integer overflows")
             if isinstance(result, str | list) and len(result) > MAX_SIZE:
-                raise Unsupported("it builds a value that is too large")
+                raise Unknown("it builds a value that is too large")
             return result
     raise EvaluationError(f"`{name.lstrip('.')}` does not take {' and '.join(types)}")
 
@@ -86,7 +87,7 @@ def _need(condition: object, problem: str) -> None:
 
 
 def _unsupported(*_: Any) -> Any:
-    raise Unsupported("this use of a function is not supported")
+    raise Unknown("this use of a function is not supported")
 
 
 def _quotient(left: int, right: int) -> int:

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from decisions.languages.cel.values import InvalidExpression, Unsupported
+from decisions.base.errors import Unknown
+from decisions.languages.cel.values import InvalidExpression
 
 MAX_LENGTH = 10_000
 MAX_DEPTH = 40
@@ -46,7 +47,7 @@ def _literal(kind: str, text: str) -> Any:
     if kind == "double":
         return float(text)
     if text[0] in "bB" or text[-1] in "uU":
-        raise Unsupported("bytes and unsigned integers are not supported")
+        raise Unknown("bytes and unsigned integers are not supported")
     if kind == "int":
         number = int(text, 16 if "x" in text else 10) if len(text) < 100 else 2**64
         if number > 2**63:
@@ -64,7 +65,7 @@ class _Parser:
         while at < len(source):
             found = _TOKEN.match(source, at)
             if not found and source[at] == "`":
-                raise Unsupported("field names in backticks are not supported")
+                raise Unknown("field names in backticks are not supported")
             if not found:
                 raise InvalidExpression(f"cannot read `{source[at : at + 12]}` at column {at + 1}")
             if found.lastgroup != "blank":
@@ -94,7 +95,7 @@ class _Parser:
     def expression(self) -> Node:
         self.depth += 1
         if self.depth > MAX_DEPTH:
-            raise Unsupported(f"it is nested more than {MAX_DEPTH} deep")
+            raise Unknown(f"it is nested more than {MAX_DEPTH} deep")
         node = self.binary(0)
         if self.take("?"):
             chosen = self.binary(0)
@@ -144,7 +145,7 @@ class _Parser:
                 if end != ")" and self.take(end):
                     break
             if end != ")" and self.take("?"):
-                raise Unsupported("optional elements are not supported")
+                raise Unknown("optional elements are not supported")
             items.append(self.expression())
             if end == "}":
                 self.expect(":")
@@ -171,7 +172,7 @@ class _Parser:
 
 def parse(source: str) -> Node:
     if len(source) > MAX_LENGTH:
-        raise Unsupported(f"it has more than {MAX_LENGTH} characters")
+        raise Unknown(f"it has more than {MAX_LENGTH} characters")
     parser = _Parser(source)
     tree = parser.expression()
     if parser.tokens[-1][0] != "end":

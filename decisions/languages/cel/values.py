@@ -13,10 +13,6 @@ class EvaluationError(Exception):
     """It fails on this cluster, in OCM too."""
 
 
-class Unsupported(Exception):
-    """OCM may well evaluate it; we cannot."""
-
-
 @dataclass(frozen=True, order=True)
 class Semver:
     release: tuple[int, ...]

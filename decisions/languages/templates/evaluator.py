@@ -1,12 +1,10 @@
 """Runs a Go template. The parser is gotpl's; evaluation is ours, since it must follow Go's types and nils."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial, reduce
 from typing import Any
 
-import re2
-from gotpl import TemplateSyntaxError
-from gotpl.parse import lexer, nodes, parse_template
+from gotpl.parse import nodes
 
 from decisions.base.errors import ArgoError, EvaluationStopped, LimitExceeded, Unknown
 from decisions.base.limits import CHARACTERS_PER_STEP, MAX_DEPTH, STEPS_PER_STRING, Budget, check_length
@@ -23,13 +21,9 @@ from decisions.languages.templates.go.values import (
     valid_text,
     weigh,
 )
+from decisions.languages.templates.parser import ROOT_NAME, parse_templates
 
 MAX_TEMPLATE_LENGTH = 256 * 1024
-ROOT_NAME = "base"
-
-# With Python's engine, gotpl's patterns for numbers take exponential time on a run of octal digits.
-lexer._NUMBER_PATTERN = re2.compile(lexer._NUMBER_PATTERN.pattern)
-lexer._COMPLEX_PATTERN = re2.compile(lexer._COMPLEX_PATTERN.pattern)
 
 
 class _Absent:
@@ -59,7 +53,7 @@ def execute(text: str, params: dict[str, Any], missing_key: str, budget: Budget)
     run = None
     budget.floor = max(0, budget.left - STEPS_PER_STRING)
     try:
-        templates = _parse(text)
+        templates = parse_templates(text)
         run = _Execution(templates, missing_key, budget)
         run.call_template(ROOT_NAME, params)
     except EvaluationStopped as problem:
@@ -71,23 +65,6 @@ def execute(text: str, params: dict[str, Any], missing_key: str, budget: Budget)
     finally:
         budget.floor = 0
     return valid_text("".join(run.output))
-
-
-@lru_cache(maxsize=512)
-def _parse(text: str) -> dict[str, nodes.ListNode]:
-    try:
-        parsed = parse_template(text, name=ROOT_NAME, functions={*FUNCTIONS, *IRREPRODUCIBLE, "and", "or"})
-    except TemplateSyntaxError as error:
-        reason = str(error).split(": ", 1)[-1]
-        if "limit exceeded" in reason:
-            raise LimitExceeded(reason) from None
-        raise ArgoError(f"the template does not parse: {reason}", line=error.line) from None
-    except (ValueError, OverflowError) as error:
-        raise ArgoError(f"the template does not parse: {error}") from None
-    templates = {definition.name: definition.body for definition in parsed.definitions}
-    if ROOT_NAME in templates:
-        raise Unknown(f"the template redefines `{ROOT_NAME}`, which is Argo CD's name for it")
-    return {**templates, ROOT_NAME: parsed.root}
 
 
 @lru_cache(maxsize=1024)
@@ -217,14 +194,20 @@ class _Execution:
         raise ArgoError(f"the variable {name} is not defined")
 
     def _pipeline(self, pipeline: nodes.PipeNode, dot: Any) -> Any:
-        value: Any = _NOT_PIPED
-        for command in pipeline.commands:
-            value = self._term(command.arguments[0], dot, command.arguments[1:], value)
-            if value is None:
-                value = ABSENT
-        for variable in pipeline.declarations:
-            (self._scope_of(variable.name) if pipeline.is_assignment else self.scopes[-1])[variable.name] = value
-        return value
+        """Evaluates `a | b | c`, and stores the result in the variables that stand before `:=` or `=`."""
+        result = reduce(partial(self._stage, dot), pipeline.commands, _NOT_PIPED)
+        if pipeline.is_assignment:
+            for variable in pipeline.declarations:
+                self._scope_of(variable.name)[variable.name] = result
+        elif pipeline.declarations:
+            self.scopes[-1] |= {variable.name: result for variable in pipeline.declarations}
+        return result
+
+    def _stage(self, dot: Any, piped: Any, command: nodes.CommandNode) -> Any:
+        """Runs one stage of a pipeline. A nil that leaves a stage is indistinguishable from a missing key."""
+        head, *arguments = command.arguments
+        output = self._term(head, dot, arguments, piped)
+        return ABSENT if output is None else output
 
     def _term(
         self, term: nodes.TermNode, dot: Any, arguments: Sequence[nodes.TermNode] = (), piped: Any = _NOT_PIPED
@@ -254,7 +237,9 @@ class _Execution:
         for index, name in enumerate(fields):
             last = index == len(fields) - 1
             if isinstance(value, GoStruct):
-                given = [self._argument(each, "a", dot) for each in arguments] + [piped] * (piped is not _NOT_PIPED)
+                given = [self._argument(each, "a", dot) for each in arguments]
+                if piped is not _NOT_PIPED:
+                    given.append(piped)
                 value = value.member(name, given if last else [])
             elif has_arguments and last and isinstance(value, dict):
                 raise ArgoError(f"`{name}` is a key, not a function, but it is given arguments")

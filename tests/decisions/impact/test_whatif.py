@@ -248,7 +248,7 @@ def text_of(obj):
         ({"remove": [{"kind": "Secret", "name": "east"}]}, "has the secret `cluster-east`"),
         ({"remove": [{"kind": "Secret", "namespace": "other", "name": "cluster-east"}]}, "no such object"),
         ({"remove": [{"kind": "Deployment", "name": "web"}]}, "does not keep that kind"),
-        ({"remove": [{"kind": "Secret"}]}, "needs `kind` and `name`"),
+        ({"remove": [{"kind": "Secret"}]}, "`remove[0].name` is required"),
         ({"remove": ["Secret/cluster-east"]}, "`remove[0]` must be a JSON object"),
         ({"removes": []}, "unknown key `removes`"),
         ({"manifest": ["a"]}, "must be a string"),

@@ -11,6 +11,7 @@ from decisions.languages import semver
 from decisions.languages.templates.functions import builtins, collections, regex, sprig_adapters, text
 from decisions.languages.templates.functions.collections import items_of
 from decisions.languages.templates.functions.sprig_adapters import sprig, sprig_decimal, sprig_int64
+from decisions.languages.templates.functions.versions import GoVersion
 from decisions.languages.templates.go import encoding, printing
 from decisions.languages.templates.go.names import lower, normalize
 from decisions.languages.templates.go.values import NilList, ShuffledList, identity, kind_name, type_name
@@ -52,7 +53,9 @@ class Function:
         variadic = self.signature.endswith("*")
         fixed = self.signature[:-2] if variadic else self.signature
         if count < len(fixed) or (count > len(fixed) and not variadic):
-            raise ArgoError(f"`{self.name}` takes {'at least ' * variadic}{len(fixed)} arguments, but gets {count}")
+            raise ArgoError(
+                f"`{self.name}` takes {'at least ' if variadic else ''}{len(fixed)} arguments, but gets {count}"
+            )
         return fixed + self.signature[-2:-1] * (count - len(fixed))
 
     def call(self, arguments: list[Any], budget: Budget) -> Any:
@@ -192,7 +195,7 @@ _SPRIG: list[_Row] = [
     ("merge mustMerge", "mm*", partial(collections.merge, False)),
     ("mergeOverwrite mustMergeOverwrite", "mm*", partial(collections.merge, True)),
     ("dig", "a*", collections.dig),
-    ("semver", "s", semver.Version.parse),
+    ("semver", "s", GoVersion.parse),
     ("semverCompare", "ss", semver.satisfies),
     ("date", "sa", lambda layout, value: sprig_adapters.date_in_zone(layout, value, "Local")),
     ("dateInZone date_in_zone", "sas", sprig_adapters.date_in_zone),

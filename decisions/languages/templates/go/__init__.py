@@ -1,1 +1,1 @@
-"""Go's text/template, and as much of Go's types and printing as a template can observe."""
+"""Go's types, printing and encodings, as far as a template can observe them."""

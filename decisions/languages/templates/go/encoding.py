@@ -9,7 +9,6 @@ from functools import cmp_to_key
 from typing import Any
 
 import yaml
-from yaml._yaml import CEmitter
 
 from decisions.base.errors import ArgoError, LimitExceeded, Unknown
 from decisions.base.limits import MAX_DEPTH
@@ -94,7 +93,7 @@ def from_json(text: str, keep_integers: bool = False) -> Any:
     return without_surrogates(value)
 
 
-def read_first_document(text: str) -> Any:
+def read_first_document(text: str | bytes) -> Any:
     try:
         return load_yaml(text, allow_duplicate_keys=True)
     except InputError as error:
@@ -103,7 +102,7 @@ def read_first_document(text: str) -> Any:
         raise ArgoError(str(error)) from None
 
 
-def from_yaml(text: str) -> Any:
+def from_yaml(text: str | bytes) -> Any:
     value = read_first_document(text)
     weigh(value)
     return from_json_value(value)
@@ -165,7 +164,7 @@ def _yaml_events(value: Any) -> Iterator[yaml.Event]:
 def to_yaml(value: Any) -> str:
     """go-yaml's writer descends from libyaml, so the same events give the same text."""
     output = io.StringIO()
-    emitter = CEmitter(output, allow_unicode=True)
+    emitter = yaml.CBaseDumper(output, allow_unicode=True)
     opening = (yaml.StreamStartEvent(), yaml.DocumentStartEvent(explicit=False))
     for event in (*opening, *_yaml_events(value), yaml.DocumentEndEvent(explicit=False)):
         emitter.emit(event)

@@ -72,7 +72,9 @@ def quoted(text: str, quote: str = '"', ascii_only: bool = False) -> str:
 def sprint(*values: Any) -> str:
     """A space goes between two operands if neither is a string."""
     return "".join(
-        " " * (index > 0 and not isinstance(value, str) and not isinstance(values[index - 1], str)) + text_of(value)
+        text_of(value)
+        if index == 0 or isinstance(value, str) or isinstance(values[index - 1], str)
+        else " " + text_of(value)
         for index, value in enumerate(values)
     )
 
@@ -176,7 +178,7 @@ class _Format:
             digits = f"0{self.verb}{digits}"
         elif "#" in self.flags and self.verb in "oO" and not digits.startswith("0"):
             digits = "0" + digits
-        return self._pad(sign + "0o" * (self.verb == "O") + digits, zeros=False)
+        return self._pad(sign + ("0o" if self.verb == "O" else "") + digits, zeros=False)
 
     def _float(self, number: float) -> str | None:
         if self.verb in "bxX" or (self.verb in "eEfFgG" and "#" in self.flags):
@@ -214,13 +216,14 @@ def sprintf(pattern: str, *values: Any) -> str:
         form, complaints = _Format(flags, verb), ""
         if width == "*":
             given, complaints = starred("%!(BADWIDTH)")
-            form.width, form.flags = abs(given or 0), flags + "-" * ((given or 0) < 0)
+            form.width, form.flags = abs(given or 0), flags + "-" if (given or 0) < 0 else flags
         else:
             form.width = int(width or 0)
         if precision == "*":
-            given, complaint = starred("%!(BADPREC)")
+            given, _ = starred("%!(BADPREC)")
             form.precision = given if given is not None and given >= 0 else None
-            complaints += complaint or "%!(BADPREC)" * (form.precision is None)
+            if form.precision is None:
+                complaints += "%!(BADPREC)"
         elif precision == "" and not verb and not last_index:
             form.verb = verb = "."
         elif precision is not None:

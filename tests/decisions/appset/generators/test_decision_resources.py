@@ -49,7 +49,7 @@ def test_entries_override_name_and_server_and_duplicates_stay():
 def test_these_give_no_apps_and_no_error(status):
     result = read(status)
 
-    assert (result.params, result.error, result.unknown) == ([], "", "")
+    assert (result.params, result.error, result.unknown) == ([], "", None)
 
 
 @pytest.mark.parametrize("status", [{"other": []}, {"targets": None}, {"targets": ["eu-1"]}, "Ready"])
@@ -75,7 +75,7 @@ def test_what_people_write_fails_in_argo_cd_but_still_shows(spelling):
 def test_an_unreadable_kind_is_unknown_and_not_empty():
     result = read_decisions(replace(healthy, unreadable={GroupKind("fleet.example.com", "Shard"): "forbidden"}), BLUE)
 
-    assert "forbidden" in result.unknown
+    assert "forbidden" in result.unknown.reason
     assert not result.error
 
 

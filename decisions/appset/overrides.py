@@ -1,15 +1,7 @@
-"""The sources of a decoded Application, and the settings in them that differ between environments."""
+"""Reads the settings of an Application that differ between environments."""
 
+from inventory.argocd.application import sources_of
 from inventory.kube.objects import Object, list_at, map_at, text_at
-
-
-def sources_of(application: Object) -> list[Object]:
-    spec = application["spec"]
-    if spec.get("sources"):
-        return list(spec["sources"])
-    if hydrator := spec.get("sourceHydrator"):
-        return [hydrator["drySource"]]
-    return [spec["source"]] if "source" in spec else []
 
 
 def replicas_of(application: Object) -> list[Object]:

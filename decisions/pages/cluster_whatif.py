@@ -1,0 +1,57 @@
+"""The page that shows what relabelling, renaming, draining or removing one cluster would do."""
+
+from typing import Any
+
+import orjson
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from decisions.impact.cluster_changes import CLUSTER_ACTIONS, TARGETS, ClusterObjects, cluster_change
+from decisions.impact.manifest import Manifest
+from decisions.pages.results import REFUSALS, HtmxRequest, reply_context
+from decisions.service.preview import PreviewService
+from decisions.service.stored_state import snapshot_of
+from inventory.formats.documents import InputError
+from inventory.query.filters import Filters, Option, one_of
+from inventory.requests import fleet_of, params_of
+
+
+class _ClusterWhatIfFilters(Filters):
+    instance = Option("The Argo CD instance.")
+    cluster = Option("The cluster's name.")
+    server = Option("Its server, where two clusters share the name.")
+    action = Option("What happens to it.", one_of(*CLUSTER_ACTIONS))
+    labels = Option("For `relabel`.")
+    name = Option("For `rename`.")
+    taint = Option("For `drain`.")
+    target = Option("The secret, the ManagedCluster or both.", one_of(*TARGETS))
+
+
+def what_if_form(service: PreviewService, name: str, server: str) -> dict[str, Any]:
+    objects = ClusterObjects.of(snapshot_of(service.view), name, server)
+    actions = [(action, action.capitalize()) for action in objects.actions]
+    about = {"instance": service.instance, "cluster": name, "server": server}
+    return about | {"objects": objects, "actions": actions, "action": CLUSTER_ACTIONS[0]}
+
+
+@require_safe
+def cluster_what_if(request: HtmxRequest) -> HttpResponse:
+    context: dict[str, Any] = {}
+    try:
+        criteria = _ClusterWhatIfFilters.criteria(params_of(request))
+        service = PreviewService(fleet_of(request), criteria.required("instance"))
+        service.require_all_clusters()
+        context = what_if_form(service, criteria.required("cluster"), criteria.one("server"))
+        action = context["action"] = criteria.required("action")
+        value = criteria.one({"relabel": "labels", "rename": "name", "drain": "taint"}.get(action, ""))
+        change = cluster_change(context["objects"], action, value, criteria.one("target", TARGETS[0]))
+        result = service.what_if(Manifest.read(orjson.dumps(change.objects), "the change"), change.removals)
+        context |= reply_context(result.reply(service.instance)) | {"link": request.get_full_path()}
+        question = f"{action.capitalize()} `{context['cluster']}`"
+        context["question"] = f"{question}: `{value}`" if value else question
+    except REFUSALS as refusal:
+        context["refusal"] = refusal.cause if isinstance(refusal, InputError) else str(refusal)
+    if request.htmx:
+        return render(request, "preview/_result.html", context)
+    return render(request, "preview/whatif.html", context, status=400 if "refusal" in context else 200)

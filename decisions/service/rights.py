@@ -1,0 +1,36 @@
+"""Turns a viewer's rights into what the engines take: what may be seen, and which repositories may be read."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from django.conf import settings
+
+from decisions.base.visibility import Visibility
+from decisions.git.folders import Folders
+from decisions.git.remotes import Remotes
+from decisions.git.tree import Repositories
+from inventory.kube.objects import object_name, text_at
+from inventory.query.fleet import Fleet
+from inventory.sources.config import current_config
+
+
+def repositories_for(fleet: Fleet | None, instance: str, folders: Mapping[str, Path]) -> Repositories:
+    """Rights are checked on the URL that the admin wrote, so that no other spelling slips past a deny."""
+    urls = list(current_config().repositories)
+    if fleet and fleet.viewer.identity is not None:
+        accesses = [fleet.access[instance]] if instance else list(fleet.access.values())
+        urls = [url for url in urls if any(access.may_get("repositories", url) for access in accesses)]
+    return Folders(folders, Remotes(urls, settings.ARGOVIEW_HOME / "git"))
+
+
+def visibility_of(fleet: Fleet, instance: str) -> Visibility:
+    rights = fleet.access[instance]
+    if rights.rights is None:
+        return Visibility()
+    return Visibility(
+        all_clusters=rights.sees_all_clusters,
+        cluster=lambda cluster: rights.sees_cluster(cluster.project, cluster.server),
+        project=rights.sees_project,
+        application=lambda app: rights.sees_app(text_at(app, "spec", "project") or "default", *object_name(app)),
+        appset=rights.sees_appset,
+    )
