@@ -39,7 +39,7 @@ def _read_file(path: str) -> Manifest:
 
 
 def _read_folder(path: str) -> Manifest:
-    """Unlike a file that was named, a folder may hold other things, such as Helm values."""
+    """Reads a folder's objects. It skips other files, such as Helm values."""
     skipped = Skipped()
     objects = list(read_objects([path], skipped))
     if skipped.incomplete:
@@ -52,7 +52,7 @@ def _read_folder(path: str) -> Manifest:
 
 
 def as_request_text(manifest: Manifest) -> str:
-    """A single file goes as it is, so that errors name its lines, unless it holds a Secret: no credential is sent."""
+    """Gives the text to send. A single file goes as it is, to keep its lines, unless it holds a Secret."""
     sources = {each.source for each in manifest.objects}
     has_secret = any(group_kind(each.obj) == SECRET for each in manifest.objects)
     if len(sources) == 1 and sources == manifest.texts.keys() and not has_secret:

@@ -26,13 +26,13 @@ _LIVE_WORD = re.compile(r"\S*(?:@|://|www\.|#\d)\S*")
 
 
 def _code(text: object) -> str:
-    """Inside a code span nothing is markup, but for a table's bar and the backtick that ends it."""
+    """Makes a code span. Only a table's bar and a backtick need escaping in one."""
     flat = " ".join(str(text).split()).replace("`", "'").replace("\\|", "\\ |").replace("|", "\\|")
     return f"`{flat}`" if flat else ""
 
 
 def _prose(text: str) -> str:
-    """Messages mark names with backticks; all between is escaped."""
+    """Escapes a message, keeping the names in backticks as code."""
     pieces = re.split(r"`([^`]+)`", " ".join(text.split()))
     words = (
         _code(piece) if index % 2 else " ".join(map(_word, piece.split(" "))) for index, piece in enumerate(pieces)

@@ -110,7 +110,7 @@ def _removal(written: str) -> ObjectToRemove:
 
 
 def _ask(server: str, path: str, body: dict[str, Any]) -> Any:
-    """With no answer nothing is known, and a gate must not open."""
+    """Posts to the server. Without a valid reply it exits as unknown, so that a gate stays shut."""
     import requests
 
     response = call(server, path, body=body, failure_code=gate.UNKNOWN)

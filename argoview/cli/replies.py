@@ -48,7 +48,7 @@ def print_reply(reply: Reply, output: ReplyFormat) -> None:
 
 
 def _documents(reply: Reply) -> list[Object]:
-    """What kubectl can take, where the reply has such a thing."""
+    """Picks the objects that kubectl can take, or the whole reply if it has none."""
     if "manifests" in reply:
         return [obj for objects in reply["manifests"].values() for obj in objects]
     return reply["applications"] if "applications" in reply else [dict(reply)]

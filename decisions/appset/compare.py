@@ -1,4 +1,4 @@
-"""What the controller would change in a live Application."""
+"""Works out what the controller would change in a live Application."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -44,6 +44,7 @@ def _normalised_source(source: Object) -> Object:
 
 
 def normalised(spec: Object) -> Object:
+    """Drops the empty fields that Argo CD drops before it compares two specs."""
     result = {**spec, "project": spec["project"] or "default"}
     if not result.get("syncPolicy"):
         result.pop("syncPolicy", None)
@@ -62,6 +63,8 @@ def _decoded(spec: Any) -> Object:
 
 
 class Comparer:
+    """Compares Applications under one ApplicationSet's ignore rules and preserved fields."""
+
     def __init__(self, appset: AppSet, argo: ArgoSettings) -> None:
         self._rules = appset.spec.get("ignoreApplicationDifferences", [])
         self._rolling = is_rolling(appset.spec, argo)
@@ -86,7 +89,10 @@ class Comparer:
         return {**generated, "metadata": metadata, "spec": spec}
 
     def differences(self, old: Object, new: Object) -> list[Difference]:
-        """Raises Unknown where an ignore rule cannot be evaluated and the answer depends on it."""
+        """Lists the fields that differ.
+
+        Raises Unknown where an ignore rule cannot be evaluated and the answer depends on it.
+        """
         left, right = _compared_part(old), _compared_part(new)
         if left == right:
             return []
@@ -98,6 +104,7 @@ class Comparer:
 
 
 def plain_differences(old: Object, new: Object) -> list[Difference]:
+    """Lists the fields that differ, with no ignore rules."""
     left, right = ({**_compared_part(each), "spec": _decoded(each["spec"])} for each in (old, new))
     return list(_differences(left, right, ()))
 

@@ -1,4 +1,4 @@
-"""Generation, and then the controller's validation of what was generated."""
+"""Generates an ApplicationSet's Applications, and validates them as the controller does."""
 
 import re
 from collections import Counter
@@ -24,6 +24,8 @@ _NAME = ("spec", "template", "metadata", "name")
 
 @dataclass
 class Evaluation:
+    """An ApplicationSet's generated Applications, split into valid and invalid ones."""
+
     appset: AppSet
     policy: SyncPolicy
     generation: Generation
@@ -35,7 +37,7 @@ class Evaluation:
 
     @property
     def halted(self) -> bool:
-        """The controller changes nothing, or we cannot tell what."""
+        """Whether generation failed or is unknown, so that no change can be predicted."""
         return bool(self.generation.errors or self.generation.unknown)
 
     @property
@@ -107,7 +109,7 @@ def _destination_fault(destination: Object, environment: Environment, generation
 
 
 def api_server_refusal(application: Object) -> ArgoError | None:
-    """The controller does not check these; it finds out when it sends the Application."""
+    """Says why the API server would refuse the Application. The controller does not check this first."""
     name, annotations = object_name(application).name, annotations_of(application)
     path = _NAME[:-1]
     if len(name) > 253 or not _OBJECT_NAME.fullmatch(name):

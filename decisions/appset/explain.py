@@ -23,7 +23,10 @@ class ClusterExplanation:
 
 
 def explain(appset: AppSet, clusters: list[str], environment: Environment, now: datetime) -> list[ClusterExplanation]:
-    """A cluster is a name or a server URL, and need not be registered. The viewer must be allowed to get it."""
+    """Explains the ApplicationSet for each cluster.
+
+    A cluster is a name or a server URL, and need not be registered. The viewer must be allowed to get it.
+    """
     guarded = not environment.access.all_clusters
     environment = replace(environment, access=replace(environment.access, all_clusters=True))
     result = evaluate(appset, environment)

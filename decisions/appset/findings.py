@@ -61,7 +61,7 @@ def _dotted(prefix: str, value: Any) -> dict[str, str]:
 
 
 def _as_strings(element: Object) -> Object:
-    """Quoted, and with dotted keys for what was nested, so that the template's tags stay as they are."""
+    """Quotes an element's values and turns nested keys into dotted ones, so that the template can stay."""
     fixed: Object = {}
     for key, value in element.items():
         if key != "values":
@@ -170,7 +170,10 @@ def no_target_finding(appset: Subject, apps: list[str], name: str, workloads: li
 def replica_targets(
     evaluation: Evaluation, live: Mapping[str, tuple[Object, list[Object]]]
 ) -> Iterator[TemplateFinding]:
-    """Judged by what the live Application of the same source deploys. `live` has its object and its resources."""
+    """Finds replica entries that match no workload of the live Application with the same source.
+
+    `live` maps a name to the Application and its resources.
+    """
 
     def origins(application: Object) -> list[tuple[str, ...]]:
         keys = ("repoURL", "path", "targetRevision")

@@ -1,4 +1,4 @@
-"""From an ApplicationSet to its Applications, as the controller's generators and renderer make them."""
+"""Makes an ApplicationSet's Applications, as the controller's generators and renderer do."""
 
 import re
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class Generated(NamedTuple):
 
 @dataclass
 class Generation:
-    """With an error or an unknown there are no Applications: the controller acts on all of them or on none."""
+    """The generated Applications. With an error or an unknown there are none, as in the controller."""
 
     apps: list[Generated] = field(default_factory=list)
     errors: list[ArgoError] = field(default_factory=list)  # the controller reports only the first
@@ -48,7 +48,7 @@ class Generation:
 
 @contextmanager
 def generator_context(appset: AppSet, environment: Environment) -> Iterator[Context]:
-    """A context with this ApplicationSet's share of the budget."""
+    """Opens a context with this ApplicationSet's share of the budget."""
     if environment.budget.left <= 0:
         raise LimitExceeded("the ApplicationSets before it have used up the limit on steps")
     share = min(STEPS_PER_APPSET, environment.budget.left)
@@ -86,7 +86,7 @@ def generate(appset: AppSet, environment: Environment) -> Generation:
 
 
 def destinations(appset: AppSet, environment: Environment) -> list[Object]:
-    """Just where the Applications go, at a fraction of the cost. Raises what stops the generators."""
+    """Renders only the destinations, which is much cheaper. Raises what stops the generators."""
     with generator_context(appset, environment) as context:
         found: list[Object] = []
         for index in range(len(appset.spec["generators"])):
@@ -113,7 +113,7 @@ def _batches(appset: AppSet, index: int, context: Context) -> Iterator[tuple[Obj
 
 
 def _filled_from(own: Any, base: Any) -> Any:
-    """A generator's template wins wherever it is not empty."""
+    """Fills the empty fields of a generator's template from the ApplicationSet's."""
     if not (own and isinstance(own, dict) and isinstance(base, dict)):
         return own or base
     merged = dict(own)

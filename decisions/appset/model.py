@@ -22,7 +22,7 @@ class AppSet:
 
     @classmethod
     def read(cls, obj: Object) -> "AppSet":
-        """Raises ArgoError for one that the API server would refuse."""
+        """Decodes an ApplicationSet. Raises ArgoError if the API server would refuse it."""
         decoder = Decoder()
         spec = decoder.decode(obj.get("spec"), _SPEC, ("spec",))
         for required in ("generators", "template"):

@@ -66,14 +66,14 @@ def _has_directive(value: Any) -> bool:
 
 
 def _cleaned(value: Any) -> Any:
-    """What is new to the Application loses its nulls, and whatever holds a directive."""
+    """Removes nulls, and maps that hold a directive, from a value that is new to the Application."""
     if isinstance(value, dict):
         return {key: _cleaned(item) for key, item in value.items() if item is not None and not _has_directive(item)}
     return [_cleaned(item) for item in value if not _has_directive(item)] if isinstance(value, list) else value
 
 
 def _united(present: list[str], incoming: list[str]) -> list[str]:
-    """The patch's items in its order; each of the others stays ahead of those that it was ahead of."""
+    """Merges two lists of finalizers in the patch's order. Other items keep their relative position."""
     others = [item for item in dict.fromkeys(present) if item not in incoming]
     united = []
     for item in dict.fromkeys(incoming):

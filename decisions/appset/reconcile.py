@@ -1,4 +1,4 @@
-"""One pass of the ApplicationSet controller over the live Applications, without doing anything."""
+"""Plans one pass of the ApplicationSet controller over the live Applications."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -47,7 +47,10 @@ def due_for_deletion(evaluations: Iterable[Evaluation], state: LiveState) -> set
 
 
 class Reconciler:
-    """`vacated` are live Applications that go away, and `orphaned` those that lose their owner, in the same change."""
+    """Plans the creates, updates and deletes of ApplicationSets.
+
+    `vacated` are live Applications that go away in the same change, and `orphaned` those that lose their owner.
+    """
 
     def __init__(
         self,
@@ -60,7 +63,7 @@ class Reconciler:
         self._has_bad_secret = not all(cluster.config_is_valid for cluster in snapshot.clusters.with_secret)
 
     def plan(self, evaluation: Evaluation, only: Collection[str] | None = None) -> Plan:
-        """With `only`, the other generated Applications are checked for failures but not compared."""
+        """Plans one ApplicationSet. With `only`, other Applications are checked for failures but not compared."""
         plan, appset = Plan(), evaluation.appset.name
         if evaluation.halted:
             return plan

@@ -1,4 +1,4 @@
-"""The two ways in which an evaluation ends without an answer. They must never be confused with an empty one."""
+"""The two ways in which an evaluation can end without an answer: an error in Argo CD, or unknown."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +12,8 @@ def path_text(path: FieldPath) -> str:
 
 
 class EvaluationStopped(Exception):
+    """The base of ArgoError and Unknown: a reason, and the field that it is about."""
+
     def __init__(self, reason: str, path: FieldPath = (), line: int = 0) -> None:
         super().__init__(reason)
         self.reason = reason

@@ -19,7 +19,10 @@ CHARACTERS_PER_STEP = 32
 
 @dataclass(slots=True)
 class Budget:
-    """Work is counted, not timed, so that the same input always gets the same answer."""
+    """Counts the steps that an evaluation may still take.
+
+    Work is counted, not timed, so that the same input always gets the same answer.
+    """
 
     left: int = STEPS_PER_APPSET
     floor: int = 0  # raised while one string is rendered

@@ -69,7 +69,7 @@ class Snapshot:
         return [obj for name, obj in self.of(kind).items() if name.namespace == namespace]
 
     def with_label(self, kind: GroupKind, key: str, value: str) -> list[Object]:
-        """From an index, since each of thousands of generators picks a few of thousands of decisions."""
+        """Finds objects by label. It uses an index, since thousands of generators each pick a few objects."""
         return self._index(kind).get((key, value), [])
 
     def with_name(self, kind: GroupKind, name: str) -> list[Object]:

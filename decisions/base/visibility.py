@@ -13,6 +13,8 @@ def _everything(*_: object) -> bool:
 
 @dataclass(frozen=True)
 class Visibility:
+    """Tells which objects the viewer may see."""
+
     all_clusters: bool = True
     cluster: Callable[[RegisteredCluster], bool] = _everything
     project: Callable[[str], bool] = _everything

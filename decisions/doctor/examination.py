@@ -1,4 +1,4 @@
-"""All the checks over one snapshot, arranged so that one broken link gives one finding."""
+"""Runs all chain checks on one snapshot, so that one broken link gives one finding."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -20,6 +20,8 @@ from inventory.kube.objects import APPLICATION_SET, Object, ObjectName, object_n
 
 
 class Examination:
+    """Diagnoses a snapshot's Placements and decision generators on demand, and caches the results."""
+
     def __init__(self, snapshot: Snapshot, now: datetime) -> None:
         self.snapshot = snapshot
         self.hub = Hub(snapshot, now)
@@ -33,7 +35,7 @@ class Examination:
         return {name: Scheduling(self.hub, obj) for name, obj in sorted(self.snapshot.of(ocm.PLACEMENT).items())}
 
     def advance_clock(self, now: datetime) -> None:
-        """Tolerations and scores run out, which changes why a cluster is in or out, but no finding."""
+        """Moves the clock on. Expired tolerations and scores change reasons, but no finding."""
         self.hub.now = now
         vars(self).pop("schedulings", None)
 
@@ -44,7 +46,7 @@ class Examination:
         return {name: generators for name, generators in found.items() if generators}
 
     def checks(self, appset: ObjectName) -> list[GeneratorCheck]:
-        """One for each of the ApplicationSet's decision generators that can be read alone."""
+        """Gives a check for each of the ApplicationSet's decision generators that is not templated."""
         if appset not in self._checks:
             obj = self.snapshot.of(APPLICATION_SET)[appset]
             deletes = SyncPolicy.of(obj["spec"], self.snapshot.argo).deletes
@@ -84,7 +86,7 @@ class Examination:
         return _distinct(found + [each for name in self.schedulings for each in self.of_placement(name)])
 
     def unexplained_errors(self, explained: Collection[Subject] = ()) -> list[Finding]:
-        """`explained` holds the ApplicationSets in which other checks have found an error."""
+        """Reports controller errors that no check explains. `explained` are those that others have."""
         return [
             self._status_finding(obj)
             for name, obj in sorted(self.snapshot.of(APPLICATION_SET).items())

@@ -64,6 +64,8 @@ def _likeliest(written: str, choices: Iterable[str]) -> str:
 
 
 class GeneratorCheck:
+    """Diagnoses one decision generator of one ApplicationSet."""
+
     def __init__(self, hub: Hub, rights: ControllerRights, appset: Object, generator: Object, deletes: bool) -> None:
         """`deletes`: whether the ApplicationSet's policy lets the controller delete Applications."""
         self.hub, self.snapshot, self.rights = hub, hub.snapshot, rights
@@ -89,7 +91,7 @@ class GeneratorCheck:
         return len(generators) == 1 and dig(generators[0], GENERATOR_KEY) is self.generator
 
     def diagnoses(self, placement_is_broken: bool) -> Iterator[Diagnosis]:
-        """A broken Placement has its own finding, which explains an empty or missing decision."""
+        """Yields the generator's faults. An empty or missing decision is left to a broken Placement's finding."""
         faults = self.result.faults
         if Fault.CLUSTER_SECRET in faults:
             yield self._bad_secret()
@@ -135,7 +137,7 @@ class GeneratorCheck:
         return Diagnosis(Finding(code, subject, message, fix, **guarded), link, list(repaired))
 
     def _masked(self, diagnosis: Diagnosis) -> Diagnosis:
-        """A decision object's name and keys are anyone's to choose, and may hold a cluster's name."""
+        """Adds a wording without cluster names, which a decision object's name and keys can hold."""
         finding = diagnosis.finding
         message = self.hub.without_cluster_names(finding.message)
         if message == finding.message:
@@ -149,7 +151,7 @@ class GeneratorCheck:
         return self._diagnosis(code, ChainLink.GENERATOR, message, fix, corrected if is_sure else [])
 
     def _dropped(self, what: str) -> str:
-        """What Argo CD does where the generator quietly yields less."""
+        """Words what Argo CD does when the generator yields less without an error."""
         action = f"deletes {what}" if self.deletes else f"stops managing {what}, which its policy keeps"
         if self.result.error or self.is_forbidden:
             return f"Once the generator's other error is fixed, Argo CD {action}"

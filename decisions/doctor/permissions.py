@@ -45,7 +45,7 @@ class ControllerRights:
 
     @cached_property
     def _rules(self) -> list[Object] | None:
-        """None where they cannot all be known."""
+        """The controller's RBAC rules, or None if some cannot be read."""
         kinds = (ROLE, ROLE_BINDING, CLUSTER_ROLE, CLUSTER_ROLE_BINDING)
         if not self.accounts or any(kind in self.snapshot.unreadable for kind in kinds):
             return None
@@ -80,7 +80,7 @@ class ControllerRights:
         return [rule for each in roles for rule in list_at(each, "rules")]
 
     def may_list(self, group: str, plural: str, name: str) -> bool | None:
-        """None where it cannot be told. A list that asks for one `name` is covered by `resourceNames`."""
+        """Tells whether the controller may list the resource, or None. `resourceNames` can cover one `name`."""
         if self._rules is None:
             return None
         return any(

@@ -27,7 +27,7 @@ def diagnose_placement(scheduling: Scheduling) -> list[Diagnosis]:
 
 
 def _refused_cel(scheduling: Scheduling) -> str:
-    """The controller's word on CEL that we could not judge; it quotes the expression, so an old word is not taken."""
+    """Gives the controller's own error about one of the present CEL expressions, if it reports one."""
     for condition in list_at(scheduling.placement, "status", "conditions"):
         message = text_at(condition, "message")
         if (condition.get("type"), condition.get("status")) == ("PlacementMisconfigured", "True") and any(
@@ -105,7 +105,7 @@ def _unbound(scheduling: Scheduling) -> Diagnosis | None:
 
 
 def diagnose_outage(scheduling: Scheduling) -> Diagnosis | None:
-    """For a Placement whose decisions make Applications that Argo CD may delete."""
+    """Reports a Placement that drops unreachable clusters. Call it only where Argo CD may delete their apps."""
     lasting = [each for each in scheduling.tolerations if each.get("tolerationSeconds", 1) > 0]
     missing = [
         key

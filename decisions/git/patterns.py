@@ -19,7 +19,7 @@ Paths = list[dict[str, Any]]  # each with `path`, and perhaps `exclude`
 
 
 def matching_directories(tree: Tree, paths: Paths, include_hidden: bool) -> list[str]:
-    """An exclude wins wherever it stands."""
+    """Lists the directories that the paths select. An exclude wins wherever it stands."""
     for entry in paths:
         _check_length(entry["path"])
         segments = entry["path"].split("/")
@@ -58,7 +58,7 @@ def _check_length(pattern: str) -> None:
 
 
 def _pathspec(tree: Tree, written: str) -> set[str]:
-    """As `git ls-files`: `*` crosses `/`, and a directory stands for all below it."""
+    """Matches files as `git ls-files` does: `*` crosses `/`, and a directory stands for all below it."""
     if written.startswith(":"):
         raise Unknown(f"`{written}` uses git's pathspec magic, which argoview does not reproduce")
     pattern = posixpath.normpath(written)
@@ -101,7 +101,7 @@ def _glob(tree: Tree, written: str) -> set[str]:
 
 @lru_cache(maxsize=256)
 def _compiled(pattern: str, new_globbing: bool) -> Any:
-    """None for a pattern that cannot be read."""
+    """Compiles a path pattern to RE2, or gives None if it is invalid."""
     one = "[^/]" if new_globbing else "."
     parts, open_braces = ["(?s)"], 0
     for token in _TOKEN.findall(pattern):

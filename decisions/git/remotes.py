@@ -20,12 +20,12 @@ _COMMIT = re.compile(r"[0-9a-fA-F]{7,40}")
 
 
 def _listed_as(url: str) -> str:
-    """The list is a guard, so it matches fewer spellings than `--repo` does."""
+    """Normalises a URL for the allow-list. As a guard, it matches fewer spellings than `--repo` does."""
     return repository_key(url, unify_ssh=False)
 
 
 class Remotes:
-    """Good for one evaluation: a remote is asked once where its branches stand."""
+    """Reads the allowed repositories. Use one for one evaluation, since it asks each remote for its refs once."""
 
     def __init__(self, urls: Iterable[str], cache: Path) -> None:
         # git only ever gets the URL that the admin wrote, never the manifest's spelling of it.
@@ -103,7 +103,10 @@ class _Clone:
         return b"missing" not in self._git("cat-file", "--batch-check", given=f"{commit}^{{commit}}\n".encode())
 
     def _fetch(self, revision: str) -> str:
-        """Only hexadecimal ids and names that the remote itself gave reach git's command line."""
+        """Fetches a revision and gives its commit.
+
+        Only hexadecimal ids and names that the remote itself gave reach git's command line.
+        """
         refs = self._remote_refs()
         name = _find_ref(refs, revision)
         if name is None and not _COMMIT.fullmatch(revision):
@@ -156,7 +159,7 @@ class _Clone:
 
 
 def _files_to_read_ahead(tree: Tree, path: str) -> list[str]:
-    """The file, and the next ones of its type: they will be asked for, and a process for each would be slow."""
+    """Lists the file and the next ones with its suffix, so that one git process reads them all."""
     paths, size, suffix = [path], 0, path[path.rfind(".") :]
     for other, length in tree.files.items():
         if other > path and other.endswith(suffix) and size + length <= _READ_AHEAD_BYTES:

@@ -1,4 +1,4 @@
-"""Which ApplicationSets a change can reach. In doubt one counts as reached: that costs time, not truth."""
+"""Finds the ApplicationSets that a change may affect. It may include too many, never too few."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -35,7 +35,7 @@ _NO_DECISIONS = {APP_PROJECT, APPLICATION_SET, CONFIG_MAP, SECRET}
 
 
 def _in_effect(appset: Object | None) -> tuple[object, object]:
-    """A file differs from the stored object in labels and annotations that mean nothing to the controller."""
+    """Picks the fields that the controller acts on. A file's labels and annotations differ from the stored ones."""
     return dig(appset, "spec"), dig(appset, "metadata", "deletionTimestamp")
 
 
@@ -139,7 +139,7 @@ class AffectedAppSets:
         )
 
     def _deploying_to_changed_address(self, appsets: dict[ObjectName, Object]) -> set[ObjectName]:
-        """Their parameters stay the same, but their Applications become valid or invalid."""
+        """Finds those whose Applications become valid or invalid as a cluster comes or goes."""
         reached, opaque = set(), set()
         for name, appset in appsets.items():
             try:

@@ -26,7 +26,7 @@ def cluster_of(application: Object, registry: ClusterRegistry) -> RegisteredClus
 
 
 def name_clusters_and_renames(changes: list[Change], before: ClusterRegistry, after: ClusterRegistry) -> None:
-    """A delete and a create of the same thing in the same place was probably meant as a rename."""
+    """Sets each change's cluster, and marks a delete and a create of one source and destination as a rename."""
     places: dict[tuple[Any, ...], dict[str, list[Change]]] = defaultdict(lambda: defaultdict(list))
     for change in changes:
         application = change.application

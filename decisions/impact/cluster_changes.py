@@ -1,4 +1,4 @@
-"""The cluster page's questions (relabel, rename, drain, outage, remove), as the objects that would do it."""
+"""Builds the objects that relabel, rename, drain or remove a cluster, or simulate its outage."""
 
 import re
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ class ClusterObjects:
 
     @property
     def actions(self) -> list[str]:
-        """Only OCM knows taints, and only a secret can be renamed."""
+        """The actions that apply: taints need a ManagedCluster, and a rename needs a secret."""
         lacking = [*([] if self.managed else _TAINTS), *([] if self.secrets else ["rename"])]
         return [action for action in CLUSTER_ACTIONS if action not in lacking]
 
@@ -42,7 +42,7 @@ class ClusterChange:
 
 
 def cluster_change(cluster: ClusterObjects, action: str, value: str, target: str) -> ClusterChange:
-    """`value` is the labels, the new name or the taint's key. Raises InputError."""
+    """Builds the change for an action. `value` is the labels, the new name or the taint's key. Raises InputError."""
     if action in _TAINTS:
         if cluster.managed is None:
             raise InputError("only a cluster that OCM manages has taints, and no ManagedCluster has this name")
@@ -66,7 +66,7 @@ def _tainted(managed: Object, key: str) -> Object:
 
 
 def _relabelled(objects: list[Object], written: str) -> list[Object]:
-    """As `kubectl label` takes them: `key=value` sets one, and `key-` removes one."""
+    """Applies labels as `kubectl label` takes them: `key=value` sets one, and `key-` removes one."""
     words = re.findall(r"[^\s,]+", written)
     if not words:
         raise InputError("give the labels to change, such as `env=prod` to set one or `env-` to remove it")

@@ -47,7 +47,7 @@ def owner_of(application: Object) -> str:
 def removal_of_appset(
     appset: Object, apps: list[Object], snapshot: Snapshot, in_foreground: bool = False
 ) -> list[Change]:
-    """The garbage collector takes the Applications, unless the controller gets to disown them first."""
+    """Says what happens to a removed ApplicationSet's apps: deleted, unless the controller disowns them first."""
     name, policy = object_name(appset).name, SyncPolicy.of(appset["spec"], snapshot.argo)
     protected = not policy.deletes and RESOURCES_FINALIZER in _finalizers(appset)
     if protected and not in_foreground:
@@ -101,7 +101,7 @@ class Cascade:
         return remaining + list(followers.values())
 
     def _count_losses(self, change: Change, resources: list[Object]) -> list[Object]:
-        """The resources that are destroyed."""
+        """Records on the change what it destroys and leaves behind, and gives the destroyed resources."""
         if change.live is None:
             return []
         resources = [each for each in resources if (_kind(each), _name(each)) != (APPLICATION, change.name)]

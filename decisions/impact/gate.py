@@ -12,7 +12,7 @@ _NO_FRESH_STATE = {NO_INSTANCE.code, "instance-not-ok"}
 
 
 def exit_status(reply: CommonReply, fail_on_delete: bool) -> tuple[int, str]:
-    """The status, and why it is not 0."""
+    """Gives the exit status and, unless it is 0, the reason."""
     deletions = sum(change["action"] == "delete" for change in reply["changes"])
     if fail_on_delete and deletions:
         return DELETES, f"{deletions} {'Application' if deletions == 1 else 'Applications'} would be deleted"

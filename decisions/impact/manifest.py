@@ -1,4 +1,4 @@
-"""What a user sends, as objects, with the way back from a field to its line."""
+"""Reads a user's manifest into objects, and finds the line of a field in it."""
 
 import io
 import json
@@ -31,7 +31,7 @@ class Manifest:
 
     @classmethod
     def read(cls, data: str | bytes, source: str = "manifest", max_bytes: int = MAX_MANIFEST_BYTES) -> "Manifest":
-        """Raises InputError. Nothing in it may be passed over, since that would read as "no change"."""
+        """Parses a manifest. Raises InputError rather than skip a document, which would read as no change."""
         data, skipped = data.encode(errors="replace") if isinstance(data, str) else data, Skipped()
         if len(data) > max_bytes:
             raise InputError(f"it is larger than the limit of {max_bytes // 1024 // 1024} MiB", source=source)
@@ -44,7 +44,7 @@ class Manifest:
         return cls(objects, {source: CleanText(io.BytesIO(data)).read_all()})
 
     def source_of(self, obj: Object) -> str:
-        """Of two objects with one name the later counts, as it does for kubectl."""
+        """Names the file that an object comes from. Of two with one name the later counts, as for kubectl."""
         return self._sources.get(_key(obj), "manifest")
 
     @cached_property

@@ -57,7 +57,7 @@ class Overlay:
 
 
 def offline_snapshot(objects: list[Located]) -> Snapshot:
-    """With no instance, Argo CD's namespace is the one that the manifest shows."""
+    """Makes an empty snapshot, taking Argo CD's namespace from the manifest's objects."""
 
     def weight(obj: Object) -> int:
         kind = group_kind(obj)
@@ -76,7 +76,7 @@ def lay_over(
     live: LiveApplications | None,
     access: Visibility,
 ) -> Overlay:
-    """Raises InputError for a malformed object, and for the removal of one that is not there."""
+    """Applies objects and removals. Raises InputError if one is malformed, or is removed but does not exist."""
     result = Overlay(snapshot)
     remove = [_removed(snapshot, removal, live, access) for removal in removals]
     put: dict[tuple[GroupKind, ObjectName], Object] = {}
@@ -170,7 +170,7 @@ def _kind_of(
 
 
 def _trimmed(kind: Kind, obj: Object, snapshot: Snapshot) -> Object | None:
-    """None for an object that Argo CD does not look at."""
+    """Trims and validates an object as the sync would. Gives None for one that Argo CD ignores."""
     if kind.group_kind == SECRET and not kind.selects(obj) and not snapshot.get(SECRET, *object_name(obj)):
         return None
     trimmed = kind.as_stored(obj)

@@ -78,7 +78,10 @@ def _sorted_apps(evaluations: list[Evaluation]) -> list[tuple[str, Generated]]:
 
 
 def preview(before: Environment, live: LiveApplications | None, manifest: Manifest, now: datetime) -> Preview:
-    """Without `live` there is no instance, and the snapshot is empty. Raises InputError."""
+    """Previews the manifest's ApplicationSets.
+
+    Without `live` there is no instance, and the snapshot is empty. Raises InputError.
+    """
     overlay = lay_over(before.snapshot, manifest.objects, (), live, before.access)
     if not overlay.appsets:
         raise InputError("the manifest holds no ApplicationSet")
@@ -172,7 +175,7 @@ def live_replica_findings(evaluation: Evaluation, live: LiveApplications, access
 def _note_side_effects(
     report: Report, before: Environment, live: LiveApplications, overlay: Overlay, redecision: Redecision
 ) -> None:
-    """A preview is about its own ApplicationSets, but must not pass for safe if its other objects harm others."""
+    """Warns if the manifest's other objects affect ApplicationSets that are not in it."""
     if len(report.manifest.objects) == len(overlay.appsets) + len(overlay.ignored) or not before.access.all_clusters:
         return
     stored = before.snapshot.of(APPLICATION_SET)

@@ -42,6 +42,8 @@ class Marker(TypedDict):
 
 @dataclass
 class Report:
+    """Collects changes and problems for a reply, leaving out what the viewer may not see."""
+
     manifest: Manifest
     overlay: Overlay
     before: Snapshot
@@ -91,7 +93,7 @@ class Report:
             )
 
     def require_claimed(self, appset: ObjectName, state: LiveState) -> None:
-        """Files can hold an ApplicationSet without its Applications, whose deletion would then go unseen."""
+        """Records an unknown if an import lacks Applications that the ApplicationSet's status lists."""
         stored = self.before.get(APPLICATION_SET, *appset)
         claimed = {each["name"] for each in list_at(stored, "status", "resources")}
         absent = len(claimed - state.owned.get(appset, {}).keys())
@@ -101,7 +103,7 @@ class Report:
             )
 
     def add_error(self, appset: ObjectName, error: EvaluationStopped, about: Object | None = None) -> None:
-        """`about` is the live Application that the error tells of."""
+        """Records an error, or an unknown if it is hidden. `about` is the live Application that it concerns."""
         if not self.may_name(appset) or (about and not self.access.application(about)):
             self.record_unknown("", Unknown(_HIDDEN))
             return

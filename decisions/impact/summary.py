@@ -67,7 +67,7 @@ def _headline(reply: Reply, actions: Counter[Action]) -> str:
 
 
 def _losses(changes: list[ChangeRow]) -> list[str]:
-    """What cannot be had back comes first."""
+    """Words the losses, starting with data."""
     lines = []
     precious = list(dict.fromkeys(f"{name} on {each['cluster']}" for each in changes for name in data_at_stake(each)))
     if precious:
@@ -86,7 +86,7 @@ def data_at_stake(change: ChangeRow) -> list[str]:
 
 
 def value_text(value: Any) -> str:
-    """One side of a changed field."""
+    """Formats the old or new value of a changed field."""
     text = "(absent)" if value is None else value if isinstance(value, str) else orjson.dumps(value).decode()
     return text[:_VALUE_SHOWN] + "…" if len(text) > _VALUE_SHOWN else text
 

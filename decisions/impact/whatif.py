@@ -1,4 +1,4 @@
-"""The fleet with a change and without it. Only the difference is the change's doing."""
+"""Evaluates the fleet with and without a change, and reports the difference."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -46,7 +46,7 @@ class WhatIf:
 def what_if(
     environment: Environment, live: LiveApplications, manifest: Manifest, removals: list[ObjectToRemove], now: datetime
 ) -> WhatIf:
-    """Raises InputError where the change itself makes no sense."""
+    """Predicts what the change does. Raises InputError if it is empty or invalid."""
     if not manifest.objects and not removals:
         raise InputError("there is no change: give a manifest, or something to remove")
     overlay = lay_over(environment.snapshot, manifest.objects, removals, live, environment.access)
@@ -70,7 +70,7 @@ def what_if(
 def _deleted_even_with_old_secrets(
     before: Environment, live: LiveApplications, manifest: Manifest, overlay: Overlay, after: Snapshot
 ) -> set[ObjectName]:
-    """The parts of a change land one by one, so these may be deleted while their cluster is still registered."""
+    """Finds apps that may be deleted before their cluster is unregistered: a change lands in parts."""
     if not changed_names(before.snapshot, after, SECRET):
         return set()
     halfway = replace(after, objects={**after.objects, SECRET: before.snapshot.of(SECRET)})
@@ -117,7 +117,7 @@ def difference(
 
 
 def report_folders(report: Report, environment: Environment, live: LiveApplications, urls: Collection[str]) -> None:
-    """A folder that stands for a repository is read on both sides, yet what it deletes may be part of the change."""
+    """Records an unknown for deletions that a `--repo` folder causes, since both sides read that folder."""
     evaluations = _evaluated(readers_of_repositories(environment.snapshot, urls), environment, None)
     state = LiveState.load(live, evaluations, ())
     for name, evaluation in evaluations.items():
@@ -160,7 +160,7 @@ def _evaluated(
 
 
 def _direct_changes(report: Report, live: LiveApplications) -> list[Change]:
-    """For Applications that the change itself gives or removes."""
+    """Lists the changes to Applications that the manifest itself gives or removes."""
     existing, changes = live.get(report.overlay.applications), []
     for name, given in report.overlay.applications.items():
         app = existing.get(name)
@@ -221,7 +221,7 @@ def _report_problems(
 
 
 def _is_edited(old: Evaluation | None, new: Evaluation) -> bool:
-    """An edit that leaves its own ApplicationSet halted has not been judged at all, whoever broke it."""
+    """Tells whether the change edits an ApplicationSet that fails. Its error is then reported even if it is old."""
     return bool(new.generation.errors) and (old is None or old.appset.spec != new.appset.spec)
 
 
@@ -233,7 +233,7 @@ def _reports_success(appset: Object | None) -> bool:
 def _caused_by_change(
     report: Report, old_plan: Plan, new_plan: Plan, new: Evaluation, comparer: Comparer
 ) -> list[Change]:
-    """Where the two plans lead to different ends."""
+    """Lists the changes in which the plans with and without the change differ."""
     changes, overdue = [], []
     for name in old_plan.changes.keys() | new_plan.changes.keys():
         was, now = old_plan.changes.get(name), new_plan.changes.get(name)

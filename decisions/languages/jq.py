@@ -45,7 +45,7 @@ def _then(first: Filter, second: Filter) -> Filter:
 
 
 def _member(key: str | int | None) -> Filter:
-    """With None, every member."""
+    """Makes the filter for one key or index or, with None, for all."""
 
     def run(given: Found) -> Iterator[Found]:
         path, value = given

@@ -91,7 +91,7 @@ def _terms(text: str) -> list[_Term]:
 
 
 def satisfies(constraint: str, version: str) -> bool:
-    """A prerelease only counts for an alternative that names one."""
+    """Tells whether a version meets a constraint. A prerelease only meets an alternative that names one."""
     if len(constraint) > _LONGEST:
         raise LimitExceeded(f"a version constraint is longer than the limit of {_LONGEST} characters")
     alternatives = [_terms(text) for text in _RANGE.sub(r">= \g<low>, <= \g<high> ", constraint).split("||")]

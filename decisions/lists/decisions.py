@@ -98,7 +98,7 @@ def _broken_decisions(appsets: list[DecidingAppSet]) -> list[Caveat]:
 
 
 def decision_rows(fleet: Fleet, appsets: list[DecidingAppSet], clusters: Collection[str]) -> Iterator[DecisionRow]:
-    """Of all clusters if none is given."""
+    """Yields the rows for these clusters, or for all if none is given."""
     for appset, check in ((each, check) for each in appsets for check in each.checks):
         for decision, apps in decided_clusters(fleet, appset.instance, check, clusters):
             yield {

@@ -23,7 +23,7 @@ from inventory.kube.selectors import SelectorError
 
 
 class Screening(NamedTuple):
-    """A cluster before ranking."""
+    """What predicates and taints say about a cluster, before ranking."""
 
     obstacles: list[Obstacle]
     tolerated_until: datetime | None = None
@@ -252,7 +252,7 @@ class Scheduling:
         return f"ranked {_ordinal(self._ranks[name])} of {self.wanted} wanted ({score})"
 
     def explain(self, name: str) -> Verdict:
-        """What the controller really decided, with our reasons, and a word where the two differ."""
+        """Gives the controller's real decision with this engine's reasons, and says where the two differ."""
         ours = self.verdict(name)
         if self.name not in self.hub.real.objects:
             return Verdict(False, [*ours.reasons, "the controller has not decided this Placement yet"])

@@ -95,7 +95,7 @@ def _score_lookup(cluster: ManagedCluster, hub: Hub) -> Callable[[str], list[Obj
 
 
 def _without_empty(value: Any) -> Any:
-    """Go leaves a struct's empty fields out; labels and annotations are maps and keep theirs."""
+    """Drops empty fields as Go does for a struct. Labels and annotations are maps, and keep theirs."""
     if isinstance(value, list):
         return [_without_empty(item) for item in value]
     if not isinstance(value, dict):
@@ -131,7 +131,7 @@ def _cel_miss(source: str, cluster: ManagedCluster, hub: Hub) -> Obstacle | None
 
 
 def predicate_obstacles(predicates: Sequence[Predicate], cluster: ManagedCluster, hub: Hub) -> list[Obstacle]:
-    """One predicate that holds is enough."""
+    """Lists why the cluster matches no predicate. One match is enough."""
     obstacles = []
     for number, predicate in enumerate(predicates, 1):
         misses = predicate.misses(cluster, hub)

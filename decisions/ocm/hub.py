@@ -113,7 +113,7 @@ class Hub:
         return bound
 
     def members(self, set_name: str) -> frozenset[str]:
-        """Raises SelectorError for a set with an invalid selector."""
+        """Names the clusters of a set. Raises SelectorError if its selector is invalid."""
         if set_name not in self._members:
             cluster_set = self.snapshot.get(ocm.CLUSTER_SET, "", set_name) or {}
             wanted = dig(cluster_set, "spec", "clusterSelector", "labelSelector")

@@ -1,4 +1,4 @@
-"""One chain as the viewer may see it: its links with their counts, its clusters, and why (not) one of them."""
+"""Builds the diagram of a decision chain, from cluster set to Application, as the viewer may see it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -88,7 +88,7 @@ class BarSegment(NamedTuple):
 
 
 class Chain:
-    """Of one generator or, with no `check`, of a Placement that no generator reads."""
+    """The chain of one decision generator or, with no `check`, of a Placement that no generator reads."""
 
     def __init__(
         self,
@@ -124,7 +124,7 @@ class Chain:
 
     @property
     def condition(self) -> tuple[str, Tone]:
-        """In a word, with its colour."""
+        """The chain's state in a word, with its colour."""
         if self.fault:
             return ("broken", "bad") if self.fault == "error" else ("at risk", "warn")
         if not self.check:
@@ -138,7 +138,7 @@ class Chain:
 
     @cached_property
     def findings(self) -> list[Row]:
-        """From the viewer's own list, which has the wording that is meant for them."""
+        """The chain's findings, taken from the viewer's own list so that they are worded for that viewer."""
         own = {(each.finding.code, str(each.finding.subject)) for each in self.diagnoses}
         own.add((APPSET_ERROR, f"ApplicationSet/{self.appset}"))
         rows = finding_rows(self.fleet) if self.fault else []
@@ -235,7 +235,7 @@ class Chain:
 
     @cached_property
     def shares(self) -> list[BarSegment]:
-        """A rare state is drawn a little wider, so that one cluster of 500 still shows."""
+        """The segments of the bar. A rare state is drawn a little wider, so that one cluster of 500 shows."""
         least = sum(map(len, self._states.values())) / 60
         weights = {state: max(len(names), least) for state, names in self._states.items()}
         shares, left = [], 0.0
@@ -282,7 +282,7 @@ class Chain:
 
 
 def chains_in_scope(fleet: Fleet, appsets: list[DecidingAppSet], criteria: Criteria) -> list[Chain]:
-    """Broken ones first; then, unless ApplicationSets were asked for, the Placements that none of them reads."""
+    """Lists the chains, broken ones first. Unread Placements are included unless ApplicationSets are asked for."""
     chains = [Chain(fleet, each.instance, each.examination, check) for each in appsets for check in each.checks]
     read = {(chain.instance, name) for chain in chains for name in chain.placements}
     if "appset" not in criteria.names():

@@ -55,7 +55,10 @@ class Kustomize:
             yield cls(repositories, argo, Path(scratch).resolve())
 
     def render(self, application: Object) -> list[Object]:
-        """Raises NotRendered, Unknown where it should have been possible, and ArgoError where Argo CD fails too."""
+        """Builds the Application's sources.
+
+        Raises NotRendered for a source that is not kustomize's, ArgoError where Argo CD fails too, and else Unknown.
+        """
         sources = [source for source in sources_of(application) if source.get("path") or "ref" not in source]
         if not sources:
             raise NotRendered("it has no source")
@@ -105,7 +108,7 @@ class Kustomize:
             raise Unknown(f"kustomize's output cannot be read: {error}") from None
 
     def _copy_of(self, tree: Tree) -> Path:
-        """Plain files only: a link is replaced by its target, or left out if that is not in the repository."""
+        """Copies the tree to disk. A link is replaced by its target, or left out if that is outside the repository."""
         if id(tree) not in self._copies:
             root = self._copies[id(tree)] = self._scratch / str(len(self._copies))
             for path in sorted(tree.files):
@@ -137,7 +140,7 @@ def _check_directory(tree: Tree, directory: str, seen: set[str]) -> None:
 
 
 def _check_references(tree: Tree, directory: str, kustomization: Any, seen: set[str]) -> None:
-    """kustomize would fetch a URL or climb out of the copy; a manifest may make it do neither."""
+    """Refuses references that would make kustomize fetch a URL or leave the copy."""
     entries = [each for key in (*_INCLUDING_FIELDS, *_FILE_FIELDS) for each in list_at(kustomization, key)]
     generators = [each for key in ("configMapGenerator", "secretGenerator") for each in list_at(kustomization, key)]
     entries += (

@@ -1,4 +1,4 @@
-"""Each instance's examination, shared by all viewers. What leaves this package is narrowed to the viewer first."""
+"""Finds broken decision chains. All viewers share the result, so callers must narrow it to theirs."""
 
 from collections.abc import Iterator
 from datetime import timedelta

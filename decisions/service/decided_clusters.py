@@ -40,9 +40,9 @@ def apps_by_place(fleet: Fleet, instance: str, appset: ObjectName) -> dict[Place
 def decided_clusters(
     fleet: Fleet, instance: str, check: GeneratorCheck, among: Collection[str] = ()
 ) -> Iterator[Decided]:
-    """The viewer needs the cluster or its app; a name that no secret has needs the right to all clusters.
+    """Yields the decided clusters whose cluster or app the viewer may see.
 
-    `among` narrows them to some names and servers.
+    A name that no secret has needs the right to all clusters. `among` narrows them to some names and servers.
     """
     decisions = [each for each in check.result.decisions if not among or each.cluster in among or each.server in among]
     if not decisions:

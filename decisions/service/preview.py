@@ -46,7 +46,7 @@ def preview_offline(manifest: Manifest, repositories: Repositories) -> Preview:
 
 @dataclass
 class PreviewService:
-    """One viewer in one instance. `folders` stand in for repositories, by URL."""
+    """Runs previews, what-ifs and explanations for one viewer in one instance. `folders` replace repositories."""
 
     fleet: Fleet
     instance: str
@@ -96,7 +96,7 @@ class PreviewService:
         return result
 
     def _warn_of_lost_destinations(self, result: WhatIf) -> None:
-        """Applications that stay while their cluster goes are no change, but nobody wants to learn of them later."""
+        """Warns of Applications that stay while their cluster is unregistered."""
         before, after = result.report.before.clusters, result.after.clusters
         if before.clusters == after.clusters:
             return
@@ -114,7 +114,7 @@ class PreviewService:
             result.report.warn(DESTINATION_LOST, f"{message}: syncing stops, and the resources keep running.")
 
     def appset(self, written: str) -> Object:
-        """By `name` or `namespace/name`. One that is hidden is as absent."""
+        """Finds an ApplicationSet by `name` or `namespace/name`. Raises Http404 if it is hidden or missing."""
         namespace, _, name = written.rpartition("/")
         if found := self.fleet.appset(self.instance, namespace or self.view.namespace, name):
             return found
@@ -140,7 +140,7 @@ class PreviewService:
 
 
 def preview_for(fleet: Fleet, instance: str, manifest: Manifest) -> Preview:
-    """With no instance, nothing stored is read."""
+    """Previews against the instance or, if none is named, without reading anything stored."""
     if instance:
         return PreviewService(fleet, instance).preview(manifest)
     return preview_offline(manifest, repositories_for(fleet, "", {}))

@@ -15,7 +15,10 @@ from inventory.sources.config import current_config
 
 
 def repositories_for(fleet: Fleet | None, instance: str, folders: Mapping[str, Path]) -> Repositories:
-    """Rights are checked on the URL that the admin wrote, so that no other spelling slips past a deny."""
+    """Gives the repositories that the viewer may read.
+
+    Rights are checked on the URL that the admin wrote, so that no other spelling slips past a deny.
+    """
     urls = list(current_config().repositories)
     if fleet and fleet.viewer.identity is not None:
         accesses = [fleet.access[instance]] if instance else list(fleet.access.values())

@@ -17,7 +17,7 @@ from inventory.sync.store import batched
 
 
 def snapshot_of(instance: InstanceView) -> Snapshot:
-    """The very same Snapshot for as long as nothing in it changes, so that what it works out is kept."""
+    """Gives the instance's Snapshot. It is the same object until the data changes, so its caches last."""
     row = instance.row
     narrow = [(each["api_version"], each["kind"]) for each in row.listings if "/namespaces/" in each["path"]]
     return _snapshot(instance.contents, row.imported, orjson.dumps([row.unreadable, row.api_resources, narrow]))

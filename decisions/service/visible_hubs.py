@@ -15,14 +15,14 @@ NAMESPACES_NOT_READ = WarningCode("namespaces-not-read")
 
 
 def visible_hubs(fleet: Fleet, criteria: Criteria) -> Iterator[tuple[str, Examination]]:
-    """OCM's objects name any cluster, so they need the right to all of them."""
+    """Yields the hubs of which the viewer may get all clusters, since OCM's objects can name any."""
     for view in instances_in_scope(fleet, criteria):
         if fleet.access[view.name].sees_all_clusters:
             yield view.name, examination_of(view)
 
 
 def hub_caveats(fleet: Fleet, criteria: Criteria, *kinds: GroupKind) -> list[Caveat]:
-    """`kinds` are the namespaced ones that the answer lists."""
+    """Warns of hidden or partly read hubs. `kinds` are the namespaced kinds that the answer lists."""
     found = instance_caveats(fleet, criteria)
     for view in instances_in_scope(fleet, criteria):
         if not fleet.access[view.name].sees_all_clusters:

@@ -45,7 +45,7 @@ def _maps(parent: Object, key: str, path: str) -> list[tuple[Object, str]]:
 
 
 def _selector(parent: Object, key: str, path: str) -> Object:
-    """Only the shape is checked: the API server takes a wrong operator, and the controller then refuses it."""
+    """Trims a selector, checking only its shape: the API server accepts a wrong operator."""
     selector, path = typed(parent, key, dict, path), f"{path}.{key}"
     expressions = [
         {
@@ -196,7 +196,7 @@ def trim_add_on_score(obj: Object) -> Object:
 
 
 def trim_decision_resource(obj: Object) -> Object:
-    """The lists in the status stay whole. Of the rest, which may hold anything, only the keys stay."""
+    """Keeps the lists in the status whole. Of its other fields, which may hold anything, only keys stay."""
     status = obj.get("status")
     trimmed = _whole(obj, None, {})
     trimmed["metadata"].pop("annotations", None)
@@ -214,7 +214,7 @@ def _bare(obj: Object) -> Object:
 
 
 def trim_role(obj: Object) -> Object:
-    """Only the rules that let someone list."""
+    """Keeps the rules that allow `list`."""
     rules = [
         without_empty({key: list_of(rule, key, str, item_path) for key in ("apiGroups", "resources", "resourceNames")})
         for rule, item_path in _maps(obj, "rules", "")
@@ -230,7 +230,7 @@ def trim_role(obj: Object) -> Object:
 
 
 def trim_role_binding(obj: Object) -> Object:
-    """Only the subjects that can be a service account; people's names are none of our business."""
+    """Keeps the subjects that can be a service account, and so no person's name."""
     subjects = [_texts(*each, "kind", "name", "namespace") for each in _maps(obj, "subjects", "")]
     return {
         **_bare(obj),

@@ -56,7 +56,7 @@ def _params(spec: dict[str, Any], context: Context) -> list[Params]:
 
 
 def _selects_all(spec: dict[str, Any]) -> bool:
-    """Only then does Argo CD's own cluster join without a secret."""
+    """Tells whether the selector is empty. Only then is Argo CD's own cluster included without a secret."""
     return not any(spec.get("selector", {}).values())
 
 

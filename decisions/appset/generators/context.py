@@ -27,7 +27,7 @@ def add_warning(warnings: list[Caveat], warning: Caveat) -> None:
 
 @dataclass(frozen=True)
 class Environment:
-    """Shared by all ApplicationSets of one evaluation."""
+    """Holds the snapshot, repositories, rights and budget that all ApplicationSets of one request share."""
 
     snapshot: Snapshot
     repositories: Repositories = field(default_factory=NoRepositories)
@@ -40,7 +40,7 @@ class Environment:
         return ClusterSecrets(self.snapshot.in_namespace(SECRET, self.snapshot.namespace))
 
     def for_manifest(self) -> "Environment":
-        """A user's own ApplicationSets share the limits of one, or a short manifest could fill the memory."""
+        """Gives a copy in which a manifest's ApplicationSets share one budget, which bounds its memory."""
         return replace(self, budget=Budget(STEPS_PER_APPSET, applications=MAX_APPLICATIONS))
 
     def require_readable(self, kind: GroupKind) -> None:
@@ -55,7 +55,7 @@ class Environment:
         self.require_readable(SECRET)
 
     def has_project(self, name: str) -> bool | None:
-        """None where that cannot be told, or not to this viewer."""
+        """Tells whether the project exists; None if that is unknown or hidden from the viewer."""
         if not self.has_instance or not self.access.project(name):
             return None
         projects = self.snapshot.of(APP_PROJECT)
@@ -69,7 +69,7 @@ class Environment:
 
 @dataclass(frozen=True)
 class Context:
-    """For one ApplicationSet."""
+    """Holds what the generators of one ApplicationSet use, and collects their warnings."""
 
     environment: Environment
     renderer: Renderer
@@ -91,7 +91,7 @@ class Context:
             params.update((f"values.{key}", value) for key, value in values.items())
 
     def add_rendered_values(self, params: Params, spec: dict[str, Any]) -> Params:
-        """A value sees the generator's parameters, but not the other values."""
+        """Renders `values` into the parameters. A value cannot refer to another value."""
         rendered = {}
         for key, text in spec.get("values", {}).items():
             with within("values", key):

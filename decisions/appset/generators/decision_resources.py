@@ -1,4 +1,4 @@
-"""Argo CD's clusterDecisionResource generator: a ConfigMap names any resource whose status lists clusters."""
+"""Reads decision objects: a ConfigMap names any resource whose status lists clusters."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -69,7 +69,7 @@ class DuckType:
         return self.api_version.partition("/")[0] if "/" in self.api_version else ""
 
     def meant_among(self, plurals: Mapping[str, str]) -> str:
-        """The plural that the author meant, of those given with their kinds; empty if none fits."""
+        """Picks the plural that the ConfigMap's author meant, from plurals and their kinds; empty if none fits."""
         for written in (self.kind, self.resource):
             word = written.strip().lower().removesuffix(f".{self.group}")
             for plural, kind in plurals.items():
@@ -127,7 +127,7 @@ class DecisionResult:
 
     @property
     def panics(self) -> bool:
-        """The controller crashes and retries, so the ApplicationSet shows no condition."""
+        """Whether the controller crashes and retries, in which case the ApplicationSet shows no condition."""
         return self.fault in (Fault.NO_LIST, Fault.ENTRY_NOT_MAP)
 
     def failed(self, fault: Fault, error: str) -> "DecisionResult":
@@ -181,7 +181,7 @@ def decision_generators(appset: Object) -> list[Object]:
 
 
 def is_templated(generator: Object) -> bool:
-    """A matrix fills such a generator in from its other child, so it cannot be read alone."""
+    """Tells whether a matrix fills the generator in, so that it cannot be read alone."""
     return "{{" in repr([generator.get(key) for key in ("configMapRef", "name", "labelSelector")])
 
 

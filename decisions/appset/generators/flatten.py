@@ -7,7 +7,7 @@ from decisions.languages.templates.go.values import StringMap
 
 
 def flatten(params: dict[str, Any]) -> dict[str, str]:
-    """A typed Go list, such as `path.segments`, is not opened but printed whole."""
+    """Turns nested parameters into dotted keys. A typed Go list, such as `path.segments`, is printed whole."""
     flat: dict[str, str] = {}
 
     def add(key: str, value: Any, inside_list: bool) -> None:

@@ -1,4 +1,4 @@
-"""The second child of a matrix is itself a template, rendered with each parameter set of the first."""
+"""Renders the second child of a matrix with each parameter set of the first."""
 
 from decisions.appset.generators.registry import GENERATORS, Generator, kinds_of, known_leaves
 from decisions.appset.generators.schema import child_schema
@@ -42,7 +42,7 @@ class Interpolation:
         return {**generator, "selector": self._generator["selector"]} if "selector" in generator else generator
 
     def _rendered_value(self, text: str, params: Params) -> str:
-        """A value that asks for a key of the child's own is left for the child to render."""
+        """Renders one of `values`, or leaves it for the child if it uses one of the child's own keys."""
         try:
             return self._strict.render(text, params)
         except MissingKey:

@@ -40,7 +40,7 @@ def _params(spec: dict[str, Any], context: Context) -> list[Params]:
 
 
 def refused_values(element: dict[str, Any]) -> Iterator[tuple[FieldPath, Any]]:
-    """What flat mode cannot take: it wants strings, and one map of strings called `values`."""
+    """Yields the values that are refused without `goTemplate`: all but strings and a `values` map of strings."""
     for key, value in element.items():
         if key == "values" and isinstance(value, dict):
             yield from (((key, name), item) for name, item in value.items() if not isinstance(item, str))
@@ -49,7 +49,7 @@ def refused_values(element: dict[str, Any]) -> Iterator[tuple[FieldPath, Any]]:
 
 
 def refusal(element: dict[str, Any], path: FieldPath, value: Any) -> str:
-    """Names the key down to its leaf, and the element by its first string."""
+    """Describes a refused value by its full key, and its element by the first string in it."""
     leaf, inner = path, value
     while isinstance(inner, dict) and inner:
         key, inner = next(iter(inner.items()))

@@ -56,7 +56,7 @@ def _paired(first: Params, second: Params, go_template: bool) -> Params:
 
 
 def _explain_child(child: Generator, target: TargetCluster, sibling_has_clusters: bool) -> Iterator[str]:
-    """A list of add-ons beside a generator of clusters has nothing to say about a cluster."""
+    """Explains a child, unless it has nothing to do with clusters, such as a list of add-ons."""
     rows = child_params(child, target.context)
     if not sibling_has_clusters or lists_clusters(child) or not rows or any(map(target.is_named_in, rows)):
         yield from explain_generator(child, target)

@@ -11,7 +11,7 @@ from inventory.kube.selectors import Selector, SelectorError, from_label_selecto
 
 
 def cluster_selector(spec: dict[str, Any]) -> Selector:
-    """Argo CD sets the secret type itself, over any that the generator asks for."""
+    """Parses the generator's selector, without the secret-type label, which Argo CD overrides."""
     written = spec.get("selector", {})
     labels = {key: value for key, value in written.get("matchLabels", {}).items() if key != SECRET_TYPE_LABEL}
     try:

@@ -1,4 +1,4 @@
-"""Go structs as data, so that an object can take the round trip that it takes through Argo CD's types."""
+"""Describes Go structs as data, and decodes and renders objects as Argo CD's types do."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -72,7 +72,7 @@ def describe(value: Any) -> str:
 
 @dataclass
 class Decoder:
-    """Gives what Go would write back: no unknown fields, no empty optional ones, all the required ones."""
+    """Decodes a value as Go would write it back: with required fields, without unknown or empty optional ones."""
 
     any_case: bool = False  # Go's own JSON reader ignores the case of field names; the API server does not
     unknown_fields: list[str] = field(default_factory=list)
@@ -177,7 +177,7 @@ def _compile(value: Any, type_: Type, path: FieldPath, verbatim: Field | None) -
 
 
 def _through_float(value: Any) -> Any:
-    """Free-form JSON passes through float64, which rounds large integers."""
+    """Rounds a large integer as Go does when free-form JSON passes through float64."""
     if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e21:
         return (
             int(f"{float(value)!r}".removesuffix(".0")) if abs(value) < 1e16 and value == int(value) else float(value)

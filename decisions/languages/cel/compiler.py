@@ -69,7 +69,10 @@ def _has_macro(node: Node) -> bool:
 
 @lru_cache(maxsize=2048)
 def compile_expression(source: str) -> Callable[[Object, ScoreLookup], Any]:
-    """Raises InvalidExpression or Unknown; the function it gives raises EvaluationError or Unknown."""
+    """Compiles an expression.
+
+    Raises InvalidExpression or Unknown; the function it gives raises EvaluationError or Unknown.
+    """
     try:
         tree = parse(source)
         code = _compile(tree, {VARIABLE: ("map", "dyn")})
@@ -147,7 +150,7 @@ def _truth(value: Any) -> bool:
 
 
 def _until(decisive: bool, operands: Iterable[Callable[[], Any]]) -> bool:
-    """One decisive operand settles it, even if another fails."""
+    """Evaluates `&&` or `||`. One decisive operand settles it, even if another fails."""
     failure: Exception | None = None
     for operand in operands:
         try:

@@ -1,4 +1,4 @@
-"""CEL's values and types, and the three ways in which an expression gives no answer."""
+"""CEL's values, types and errors."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -6,11 +6,11 @@ from typing import Any
 
 
 class InvalidExpression(ValueError):
-    """OCM would refuse to compile it."""
+    """OCM would refuse to compile the expression."""
 
 
 class EvaluationError(Exception):
-    """It fails on this cluster, in OCM too."""
+    """The expression fails on this cluster, in OCM too."""
 
 
 @dataclass(frozen=True, order=True)
@@ -69,7 +69,7 @@ def common_type(types: list[Type]) -> Type:
 
 
 def equal(left: Any, right: Any) -> bool:
-    """Unlike in Python, `true` is not `1`."""
+    """Compares two values as CEL does, where `true` is not `1`."""
     if isinstance(left, list) and isinstance(right, list):
         return len(left) == len(right) and all(map(equal, left, right))
     if isinstance(left, dict) and isinstance(right, dict):

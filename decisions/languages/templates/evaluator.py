@@ -314,7 +314,7 @@ class _Execution:
 
 
 def _converted(value: Any, kind: str, function: str) -> Any:
-    """Go converts nothing: an argument has the parameter's very type, or the template fails."""
+    """Checks an argument against the parameter's type. Go converts nothing, so it must match exactly."""
     if kind == "a":
         return None if value is ABSENT else value
     if kind == "m":

@@ -9,7 +9,7 @@ from decisions.languages.templates.go.values import GO_SPACE
 
 
 def render_flat(text: str, params: Mapping[str, Any]) -> str:
-    """A tag that names no string parameter stays as written."""
+    """Replaces each tag. One that names no string parameter stays as written."""
     if not _has_tag_on_one_line(text):
         return text
     pieces: list[str] = []

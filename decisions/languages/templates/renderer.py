@@ -39,7 +39,7 @@ class Renderer:
         return rendered
 
     def strict(self) -> "Renderer":
-        """The same, but a missing key is an error."""
+        """Gives a copy for which a missing key is an error."""
         others = [option for option in self.options if not option.startswith("missingkey=")]
         return replace(self, options=[*others, "missingkey=error"])
 
@@ -63,7 +63,7 @@ def _plain_fields(text: str) -> tuple[str, list[tuple[list[str], str]]] | None:
 
 
 def _fill_plain_fields(text: str, params: Params) -> str | None:
-    """The common case without the evaluator; None where it takes more than looking up strings."""
+    """Renders a template that only looks up strings, without the evaluator. Gives None for any other."""
     plan = _plain_fields(text) if len(text) < 4096 else None
     if plan is None:
         return None

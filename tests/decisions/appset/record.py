@@ -1,9 +1,15 @@
-"""Generate ApplicationSets, and record what Argo CD's own generators and renderer make of them.
+"""Generates ApplicationSets, and records what Argo CD's own generators and renderer make of them.
 
     python -m tests.decisions.appset.record PROGRAM [CORPUS]
 
-PROGRAM wraps Argo CD's `GenerateApplications`. It reads `{"objects", "appsets", "repo", "newGlobbing"}` and writes
+A clone alone cannot run this. PROGRAM is a Go program that is not in this repository: it calls Argo CD's
+`GenerateApplications` with a fake Kubernetes client and a local repository, so it has to be written against, and built
+with, the source of the Argo CD version in question (37ee009 for the present answers). It reads
+`{"objects", "appsets", "repo", "newGlobbing"}` on standard input and writes
 `{"results": [{"applications"} or {"error"} or {"external"}], "seconds"}`.
+
+CORPUS is a folder of other projects' sample manifests, with Argo CD's under `argocd/`. They are not ours to ship, so
+only digests are kept. Without it, corpus_answers.json stays as it is.
 """
 
 import json

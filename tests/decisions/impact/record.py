@@ -1,6 +1,12 @@
-"""Play the scenarios to Argo CD's ApplicationSet controller, on a loopback API server with a garbage collector.
+"""Plays the scenarios to Argo CD's ApplicationSet controller, and rewrites controller_answers.json.
 
     python -m tests.decisions.impact.record CONTROLLER CRD_FOLDER
+
+The answers must be the real controller's, so this needs programs that a clone does not have:
+
+- CONTROLLER: Argo CD's binary under the name `argocd-applicationset-controller`, by which it picks its role;
+- CRD_FOLDER: `manifests/crds` of the same Argo CD version;
+- `etcd`, `kube-apiserver` and `kube-controller-manager` (for the garbage collector). They run on loopback.
 
 No application controller runs, so an Application that keeps its resources finalizer stays, marked for deletion.
 """

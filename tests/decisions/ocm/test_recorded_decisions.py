@@ -1,4 +1,7 @@
-"""Decisions recorded from OCM's placement controller (00f84c3) on a real API server."""
+"""Decisions recorded from OCM's placement controller (00f84c3) on a real API server.
+
+No script renews them: that takes the controller, built from OCM's source. Each case holds its input objects.
+"""
 
 import json
 from datetime import UTC, datetime

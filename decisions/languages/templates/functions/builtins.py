@@ -21,7 +21,7 @@ _HTML = str.maketrans({"\0": "\ufffd", '"': "&#34;", "'": "&#39;", "&": "&amp;",
 
 
 def _comparable_kind(value: Any) -> str:
-    """Empty for all that is not a number, a string or a boolean."""
+    """Names the kind of a number, string or boolean, and gives an empty string for anything else."""
     if is_integer(value):
         return "int"
     return type_name(value) if isinstance(value, bool | float | str) else ""

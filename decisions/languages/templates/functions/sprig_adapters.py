@@ -1,4 +1,4 @@
-"""What argoview takes from gotpl's Sprig: functions of scalars, fitted with Go's types and our limits."""
+"""Adapts gotpl's Sprig functions to Go's types and to our limits."""
 
 import re
 from collections.abc import Callable
@@ -75,7 +75,7 @@ def wrap_with(width: int, separator: str, text: str) -> str:
 
 @dataclass(frozen=True)
 class Time(GoStruct):
-    """The controller's own time zone is taken to be UTC, as it is in Argo CD's image."""
+    """A Go time. The controller's zone is taken to be UTC, as it is in Argo CD's image."""
 
     moment: Any
     go_type = "time.Time"

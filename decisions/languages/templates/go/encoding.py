@@ -43,7 +43,7 @@ def _json_string(text: str, escape_html: bool) -> str:
 
 
 def to_json(value: Any, escape_html: bool = True, margin: str | None = None) -> str:
-    """With a margin, which is "" at the top, the result is indented."""
+    """Writes JSON as Go does. With a margin, which is empty at the top, it is indented."""
     if value is None or isinstance(value, NIL_TYPES):
         return "null"
     if isinstance(value, GoStruct):
@@ -162,7 +162,7 @@ def _yaml_events(value: Any) -> Iterator[yaml.Event]:
 
 
 def to_yaml(value: Any) -> str:
-    """go-yaml's writer descends from libyaml, so the same events give the same text."""
+    """Writes YAML as go-yaml does. That descends from libyaml, so the same events give the same text."""
     output = io.StringIO()
     emitter = yaml.CBaseDumper(output, allow_unicode=True)
     opening = (yaml.StreamStartEvent(), yaml.DocumentStartEvent(explicit=False))

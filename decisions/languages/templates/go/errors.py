@@ -4,4 +4,4 @@ from decisions.base.errors import ArgoError
 
 
 class MissingKey(ArgoError):
-    """A matrix forgives this one in a child's `values`, since the child may yet supply the key."""
+    """A template reads a key that is absent. A matrix ignores this in a child's `values`."""

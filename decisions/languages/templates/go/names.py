@@ -8,7 +8,7 @@ _DNS_NAME_LENGTH = 253
 
 
 def lower(text: str) -> str:
-    """Go maps one character to one, whatever stands beside it."""
+    """Lowers the case as Go does: one character to one, whatever stands beside it."""
     return text.lower() if text.isascii() else "".join(char.lower()[0] for char in text)
 
 

@@ -34,7 +34,7 @@ def float_text(number: float, exponent_from: int = 6, exponent_below: int = -4) 
 
 
 def text_of(value: Any) -> str:
-    """`%v`."""
+    """Prints a value as Go's `%v` does."""
     if isinstance(value, str):
         return value
     if value is None:
@@ -52,7 +52,7 @@ def text_of(value: Any) -> str:
 
 
 def quoted(text: str, quote: str = '"', ascii_only: bool = False) -> str:
-    """`%q`."""
+    """Quotes a string as Go's `%q` does."""
 
     def escaped(char: str) -> str:
         code = ord(char)
@@ -70,7 +70,7 @@ def quoted(text: str, quote: str = '"', ascii_only: bool = False) -> str:
 
 
 def sprint(*values: Any) -> str:
-    """A space goes between two operands if neither is a string."""
+    """Joins values as Go's `Sprint` does, with a space between two that are not strings."""
     return "".join(
         text_of(value)
         if index == 0 or isinstance(value, str) or isinstance(values[index - 1], str)

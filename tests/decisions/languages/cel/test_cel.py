@@ -1,4 +1,7 @@
-"""The recorded selections are from OCM's scheduler (00f84c3)."""
+"""The recorded selections are from OCM's scheduler (00f84c3).
+
+No script renews them: that takes a Go program around the scheduler, built with OCM's source.
+"""
 
 import json
 from pathlib import Path

@@ -1,9 +1,15 @@
-"""Generate templates, and record what a Go program answers for them.
+"""Generates templates, and records what a Go program answers for them.
 
-    python record.py PROGRAM > ../go_answers.jsonl
+go_answers.jsonl needs only Go and the modules in go.mod. In this folder:
 
-PROGRAM is main.go, built with Sprig 3.3. `--argo-functions` adds normalize, slugify and the YAML functions, for a
-program that renders through Argo CD (../argo_answers.jsonl).
+    go build -o /tmp/oracle .
+    python record.py /tmp/oracle > ../go_answers.jsonl
+
+A few answers hold the time of the recording, and so differ from run to run.
+
+argo_answers.jsonl cannot be renewed from a clone. It needs `--argo-functions`, which adds normalize, slugify and the
+YAML functions, and a program that reads and writes what main.go does but renders with Argo CD's own renderer. That
+program has to be built with Argo CD's source, and is not in this repository.
 """
 
 import argparse
