@@ -19,6 +19,7 @@ from decisions.languages.templates.go.encoding import to_yaml
 from decisions.languages.templates.go.printing import text_of
 from decisions.languages.templates.go.values import deep_copy
 from inventory.argocd.application import sources_of
+from inventory.argocd.clusters import UNKNOWN_DESTINATION
 from inventory.argocd.finding import Finding, Subject, finding_code
 from inventory.argocd.generators import generators_of, leaves
 from inventory.kube.objects import Object, list_at, text_at
@@ -26,7 +27,6 @@ from inventory.wording import listed
 
 LIST_VALUE_NOT_STRING = finding_code("list-value-not-string", "error")
 DUPLICATE_APP_NAME = finding_code("duplicate-app-name", "error")
-UNKNOWN_DESTINATION = finding_code("unknown-destination", "error")
 REPLICAS_INVALID = finding_code("replicas-invalid", "error")
 REPLICAS_NO_TARGET = finding_code("replicas-no-target", "error")
 TEMPLATE_UNRESOLVED = finding_code("template-unresolved", "warning")

@@ -3,13 +3,14 @@
 A reply is built once and never changed. The gate, the summary, the CLI and the pages only read it.
 """
 
+# ruff: noqa: SIM401 (`in` narrows a union of TypedDicts, and `get` does not)
+
 from typing import Any, TypedDict, final
 
 from decisions.appset.change import Action, DataObject
 from decisions.ocm.change import DecisionMove
-
-# ruff: noqa: SIM401 (`in` narrows a union of TypedDicts, and `get` does not)
 from inventory.argocd.finding import Severity
+from inventory.argocd.resource_rows import ForbiddenResource
 from inventory.kube.objects import Object
 from inventory.warnings import Caveat
 
@@ -56,16 +57,6 @@ class ReplyFinding(TypedDict):
     object: str
     message: str
     fix: str
-
-
-class ForbiddenResource(TypedDict):
-    """A resource that an AppProject would forbid. It also has the other keys of a row of `resources/`."""
-
-    app: str
-    kind: str
-    namespace: str
-    name: str
-    reason: str
 
 
 class GeneratedRow(TypedDict):

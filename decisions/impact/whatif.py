@@ -17,9 +17,10 @@ from decisions.impact.affected import AffectedAppSets, readers_of_placement, rea
 from decisions.impact.deletion import owner_of, removal_of_appset
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import ObjectToRemove, Overlay, lay_over
-from decisions.impact.reply import ForbiddenResource, WhatIfReply
+from decisions.impact.reply import WhatIfReply
 from decisions.impact.report import Report
 from decisions.ocm.change import DecisionMove, Redecision, redecide
+from inventory.argocd.resource_rows import ForbiddenResource
 from inventory.formats.documents import InputError
 from inventory.kube.objects import APPLICATION, APPLICATION_SET, SECRET, Object, ObjectName, dig, list_at, object_name
 from inventory.warnings import WarningCode

@@ -17,11 +17,10 @@ from decisions.ocm.engine import Scheduling, Verdict
 from decisions.service.decided_clusters import Decided, apps_by_place, decided_clusters
 from decisions.service.visible_hubs import visible_hubs
 from inventory.argocd.finding import Severity
-from inventory.findings.registry import finding_rows
+from inventory.findings.registry import FindingRow, finding_rows
 from inventory.kube.objects import ObjectName, list_at, object_name
 from inventory.kube.selectors import SelectorError
 from inventory.pages.addresses import filtered
-from inventory.query.answer import Row
 from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
 from inventory.wording import counted
@@ -137,7 +136,7 @@ class Chain:
         return filtered("decisions", instance=self.instance, **own)
 
     @cached_property
-    def findings(self) -> list[Row]:
+    def findings(self) -> list[FindingRow]:
         """The chain's findings, taken from the viewer's own list so that they are worded for that viewer."""
         own = {(each.finding.code, str(each.finding.subject)) for each in self.diagnoses}
         own.add((APPSET_ERROR, f"ApplicationSet/{self.appset}"))

@@ -9,7 +9,7 @@ from decisions.lists.decisions import DecisionFilters, appsets_in_scope, decisio
 from decisions.lists.placements import placements
 from decisions.pages.decision_diagram import chains_in_scope
 from decisions.service.visible_hubs import hub_caveats
-from inventory.pages.listpage import ListPage, list_page, tidy_redirect
+from inventory.pages.listpage import ListPage, list_page, tidy_address
 from inventory.query.answer import Answer, Question, Row
 from inventory.query.caveats import instance_caveats
 from inventory.query.filters import Criteria, InstanceFilters, Option
@@ -60,9 +60,7 @@ def decided_list(request: HttpRequest) -> HttpResponse:
 @require_safe
 @tidy_address
 def placement_list(request: HttpRequest) -> HttpResponse:
-    return tidy_redirect(request) or ListPage(request, placements, limit=25).render(
-        request, "decisions/placements.html"
-    )
+    return ListPage(request, placements, limit=25).render(request, "decisions/placements.html")
 
 
 @require_safe

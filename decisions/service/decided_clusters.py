@@ -4,14 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from decisions.appset.generators.decision_resources import Decision
 from decisions.doctor.generators import GeneratorCheck
 from inventory.caching import Memo
 from inventory.index.places import Place
 from inventory.kube.objects import ObjectName, object_name
 from inventory.query.fleet import Fleet
+from inventory.query.selection import select
 
 _Owned = dict[tuple[str, str, str], dict[Place, list[str]]]
 _owned: Memo[_Owned] = Memo(16)
@@ -26,10 +25,9 @@ def apps_by_place(fleet: Fleet, instance: str, appset: ObjectName) -> dict[Place
     """The ApplicationSet's Applications that the viewer may get."""
 
     def collect() -> _Owned:
-        frame = fleet.frame
-        slots = np.flatnonzero(fleet.visible & ~frame["appset"].among([""]))
+        generated = select(fleet).where("appset", bool)
         owned: _Owned = defaultdict(lambda: defaultdict(list))
-        columns = (frame[name].values(slots) for name in ("identity", "appset", "place"))
+        columns = (generated.values(name) for name in ("identity", "appset", "place"))
         for (at, name, namespace), owner, place in zip(*columns, strict=True):
             owned[at, namespace, owner][place].append(name)
         return owned

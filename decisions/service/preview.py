@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import cast
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404
@@ -19,7 +18,6 @@ from decisions.impact.changes import cluster_of
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import ObjectToRemove, offline_snapshot
 from decisions.impact.preview import Preview, preview
-from decisions.impact.reply import ForbiddenResource
 from decisions.impact.report import Report
 from decisions.impact.whatif import WhatIf, report_folders, what_if
 from decisions.service.rights import repositories_for, visibility_of
@@ -29,9 +27,9 @@ from inventory.index.places import Destination
 from inventory.kube.objects import APP_PROJECT, Object, object_name
 from inventory.projects.violations import new_violations
 from inventory.query.caveats import caveats
-from inventory.query.filters import BadQuery, Condition, Criteria
+from inventory.query.filters import BadQuery
 from inventory.query.fleet import Fleet
-from inventory.query.selection import Selection
+from inventory.query.selection import select
 from inventory.warnings import WarningCode
 from inventory.wording import counted, some_of
 
@@ -67,7 +65,7 @@ class PreviewService:
         return Environment(snapshot_of(self.view), repositories, visibility_of(self.fleet, self.instance))
 
     def _add_instance_warnings(self, report: Report) -> None:
-        scope = Selection(self.fleet, Criteria((Condition("instance", False, (self.instance,)),)))
+        scope = select(self.fleet, instance=self.instance)
         report.warnings = [*caveats(scope), *report.warnings]
 
     def preview(self, manifest: Manifest) -> Preview:
@@ -87,7 +85,7 @@ class PreviewService:
         after = result.after
         projects = {object_name(each).name: each for each in after.in_namespace(APP_PROJECT, after.namespace)}
         forbidden, unlisted = new_violations(self.fleet, self.instance, projects, after.argo.settings)
-        result.violations = cast(list[ForbiddenResource], forbidden)
+        result.violations = forbidden
         if unlisted:
             reasons = some_of(unlisted, separator="; ")
             result.report.warn(SYNC_WOULD_FAIL, f"A sync also needs its hooks and created Namespaces, but {reasons}.")
@@ -105,9 +103,12 @@ class PreviewService:
             probe = {"spec": {"destination": {"name": destination.name, "server": destination.server}}}
             return cluster_of(probe, after) is None and cluster_of(probe, before) is not None
 
-        frame, changed = self.fleet.frame, {change.name for change in result.report.changes}
-        lost = self.fleet.visible & frame["destination"].where(lambda at: at[0] == self.instance and is_lost(at[1]))
-        apps = frame["identity"].values(lost.nonzero()[0])
+        changed = {change.name for change in result.report.changes}
+        apps = (
+            select(self.fleet, instance=self.instance)
+            .where("destination", lambda at: is_lost(at[1]))
+            .values("identity")
+        )
         stranded = sum((namespace, name) not in changed for _, name, namespace in apps)
         if stranded:
             message = f"{counted(stranded, 'Application')} would stay without a registered cluster"

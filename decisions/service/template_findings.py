@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from decisions.appset.evaluate import Evaluation, evaluate
-from decisions.appset.findings import UNKNOWN_DESTINATION, template_findings
+from decisions.appset.findings import template_findings
 from decisions.appset.generators.context import Environment
 from decisions.appset.generators.decision_resources import named_kinds
 from decisions.appset.model import AppSet
@@ -13,6 +13,7 @@ from decisions.base.errors import ArgoError
 from decisions.impact.preview import live_replica_findings
 from decisions.service.rights import visibility_of
 from decisions.service.stored_state import StoredApplications, snapshot_of
+from inventory.argocd.clusters import UNKNOWN_DESTINATION
 from inventory.argocd.finding import Finding
 from inventory.caching import Memo
 from inventory.findings.registry import FleetFinding, fleet_check, object_check

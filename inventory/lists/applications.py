@@ -4,6 +4,7 @@ from typing import TypedDict, cast
 
 import numpy as np
 
+from inventory.argocd.application import SourceSummary
 from inventory.index.columns import Ints, combined, sort_in_place
 from inventory.query.answer import Answer, ordering_of, question
 from inventory.query.caveats import caveats
@@ -14,11 +15,7 @@ from inventory.query.rows import app_url
 from inventory.query.selection import Selection
 
 
-class SourceRow(TypedDict):
-    repo: str
-    path: str
-    chart: str
-    target_revision: str
+class SourceRow(SourceSummary):
     revision: str
 
 

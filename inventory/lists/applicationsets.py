@@ -2,7 +2,8 @@
 
 from typing import TypedDict
 
-from inventory.kube.objects import Object, labels_of, list_at, map_at, object_name, text_at
+from inventory.argocd.generators import generator_names
+from inventory.kube.objects import Object, labels_of, list_at, object_name, text_at
 from inventory.query.answer import Answer, question
 from inventory.query.caveats import instance_caveats
 from inventory.query.filters import Criteria, InstanceFilters, Match
@@ -23,16 +24,6 @@ class _ApplicationSetKeys(TypedDict):
 
 class ApplicationSetRow(_ApplicationSetKeys, TotalsKeys):
     pass
-
-
-def _generator_names(holder: Object) -> list[str]:
-    """`clusters`, or for one that combines others `matrix(git, clusters)`."""
-    names = []
-    for generator in list_at(holder, "generators"):
-        for name in (key for key in map_at(generator) if key != "selector"):
-            children = _generator_names(map_at(generator, name))
-            names.append(f"{name}({', '.join(children)})" if children else name)
-    return names
 
 
 class ApplicationSetFilters(InstanceFilters):
@@ -60,7 +51,7 @@ def application_sets(fleet: Fleet, criteria: Criteria) -> Answer:
             "namespace": object_name(appset).namespace,
             "project": text_at(appset, "spec", "template", "spec", "project"),
             "labels": labels_of(appset),
-            "generators": _generator_names(appset["spec"]),
+            "generators": generator_names(appset),
             "conditions": conditions(instance, appset),
             **totals.of(instance, *object_name(appset)),
         }

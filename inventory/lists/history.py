@@ -2,6 +2,7 @@
 
 from typing import TypedDict
 
+from inventory.argocd.resource_rows import ResourceRow
 from inventory.history.events import ResourceEvent
 from inventory.lists.resources import resource_answer
 from inventory.query.answer import Answer, question
@@ -9,7 +10,6 @@ from inventory.query.caveats import history_caveats
 from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import HistoryFilters
-from inventory.query.rows import ResourceRow
 from inventory.query.selection import Selection
 
 

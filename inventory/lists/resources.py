@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from inventory.argocd.resource_rows import ResourceRow
 from inventory.index.columns import Dimension, Ints, combined, sort_in_place
 from inventory.index.memory import room_for
 from inventory.query.answer import Answer, ordering_of, question
@@ -11,7 +12,7 @@ from inventory.query.caveats import caveats
 from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import ResourceFilters
-from inventory.query.rows import ResourceRow, resource_rows
+from inventory.query.rows import resource_rows
 from inventory.query.selection import Selection
 
 _URL_ORDER = ("argocd_url", "app_namespace", "app", "group", "kind", "namespace", "name")

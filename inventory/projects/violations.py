@@ -8,12 +8,12 @@ import numpy as np
 
 from inventory.argocd.clusters import RegisteredCluster
 from inventory.argocd.projects import ProjectRules
+from inventory.argocd.resource_rows import ForbiddenResource
 from inventory.index.instances import Contents
 from inventory.index.table import Entry
 from inventory.kube.objects import GroupKind, Object
 from inventory.projects.needs import destination_of, needs_of, projects_by_name
 from inventory.projects.tightening import refusals
-from inventory.query.answer import Row
 from inventory.query.fleet import Fleet
 from inventory.query.rows import resource_rows
 from inventory.query.selection import Selection, select
@@ -59,7 +59,7 @@ class _Judge:
 
 
 class Violations(NamedTuple):
-    rows: list[Row]  # as in `resources/`, with `reason`
+    rows: list[ForbiddenResource]
     # What is forbidden although it is in no list of resources: hooks that were cleaned up, created Namespaces.
     unlisted: list[str]
 

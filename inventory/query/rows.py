@@ -2,42 +2,13 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Any, TypedDict
+from typing import Any
 from urllib.parse import quote
 
+from inventory.argocd.resource_rows import APP_KEYS, RESOURCE_KEYS
 from inventory.index.columns import Ints
 from inventory.query.fleet import Fleet
 
-
-class _AppKeys(TypedDict):
-    instance: str
-    cluster: str
-    server: str
-    project: str
-    appset: str
-    app: str
-    app_namespace: str
-    app_sync: str
-    app_health: str
-
-
-class _ResourceKeys(TypedDict):
-    group: str
-    version: str
-    kind: str
-    namespace: str
-    name: str
-    sync: str
-    health: str
-    hook: bool
-    requires_pruning: bool
-
-
-class ResourceRow(_AppKeys, _ResourceKeys):
-    argocd_url: str
-
-
-_APP_KEYS, _OWN_KEYS = tuple(_AppKeys.__annotations__), tuple(_ResourceKeys.__annotations__)
 _IS_PLAIN = re.compile(r"[-./0-9A-Za-z]*").fullmatch
 
 
@@ -62,11 +33,11 @@ def resource_rows(fleet: Fleet, rows: Ints) -> list[Any]:
     slots = frame.slots["resources"].take(rows)
     identities = frame["identity"].values(slots)
     columns = {"at": list(map(timestamp, frame["at"].values(slots)))} if frame.is_history else {}
-    for key in (*(["event"] if frame.is_history else []), *_APP_KEYS, *_OWN_KEYS):
+    for key in (*(["event"] if frame.is_history else []), *APP_KEYS, *RESOURCE_KEYS):
         if key in ("app", "app_namespace"):
             columns[key] = [identity[1 if key == "app" else 2] for identity in identities]
         else:
-            columns[key] = frame[key].values(rows if key in _OWN_KEYS else slots)
+            columns[key] = frame[key].values(rows if key in RESOURCE_KEYS else slots)
     pages = {each: app_url(fleet, each[0], each[2], each[1]) for each in set(identities)}
     nodes = zip(*(columns[key] for key in ("group", "kind", "namespace", "name")), strict=True)
     columns["argocd_url"] = [
