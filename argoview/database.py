@@ -1,4 +1,4 @@
-"""Getting the database ready."""
+"""Checks and applies database migrations."""
 
 from django.core.management import call_command
 from django.db import connection
@@ -13,7 +13,7 @@ def is_migrated() -> bool:
 
 
 def migrate() -> None:
-    """Safe to call from processes that start together."""
+    """Applies pending migrations, under a lock so that several processes can start together."""
     if is_migrated():
         return
     # No instance can have this name.

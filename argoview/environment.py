@@ -31,7 +31,7 @@ def whole_number(name: str, default: int, most: int) -> int:
 
 
 def public_url() -> str:
-    """Without a trailing slash, and with its origin spelt as browsers spell it."""
+    """Reads ARGOVIEW_URL and normalises it: lower-case origin, no default port and no trailing slash."""
     url = variable("ARGOVIEW_URL").rstrip("/")
     found = re.fullmatch(r"(?ai)(https?://(?:[\w.-]+|\[[0-9a-f:]+\]))(:[0-9]{1,5})?((?:/[\w~-][\w.~-]*)*)", url)
     if not found:
@@ -53,6 +53,7 @@ def home() -> Path:
 
 
 def secret_key(folder: Path) -> str:
+    """Returns ARGOVIEW_SECRET_KEY, or else a key that is generated once and kept in `folder`."""
     if key := variable("ARGOVIEW_SECRET_KEY"):
         return key
     path, key = folder / "secret-key", secrets.token_urlsafe(50)

@@ -1,4 +1,4 @@
-"""Processes without a port show that they work by touching the file `alive`, which their health checks read."""
+"""Touches the file `alive`, which is the health check of processes that listen on no port."""
 
 from contextlib import suppress
 from typing import Any

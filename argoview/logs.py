@@ -1,4 +1,4 @@
-"""Log lines hold no credentials, and no text that a terminal would act on."""
+"""Log formatting that removes credentials and escapes control characters."""
 
 import logging
 import re
@@ -10,7 +10,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 
 
 def printable(text: str) -> str:
-    """Control characters are spelt out; line breaks and tabs stay."""
+    """Escapes control characters, except line breaks and tabs."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 

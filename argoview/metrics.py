@@ -1,4 +1,4 @@
-"""`/metrics`. It needs no sign-in, so it holds totals, and no name but those that the operator gave the instances."""
+"""Prometheus metrics. `/metrics` needs no sign-in, so it exposes only totals and the names of the instances."""
 
 from collections import Counter
 from collections.abc import Iterator

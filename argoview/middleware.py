@@ -1,4 +1,4 @@
-"""What every request passes through."""
+"""Middleware for health probes, security headers and database outages."""
 
 import logging
 import threading
@@ -30,7 +30,10 @@ def _plain(text: str, status: int = 200) -> HttpResponse:
 
 
 def probes(get_response: Handler) -> Handler:
-    """Before the Host check and the sign-in, since a kubelet and Prometheus ask by the Pod's address."""
+    """Middleware that answers `/healthz`, `/readyz` and `/metrics`.
+
+    It runs before the Host check and the sign-in, since the kubelet and Prometheus use the Pod's IP address.
+    """
     migrated = False
 
     def readiness() -> HttpResponse:
@@ -62,7 +65,7 @@ def security_headers(get_response: Handler) -> Handler:
         except DisallowedHost:
             response = _plain("This Host is not allowed. Set ARGOVIEW_URL to the address that users open.", 400)
         response.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
-        # Answers are one viewer's, and old within seconds. Static files come with a header of their own.
+        # Replies depend on the viewer and go out of date in seconds. Static files set their own header.
         response.setdefault("Cache-Control", "private, no-store")
         return response
 

@@ -31,7 +31,7 @@ _ROUNDS_BETWEEN_FULL_COLLECTIONS = 10
 
 
 def create_server(bind: str, port: int) -> Any:
-    """Binds at once, so that a port in use is an error before any work starts."""
+    """Creates the server and binds its port, so that a port in use is an error before any work starts."""
     if is_loopback(bind):
         settings.ALLOWED_HOSTS.append(bind)
     return waitress.server.create_server(
@@ -50,7 +50,7 @@ def create_server(bind: str, port: int) -> Any:
 
 
 def _keep_index_warm(prepare: Callable[[], None]) -> None:
-    """After a start or a large sync, it should not be a user's request that loads the index."""
+    """Keeps the index up to date in the background, so that no request has to load it after a large sync."""
     try:
         prepare()
     except Exception:

@@ -1,3 +1,5 @@
+"""Django's settings. Those that an operator can change come from environment variables."""
+
 from pathlib import Path
 from urllib.parse import urlsplit
 

@@ -1,3 +1,5 @@
+"""The root URL configuration: the API, sign-in and the pages of both apps."""
+
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.urls import include, path
@@ -17,7 +19,7 @@ urlpatterns = [
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    """The same for what is absent and for what is hidden."""
+    """Renders the 404 reply, which is the same for a hidden object as for a missing one."""
     if request.path_info.startswith("/api/"):
         return JsonResponse({"detail": "Not found."}, status=404)
     return render(request, "404.html" if hasattr(request, "viewer") else "500.html", status=404)

@@ -8,7 +8,7 @@ from inventory.discovery import import_modules_of
 
 
 def _use_write_ahead_log(using: str, **_: Any) -> None:
-    """The file remembers it, so it is set once: by whichever command migrates, `manage.py` too."""
+    """Switches SQLite to WAL mode before a migration. The database file keeps the setting."""
     if connections[using].vendor == "sqlite":
         with connections[using].cursor() as cursor:
             cursor.execute("PRAGMA journal_mode=WAL")

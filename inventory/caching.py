@@ -1,4 +1,4 @@
-"""A small cache for values that are worked out from one state of the fleet."""
+"""A small cache for values that are computed from one state of the fleet."""
 
 import threading
 from collections import OrderedDict
@@ -9,7 +9,7 @@ V = TypeVar("V")
 
 
 class Memo(Generic[V]):
-    """Keeps the values of the most recent keys. A value is made again when its key's stamp differs."""
+    """A thread-safe LRU cache. A value is computed again when the stamp that comes with its key has changed."""
 
     def __init__(self, size: int) -> None:
         self._size = size

@@ -1,4 +1,4 @@
-"""The tables. Objects are JSON text, so both databases give back exactly what was put in."""
+"""The database models. Objects are stored as JSON text, so SQLite and PostgreSQL return exactly what was stored."""
 
 import uuid
 from typing import Literal
@@ -10,14 +10,21 @@ InstanceState = Literal["ok", "partial", "stale", "failed"]
 
 
 class JsonText(models.TextField):
+    """A text column that holds JSON."""
+
     def get_placeholder(self, value: object, compiler: object, connection: object) -> str:
-        """Without one, Django sends a batch to PostgreSQL as arrays, and escaping their quotes triples a sync."""
+        """Makes Django insert a batch as plain rows.
+
+        Without a placeholder it sends arrays to PostgreSQL, and escaping their quotes triples the time of a sync.
+        """
         return "%s"
 
 
 class Instance(models.Model):
+    """One Argo CD installation: its settings, and the state of its last sync or import."""
+
     name = models.TextField(unique=True)
-    # Tells a process's index that an instance of the same name, or a restored database, is another one.
+    # Lets the index tell this instance from an earlier one of the same name.
     token = models.UUIDField(default=uuid.uuid4)
     imported = models.BooleanField(default=False)
     namespace = models.TextField(default="argocd")
@@ -45,6 +52,8 @@ class Instance(models.Model):
 
 
 class Versioned(models.Model):
+    """The name of a Kubernetes object, and the versions that order writes to it."""
+
     instance = models.ForeignKey(Instance, models.CASCADE, db_index=False)
     namespace = models.TextField()
     name = models.TextField()
@@ -56,6 +65,8 @@ class Versioned(models.Model):
 
 
 class Stored(Versioned):
+    """A stored object. `digest` covers its stored columns, so an unchanged object is not written again."""
+
     uid = models.TextField()
     digest = models.TextField()
 
@@ -64,7 +75,7 @@ class Stored(Versioned):
 
 
 class Application(Stored):
-    """An Application and all its resources are one row, so no reader can see half of one."""
+    """An Application with all its resources. They are one row, so a reader never sees a partial update."""
 
     outline = JsonText()
     status = JsonText()
@@ -122,6 +133,8 @@ class ResourceChange(models.Model):
 
 
 class TimelineEvent(models.Model):
+    """One event on the timeline, such as a cluster that was added."""
+
     instance = models.ForeignKey(Instance, models.CASCADE, db_index=False)
     at = models.DateTimeField()
     type = models.TextField()

@@ -1,4 +1,4 @@
-"""What pages and API take from a request."""
+"""Reads the fleet and the query parameters from a request, for pages and API alike."""
 
 from typing import Any
 

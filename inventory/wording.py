@@ -10,7 +10,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def some_of(names: Sequence[str], total: int = 0, most: int = NAMED_AT_MOST, separator: str = ", ") -> str:
-    """The first few, and how many more there are."""
+    """Joins the first few names, and says how many more there are."""
     more = max(total, len(names)) - len(names[:most])
     return separator.join(names[:most]) + (f" and {more:,} more" if more else "")
 

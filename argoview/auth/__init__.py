@@ -1,1 +1,1 @@
-"""Who is asking: by OIDC, by a trusted proxy's headers, or by an API token."""
+"""Authentication: by OIDC, by a trusted proxy's headers, or by an API token."""

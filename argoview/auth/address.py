@@ -1,4 +1,4 @@
-"""Behind a proxy: make a request look as it did at the address that users open."""
+"""Rewrites a request that came through a proxy to the public address in ARGOVIEW_URL."""
 
 from contextlib import suppress
 from typing import Any
@@ -16,7 +16,10 @@ _SIGNS_OF_A_PROXY = ("HTTP_X_FORWARDED_PROTO", "HTTP_X_FORWARDED_HOST", "HTTP_X_
 
 
 def public_address(get_response: Handler) -> Handler:
-    """Scheme, host and path come from ARGOVIEW_URL and never from a header's value, so no proxy need be trusted."""
+    """Middleware that takes a proxied request's scheme, host and path from ARGOVIEW_URL.
+
+    It never uses the value of a forwarding header, so no proxy has to be trusted.
+    """
 
     def handle(request: Any) -> HttpResponseBase:
         public, host = urlsplit(settings.ARGOVIEW_URL), ""

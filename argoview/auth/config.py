@@ -1,4 +1,4 @@
-"""The sign-in settings, checked."""
+"""Validates the sign-in settings."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -23,6 +23,7 @@ def networks(written: str) -> list[IPv4Network | IPv6Network]:
 
 
 def problems() -> Iterator[str]:
+    """Yields a message for each sign-in setting that is missing or invalid."""
     mode = settings.ARGOVIEW_AUTH
     if mode not in MODES:
         yield f"ARGOVIEW_AUTH must be one of {', '.join(MODES)}"

@@ -1,4 +1,4 @@
-"""Issuing secrets, and finding whose they are."""
+"""Issues, looks up and revokes API tokens and browser sign-ins."""
 
 import hashlib
 import secrets
@@ -15,12 +15,12 @@ _EXPIRED_TOKENS_LISTED_FOR = timedelta(days=30)
 
 
 def _digest(secret: str) -> str:
-    """A secret has 256 random bits, so a fast hash is enough."""
+    """Hashes a secret. It has 256 random bits, so a fast hash is enough."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def issue(kind: str, identity: Identity, expires_at: datetime, label: str = "") -> tuple[Credential, str]:
-    """The row and the secret, which cannot be had again."""
+    """Creates a credential and returns it with its secret. Only a hash is stored, so the secret cannot be recovered."""
     now = timezone.now()
     Credential.objects.filter(kind=Credential.SIGN_IN, expires_at__lt=now).delete()
     Credential.objects.filter(expires_at__lt=now - _EXPIRED_TOKENS_LISTED_FOR).delete()

@@ -1,4 +1,4 @@
-"""Give each request its viewer, or turn it away."""
+"""Authenticates each request and sets `request.viewer`, or rejects the request."""
 
 from ipaddress import IPv6Address, ip_address
 from typing import Any
@@ -20,7 +20,7 @@ from inventory.query.access import OPERATOR, Viewer
 
 
 def _is_from_trusted_proxy(request: HttpRequest) -> bool:
-    """By the connection's own peer; X-Forwarded-For is anyone's to write."""
+    """Checks the connection's peer address. X-Forwarded-For is ignored, since any client can set it."""
     try:
         peer = ip_address(request.META.get("REMOTE_ADDR", ""))
     except ValueError:
@@ -31,7 +31,7 @@ def _is_from_trusted_proxy(request: HttpRequest) -> bool:
 
 
 def _header(request: HttpRequest, name: str) -> str:
-    """WSGI reads headers as Latin-1, and proxies write UTF-8."""
+    """Reads a header as UTF-8, which proxies write although WSGI decodes headers as Latin-1."""
     text = request.headers.get(name, "")
     try:
         return text.encode("latin-1").decode().strip()
@@ -49,7 +49,7 @@ def _from_proxy(request: HttpRequest) -> Identity | None:
 
 def _authenticate(request: Any) -> Identity | None:
     scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
-    # A token that is wrong must not fall back on whoever else the request could be.
+    # An invalid token must not fall back to the cookie or the proxy's headers.
     if scheme.lower() == "bearer" and bearer.strip().startswith(credentials.TOKEN_PREFIX):
         row = credentials.find(Credential.TOKEN, bearer.strip())
     elif settings.ARGOVIEW_AUTH == "proxy":
@@ -60,7 +60,7 @@ def _authenticate(request: Any) -> Identity | None:
     return credentials.identity_of(row) if row else None
 
 
-def _to_sign_in(request: HttpRequest) -> HttpResponse:
+def _redirect_to_sign_in(request: HttpRequest) -> HttpResponse:
     if request.headers.get("HX-Request"):
         page = urlsplit(request.headers.get("HX-Current-URL", "").partition("#")[0].replace("[", "").replace("]", ""))
         url = with_query(reverse("sign-in"), {"next": [f"{page.path}?{page.query}".rstrip("?")]})
@@ -74,13 +74,13 @@ def _to_sign_in(request: HttpRequest) -> HttpResponse:
     return HttpResponseRedirect(url)
 
 
-def _turn_away(request: HttpRequest) -> HttpResponse:
+def _reject(request: HttpRequest) -> HttpResponse:
     if request.path_info.startswith("/api/") and request.path_info != "/api/v1/docs/":
         has_token = "Authorization" in request.headers
         detail = "The token is not valid, or has expired." if has_token else "Sign in, or send a token."
         return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": 'Bearer realm="argoview"'})
     if settings.ARGOVIEW_AUTH == "oidc":
-        return _to_sign_in(request)
+        return _redirect_to_sign_in(request)
     text = (
         "The proxy did not say who you are: it must send X-Forwarded-User."
         if _is_from_trusted_proxy(request)
@@ -102,7 +102,7 @@ def identify(get_response: Handler) -> Handler:
             except DatabaseError as error:
                 return database_outage(request, error)
             if identity is None:
-                return _turn_away(request)
+                return _reject(request)
             request.viewer = Viewer(identity)
         return get_response(request)
 

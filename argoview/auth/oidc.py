@@ -17,20 +17,20 @@ USUAL_SCOPES = ("profile", "email", "groups")
 _ARGO_CDS_DEX = "/api/dex"
 _TIMEOUT_SECONDS = 10
 _CLOCK_SKEW_SECONDS = 60
-# These differ with each sign-in and say nothing of who it is.
-_OF_THE_TOKEN = ("nonce", "at_hash", "c_hash", "s_hash", "jti", "sid", "session_state")
+# These differ with each sign-in and do not identify the user.
+_PER_TOKEN_CLAIMS = ("nonce", "at_hash", "c_hash", "s_hash", "jti", "sid", "session_state")
 
 
 class SignInFailed(Exception):
-    """The message is safe to show and to log: it holds no code, token or secret."""
+    """A sign-in failed. The message is safe to show and to log: it holds no code, token or secret."""
 
     def __init__(self, message: str, status: int = 400) -> None:
         super().__init__(message)
         self.status = status
 
 
-class Attempt(NamedTuple):
-    """What must be kept between leaving for the provider and coming back."""
+class PendingSignIn(NamedTuple):
+    """The values that are kept between the redirect to the provider and the callback."""
 
     state: str
     nonce: str
@@ -39,7 +39,8 @@ class Attempt(NamedTuple):
 
 
 @contextmanager
-def _talking() -> Iterator[None]:
+def _provider_errors() -> Iterator[None]:
+    """Turns errors from a call to the provider into `SignInFailed`."""
     try:
         yield
     except requests.RequestException as error:
@@ -54,7 +55,7 @@ def _talking() -> Iterator[None]:
 
 @lru_cache(maxsize=4)
 def _discover(issuer: str, client_id: str, client_secret: str) -> Any:
-    with _talking():
+    with _provider_errors():
         client = OAuth().register(
             "provider",
             client_id=client_id,
@@ -84,7 +85,10 @@ def _client() -> Any:
 
 
 def _scopes(metadata: dict[str, Any]) -> str:
-    """Keycloak refuses a scope that it does not have, so the usual ones are asked for only where they are offered."""
+    """Chooses the scopes to request.
+
+    Keycloak refuses a scope that it does not have, so the usual ones are asked for only where they are offered.
+    """
     written = settings.ARGOVIEW_OIDC_SCOPES.replace(",", " ").split()
     offered = metadata.get("scopes_supported") or USUAL_SCOPES
     usual = [each for each in USUAL_SCOPES if each in offered]
@@ -93,21 +97,21 @@ def _scopes(metadata: dict[str, Any]) -> str:
     return " ".join(dict.fromkeys(["openid", *(written or usual)]))
 
 
-def begin(redirect_uri: str) -> tuple[str, Attempt]:
-    """The address to send the browser to."""
+def begin(redirect_uri: str) -> tuple[str, PendingSignIn]:
+    """Starts a sign-in. Returns the provider's URL for the browser, and the values that `finish` needs."""
     client = _client()
-    with _talking():
+    with _provider_errors():
         made = client.create_authorization_url(redirect_uri, scope=_scopes(client.server_metadata))
-    return made["url"], Attempt(made["state"], made["nonce"], made["code_verifier"], redirect_uri)
+    return made["url"], PendingSignIn(made["state"], made["nonce"], made["code_verifier"], redirect_uri)
 
 
-def finish(attempt: Attempt, code: str) -> dict[str, Any]:
-    """The person's verified claims."""
+def finish(attempt: PendingSignIn, code: str) -> dict[str, Any]:
+    """Exchanges the authorization code for tokens, and returns the user's verified claims."""
     client = _client()
     metadata = client.server_metadata
     wanted = {"iss": metadata["issuer"], "aud": client.client_id, "nonce": attempt.nonce}
     options = {name: {"essential": True, "value": value} for name, value in wanted.items()}
-    with _talking():
+    with _provider_errors():
         token = client.fetch_access_token(attempt.redirect_uri, code=code, code_verifier=attempt.verifier)
         if "id_token" not in token:
             raise SignInFailed("The provider sent no ID token.", 502)
@@ -117,9 +121,9 @@ def finish(attempt: Attempt, code: str) -> dict[str, Any]:
             more = dict(client.userinfo(token=token))
             if more.get("sub") != claims["sub"]:
                 raise SignInFailed("The provider's UserInfo is about someone else.")
-            more.pop("federated_claims", None)  # who it is comes from the signed token alone
+            more.pop("federated_claims", None)  # the user's id comes from the signed token alone
             claims = {**more, **claims, **({"groups": more["groups"]} if "groups" in more else {})}
-    return {name: value for name, value in claims.items() if name not in _OF_THE_TOKEN}
+    return {name: value for name, value in claims.items() if name not in _PER_TOKEN_CLAIMS}
 
 
 def provider_sign_out_url() -> str:

@@ -22,12 +22,12 @@ log = logging.getLogger(__name__)
 SIGN_IN_COOKIE = "argoview_sign_in"
 _ATTEMPT_COOKIE = "argoview_attempt_"  # and the start of the state, so that several tabs can sign in at once
 _ATTEMPT_SECONDS = 600
-_MOST_ATTEMPTS = 5
-_LONGEST_NEXT = 1500
+_MAX_ATTEMPTS = 5
+_MAX_NEXT_LENGTH = 1500
 
 
 def message_page(request: HttpRequest, title: str, text: str, status: int, **context: str) -> HttpResponse:
-    """For someone without an identity, so it shows nothing of the fleet."""
+    """Renders a message for someone who is not signed in. The page shows no fleet data."""
     return render(request, "auth/message.html", {"title": title, "text": text, **context}, status=status)
 
 
@@ -41,9 +41,9 @@ def _set_cookie(request: HttpRequest, response: HttpResponse, name: str, value: 
     response.set_cookie(name, value, seconds, path=get_script_prefix(), secure=is_secure, httponly=True, samesite="Lax")
 
 
-def _own_page(target: str) -> str:
+def _safe_redirect_target(target: str) -> str:
     is_own = target.startswith(get_script_prefix()) and url_has_allowed_host_and_scheme(target, allowed_hosts=None)
-    return target if is_own and target.isprintable() and len(target) <= _LONGEST_NEXT else get_script_prefix()
+    return target if is_own and target.isprintable() and len(target) <= _MAX_NEXT_LENGTH else get_script_prefix()
 
 
 def _require_oidc() -> None:
@@ -62,20 +62,22 @@ def sign_in(request: HttpRequest) -> HttpResponse:
         return _failure(request, error)
     response = HttpResponseRedirect(url)
     # Abandoned attempts must not pile up until the Cookie header is too large.
-    for name in [each for each in request.COOKIES if each.startswith(_ATTEMPT_COOKIE)][: 1 - _MOST_ATTEMPTS]:
+    for name in [each for each in request.COOKIES if each.startswith(_ATTEMPT_COOKIE)][: 1 - _MAX_ATTEMPTS]:
         if name.isidentifier():
             response.delete_cookie(name, path=get_script_prefix())
-    kept = signing.dumps([_own_page(request.GET.get("next", "")), *attempt], salt=_ATTEMPT_COOKIE, compress=True)
+    kept = signing.dumps(
+        [_safe_redirect_target(request.GET.get("next", "")), *attempt], salt=_ATTEMPT_COOKIE, compress=True
+    )
     _set_cookie(request, response, _ATTEMPT_COOKIE + attempt.state[:8], kept, _ATTEMPT_SECONDS)
     return response
 
 
-def _attempt_of(request: HttpRequest) -> tuple[str, oidc.Attempt]:
+def _attempt_of(request: HttpRequest) -> tuple[str, oidc.PendingSignIn]:
     state = request.GET.get("state", "")
     try:
         kept = request.COOKIES.get(_ATTEMPT_COOKIE + state[:8], "")
         target, *fields = signing.loads(kept, salt=_ATTEMPT_COOKIE, max_age=_ATTEMPT_SECONDS)
-        if (attempt := oidc.Attempt(*fields)).state == state:
+        if (attempt := oidc.PendingSignIn(*fields)).state == state:
             return target, attempt
     except signing.BadSignature:
         pass

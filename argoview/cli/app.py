@@ -1,4 +1,4 @@
-"""The commands, in the order in which `--help` lists them."""
+"""Registers the commands, in the order in which `--help` lists them."""
 
 import os
 from importlib.metadata import version as installed_version

@@ -36,7 +36,7 @@ def warn(warnings: Iterable[Caveat]) -> None:
 
 @contextmanager
 def progress() -> Iterator[Progress]:
-    """A bar on a terminal; elsewhere a line every few seconds, and none for quick work."""
+    """Reports progress: as a bar on a terminal, otherwise as a line every few seconds."""
     if not sys.stderr.isatty():
         last = time.monotonic()
 
@@ -59,7 +59,7 @@ def progress() -> Iterator[Progress]:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Row]) -> None:
-    """Aligned like kubectl's, one line for each row, so that grep and awk work on it."""
+    """Prints an aligned table as kubectl does, one line for each row, so that grep and awk work on it."""
 
     def cell(value: object) -> str:
         text = as_text(value)
@@ -74,7 +74,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Row]) -> None:
 
 
 def json_text(value: object, indent: bool = False) -> str:
-    """JSON that also escapes the control characters which JSON itself allows."""
+    """Serialises to JSON, and also escapes the control characters that JSON allows unescaped."""
     text = orjson.dumps(value, option=orjson.OPT_INDENT_2 if indent else 0).decode()
     if text.isascii():
         return text.replace("\x7f", "\\u007f")

@@ -20,7 +20,7 @@ from inventory.query.filters import NEGATION, BadQuery, boolean
 from inventory.wording import counted
 
 
-class Format(StrEnum):
+class ListFormat(StrEnum):
     table = "table"
     wide = "wide"
     json = "json"
@@ -40,15 +40,15 @@ def _with_marks(row: Row) -> Row:
     return row | {"marks": ",".join(marks)}
 
 
-def print_rows(found: Rows, output: Format, shown: Sequence[str], noun: str) -> None:
-    if output is Format.json:
+def print_rows(found: Rows, output: ListFormat, shown: Sequence[str], noun: str) -> None:
+    if output is ListFormat.json:
         console.print_json_list(found.rows)
-    elif output is Format.csv:
+    elif output is ListFormat.csv:
         for chunk in csv_chunks(found.columns, found.rows):
             sys.stdout.write(printable(chunk.replace("\r\n", "\n")))
     else:
         if found.total:
-            console.print_table(found.columns if output is Format.wide else shown, map(_with_marks, found.rows))
+            console.print_table(found.columns if output is ListFormat.wide else shown, map(_with_marks, found.rows))
         sys.stdout.flush()
         console.say(counted(found.total, noun) if found.total else f"No {noun} matches.")
     console.warn(found.warnings)
@@ -58,8 +58,8 @@ def _parameter(name: str, annotation: Any, default: Any = None) -> inspect.Param
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
 
 
-def with_filter_flags(path: str, run: Callable[[str, dict[str, list[str]], Format], None]) -> Callable[..., None]:
-    """A command that takes a question's filters as flags and hands them to `run` as the API's parameters."""
+def with_filter_flags(path: str, run: Callable[[str, dict[str, list[str]], ListFormat], None]) -> Callable[..., None]:
+    """Builds a command that takes a list's filters as flags and passes them to `run` as API parameters."""
     question = QUESTIONS[path]
     filters = {name: each for name, each in question.filters.base_filters.items() if not name.endswith(NEGATION)}
     if counts := QUESTIONS.get(f"{path}counts/"):
@@ -77,10 +77,10 @@ def with_filter_flags(path: str, run: Callable[[str, dict[str, list[str]], Forma
             parameters.append(_parameter(name, Annotated[list[str] | None, option]))
     exclude = typer.Option("--not", metavar="FILTER=VALUE", help="Leave out what a filter matches: --not kind=Secret.")
     parameters.append(_parameter("excluded", Annotated[list[str] | None, exclude]))
-    parameters.append(_parameter("output", Annotated[Format, typer.Option("--output", "-o")], Format.table))
+    parameters.append(_parameter("output", Annotated[ListFormat, typer.Option("--output", "-o")], ListFormat.table))
     parameters.append(_parameter("server", Server, ""))
 
-    def command(output: Format, server: str, excluded: list[str] | None, **flags: Any) -> None:
+    def command(output: ListFormat, server: str, excluded: list[str] | None, **flags: Any) -> None:
         params: dict[str, list[str]] = defaultdict(list)
         for name, value in flags.items():
             if value is not None and value != []:
@@ -101,7 +101,7 @@ def with_filter_flags(path: str, run: Callable[[str, dict[str, list[str]], Forma
 
 
 def add_list_command(app: typer.Typer, command: ListCommand) -> None:
-    def run(server: str, params: dict[str, list[str]], output: Format) -> None:
+    def run(server: str, params: dict[str, list[str]], output: ListFormat) -> None:
         if "by" in params:
             found = ask(server, f"{command.path}counts/", params)
             print_rows(found, output, found.columns, "group")
@@ -111,8 +111,8 @@ def add_list_command(app: typer.Typer, command: ListCommand) -> None:
     app.command(command.name)(with_filter_flags(command.path, run))
 
 
-def _doctor(server: str, params: dict[str, list[str]], output: Format) -> None:
-    # In a pipeline, a typo must not pass for a clean bill of health.
+def _doctor(server: str, params: dict[str, list[str]], output: ListFormat) -> None:
+    # In a pipeline, a mistyped code or instance must not look like "no findings".
     known = {"code": frozenset(SEVERITIES)}
     if "instance" in params:
         known["instance"] = frozenset(row["name"] for row in ask(server, "instances/", {}).rows)
@@ -121,7 +121,7 @@ def _doctor(server: str, params: dict[str, list[str]], output: Format) -> None:
             raise BadQuery(f"there is no {name} `{min(unknown)}`; there are: {', '.join(sorted(values)) or 'none'}")
     found = ask(server, "findings/", params)
     rows = list(found.rows)
-    if output is Format.table:
+    if output is ListFormat.table:
         for row in rows:
             fix = "".join(f"\n    {line}" for line in row["fix"].splitlines())
             head = f"{row['severity']}  {row['code']}  {row['instance']}  {row['object']}"

@@ -1,4 +1,4 @@
-"""The commands that put data in, or take it out."""
+"""The commands that load and remove data: `sync`, `import`, `forget` and `migrate`."""
 
 import os
 import re
@@ -39,7 +39,10 @@ def _check_namespace(namespace: str) -> None:
 def chosen_instances(
     kubeconfig: str, context: str, namespace: str, current_context: bool
 ) -> Callable[[], Sequence[InstanceConfig]]:
-    """The one instance that the flags name, under its context's name, else those of the instances file."""
+    """Returns a function that gives the instances to sync.
+
+    If a flag is given, that is one instance, named after its kubectl context. Otherwise it reads the instances file.
+    """
     current_config()
     if not (kubeconfig or context or namespace or current_context):
         return lambda: current_config().instances
@@ -58,7 +61,7 @@ def chosen_instances(
     return lambda: instances
 
 
-def _changes(tally: "Tally") -> str:
+def _format_tally(tally: "Tally") -> str:
     outdated = f", {tally.outdated:,} older than what is stored" if tally.outdated else ""
     return f"{tally.written:,} written, {tally.unchanged:,} unchanged, {tally.removed:,} removed{outdated}"
 
@@ -87,13 +90,13 @@ def sync(
     with progress() as report, ThreadPoolExecutor(_SYNCED_AT_ONCE) as pool:
         results = list(pool.map(run, instances))
     for instance, result in zip(instances, results, strict=True):
-        lines = [f"{counted(result.applications, 'Application')}; objects: {_changes(result.tally)}"]
+        lines = [f"{counted(result.applications, 'Application')}; objects: {_format_tally(result.tally)}"]
         lines = [*([] if result.state == "failed" else lines), *result.error.splitlines()]
         say(f"{instance.name}: {result.state}: " + "\n  ".join(lines))
     raise typer.Exit(int(any(result.state == "failed" for result in results)))
 
 
-def _listed(counts: Counter[str]) -> str:
+def _format_counts(counts: Counter[str]) -> str:
     return ", ".join(f"{number:,} {kind}" for kind, number in counts.most_common())
 
 
@@ -118,12 +121,12 @@ def import_files(
     for line in result.notes:
         say(f"warning: {line}")
     say(
-        f"{instance}: imported {_listed(result.read)} ({_changes(result.tally)})"
+        f"{instance}: imported {_format_counts(result.read)} ({_format_tally(result.tally)})"
         if result.read
         else "Nothing to import."
     )
     if result.skipped:
-        say(f"skipped {counted(result.skipped.total(), 'other object')}: {_listed(result.skipped)}")
+        say(f"skipped {counted(result.skipped.total(), 'other object')}: {_format_counts(result.skipped)}")
     if skipped.documents or skipped.files:
         say(f"skipped {counted(skipped.documents, 'document')} and {counted(skipped.files, 'file')} with no object")
 

@@ -1,3 +1,5 @@
+"""The command `suggest-project`."""
+
 from typing import Annotated
 
 import typer

@@ -1,4 +1,4 @@
-"""Where the reading commands get their answers: a server's API if one is named, else the database."""
+"""Gets answers for the reading commands: from a server's API if one is named, otherwise from the database."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -38,7 +38,10 @@ def local_fleet() -> Fleet:
 
 
 def call(server: str, path: str, params: Params | None = None, body: Any = None, failure_code: int = 1) -> Any:
-    """A successful response of the API, unread. With a body it is a POST. A refused question exits with 2."""
+    """Calls the API and returns the successful response, unread. With a body it is a POST.
+
+    A 400 exits with 2, and any other failure with `failure_code`.
+    """
     import requests
 
     shown, token = hide_url_credentials(server), os.environ.get("ARGOVIEW_TOKEN", "").strip()
@@ -79,7 +82,7 @@ def _explain_refusal(response: Any, shown: str, is_json: bool, failure_code: int
 
 
 def ask(server: str, path: str, params: Params) -> Rows:
-    """All rows of a list, from one state of the fleet."""
+    """Returns all rows of a list, from one consistent state of the fleet."""
     if not server:
         QUESTIONS[path].filters.criteria(params)
         answer = QUESTIONS[path].ask(local_fleet(), params)
@@ -88,7 +91,7 @@ def ask(server: str, path: str, params: Params) -> Rows:
     head = next(lines, None)
     if not isinstance(head, dict) or "columns" not in head:
         fail("the server's reply is not argoview's", 1)
-    return Rows(head["columns"], head["count"], head["warnings"], _exactly(head["count"], lines))
+    return Rows(head["columns"], head["count"], head["warnings"], _checked_against_count(head["count"], lines))
 
 
 def _json_lines(response: Any) -> Iterator[Any]:
@@ -100,7 +103,7 @@ def _json_lines(response: Any) -> Iterator[Any]:
         return
 
 
-def _exactly(count: int, rows: Iterator[Row]) -> Iterator[Row]:
+def _checked_against_count(count: int, rows: Iterator[Row]) -> Iterator[Row]:
     received = 0
     for row in rows:
         received += 1

@@ -1,4 +1,4 @@
-"""The commands that keep running."""
+"""The long-running commands: `serve`, `watch` and `demo`."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""`argoview token`: API tokens, managed where the database is."""
+"""`argoview token`: creates, lists and revokes API tokens. It needs direct access to the database."""
 
 import re
 from datetime import timedelta
@@ -11,7 +11,7 @@ from argoview import database
 from argoview.auth import credentials
 from argoview.auth.models import Credential
 from argoview.cli.console import fail, say
-from argoview.cli.lists import Format, print_rows
+from argoview.cli.lists import ListFormat, print_rows
 from argoview.cli.remote import Rows
 from inventory.argocd.rbac import Identity
 from inventory.query.rows import timestamp
@@ -20,7 +20,7 @@ app = typer.Typer(no_args_is_help=True, help="Create, list and revoke API tokens
 
 _COLUMNS = ("id", "user", "groups", "name", "created_at", "expires_at", "expired")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
-_LONGEST = timedelta(days=3650)
+_MAX_LIFETIME = timedelta(days=3650)
 
 
 @app.command()
@@ -37,8 +37,8 @@ def create(
             fail(f"{flag} must be printable text, and not empty")
     age = re.fullmatch(r"([0-9]{1,6})([smhd])", expires_in)
     lifetime = timedelta(**{_UNITS[age[2]]: int(age[1])}) if age else timedelta()
-    if not timedelta() < lifetime <= _LONGEST:
-        fail(f"--expires-in must be an age such as 30m, 12h or 90d, and at most {_LONGEST.days}d")
+    if not timedelta() < lifetime <= _MAX_LIFETIME:
+        fail(f"--expires-in must be an age such as 30m, 12h or 90d, and at most {_MAX_LIFETIME.days}d")
     database.migrate()
     row, secret = credentials.issue(Credential.TOKEN, Identity(user, groups), timezone.now() + lifetime, name)
     print(secret)
@@ -46,8 +46,8 @@ def create(
 
 
 @app.command("list")
-def list_tokens(output: Annotated[Format, typer.Option("--output", "-o")] = Format.table) -> None:
-    """The tokens, without their secrets."""
+def list_tokens(output: Annotated[ListFormat, typer.Option("--output", "-o")] = ListFormat.table) -> None:
+    """List the tokens, without their secrets."""
     database.migrate()
     now = timezone.now()
     rows = [
@@ -70,7 +70,7 @@ def revoke(
     token: Annotated[str, typer.Argument(metavar="[ID]", help="An id from `token list`, or the token itself.")] = "",
     user: Annotated[str, typer.Option(metavar="NAME", help="Revoke all this user's tokens and sign-ins instead.")] = "",
 ) -> None:
-    """End a token at once."""
+    """Revoke a token. It stops working at once."""
     if bool(token) == bool(user):
         fail("give either a token's id or --user")
     database.migrate()

@@ -27,7 +27,7 @@ def load_demo() -> None:
 
 
 def _keep_fresh() -> None:
-    """An import turns stale after an hour, but this fleet never changes."""
+    """Renews the time of the import, so that the demo's instances do not turn stale after an hour."""
     while True:
         time.sleep(_RENEW_EVERY_SECONDS)
         Instance.objects.update(synced_at=timezone.now())

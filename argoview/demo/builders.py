@@ -39,7 +39,7 @@ def git_source(team: str, path: str) -> Object:
 
 
 def template(name: str, project: str, source: Object, server: str, namespace: str, **labels: str) -> Object:
-    """An ApplicationSet's template or, with no tags in it, the start of an Application."""
+    """Builds an ApplicationSet's template. Without `{{tags}}` it is also an Application's metadata and spec."""
     destination = {"server": server, "namespace": namespace}
     spec = {"project": project, "source": source, "destination": destination, "syncPolicy": AUTOMATED}
     return {"metadata": {"name": name, "labels": labels}, "spec": deepcopy(spec)}
@@ -52,7 +52,7 @@ def application_set(name: str, generators: list[Object], app_template: Object) -
 
 
 def application(rendered: Object, resources: list[Object], images: list[str], appset: str = "") -> Object:
-    """Synced and healthy."""
+    """Builds an Application that is synced and healthy."""
     source = rendered["spec"]["source"]
     commit = hashlib.sha1(source["repoURL"].encode(), usedforsecurity=False).hexdigest()
     app = manifest(ARGO, "Application", **rendered["metadata"], spec=rendered["spec"])
@@ -70,13 +70,14 @@ def application(rendered: Object, resources: list[Object], images: list[str], ap
 
 
 def set_state(app: Object, health: str = "Healthy", sync: str = "Synced") -> None:
-    """Of an app and of its first workload, which is the cause."""
+    """Sets the health and sync status of an app and of its first workload."""
     workload = next(each for each in app["status"]["resources"] if each["kind"] in WORKLOADS)
     workload["health"], workload["status"] = {"status": health}, sync
     app["status"]["health"]["status"], app["status"]["sync"]["status"] = health, sync
 
 
 def as_argo_cd_3(app: Object) -> None:
+    """Removes the health of each resource, which Argo CD 3 does not report by default."""
     app["status"]["resourceHealthSource"] = "appTree"
     for entry in app["status"]["resources"]:
         entry.pop("health", None)

@@ -30,7 +30,7 @@ def _managed(cluster: Cluster) -> Object:
 
 
 def _chain(name: str, team: str, config_map: str, decided: list[Cluster], **spec: object) -> Iterator[Object]:
-    """The ApplicationSet first; then its Placement, the decision and the Applications."""
+    """Yields one decision chain: the ApplicationSet first, then its Placement, the decision and the Applications."""
 
     def of(cluster: str, server: str) -> Object:
         return template(f"{name}-{cluster}", team, git_source(team, name), server, name, team=team)

@@ -21,7 +21,7 @@ WARNINGS_HEADER = "X-Argoview-Warnings"
 
 
 def warnings_header(warnings: list[Caveat]) -> dict[str, str]:
-    """For replies that have no place for `warnings`."""
+    """Puts the warning codes into a header, for replies that have no `warnings` key."""
     return {WARNINGS_HEADER: ", ".join(dict.fromkeys(each["code"] for each in warnings))} if warnings else {}
 
 

@@ -1,3 +1,5 @@
+"""Renders API replies as JSON, with orjson for speed."""
+
 from typing import Any
 
 import orjson

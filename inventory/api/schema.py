@@ -19,7 +19,7 @@ def _schema_of(column: Any) -> dict[str, Any]:
 
 
 def object_schema(columns: Mapping[str, Any]) -> dict[str, Any]:
-    """A column is a Python type or a schema of its own."""
+    """Builds the schema of an object. Each column is a Python type or a ready-made schema."""
     properties = {name: _schema_of(each) for name, each in columns.items()}
     return {"type": "object", "properties": properties, "required": list(columns)}
 

@@ -1,3 +1,5 @@
+"""The routes under `/api/v1/`."""
+
 from django.urls import URLPattern, path, reverse
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
@@ -16,7 +18,7 @@ class RootView(ApiView):
 
 
 def api_routes() -> list[URLPattern]:
-    """A route for each declared question, whichever package declared it, and inventory's other routes."""
+    """Returns a route for each list that any app declared with `@question`, and the inventory's other routes."""
     return [
         path("", RootView.as_view(), name="api"),
         path("resources/facets/", FacetsView.as_view()),

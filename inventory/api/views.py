@@ -1,3 +1,5 @@
+"""The API views: one for each declared list, the facets, and the project suggestion."""
+
 from django.http import HttpResponseBase, StreamingHttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request

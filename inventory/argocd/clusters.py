@@ -27,7 +27,7 @@ class RegisteredCluster:
 
     @classmethod
     def from_secret(cls, secret: Object) -> "RegisteredCluster":
-        """Read a trimmed secret: its harmless keys are under `stringData`, and `config` is only a verdict."""
+        """Reads a trimmed cluster secret, in which `config` is replaced by the flag `configInvalid`."""
         data = map_at(secret, "stringData")
         return cls(
             name=text_at(data, "name"),
@@ -41,10 +41,12 @@ class RegisteredCluster:
 
 
 class UnknownDestination(LookupError):
-    """The message says why Argo CD cannot tell which cluster is meant."""
+    """Argo CD cannot resolve a destination to a cluster. The message says why."""
 
 
 class ClusterRegistry:
+    """The clusters of one instance, looked up by name or by server."""
+
     def __init__(self, secrets: Iterable[Object], in_cluster_enabled: bool = True) -> None:
         registered = sorted((RegisteredCluster.from_secret(each) for each in secrets), key=lambda each: each.secret)
         self.with_secret = registered
@@ -59,7 +61,7 @@ class ClusterRegistry:
                 self._by_name[cluster.name].append(cluster)
 
     def resolve(self, name: str, server: str) -> RegisteredCluster:
-        """The cluster of an Application's `spec.destination`."""
+        """Returns the cluster for an Application's `spec.destination`, or raises `UnknownDestination`."""
         if name and server:
             raise UnknownDestination("the destination has both a name and a server; Argo CD takes only one")
         if not name and not server:

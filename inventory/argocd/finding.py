@@ -1,4 +1,4 @@
-"""What every check gives back."""
+"""Findings, which are the results of checks, and the registry of their codes."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -28,6 +28,8 @@ class Subject(NamedTuple):
 
 @dataclass(frozen=True)
 class Finding:
+    """One problem that a check found, with its fix."""
+
     code: str
     subject: Subject
     message: str  # the cause in one sentence, then what Argo CD does about it
@@ -38,5 +40,5 @@ class Finding:
 
     @property
     def severity(self) -> Severity:
-        """A code that was never declared counts as an error."""
+        """The declared severity of the code; `error` for a code that was never declared."""
         return SEVERITIES.get(self.code, "error")

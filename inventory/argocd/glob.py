@@ -12,21 +12,21 @@ from typing import Any
 import re2
 
 MAX_BRACE_DEPTH = 20
-MAX_SQUEEZED_SPELLINGS = 2000
+MAX_WIDTH_EXPRESSIONS = 2000
 
 _NOTHING = r"[^\x00-\x{10ffff}]"
 
 
 class BadPattern(ValueError):
-    """Argo CD cannot read the pattern either, and matches nothing with it."""
+    """The pattern is invalid. In Argo CD it matches nothing."""
 
 
 class PatternTooComplex(ValueError):
-    """Argo CD may match something with the pattern, but we cannot tell what."""
+    """The pattern is too complex to translate, so what it matches in Argo CD is unknown."""
 
 
 def compile_re2(expression: str, memory: int = 8 << 20) -> Any:
-    """An RE2 pattern over UTF-8 bytes; raises `re2.error`."""
+    """Compiles an RE2 pattern over UTF-8 bytes. Raises `re2.error`."""
     options = re2.Options()
     options.log_errors = False
     options.never_capture = True
@@ -100,7 +100,7 @@ class _GlobReader:
         return tuple(pieces)
 
     def character_class(self) -> _Piece:
-        """One range or one list of characters; never both, so `[a-z0-9]` is a bad pattern."""
+        """Reads `[...]`, which holds one range or one list of characters. `[a-z0-9]` is invalid."""
         negation = "^" if self.skip("!") else ""
         if self.peek(1) == "-":
             low, high = self.peek(), self.peek(2)
@@ -128,15 +128,18 @@ def _width(pieces: Sequence[_Piece]) -> int | None:
 
 
 def _assumed_width(choices: Sequence[Sequence[_Piece]]) -> int | None:
-    """gobwas overlooks starred choices that come first: it takes `{dev-*,qa}` to be two characters wide."""
+    """Returns the width that gobwas assumes for a choice in braces.
+
+    gobwas overlooks starred choices that come first: it takes `{dev-*,qa}` to be two characters wide.
+    """
     widths = [_width(choice) for choice in choices]
     while len(widths) > 1 and widths[0] is None:
         del widths[0]
     return widths[0] if len(set(widths)) == 1 else None
 
 
-def _spellings_of_width(pieces: Sequence[_Piece], width: int) -> list[str]:
-    """Expressions that together match just the texts of that width which the pieces match."""
+def _expressions_of_width(pieces: Sequence[_Piece], width: int) -> list[str]:
+    """Returns expressions that match what the pieces match, limited to texts of exactly this width."""
     partial = [("", 0)]
     for piece in pieces:
         grown = []
@@ -145,18 +148,21 @@ def _spellings_of_width(pieces: Sequence[_Piece], width: int) -> list[str]:
                 if piece.is_star:
                     grown.append((start + piece.expression * size, used + size))
                 elif piece.choices:
-                    if inner := [each for choice in piece.choices for each in _spellings_of_width(choice, size)]:
+                    if inner := [each for choice in piece.choices for each in _expressions_of_width(choice, size)]:
                         grown.append((start + _either(inner), used + size))
                 elif size == piece.width:
                     grown.append((start + piece.expression, used + size))
-            if len(grown) > MAX_SQUEEZED_SPELLINGS:
+            if len(grown) > MAX_WIDTH_EXPRESSIONS:
                 raise PatternTooComplex("a choice in braces has too many stars")
         partial = grown
     return [expression for expression, used in partial if used == width]
 
 
 def _overlaps(pieces: Sequence[_Piece]) -> list[str]:
-    """In `start*end` gobwas lets the two ends share characters: `shop/*/cart` matches `shop/cart`."""
+    """Returns the extra texts that match because gobwas lets the two ends of `start*end` overlap.
+
+    For example, `shop/*/cart` matches `shop/cart`.
+    """
     if len(pieces) < 3 or any(not piece.is_star or piece.expression != _any_but("") for piece in pieces[1:-1]):
         return []
     start, end = pieces[0].text, pieces[-1].text
@@ -172,7 +178,7 @@ def _translate(pieces: Sequence[_Piece]) -> str:
         if piece.is_star:
             parts.append(piece.expression + "*")
         elif _is_mismeasured(piece) and piece.width is not None and any(each.width is not None for each in neighbours):
-            parts.append(_either(_spellings_of_width([piece], piece.width)))
+            parts.append(_either(_expressions_of_width([piece], piece.width)))
         else:
             parts.append(piece.expression)
     overlaps = _overlaps(pieces)
@@ -184,14 +190,14 @@ def _is_mismeasured(piece: _Piece) -> bool:
 
 
 def glob_expression(pattern: str, separators: str = "") -> str:
-    """An RE2 expression that must match the whole text. Raises BadPattern or PatternTooComplex."""
+    """Translates a glob to an RE2 expression for a full match. Raises BadPattern or PatternTooComplex."""
     if "\ufffd" in pattern:
         raise BadPattern("the pattern is not valid UTF-8")
     return _translate(_GlobReader(pattern, separators).sequence())
 
 
 def has_doubtful_braces(pattern: str) -> bool:
-    """Whether gobwas may stray from `glob_expression`: its optimiser has more flaws than we reproduce.
+    """Whether gobwas may match differently from `glob_expression`, because of optimiser bugs that we do not copy.
 
     Braces are safe if they hold two or more plain words. They may also hold words that end in a star, or an
     empty word beside a longer one, where they stand between plain texts.
@@ -226,7 +232,7 @@ def _path_expression(pattern: str) -> str:
 
 def _path_class(body: str) -> str:
     negated = body.startswith("^")
-    rest, ranges = body[negated:], []
+    rest, ranges = body.removeprefix("^"), []
     while True:
         found = re.match(r"(?s)(\\.|[^-\\])(?:-(\\.|[^-\\]))?", rest)
         if not found:
@@ -250,7 +256,7 @@ def _compiled(translate: Callable[..., str], *arguments: str) -> Any:
 
 
 def glob_matches(pattern: str, text: str, separators: str = "") -> bool:
-    """`*` and `?` stop at the separators, `**` does not. A bad pattern matches nothing."""
+    """Matches a gobwas glob. `*` and `?` stop at the separators, `**` does not. A bad pattern matches nothing."""
     if pattern == "*" and not separators:
         return True
     if not any(sign in pattern for sign in "*?[{\\\0\ufffd"):
@@ -274,7 +280,10 @@ def _regex_finds(expression: str, text: str) -> bool:
 
 
 def matches_any_namespace_pattern(patterns: Iterable[str], namespace: str) -> bool:
-    """Each pattern is a glob or, between slashes, an unanchored regular expression."""
+    """Whether a pattern matches the namespace.
+
+    Each pattern is a glob or, between slashes, an unanchored regular expression.
+    """
     return any(
         (len(pattern) > 1 and pattern[0] == pattern[-1] == "/" and _regex_finds(pattern[1:-1], namespace))
         or glob_matches(pattern, namespace)

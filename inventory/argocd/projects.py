@@ -38,7 +38,7 @@ class _Pattern(NamedTuple):
 
 
 class _DestinationEntry:
-    """How one entry of `destinations` stands to one namespace on one cluster."""
+    """Tests one entry of `destinations` against one namespace on one cluster."""
 
     def __init__(self, entry: Object, cluster: RegisteredCluster, namespace: str) -> None:
         self._name, self._server, self._namespace = (
@@ -54,7 +54,10 @@ class _DestinationEntry:
 
     @property
     def denies(self) -> bool:
-        """A denial overrules the other entries. An excepted name is denied in every namespace."""
+        """Whether the entry denies the destination, which overrules the other entries.
+
+        A cluster that is excluded with `!name` is denied in every namespace.
+        """
         if self.allows:
             return False
         if self._covers_namespace:
@@ -72,12 +75,14 @@ def names_kind(entry: Object, kind: GroupKind, name: str | None) -> bool:
 
 @dataclass(frozen=True)
 class ProjectRules:
+    """The rules of one AppProject, with those that it inherits from global projects."""
+
     name: str
     spec: Object  # with what it inherits from global projects
 
     @classmethod
     def of(cls, project: Object, projects: Mapping[str, Object], settings: Mapping[str, str]) -> "ProjectRules":
-        """`projects` are the instance's, by name; `settings` is the data of argocd-cm."""
+        """Reads a project's rules. `projects` are the instance's, by name; `settings` is the data of argocd-cm."""
         spec = dict(map_at(project, "spec"))
         for parent in _global_projects(project, projects, settings):
             for key in _INHERITED:
@@ -86,7 +91,7 @@ class ProjectRules:
         return cls(project["metadata"]["name"], spec)
 
     def refuses_kind(self, kind: GroupKind, name: str | None, namespaced: bool) -> str:
-        """With no name, only what holds for every name counts against the kind."""
+        """Says why a kind is forbidden. Without a name, entries limited to certain names do not deny it."""
         scope, named = ("namespace", None) if namespaced else ("cluster", name)
         allowing, denying = f"{scope}ResourceWhitelist", f"{scope}ResourceBlacklist"
         denied = [each for each in list_at(self.spec, denying) if name is not None or not text_at(each, "name")]
@@ -136,7 +141,10 @@ class ProjectRules:
 
 
 def _global_projects(project: Object, projects: Mapping[str, Object], settings: Mapping[str, str]) -> Iterator[Object]:
-    """Argo CD stops at the first entry with a bad selector, or one that matches and names no project."""
+    """Yields the global projects that this project inherits from.
+
+    Like Argo CD, it stops at the first entry that has an invalid selector, or that matches but names a missing project.
+    """
     try:
         entries = load_yaml(settings.get("globalProjects", ""))
         for entry in entries if isinstance(entries, list) else ():

@@ -33,7 +33,7 @@ def repository_key(url: str, unify_ssh: bool = True) -> str:
 
 
 def as_project_rule_text(url: str) -> str:
-    """The text that `sourceRepos` patterns are matched with, for a URL or a pattern. Empty if it is no valid URL.
+    """Normalises a URL or pattern for matching against `sourceRepos`. Returns "" for an invalid URL.
 
     Unlike `repository_key`, it keeps the user and a final slash, since Argo CD's projects tell those apart.
     """

@@ -44,7 +44,7 @@ class Packed(NamedTuple):
 
     @property
     def identity(self) -> tuple[str, str, str]:
-        """The same object under another API version is still the same object."""
+        """The key of the object, which leaves out its API version."""
         return self.type.rpartition(" ")[0], self.namespace, self.name
 
     def as_entry(self) -> Object:

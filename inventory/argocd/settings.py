@@ -16,7 +16,7 @@ APPLICATION_SET_NAMESPACES = "applicationsetcontroller.namespaces"
 class ArgoSettings:
     namespace: str = "argocd"
     settings: Mapping[str, str] = field(default_factory=dict)  # argocd-cm
-    params: Mapping[str, str] = field(default_factory=dict)  # argocd-cmd-params-cm, under the instances file's
+    params: Mapping[str, str] = field(default_factory=dict)  # argocd-cmd-params-cm, overridden by `params`
 
     @property
     def in_cluster_enabled(self) -> bool:

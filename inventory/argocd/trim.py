@@ -1,4 +1,4 @@
-"""What is kept of Argo CD's other objects. Nothing here lets a credential through."""
+"""Trims cluster secrets, ConfigMaps, AppProjects and ApplicationSets to the stored fields, dropping credentials."""
 
 import base64
 import binascii
@@ -23,7 +23,7 @@ _GENERATOR_KEYS = re.compile(r"apiVersion|kind|resource|statusListKey|matchKey",
 
 
 def _secret_value(secret: Object, key: str) -> str:
-    """`stringData` wins over `data`, as it does in the API server."""
+    """Reads one key of a Secret. `stringData` wins over `data`, as it does in the API server."""
     if key in typed(secret, "stringData", dict):
         return str(typed(secret["stringData"], key, str, "stringData"))
     encoded = typed(typed(secret, "data", dict), key, str, "data")
@@ -49,7 +49,7 @@ def trim_cluster_secret(obj: Object) -> Object:
 
 
 def trim_config_map(obj: Object) -> Object:
-    """Argo CD's own ConfigMaps keep the settings that we use; any other, what a decision generator reads."""
+    """Keeps the settings that we use of Argo CD's own ConfigMaps, and the decision generator's keys of others."""
     trimmed = skeleton(obj)
     trimmed["metadata"].pop("annotations", None)
     wanted = _CONFIG_MAP_KEYS.get(trimmed["metadata"]["name"], _GENERATOR_KEYS)
@@ -58,8 +58,8 @@ def trim_config_map(obj: Object) -> Object:
     return trimmed
 
 
-def is_telling_config_map(obj: Object) -> bool:
-    """Whether a ConfigMap in a file has anything to do with Argo CD."""
+def is_relevant_config_map(obj: Object) -> bool:
+    """Whether a ConfigMap is one of Argo CD's own, or could configure a decision generator."""
     name = text_at(obj, "metadata", "name")
     return name in _CONFIG_MAP_KEYS or any(_GENERATOR_KEYS.fullmatch(key) for key in map_at(obj, "data"))
 
@@ -76,7 +76,7 @@ def trim_project(obj: Object) -> Object:
 
 
 def trim_application_set(obj: Object) -> Object:
-    """The status keeps its conditions and the names of its apps, but not their health, which changes all day."""
+    """Keeps the spec, the conditions and the apps' names. Their health changes too often to store."""
     trimmed = {**skeleton(obj), "spec": typed(obj, "spec", dict)}
     if not trimmed["spec"]:
         raise MalformedObject("`spec` is missing")

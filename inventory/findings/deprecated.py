@@ -22,7 +22,7 @@ def _removal(resource_type: ResourceType) -> Removal | None:
 @fleet_check
 def deprecated_apis(fleet: Fleet) -> Iterator[FleetFinding]:
     frame = fleet.frame
-    # What awaits pruning is no longer in the source, so no sync applies it.
+    # A resource that awaits pruning is no longer in the source, so no sync applies it.
     affected = select(fleet, requires_pruning=False).where("resource_type", _removal)
     rows, slots = affected.rows, affected.owners
     uses = zip(

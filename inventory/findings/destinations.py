@@ -19,8 +19,11 @@ def _is_malformed(destination: Destination) -> bool:
     return bool(destination.name) == bool(destination.server)
 
 
-def _refused(selection: Selection, certainly: bool) -> Selection:
-    """The apps whose destination does not resolve. That is certain only where the cluster secrets were read."""
+def _unresolved(selection: Selection, certainly: bool) -> Selection:
+    """Selects the apps whose destination does not resolve.
+
+    With `certainly`, those for which that is certain; without, those whose instance's cluster secrets were not read.
+    """
 
     def test(word: tuple[str, Destination]) -> bool:
         view, destination = selection.fleet.instances[word[0]], word[1]
@@ -32,7 +35,7 @@ def _refused(selection: Selection, certainly: bool) -> Selection:
 
 @fleet_check
 def unknown_destinations(fleet: Fleet) -> Iterator[FleetFinding]:
-    refused = _refused(select(fleet), certainly=True)
+    refused = _unresolved(select(fleet), certainly=True)
     for (instance, app, namespace), (_, destination) in zip(
         refused.values("identity"), refused.values("destination"), strict=True
     ):
@@ -47,6 +50,7 @@ def unknown_destinations(fleet: Fleet) -> Iterator[FleetFinding]:
 
 
 def destination_caveats(selection: Selection) -> list[Caveat]:
-    number = _refused(selection, certainly=False).app_count
+    """Warns of the destinations that cannot be checked because cluster secrets were not read."""
+    number = _unresolved(selection, certainly=False).app_count
     message = f"Cluster secrets were not read, so the destinations of {counted(number, 'Application')} are not checked."
     return [DESTINATIONS_NOT_CHECKED.warning(message)] if number else []

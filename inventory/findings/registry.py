@@ -1,4 +1,4 @@
-"""Checks run when someone asks and the data they read has changed; until then their result is kept."""
+"""The registry of checks. They run on demand, and their results are cached until the data changes."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypedDict
@@ -37,16 +37,18 @@ FleetCheck = Callable[[Fleet], Iterable[FleetFinding]]
 OBJECT_CHECKS: list[ObjectCheck] = []
 FLEET_CHECKS: list[FleetCheck] = []
 
-_of_objects: Memo[list[Finding]] = Memo(1024)
-_of_fleets: Memo[list[FindingRow]] = Memo(8)
+_object_findings: Memo[list[Finding]] = Memo(1024)
+_fleet_findings: Memo[list[FindingRow]] = Memo(8)
 
 
 def object_check(check: ObjectCheck) -> ObjectCheck:
+    """Registers a check on one instance's objects. A viewer gets the findings whose subject they may see."""
     OBJECT_CHECKS.append(check)
     return check
 
 
 def fleet_check(check: FleetCheck) -> FleetCheck:
+    """Registers a check on the apps that one viewer may see. Its findings must name nothing else."""
     FLEET_CHECKS.append(check)
     return check
 
@@ -87,13 +89,13 @@ def _rows_of_objects(fleet: Fleet, view: InstanceView) -> Iterator[FindingRow]:
     row, guarded = view.row, not fleet.sees_everything(view.name)
     stamp = (view.contents, row.unreadable, row.api_resources)
     for check in OBJECT_CHECKS:
-        for finding in _of_objects.get((row.token, check), stamp, lambda check=check: list(check(view))):  # type: ignore[misc]
+        for finding in _object_findings.get((row.token, check), stamp, lambda check=check: list(check(view))):  # type: ignore[misc]
             if _sees_subject(fleet, view.name, finding.subject):
                 yield _row(FleetFinding(view.name, finding), guarded)
 
 
 def finding_rows(fleet: Fleet) -> list[FindingRow]:
-    """Errors first. The list is shared, so it must not be changed."""
+    """Returns the viewer's findings, errors first. The list is cached, so do not change it."""
 
     def collect() -> list[FindingRow]:
         rows = [row for view in fleet.instances.values() for row in _rows_of_objects(fleet, view)]
@@ -102,4 +104,4 @@ def finding_rows(fleet: Fleet) -> list[FindingRow]:
             rows, key=lambda row: (row["severity"], row["code"], row["instance"], row["object"], row["message"])
         )
 
-    return _of_fleets.get(fleet.viewer, fleet.stamp, collect)
+    return _fleet_findings.get(fleet.viewer, fleet.stamp, collect)

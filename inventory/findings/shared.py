@@ -11,7 +11,7 @@ from inventory.argocd.finding import Finding, Subject, finding_code
 from inventory.findings.registry import FleetFinding, fleet_check
 from inventory.index.cluster_identity import cluster_identity
 from inventory.index.columns import Ints, combined, run_starts, sort_in_place
-from inventory.index.memory import room_for
+from inventory.index.memory import large_query_lock
 from inventory.kube.objects import ObjectName
 from inventory.query.fleet import Fleet
 from inventory.query.selection import select
@@ -20,8 +20,12 @@ from inventory.wording import NAMED_AT_MOST, some_of
 SHARED_RESOURCE = finding_code("shared-resource", "warning")
 
 
-def _contested(fleet: Fleet) -> dict[tuple[tuple[int, ...], bool], list[int]]:
-    """For each set of visible apps, with or without hidden ones: one row of every object that just they manage."""
+def _shared_objects(fleet: Fleet) -> dict[tuple[tuple[int, ...], bool], list[int]]:
+    """Finds the objects that several apps manage.
+
+    Each key is the slots of the visible apps, and whether a hidden app is involved too. Its value has one resource row
+    for each object that exactly these apps share.
+    """
     frame = fleet.frame
     rows = frame.resources_of(np.flatnonzero(frame.alive))
     slots = frame.slots["resources"].take(rows)
@@ -52,10 +56,10 @@ def _objects(fleet: Fleet, rows: list[int]) -> str:
 
 @fleet_check
 def shared_resources(fleet: Fleet) -> Iterator[FleetFinding]:
-    """One finding for each set of apps, in each instance that has one of them."""
-    with room_for(int(fleet.frame.sizes.sum())):
-        contested = _contested(fleet)
-    for (slots, has_hidden), rows in contested.items():
+    """Yields one finding for each set of apps that share objects, in each instance that has one of them."""
+    with large_query_lock(int(fleet.frame.sizes.sum())):
+        shared = _shared_objects(fleet)
+    for (slots, has_hidden), rows in shared.items():
         found = (fleet.frame[name].values(np.array(slots)) for name in ("identity", "cluster"))
         apps = sorted(zip(*found, strict=True))
         instances = dict.fromkeys(instance for (instance, _, _), _ in apps)

@@ -19,7 +19,7 @@ _decode = json.JSONDecoder(parse_constant=_refuse_constant).raw_decode
 
 
 def stream_json(source: TextSource) -> Iterator[Document]:
-    """Each document; one that is an array, or has `items`, gives its items one at a time instead."""
+    """Yields each document. For an array, or an object with `items`, it yields the items one at a time."""
     reader = _JsonReader(source)
     while sign := reader.peek():
         if sign == "[":

@@ -56,7 +56,7 @@ def plain_key(text: str) -> str:
 
 
 def _float_key(value: float) -> str:
-    """Keys that look like fractions are printed again, with the fewest digits that fit 32 bits."""
+    """Formats a float that is used as a key as Kubernetes does, with the fewest digits that identify a float32."""
     if math.isnan(value):
         return ".nan"
     if abs(value) > 3.4028235e38:

@@ -48,7 +48,7 @@ class _CountedBytes(io.RawIOBase):
 
 
 class CleanText:
-    """Reads as text with `\\n` line ends. Lines that are dropped stay as blank ones, so line numbers hold."""
+    """A byte stream read as text with LF line ends. Dropped lines stay as blank ones, to keep line numbers right."""
 
     def __init__(self, stream: IO[bytes], max_bytes: int = MAX_INPUT_BYTES) -> None:
         data = io.BufferedReader(_CountedBytes(stream, max_bytes))
@@ -65,7 +65,7 @@ class CleanText:
         except UnicodeDecodeError as error:
             line = self._bytes.line - error.object.count(b"\n", error.start)
             raise InputError(f"not {error.encoding.upper()} text; save it as UTF-8", line) from None
-        # Joining files leaves their marks at the start of a line; DOS tools end a file with Ctrl-Z.
+        # Joining files leaves their BOMs at the start of a line; DOS tools end a file with Ctrl-Z.
         return text.removeprefix("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a")
 
     @staticmethod

@@ -55,7 +55,7 @@ APP_CREATED = EventType("app", "created", Stage.APPLICATION, Audience.APPLICATIO
 
 
 def cluster_event(old: Object | None, new: Object | None) -> Happening | None:
-    """The event for a change to a cluster secret; None unless its name, server or labels changed."""
+    """Returns the event for a change to a cluster secret; None unless its name, server or labels changed."""
     before, after = (RegisteredCluster.from_secret(each) if each else None for each in (old, new))
     cluster = after or before
     assert cluster is not None

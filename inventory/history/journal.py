@@ -22,29 +22,32 @@ from inventory.models import Application, Instance, ResourceChange, TimelineEven
 EventOfChange = Callable[[Object | None, Object | None], Happening | None]
 
 
-class _Known(NamedTuple):
-    """An app at a moment when its resource list could be believed."""
+class _AppVersion(NamedTuple):
+    """An Application's stored columns at one moment."""
 
     outline: str
     status: str
     resources: str
 
 
-def _as_it_is(app: Application) -> _Known:
-    return _Known(app.outline, app.status, app.resources)
+def _current_version(app: Application) -> _AppVersion:
+    return _AppVersion(app.outline, app.status, app.resources)
 
 
 def _is_compared(app: Application) -> bool:
     return bool(orjson.loads(app.status)["compared"])
 
 
-def _last_known(app: Application) -> _Known | None:
+def _last_compared_version(app: Application) -> _AppVersion | None:
+    """Returns the app as it was when Argo CD last compared it. Only then is its resource list reliable."""
     if _is_compared(app):
-        return _as_it_is(app)
-    return _Known(*orjson.loads(app.last_compared)) if app.last_compared else None
+        return _current_version(app)
+    return _AppVersion(*orjson.loads(app.last_compared)) if app.last_compared else None
 
 
 class Journal:
+    """Collects the history of one write transaction, and saves it."""
+
     def __init__(self, instance: Instance, contents: Contents, kind: GroupKind, event_of: EventOfChange | None) -> None:
         self.revision = instance.revision + 1
         self.has_changes = False
@@ -55,7 +58,7 @@ class Journal:
         self._happenings: list[Happening] = []
 
     def note(self, old: Any, new: Any) -> None:
-        """Take note of one row's change; either side may be None."""
+        """Records the change of one row. `old` is None for a creation, and `new` for a deletion."""
         self.has_changes = True
         if self._is_baseline:
             return
@@ -68,19 +71,19 @@ class Journal:
     def _note_application(self, old: Application | None, new: Application | None) -> None:
         if new is None:
             assert old is not None
-            known = _last_known(old) or _as_it_is(old)
-            self._note_life(old, APP_DELETED)
+            known = _last_compared_version(old) or _current_version(old)
+            self._note_app_event(old, APP_DELETED)
             self._note_resources(old, known, "removed", unpack(known.resources))
             return
         if old is None:
-            self._note_life(new, APP_CREATED)
-        before = _last_known(old) if old else _as_it_is(new)._replace(resources=NO_RESOURCES)
+            self._note_app_event(new, APP_CREATED)
+        before = _last_compared_version(old) if old else _current_version(new)._replace(resources=NO_RESOURCES)
         if not _is_compared(new):
             new.last_compared = orjson.dumps(list(before)).decode() if before else ""
         elif before:
-            self._note_difference(new, before, _as_it_is(new))
+            self._note_difference(new, before, _current_version(new))
 
-    def _note_difference(self, app: Application, before: _Known, after: _Known) -> None:
+    def _note_difference(self, app: Application, before: _AppVersion, after: _AppVersion) -> None:
         old_outline, new_outline = orjson.loads(before.outline), orjson.loads(after.outline)
         moved = Destination.of(old_outline) != Destination.of(new_outline) and (
             self._cluster(old_outline) != self._cluster(new_outline)
@@ -92,12 +95,14 @@ class Journal:
         self._note_resources(app, before, "removed", [each for each in old if each.identity not in kept])
         self._note_resources(app, after, "added", [each for each in new if each.identity not in kept])
 
-    def _note_life(self, app: Application, event: EventType) -> None:
+    def _note_app_event(self, app: Application, event: EventType) -> None:
         outline = orjson.loads(app.outline)
         detail = {"cluster": self._cluster(outline)["name"], "appset": self._appset(app, outline)}
         self._happenings.append(Happening(event.name, app.name, app.namespace, outline["project"], detail=detail))
 
-    def _note_resources(self, app: Application, known: _Known, event: ResourceEvent, resources: list[Packed]) -> None:
+    def _note_resources(
+        self, app: Application, known: _AppVersion, event: ResourceEvent, resources: list[Packed]
+    ) -> None:
         if not resources:
             return
         outline = orjson.loads(known.outline)
@@ -119,7 +124,10 @@ class Journal:
 
     @cached_property
     def _former_clusters(self) -> dict[str, Object]:
-        """A cluster's secret goes before its apps do, and their history should still carry its name and labels."""
+        """The removed clusters, by name and by server.
+
+        A cluster's secret goes before its apps do, and their history should still carry its name and labels.
+        """
         found = {}
         removals = TimelineEvent.objects.filter(instance=self._instance, type=CLUSTER_REMOVED.name).order_by("at")
         for body in map(orjson.loads, removals.values_list("body", flat=True)):

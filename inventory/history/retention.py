@@ -1,4 +1,4 @@
-"""Drops history that is too old, or too much."""
+"""Deletes history that exceeds the age or size limits."""
 
 from datetime import timedelta
 

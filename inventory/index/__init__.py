@@ -1,1 +1,1 @@
-"""Each process keeps the stored fleet in memory as columns, and follows the database by its revision counters."""
+"""The index: each process's in-memory copy of the fleet, as columns. The glossary explains its terms."""

@@ -1,4 +1,4 @@
-"""Columns that only grow. A view of the first n values never changes, so readers need no lock and no copy."""
+"""Append-only, dictionary-encoded columns. Existing values never change, so readers need no lock and no copy."""
 
 import threading
 from bisect import bisect_left
@@ -22,7 +22,7 @@ def inverse(order: Ints) -> Ints:
 
 
 class Ranking:
-    """Each word's place in sorted order. A few new words are slotted in, since a million take a second to sort."""
+    """Each word's position in sorted order. A few new words are inserted, since sorting a million takes a second."""
 
     def __init__(self, word: Callable[[int], Any]) -> None:
         self._word = word
@@ -45,7 +45,7 @@ class Ranking:
 
 
 class Words(Protocol):
-    """Gives each distinct value a small number, on first sight."""
+    """A dictionary encoding: gives each distinct value (a "word") a small integer (its "code")."""
 
     @property
     def words(self) -> Sequence[Any]: ...
@@ -64,6 +64,8 @@ class Words(Protocol):
 
 
 class Vocabulary(dict[Any, int]):
+    """The `Words` for any hashable values. Looking up a new word adds it."""
+
     def __init__(self) -> None:
         super().__init__()
         self.words: list[Any] = []
@@ -89,6 +91,8 @@ class Vocabulary(dict[Any, int]):
 
 
 class Column:
+    """A growable array of integers."""
+
     def __init__(self, dtype: type[np.integer[Any]] = np.int32) -> None:
         self._values: Ints = np.empty(16, dtype)
         self._length = 0
@@ -132,25 +136,28 @@ class Dimension:
         return list(map(self.vocabulary.words.__getitem__, self.codes(rows).tolist()))
 
     def ranks(self, rows: Ints) -> tuple[Ints, int]:
-        """Numbers that sort as the rows' values do, and a bound above them."""
+        """Returns numbers that sort as the rows' values do, and an exclusive upper bound on them."""
         ranks = self.vocabulary.ranks()
         return ranks[self.codes(rows)], max(len(ranks), 1)
 
     def having(self, wanted: Bools) -> Bools:
-        """The rows whose word is marked."""
+        """Marks the rows whose word is marked in `wanted`, which is indexed by code."""
         by_base = wanted if self.mapping is None else wanted.take(self.mapping)
         marked = np.flatnonzero(by_base)
         return self.base == int(marked[0]) if len(marked) == 1 else by_base.take(self.base)
 
     def where(self, test: Callable[[Any], object]) -> Bools:
+        """Marks the rows whose value passes the test, which runs once for each distinct value."""
         return self.having(np.fromiter(map(test, self.words), bool, self.size))
 
     def among(self, words: Iterable[Any]) -> Bools:
+        """Marks the rows whose value is one of these."""
         wanted = np.zeros(self.size, bool)
         wanted[[code for word in words if (code := self.vocabulary.get(word, self.size)) < self.size]] = True
         return self.having(wanted)
 
     def derive(self, function: Callable[[Any], Any]) -> "Dimension":
+        """Maps each distinct value through a function, without copying the rows."""
         vocabulary = Vocabulary()
         mapping = vocabulary.encode(map(function, self.words))
         composed = mapping if self.mapping is None else mapping.take(self.mapping)
@@ -183,7 +190,7 @@ class CodedColumn:
 
 
 def spans(starts: Ints, sizes: Ints) -> Ints:
-    """`start, start + 1, …` for each span, one after the other."""
+    """Concatenates `range(start, start + size)` for each start and size."""
     found = np.repeat(starts - (np.cumsum(sizes, dtype=np.int32) - sizes), sizes)
     found += np.arange(len(found), dtype=np.int32)
     return found
@@ -201,7 +208,7 @@ def run_starts(values: Ints) -> Ints:
 
 
 def combined(keys: Iterable[tuple[Ints, int]]) -> tuple[Ints, int]:
-    """One number for each row that sorts as the keys do, first key first, and a bound above them."""
+    """Packs several sort keys, each with its upper bound, into one key and its bound. The first key sorts first."""
     total: Any = 0
     bound = 1
     for key, key_bound in keys:

@@ -1,4 +1,4 @@
-"""Keeps a table in step with the database, reading only the rows that were written since it last looked."""
+"""Keeps the index up to date with the database, by reading only the rows written since the last read."""
 
 import threading
 from collections.abc import Mapping
@@ -14,30 +14,32 @@ from inventory.index.table import Entry, Table
 from inventory.models import Application, ResourceChange
 
 _BATCH = 500
-_ROWS_OF_AN_ENTRY = 20  # what its labels, images and text weigh
+_ENTRY_COST_IN_ROWS = 20  # an entry's labels, images and JSON cost about as much as this many resources
 # Unused rows slow every scan, so they are dropped once they are this many, and a quarter of the used ones.
 MOST_UNUSED_ROWS = 100_000
 
 
 @dataclass
-class _Position:
+class _ReadPosition:
     token: UUID
     revision: int = -1
     slots: dict[int, tuple[int, int]] = field(default_factory=dict)  # a row's key -> its slot and revision
 
 
 class _Replica:
+    """The in-memory copy of one model's rows."""
+
     def __init__(self, model: Any) -> None:
         self._model = model
         self._is_history = model is ResourceChange
         self._table = Table()
         self._alive = bytearray()
-        self._positions: dict[str, _Position] = {}
+        self._positions: dict[str, _ReadPosition] = {}
         self._stamp: object = None
         self.frame: Frame
 
-    def is_of(self, instances: Mapping[str, InstanceView]) -> bool:
-        """False once an instance was removed or replaced, or the database was restored from a backup."""
+    def can_follow(self, instances: Mapping[str, InstanceView]) -> bool:
+        """Whether this copy can be updated. It cannot once an instance was removed, replaced or restored."""
         return all(
             name in instances and (row := instances[name].row).token == at.token and row.revision >= at.revision
             for name, at in self._positions.items()
@@ -48,7 +50,7 @@ class _Replica:
         if stamp == self._stamp:
             return
         for name, view in instances.items():
-            position = self._positions.setdefault(name, _Position(view.row.token))
+            position = self._positions.setdefault(name, _ReadPosition(view.row.token))
             if position.revision != view.row.revision:
                 self._read_changes(view, position)
                 position.revision = view.row.revision
@@ -56,7 +58,7 @@ class _Replica:
         self.frame = Frame(self._table.view(), np.array(self._alive, bool), instances, self._is_history)
         self._stamp = stamp
 
-    def _read_changes(self, view: InstanceView, position: _Position) -> None:
+    def _read_changes(self, view: InstanceView, position: _ReadPosition) -> None:
         stored = self._model.objects.filter(instance_id=view.row.pk)
         changed = stored.filter(revision__gt=position.revision).values_list("pk", "revision")
         keys = [pk for pk, revision in changed if position.slots.get(pk, (0, -1))[1] != revision]
@@ -77,7 +79,7 @@ class _Replica:
                 self._alive[position.slots.pop(pk)[0]] = False
 
     def _drop_unused(self) -> None:
-        alive, weights = np.array(self._alive, bool), self._table.view().sizes + _ROWS_OF_AN_ENTRY
+        alive, weights = np.array(self._alive, bool), self._table.view().sizes + _ENTRY_COST_IN_ROWS
         if weights[~alive].sum() <= max(MOST_UNUSED_ROWS, weights[alive].sum() // 4):
             return
         self._table, new_slots = self._table.kept(alive), (np.cumsum(alive) - 1).tolist()
@@ -87,16 +89,18 @@ class _Replica:
 
 
 class Follower:
+    """Gives the current frame of one model, and rebuilds its copy when that cannot be updated."""
+
     def __init__(self, model: Any) -> None:
         self._model = model
         self._lock = threading.Lock()
         self._replica = _Replica(model)
 
     def current(self) -> tuple[dict[str, InstanceView], Frame]:
-        """Everything that was committed before this call, in a form that no later write changes."""
+        """Returns everything that was committed before this call, as an immutable view."""
         with self._lock:
             instances = {view.name: view for view in load_instances()}
-            if not self._replica.is_of(instances):
+            if not self._replica.can_follow(instances):
                 self._replica = _Replica(self._model)
             self._replica.catch_up(instances)
             return instances, self._replica.frame

@@ -1,4 +1,4 @@
-"""One unchanging state of a table, with every dimension that a question can name."""
+"""An immutable view of a table, with every dimension that a query can filter, group or sort by."""
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -40,6 +40,8 @@ _DERIVED: dict[str, tuple[str, Callable[[Any], Any]]] = {
 
 
 class Frame:
+    """One state of the index. It is not filtered by rights, so read it through a `Selection`."""
+
     def __init__(self, table: TableView, alive: Bools, instances: Mapping[str, InstanceView], is_history: bool) -> None:
         self.entries, self.slots, self.starts, self.sizes = table.entries, table.slots, table.starts, table.sizes
         self.table_id, self.alive, self.is_history = table.table_id, alive, is_history
@@ -95,7 +97,7 @@ class Frame:
 
     @cached_property
     def order(self) -> Ints:
-        """The live slots in the default order: by instance and name, or for history the newest first."""
+        """The live slots in the default order: by instance and name, or newest first for history."""
         slots = np.flatnonzero(self.alive)
         keys = [self["identity"].ranks(slots)[0]]
         if self.is_history:

@@ -1,4 +1,4 @@
-"""Instances and their objects other than Applications, as unchanging values."""
+"""Immutable views of instances and of their objects other than Applications."""
 
 import threading
 from collections import defaultdict
@@ -21,7 +21,7 @@ from inventory.models import Instance, InstanceState, StoredObject
 IMPORT_FRESH_FOR = timedelta(hours=1)
 SYNC_GRACE = timedelta(seconds=45)
 
-# A database that takes no writes cannot be told so. By instance: why this process last failed to store a change.
+# By instance, why this process last failed to store a change. It is in memory since the database refuses writes.
 WRITE_FAILURES: dict[str, str] = {}
 
 ObjectsByKind = Mapping[GroupKind, Mapping[ObjectName, Object]]
@@ -35,7 +35,11 @@ def parse_kind(text: str) -> GroupKind:
 
 @dataclass(frozen=True, eq=False)
 class Contents:
-    """One instance's objects. A kind's map stays the very same object until one of that kind changes."""
+    """One instance's objects other than Applications.
+
+    They are not filtered by rights: whoever shows them must apply `fleet.access`. A kind's map is the same Python
+    object until an object of that kind changes, so it can serve as a cache stamp.
+    """
 
     instance: str
     namespace: str
@@ -45,13 +49,15 @@ class Contents:
     keys: Mapping[int, tuple[GroupKind, ObjectName]] = field(default_factory=dict)
 
     def of(self, kind: GroupKind) -> Mapping[ObjectName, Object]:
+        """Returns the objects of one kind, in all namespaces."""
         return self.objects.get(kind, _NONE)
 
     def own(self, kind: GroupKind, name: str) -> Object | None:
-        """An object in Argo CD's namespace."""
+        """Returns an object in Argo CD's own namespace."""
         return self.of(kind).get(ObjectName(self.namespace, name))
 
     def all_own(self, kind: GroupKind) -> list[Object]:
+        """Returns the objects of one kind in Argo CD's own namespace."""
         return [obj for name, obj in self.of(kind).items() if name.namespace == self.namespace]
 
     @cached_property
@@ -65,7 +71,10 @@ class Contents:
 
     @cached_property
     def claimed_apps(self) -> dict[tuple[str, str], str]:
-        """The ApplicationSet whose status names each app; an export has nothing else to go by."""
+        """Maps an app's namespace and name to the ApplicationSet whose status lists it.
+
+        `argocd admin export` drops owner references, so an export has only this link.
+        """
         return {
             (name.namespace, entry["name"]): name.name
             for name, appset in sorted(self.of(APPLICATION_SET).items(), key=lambda each: each[0])
@@ -75,6 +84,8 @@ class Contents:
 
 @dataclass(frozen=True, eq=False)
 class InstanceView:
+    """An instance's database row and its objects. `contents` is not filtered by any viewer's rights."""
+
     row: Instance
     contents: Contents
 
@@ -88,7 +99,7 @@ class InstanceView:
 
     @cached_property
     def url(self) -> str:
-        """Argo CD's address, if it is one that a link may lead to."""
+        """Argo CD's address for links; empty unless it is an HTTP or HTTPS URL."""
         url = (self.row.url or self.contents.argo.settings.get("url", "")).strip().rstrip("/")
         return url if url.lower().startswith(("https://", "http://")) else ""
 
@@ -116,7 +127,7 @@ class InstanceView:
 
     @property
     def stamp(self) -> tuple[Any, ...]:
-        """Differs whenever anything that an answer is made from differs."""
+        """A cache stamp that changes whenever the instance's data or settings do."""
         row = self.row
         return row.token, row.revision, orjson.dumps([row.namespace, row.params, row.unreadable, row.api_resources])
 
@@ -126,7 +137,7 @@ _contents: dict[UUID, Contents] = {}
 
 
 def load_instances() -> list[InstanceView]:
-    """Every instance as it is now, by name. One query when nothing has changed."""
+    """Returns every instance, sorted by name. It takes one query when nothing has changed."""
     with _lock:
         views = [_view(row) for row in sorted(Instance.objects.all(), key=lambda row: row.name)]
         for token in _contents.keys() - {view.row.token for view in views}:
@@ -145,13 +156,13 @@ def _view(row: Instance) -> InstanceView:
     if known is None or known.revision > row.objects_revision or (known.namespace, known.param_overrides) != settings:
         known = Contents(row.name, row.namespace, row.params)
     if known.revision != row.objects_revision:
-        known = _contents[row.token] = _caught_up(known, row)
+        known = _contents[row.token] = _updated_contents(known, row)
     if cause := WRITE_FAILURES.get(row.name):
         row.state, row.error = "failed", f"changes cannot be stored: {cause}"
     return InstanceView(row, known)
 
 
-def _caught_up(old: Contents, row: Instance) -> Contents:
+def _updated_contents(old: Contents, row: Instance) -> Contents:
     stored = StoredObject.objects.filter(instance=row)
     keys = dict(old.keys)
     changes: dict[GroupKind, dict[ObjectName, Object | None]] = defaultdict(dict)
@@ -168,7 +179,7 @@ def _caught_up(old: Contents, row: Instance) -> Contents:
     for changed_kind, changed in changes.items():
         objects[changed_kind] = {name: obj for name, obj in {**old.of(changed_kind), **changed}.items() if obj}
     new = Contents(row.name, row.namespace, row.params, row.objects_revision, objects, keys)
-    # What was worked out from kinds that did not change still holds.
+    # Reuse the cached properties whose kinds did not change.
     for derived, kinds in (("places", {SECRET, CONFIG_MAP}), ("claimed_apps", {APPLICATION_SET})):
         if derived in vars(old) and not kinds & changes.keys():
             vars(new)[derived] = vars(old)[derived]

@@ -1,4 +1,4 @@
-"""Keeps a server's memory near that of one large question, however many are asked at once."""
+"""Limits a server's peak memory to about that of one large query, however many run at once."""
 
 import ctypes
 import platform
@@ -8,16 +8,22 @@ from typing import Any
 
 _MANY_ROWS = 100_000
 _M_ARENA_MAX, _M_MMAP_THRESHOLD = -8, -3
-_turn = threading.RLock()
+_lock = threading.RLock()
 
 
-def room_for(rows: int) -> AbstractContextManager[Any]:
-    """Sorting a million rows takes 100 MB for a moment, so such work takes turns. Small questions pass it."""
-    return _turn if rows > _MANY_ROWS else nullcontext()
+def large_query_lock(rows: int) -> AbstractContextManager[Any]:
+    """Returns a lock that lets one large query run at a time. Small queries do not wait.
+
+    Sorting a million rows briefly takes 100 MB.
+    """
+    return _lock if rows > _MANY_ROWS else nullcontext()
 
 
 def return_freed_memory() -> None:
-    """Left alone, glibc gives each thread a heap and moves large arrays there, where their gaps are never reused."""
+    """Configures glibc to return large freed arrays to the system.
+
+    By default it gives each thread its own heap and moves large arrays there, where freed gaps are never reused.
+    """
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1024 * 1024)

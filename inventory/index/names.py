@@ -12,8 +12,10 @@ _SEARCHED_AT_ONCE = 50_000
 
 
 class Names(Sequence[str]):
-    """One run of bytes. A name is known again by Python's keyed 64-bit hash: two of a million collide in one
-    process out of thirty million."""
+    """Stores all names in one byte buffer, and looks them up by Python's keyed 64-bit hash.
+
+    With a million names, a collision occurs in about one process out of thirty million.
+    """
 
     def __init__(self) -> None:
         self._text, self._starts = Column(np.uint8), Column(np.int64)
@@ -39,7 +41,7 @@ class Names(Sequence[str]):
         return self._bytes(code).decode()
 
     def _codes(self, hashes: Ints) -> Ints:
-        """-1 for a name that is new."""
+        """Returns the code for each hash, or -1 for a new name."""
         known, codes = self._known
         if not len(known):
             return np.full(len(hashes), -1, np.int32)
@@ -79,7 +81,7 @@ class Names(Sequence[str]):
         return np.diff(self._starts.view()[: size + 1]) - 1
 
     def positions_of(self, part: str, size: int) -> Ints:
-        """For each of the first names in lower case, where `part` first occurs in it; -1 if nowhere."""
+        """Finds `part` in each of the first `size` names, in lower case. Gives its first position, or -1."""
         found = np.full(size, -1, np.int32)
         for codes, positions in self._occurrences(part.encode(), size) if part.isascii() else ():
             found[codes[::-1]] = positions[::-1]

@@ -1,4 +1,4 @@
-"""The cluster that an Application's rows are shown under."""
+"""Resolves an Application's destination to a `Place`: the cluster that its rows are shown under."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -31,8 +31,8 @@ class Place:
     instance: str
     name: str
     server: str
-    secrets: tuple[RegisteredCluster, ...] = ()  # none: Argo CD does not know this destination
-    problem: str = ""  # why not
+    secrets: tuple[RegisteredCluster, ...] = ()  # empty if Argo CD does not know this destination
+    problem: str = ""  # why Argo CD does not know it
     label_sets: tuple[Mapping[str, str], ...] = field(default=({},))
 
     @property
@@ -59,7 +59,7 @@ class Places:
         self._resolved: dict[Destination, tuple[Place, str]] = {}
 
     def resolve(self, destination: Destination) -> tuple[Place, str]:
-        """The place, and why Argo CD refuses the destination if it does."""
+        """Returns the place, and the reason why Argo CD refuses the destination ("" if it does not)."""
         if destination not in self._resolved:
             self._resolved[destination] = self._resolve(destination)
         return self._resolved[destination]

@@ -1,4 +1,4 @@
-"""Applications, or history's changes, as columns. A changed app is added again and its old slot goes unused."""
+"""Applications, or history's changes, as columns. A changed app is appended, and its old slot becomes unused."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -58,7 +58,7 @@ class TableView(NamedTuple):
     table_id: object
     entries: Sequence[Entry]  # may have grown since; `sizes` says how many count
     columns: dict[str, Dimension]
-    slots: dict[str, Ints]  # for each part but `entries`, the entry that each row belongs to; never falling
+    slots: dict[str, Ints]  # for each part but `entries`, the entry that each row belongs to; ascending
     starts: Ints  # of each entry's resources
     sizes: Ints
 

@@ -73,7 +73,7 @@ def annotations_of(obj: Object) -> dict[str, str]:
 
 
 def guess_plural(kind: str) -> str:
-    """The resource name that a kind usually gets, for when neither discovery nor a CRD says."""
+    """Guesses a kind's plural resource name, for when neither discovery nor a CRD gives it."""
     word = kind.lower()
     if word.endswith(("s", "x", "z", "ch", "sh")):
         return word + "es"

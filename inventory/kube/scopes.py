@@ -1,4 +1,4 @@
-"""Whether a kind lives in namespaces, for where no API server can be asked."""
+"""Tells whether a built-in kind is namespaced, without asking an API server."""
 
 from inventory.kube.objects import GroupKind
 
@@ -26,5 +26,5 @@ _CLUSTER_SCOPED = {
 
 
 def is_namespaced(kind: GroupKind) -> bool | None:
-    """None if the kind's group is not one of Kubernetes' or Argo's own."""
+    """Whether the kind is namespaced; None if its group is not one of Kubernetes' or Argo's own."""
     return kind.kind not in _CLUSTER_SCOPED[kind.group].split() if kind.group in _CLUSTER_SCOPED else None

@@ -42,7 +42,7 @@ class Requirement:
     values: tuple[str, ...] = ()
 
     def holds_for(self, value: str | None) -> bool:
-        """Judge the label's value; None stands for an absent label."""
+        """Whether a label's value meets the requirement. None stands for an absent label."""
         match self.operator:
             case "In":
                 return value in self.values
@@ -73,7 +73,7 @@ class Requirement:
 
 @dataclass(frozen=True, slots=True)
 class Selector:
-    """All of its requirements must hold, so an empty selector matches everything."""
+    """A label selector. All of its requirements must hold, so an empty selector matches everything."""
 
     requirements: tuple[Requirement, ...] = ()
 

@@ -24,7 +24,7 @@ MAX_NAME_LENGTH = 512
 
 
 def typed(parent: Object, key: str, wanted: type, path: str = "") -> Any:
-    """A field's value, or the empty value of its type where it is absent or null."""
+    """Returns a field's value after checking its type. An absent or null field gives the type's empty value."""
     value = parent.get(key)
     if value is None:
         return wanted()
@@ -59,7 +59,7 @@ def identifier(metadata: Object, key: str) -> str:
 
 
 def skeleton(obj: Object) -> Object:
-    """`apiVersion`, `kind` and the part of `metadata` that changes only when someone means it to."""
+    """Keeps `apiVersion`, `kind` and the stable part of `metadata`, without fields such as `resourceVersion`."""
     metadata = typed(obj, "metadata", dict)
     if not identifier(metadata, "name"):
         raise MalformedObject("`metadata.name` is missing")
@@ -84,7 +84,7 @@ def hide_url_credentials(text: str) -> str:
 
 
 def to_json(value: Any) -> str:
-    """The one form in which objects are stored: sorted, so that equal objects are equal text."""
+    """Serialises an object for storage: with sorted keys, so equal objects are equal text, and no URL credentials."""
     try:
         return hide_url_credentials(orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode())
     except orjson.JSONEncodeError as error:

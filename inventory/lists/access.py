@@ -11,7 +11,7 @@ from inventory.query.filters import BadQuery, Criteria, InstanceFilters, Option,
 from inventory.query.fleet import Fleet
 from inventory.query.selection import select
 
-_MOST_NAMESAKES = 10
+_MAX_APPS_WITH_ONE_NAME = 10
 
 
 class AccessCheck(TypedDict):
@@ -55,13 +55,16 @@ def _asked_fleet(fleet: Fleet, criteria: Criteria) -> Fleet:
     return Fleet(Viewer(Identity(criteria.one("user", "(anyone)"), tuple(criteria.values("group")))))
 
 
-def _objects_meant(asker: Fleet, instance: str, resource: str, written: str) -> list[str]:
-    """A bare name is looked up among what the asker sees, so a hidden app and an absent one read the same."""
+def _policy_names(viewer_fleet: Fleet, instance: str, resource: str, written: str) -> list[str]:
+    """Expands the `object` parameter to the names that policy lines use.
+
+    A bare app name is looked up among the viewer's apps, so a hidden app gives the same answer as a missing one.
+    """
     if resource != "applications" or "/" in written:
         return [written]
-    frame, namespace = asker.frame, asker.instances[instance].namespace
-    slots = select(asker, instance=instance, app=written).app_slots
-    entries = [frame.entries[slot] for slot in slots[:_MOST_NAMESAKES].tolist()]
+    frame, namespace = viewer_fleet.frame, viewer_fleet.instances[instance].namespace
+    slots = select(viewer_fleet, instance=instance, app=written).app_slots
+    entries = [frame.entries[slot] for slot in slots[:_MAX_APPS_WITH_ONE_NAME].tolist()]
     return [app_object(namespace, each.outline["project"], each.namespace, each.name) for each in entries]
 
 
@@ -76,10 +79,10 @@ def _check(access: Access, resource: str, name: str) -> AccessCheck:
 
 
 @question("access/", AccessFilters, AccessRow, command="access")
-def access_rights(asker: Fleet, criteria: Criteria) -> Answer:
+def access_rights(viewer_fleet: Fleet, criteria: Criteria) -> Answer:
     """Who you are to each instance, how much you see there, and the policy lines that grant or deny one object."""
     fleet, resource, written = (
-        _asked_fleet(asker, criteria),
+        _asked_fleet(viewer_fleet, criteria),
         criteria.one("resource", READ_RESOURCES[0]),
         criteria.one("object"),
     )
@@ -87,7 +90,7 @@ def access_rights(asker: Fleet, criteria: Criteria) -> Answer:
     for view in instances_in_scope(fleet, criteria):
         access, name = fleet.access[view.name], view.name
         rights = access.rights
-        objects = _objects_meant(asker, name, resource, written) if written else []
+        objects = _policy_names(viewer_fleet, name, resource, written) if written else []
         checks = [_check(access, resource, each) for each in objects]
         rows.append(
             {

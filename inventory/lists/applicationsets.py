@@ -39,7 +39,7 @@ def application_sets(fleet: Fleet, criteria: Criteria) -> Answer:
     totals = Totals(select(fleet), "instance", "app_namespace", "appset")
 
     def conditions(instance: str, appset: Object) -> list[Object]:
-        """The controller's messages name apps and clusters."""
+        """Returns the conditions. Their messages can name any app or cluster, so they may be blanked."""
         is_open = sees_everything[instance]
         return [each if is_open else {**each, "message": ""} for each in list_at(appset, "status", "conditions")]
 

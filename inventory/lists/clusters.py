@@ -53,7 +53,7 @@ def _row(place: Place, totals: Totals) -> ClusterRow:
 
 
 def _matched_elsewhere(selection: Selection, lacking: list[Place]) -> list[str]:
-    """Those of the clusters without a match that have one under another instance."""
+    """Names the clusters in `lacking` that do have a match under another instance."""
     instances, places = selection.fleet.instances, selection.without(["cluster", "cluster_label"]).distinct("place")
     matched = {cluster_identity(instances[place.instance], place) for place in places}
     return [

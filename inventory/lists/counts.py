@@ -3,13 +3,13 @@
 from typing import TypedDict
 
 from inventory.index.columns import combined, sort_in_place
-from inventory.index.memory import room_for
+from inventory.index.memory import large_query_lock
 from inventory.query.answer import Answer, ordering_of, question
 from inventory.query.caveats import caveats, history_caveats
 from inventory.query.filters import Criteria, Option
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import HistoryFilters, ResourceFilters
-from inventory.query.grouping import dimensions_asked, group
+from inventory.query.grouping import group, grouping_dimensions
 from inventory.query.selection import Selection
 
 
@@ -29,9 +29,9 @@ class HistoryCountFilters(HistoryFilters, CountFilters):
 
 
 def _answer(fleet: Fleet, criteria: Criteria, largest: str) -> Answer:
-    names = dimensions_asked(criteria, fleet.frame.is_history)
+    names = grouping_dimensions(criteria, fleet.frame.is_history)
     selection = Selection(fleet, criteria)
-    with room_for(selection.most_rows):
+    with large_query_lock(selection.most_rows):
         groups = group(selection, names, with_empty_apps=largest == "apps")
         columns = [*groups.dimensions, *groups.totals]
         ordering = ordering_of(criteria, columns) or [(largest, True)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from inventory.argocd.resource_rows import ResourceRow
 from inventory.index.columns import Dimension, Ints, combined, sort_in_place
-from inventory.index.memory import room_for
+from inventory.index.memory import large_query_lock
 from inventory.query.answer import Answer, ordering_of, question
 from inventory.query.caveats import caveats
 from inventory.query.filters import Criteria
@@ -37,13 +37,13 @@ def _sorted_rows(selection: Selection, ordering: Sequence[tuple[str, bool]]) -> 
 
 def resource_answer(selection: Selection, columns: Sequence[str]) -> Answer:
     ordering = ordering_of(selection.criteria, columns)
-    stretch: Callable[[int, int], Ints] = selection.ordered_rows
+    row_range: Callable[[int, int], Ints] = selection.ordered_rows
     if ordering:
-        with room_for(selection.most_rows):
+        with large_query_lock(selection.most_rows):
             rows = _sorted_rows(selection, ordering).astype(np.int32)
-        stretch = lambda start, stop: rows[start:stop]  # noqa: E731
+        row_range = lambda start, stop: rows[start:stop]  # noqa: E731
     warnings = caveats(selection, [name for name, _ in ordering])
-    return Answer(columns, selection.total, lambda *ends: resource_rows(selection.fleet, stretch(*ends)), warnings)
+    return Answer(columns, selection.total, lambda *ends: resource_rows(selection.fleet, row_range(*ends)), warnings)
 
 
 @question("resources/", ResourceFilters, ResourceRow, command="resources")

@@ -21,7 +21,7 @@ from inventory.query.rows import timestamp
 from inventory.query.selection import select
 from inventory.wording import counted
 
-# Changes belong together until the instance is quiet this long. A busy one never is, so an entry has a longest span.
+# An incident ends after a gap of QUIET. A busy instance has no such gap, so an incident also ends after LONGEST.
 QUIET = timedelta(minutes=2)
 LONGEST = timedelta(minutes=30)
 EVENTS_SHOWN = 200
@@ -70,7 +70,7 @@ def _is_visible(fleet: Fleet, instance: str, event: Happening) -> bool:
     return access.has_blanket_cluster_rule and access.sees_all_clusters
 
 
-def _moments(fleet: Fleet, instance: str) -> Iterator[tuple[datetime, Happening | tuple[str, int]]]:
+def _timed_changes(fleet: Fleet, instance: str) -> Iterator[tuple[datetime, Happening | tuple[str, int]]]:
     stored = TimelineEvent.objects.filter(instance_id=fleet.instances[instance].row.pk).order_by("pk")
     for at, body in stored.values_list("at", "body"):
         if _is_visible(fleet, instance, event := Happening(**orjson.loads(body))):
@@ -82,7 +82,7 @@ def _moments(fleet: Fleet, instance: str) -> Iterator[tuple[datetime, Happening 
 
 def _incidents(fleet: Fleet, instance: str) -> list[_Incident]:
     incidents: list[_Incident] = []
-    for at, what in sorted(_moments(fleet, instance), key=lambda moment: moment[0]):
+    for at, what in sorted(_timed_changes(fleet, instance), key=lambda moment: moment[0]):
         if not incidents or at - incidents[-1].ended > QUIET or at - incidents[-1].started > LONGEST:
             incidents.append(_Incident(at, at))
         incidents[-1].ended = at

@@ -1,4 +1,4 @@
-"""The addresses of pages."""
+"""Builds the URLs of pages."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,7 +10,10 @@ from inventory.query.facets import filter_value
 
 
 class NameConverter:
-    """Any name as one path segment. A cluster's name may be a URL, and servers and proxies undo `%2F`."""
+    """Encodes any name as one path segment, with `~` in place of `%`.
+
+    A cluster's name may be a URL, and servers and proxies decode `%2F`.
+    """
 
     regex = "[^/]+"
 
@@ -28,7 +31,7 @@ def with_query(path: str, params: Mapping[str, Sequence[Any]]) -> str:
 
 
 def filtered(page: str, **filters: Any) -> str:
-    """A list page, narrowed to rows with these values."""
+    """Returns the URL of a list page with these filters."""
     return with_query(reverse(page), {name: [filter_value(name, value)] for name, value in filters.items()})
 
 

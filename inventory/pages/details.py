@@ -1,4 +1,4 @@
-"""The page of one Application, cluster, project or ApplicationSet. A hidden one is a 404, as an absent one is."""
+"""The detail pages of an Application, cluster, project or ApplicationSet. Hidden and missing ones are both a 404."""
 
 from typing import Any
 
@@ -29,21 +29,23 @@ def _only_row(request: HttpRequest, question: Question, params: Params) -> Row:
     return rows[0]
 
 
-def _page(request: HttpRequest, sort: str, subject: Any, scope: dict[str, list[str]], **context: Any) -> HttpResponse:
-    """Each detail page has its kinds with bars, the other packages' panels, its findings, and one list."""
+def _page(
+    request: HttpRequest, page_type: str, subject: Any, scope: dict[str, list[str]], **context: Any
+) -> HttpResponse:
+    """Renders a detail page: counts by kind, the registered panels, the findings, and one list."""
     instance = scope["instance"][0]
-    is_app = sort == "application"
+    is_app = page_type == "application"
     question, limit = (resources.resources, 100) if is_app else (applications.applications, _APPS_SHOWN)
     page = ListPage(request, question, scope, page_only=["server"], limit=limit)
     kinds = counts.resource_counts.ask(fleet_of(request), {**scope, "by": ["kind"]})
     return page.render(
         request,
-        f"{sort}s/detail.html",
+        f"{page_type}s/detail.html",
         instance=instance,
         query=with_query("", scope),
         kinds=kinds.fetch(0, _KINDS_SHOWN),
         all_kinds=kinds.count,
-        panels=render_panels(sort, request, instance, subject),
+        panels=render_panels(page_type, request, instance, subject),
         **context,
     )
 
@@ -76,7 +78,7 @@ def cluster(request: HttpRequest, instance: str, name: str) -> HttpResponse:
 
 
 def _rules(project: Object) -> list[tuple[str, list[Object], str]]:
-    """Each list of kinds, and what it means if it is empty."""
+    """Returns each of a project's kind lists with its title, and the word to show if it is empty."""
     spec = project["spec"]
     all_namespaced = "all" if spec.get("namespaceResourceWhitelist") is None else "none"
     return [

@@ -16,7 +16,7 @@ from inventory.requests import fleet_of, is_fragment
 
 
 def traces_in_history(request: HttpRequest, page: ListPage, filters: Params) -> dict[str, Any]:
-    """For a page that finds nothing now: how often history has what it looks for, and where."""
+    """Looks in history when a page has no results. Returns the count of past matches and a link to them."""
     if page.count or page.error or not filters:
         return {}
     past = history_question.ask(fleet_of(request), filters).count

@@ -47,6 +47,8 @@ def tidy_address(view: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpR
 
 
 class ListPage:
+    """One page of a list, with its filters, paging and links, for a template."""
+
     def __init__(
         self,
         request: HttpRequest,
@@ -55,7 +57,7 @@ class ListPage:
         page_only: Iterable[str] = (),
         limit: int = DEFAULT_LIMIT,
     ) -> None:
-        """`fixed` parameters narrow the list without showing; `page_only` ones are not the question's."""
+        """Runs the query. `fixed` filters apply but are not shown; `page_only` parameters are not passed on."""
         self.path, self.question, self.params = request.path, question, params_of(request)
         self.asked = {name: values for name, values in self.params.items() if name not in page_only} | dict(fixed or {})
         self.rows: list[Row] = []
@@ -71,7 +73,7 @@ class ListPage:
             self.rows = self.answer.fetch(self.paging.offset, self.paging.stop)
 
     def url(self, **changes: Any) -> str:
-        """This page with other parameters; None removes one. Any change leads back to the first rows."""
+        """Returns this page's URL with changed parameters. None removes one. The offset is reset unless given."""
         params: dict[str, Any] = {**self.params, "offset": None, **changes}
         return with_query(
             self.path, {name: each if isinstance(each, list) else [each] for name, each in params.items() if each}
@@ -143,7 +145,7 @@ class ListPage:
 
     @property
     def command(self) -> str:
-        """The same question for a shell."""
+        """The CLI command that gives the same list."""
         name = self.question.command
         if self.error or not name:
             return ""
@@ -164,4 +166,5 @@ class ListPage:
 
 
 def list_page(request: HttpRequest, question: Question, template: str, **context: Any) -> HttpResponse:
+    """Renders a list with a template that extends `list.html`."""
     return _tidy_redirect(request) or ListPage(request, question).render(request, template, **context)

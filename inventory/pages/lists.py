@@ -67,24 +67,24 @@ def finding_list(request: HttpRequest) -> HttpResponse:
     )
 
 
-def _destination(row: Row) -> str:
-    sort, name = row["type"], row["name"]
-    if sort in ("application", "applicationset"):
-        return reverse(sort, args=[row["instance"], row["namespace"], name])
-    if sort in ("cluster", "project"):
-        return reverse(sort, args=[row["instance"], name])
+def _search_result_url(row: Row) -> str:
+    result_type, name = row["type"], row["name"]
+    if result_type in ("application", "applicationset"):
+        return reverse(result_type, args=[row["instance"], row["namespace"], name])
+    if result_type in ("cluster", "project"):
+        return reverse(result_type, args=[row["instance"], name])
     return (
         filtered("applications", image=name)
-        if sort == "image"
-        else filtered("resources", **{"name" if sort == "resource" else sort: name})
+        if result_type == "image"
+        else filtered("resources", **{"name" if result_type == "resource" else result_type: name})
     )
 
 
 @require_safe
 def search_results(request: HttpRequest) -> HttpResponse:
-    """Suggestions while typing. Enter goes to the one exact match, if there is just one."""
+    """Renders search suggestions or results. A search with exactly one exact match redirects to it."""
     text, page = request.GET.get("q", "").strip(), ListPage(request, search)
-    found = [row | {"url": _destination(row)} for row in page.rows]
+    found = [row | {"url": _search_result_url(row)} for row in page.rows]
     context = {"found": found, "text": text, "all_url": filtered("resources", q=text)}
     if is_fragment(request):
         return render(request, "search/_suggestions.html", context)
@@ -99,5 +99,5 @@ def search_results(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def freshness(request: HttpRequest) -> HttpResponse:
-    """Polled by every open page."""
+    """Renders the instances' states and the notice of new data. Every open page polls it."""
     return render(request, "parts/freshness.html", {"seen": request.GET.get("seen", "")})

@@ -1,4 +1,4 @@
-"""The home page: the fleet's size and health, what needs attention, and the usual questions as one-click starts."""
+"""The home page: the fleet's size and health, what needs attention, and common questions to start from."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -22,7 +22,7 @@ _CHOICES = 200
 _BUILT_IN_GROUPS = ("", "apps", "batch", "policy", "autoscaling")
 
 
-class Start(NamedTuple):
+class StarterQuestion(NamedTuple):
     """A question with one blank, filled in with something from this fleet."""
 
     before: str
@@ -42,7 +42,7 @@ def _most_common(selection: Selection, name: str) -> list[str]:
     return ["=".join(word) if isinstance(word, tuple) else word for word in words if word]
 
 
-def _starts(fleet: Fleet, selection: Selection, kinds: list[dict[str, str]]) -> list[Start]:
+def _starter_questions(fleet: Fleet, selection: Selection, kinds: list[dict[str, str]]) -> list[StarterQuestion]:
     resources, applications = reverse("resources"), reverse("applications")
     custom_first = sorted(kinds, key=lambda row: row["group"] in _BUILT_IN_GROUPS or row["group"].endswith(".k8s.io"))
     kind_names = list(dict.fromkeys(row["kind"] for row in custom_first))[:_CHOICES]
@@ -53,13 +53,21 @@ def _starts(fleet: Fleet, selection: Selection, kinds: list[dict[str, str]]) -> 
     )
     cluster_labels = sorted(pairs, key=lambda each: (not each.startswith("env=prod"), -pairs[each]))[:_CHOICES]
     return [
-        Start("Which apps deploy the kind", "?", applications, {}, "kind", kind_names),
-        Start("Which apps put a ClusterRole in", "?", applications, {"kind": "ClusterRole"}, "cluster", clusters),
-        Start("Which Deployments belong to apps labelled", "?", resources, {"kind": "Deployment"}, "label", labels),
-        Start("What do the apps of the ApplicationSet", "manage?", resources, {}, "appset", appsets),
-        Start("How many of each kind are in", "?", resources, {"view": "grouped", "by": "kind"}, "cluster", clusters),
-        Start("How many of each kind are in all clusters together?", "", resources, {"view": "grouped", "by": "kind"}),
-        Start(
+        StarterQuestion("Which apps deploy the kind", "?", applications, {}, "kind", kind_names),
+        StarterQuestion(
+            "Which apps put a ClusterRole in", "?", applications, {"kind": "ClusterRole"}, "cluster", clusters
+        ),
+        StarterQuestion(
+            "Which Deployments belong to apps labelled", "?", resources, {"kind": "Deployment"}, "label", labels
+        ),
+        StarterQuestion("What do the apps of the ApplicationSet", "manage?", resources, {}, "appset", appsets),
+        StarterQuestion(
+            "How many of each kind are in", "?", resources, {"view": "grouped", "by": "kind"}, "cluster", clusters
+        ),
+        StarterQuestion(
+            "How many of each kind are in all clusters together?", "", resources, {"view": "grouped", "by": "kind"}
+        ),
+        StarterQuestion(
             "What is degraded on clusters labelled",
             "?",
             applications,
@@ -67,8 +75,8 @@ def _starts(fleet: Fleet, selection: Selection, kinds: list[dict[str, str]]) -> 
             "cluster_label",
             cluster_labels,
         ),
-        Start("Which apps run the image", "?", applications, {}, "image", _most_common(selection, "image")),
-        Start(
+        StarterQuestion("Which apps run the image", "?", applications, {}, "image", _most_common(selection, "image")),
+        StarterQuestion(
             "Which version of the chart",
             "is where?",
             resources,
@@ -76,7 +84,9 @@ def _starts(fleet: Fleet, selection: Selection, kinds: list[dict[str, str]]) -> 
             "chart",
             _most_common(selection, "chart"),
         ),
-        Start("Which clusters lack the apps of", "?", reverse("clusters"), {"missing": "true"}, "appset", appsets),
+        StarterQuestion(
+            "Which clusters lack the apps of", "?", reverse("clusters"), {"missing": "true"}, "appset", appsets
+        ),
     ]
 
 
@@ -100,7 +110,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         ],
         "kinds": kinds[:_KINDS_SHOWN],
         "all_kinds": len(kinds),
-        "starts": _starts(fleet, selection, kinds),
+        "starts": _starter_questions(fleet, selection, kinds),
         "warnings": caveats(selection),
         "api": api_url("applications/counts/", {"by": ["app_health,app_sync"]}),
     }
@@ -109,6 +119,6 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def finding_summary(request: HttpRequest) -> HttpResponse:
-    """Fetched after the page, since the checks may have to run first."""
+    """Renders the counts of findings. The page loads them separately, since the checks may have to run first."""
     codes = Counter((row["severity"], row["code"]) for row in finding_rows(fleet_of(request)))
     return render(request, "findings/_summary.html", {"codes": [(*key, count) for key, count in codes.items()]})

@@ -14,6 +14,8 @@ _PANELS: dict[str, list[Panel]] = defaultdict(list)
 
 
 def panel(page: str) -> Callable[[Panel], Panel]:
+    """Registers a function that renders a section of a detail page."""
+
     def register(function: Panel) -> Panel:
         _PANELS[page].append(function)
         return function

@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from inventory.argocd.clusters import SECRET_TYPE_LABEL
-from inventory.index.memory import room_for
+from inventory.index.memory import large_query_lock
 from inventory.lists import counts, resources
 from inventory.pages.addresses import with_query
 from inventory.pages.history import traces_in_history
@@ -85,7 +85,7 @@ def _bars(page: ListPage, by: list[str]) -> list[Row]:
 
 
 def _heat_map(fleet: Fleet, page: ListPage, by: list[str]) -> dict[str, Any]:
-    """The largest rows and columns. Their totals and every cell are exact, whatever is left out."""
+    """Builds the heat map from the largest rows and columns. Totals include what is not shown."""
     selection = Selection(fleet, FleetFilters.criteria(page.filters))
     cells = group(selection, by)
     axes, inside, sizes = [], np.ones(len(cells.totals["resources"]), bool), []
@@ -139,7 +139,7 @@ def resource_list(request: HttpRequest) -> HttpResponse:
         page = ListPage(request, counts.resource_counts, {"by": [",".join(by)]}, page_only=["view"])
         context |= {"by": by, "dimensions": _dimension_choices(fleet, by)}
         if page.count and view == "heatmap":
-            with room_for(int(fleet.frame.sizes.sum())):
+            with large_query_lock(int(fleet.frame.sizes.sum())):
                 context["heat"] = _heat_map(fleet, page, by)
         elif page.rows:
             context |= {"bars": _bars(page, by), "peak": max(row["resources"] for row in page.rows)}
@@ -161,7 +161,7 @@ def _dimension_choices(fleet: Fleet, chosen: list[str]) -> list[str]:
 
 @require_safe
 def resource_facets(request: HttpRequest) -> HttpResponse:
-    """Fetched after the table is painted."""
+    """Renders the facets. The page loads them separately, so that the table appears first."""
     params = {name: values for name, values in params_of(request).items() if name != "offset"}
     filters = {name: values for name, values in params.items() if name not in _NOT_FILTERS}
     try:

@@ -1,3 +1,5 @@
+"""The routes of the inventory's pages."""
+
 from django.urls import path, register_converter
 
 from inventory.pages import access, details, history, lists, overview, resources

@@ -23,7 +23,7 @@ def projects_by_name(contents: Contents) -> dict[str, Object]:
 
 
 def destination_of(entry: Entry, registry: ClusterRegistry) -> RegisteredCluster:
-    """The cluster that a project's `destinations` are compared with; as written if it is not registered."""
+    """Returns the cluster to compare with a project's `destinations`; as written if it is not registered."""
     outline = entry.outline
     name, server = outline["destination_name"], outline["destination_server"]
     try:
@@ -33,7 +33,7 @@ def destination_of(entry: Entry, registry: ClusterRegistry) -> RegisteredCluster
 
 
 def _distinct(frame: Frame, rows: Ints, *names: str) -> Ints:
-    """One of the rows for each combination of these dimensions."""
+    """Picks one row for each distinct combination of these dimensions."""
     slots = frame.slots["resources"].take(rows)
     keys = (
         (each.codes(rows if each.part == "resources" else slots), each.size) for each in map(frame.__getitem__, names)
@@ -42,12 +42,13 @@ def _distinct(frame: Frame, rows: Ints, *names: str) -> Ints:
 
 
 def _scopes_seen(fleet: Fleet) -> dict[GroupKind, bool]:
-    """Whether each kind in the fleet has namespaces. One object without shows that it has none."""
+    """Infers whether each kind in the fleet is namespaced. One object without a namespace shows that it is not."""
     without_namespace = select(fleet, namespace="").distinct("group_kind")
     return {kind: kind not in without_namespace for kind in select(fleet).distinct("group_kind")}
 
 
 def needs_of(selection: Selection, instance: str) -> Needs:
+    """Collects the kinds, destinations and repositories that the selected apps use."""
     frame, needs = selection.frame, Needs()
     # A pass over the whole fleet, which only a custom kind in a sync result calls for.
     scopes_seen = cache(lambda: _scopes_seen(selection.fleet))
@@ -71,16 +72,21 @@ def needs_of(selection: Selection, instance: str) -> Needs:
             if namespaced is not False:
                 needs.namespaced.add(kind)
                 needs.destinations.add((*clusters[slot], namespace))
-    is_bare = frame["namespace"].among([""]).take(selection.rows)
-    bare, placed = _distinct(frame, selection.rows[is_bare], "type", "name"), selection.rows[~is_bare]
-    for kind, name in zip(frame["group_kind"].values(bare), frame["name"].values(bare), strict=True):
+    is_cluster_scoped = frame["namespace"].among([""]).take(selection.rows)
+    cluster_scoped, namespaced_rows = (
+        _distinct(frame, selection.rows[is_cluster_scoped], "type", "name"),
+        selection.rows[~is_cluster_scoped],
+    )
+    for kind, name in zip(
+        frame["group_kind"].values(cluster_scoped), frame["name"].values(cluster_scoped), strict=True
+    ):
         needs.cluster_scoped.setdefault(kind, set()).add(name)
-    needs.namespaced.update(frame["group_kind"].values(_distinct(frame, placed, "type")))
-    rows = _distinct(frame, placed, "destination", "namespace")
+    needs.namespaced.update(frame["group_kind"].values(_distinct(frame, namespaced_rows, "type")))
+    rows = _distinct(frame, namespaced_rows, "destination", "namespace")
     owners = frame.slots["resources"].take(rows).tolist()
     needs.destinations.update(
         (*clusters[slot], space) for slot, space in zip(owners, frame["namespace"].values(rows), strict=True)
     )
-    # An app that names no cluster can be given none.
+    # No destination can be permitted for an app that names no cluster.
     needs.destinations = {each for each in needs.destinations if any(each[:2])}
     return needs

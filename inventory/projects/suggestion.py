@@ -33,7 +33,7 @@ class Suggestion(NamedTuple):
     warnings: list[Caveat]
 
 
-def _about(code: WarningCode, opening: str, reasons: list[str]) -> list[Caveat]:
+def _warning_if_any(code: WarningCode, opening: str, reasons: list[str]) -> list[Caveat]:
     message = f"{opening}: {some_of(reasons, most=_REASONS_NAMED, separator='; ')}."
     return [code.warning(message)] if reasons else []
 
@@ -58,13 +58,15 @@ def suggest_project(fleet: Fleet, criteria: Criteria) -> Suggestion:
     newly = [reason for reason in refusals(today, needs, registered) if reason not in still] if stored else []
     warnings = [
         *caveats(selection),
-        *_about(
+        *_warning_if_any(
             PROJECT_NOT_READ,
             "Its roles and other settings are missing here",
             [] if stored else ["the AppProject was not read"],
         ),
-        *_about(PROJECT_WIDENED, "This permits what the apps ask for but the project forbids today", newly),
-        *_about(PROJECT_STILL_FORBIDS, "A global project or `permitOnlyProjectScopedClusters` still forbids", still),
+        *_warning_if_any(PROJECT_WIDENED, "This permits what the apps ask for but the project forbids today", newly),
+        *_warning_if_any(
+            PROJECT_STILL_FORBIDS, "A global project or `permitOnlyProjectScopedClusters` still forbids", still
+        ),
     ]
     # The reply has no place for `warnings`, and whoever pastes it must not miss them.
     annotations = {key: value for key, value in annotations_of(suggested).items() if key != WARNING_ANNOTATION}

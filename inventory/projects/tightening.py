@@ -27,6 +27,8 @@ _CHILDREN = {
 
 @dataclass
 class Needs:
+    """What a project must permit for its apps to sync."""
+
     namespaced: set[GroupKind] = field(default_factory=set)
     # Each cluster-scoped kind with its objects' names; None stands for a name that is not known.
     cluster_scoped: dict[GroupKind, set[str | None]] = field(default_factory=dict)
@@ -34,25 +36,26 @@ class Needs:
     repos: set[str] = field(default_factory=set)
 
 
-def _literal(text: str) -> str:
+def _escape_glob(text: str) -> str:
     return re.sub(r"[*?\[\]{}\\]|^!", r"\\\g<0>", text)
 
 
 def _repo_pattern(url: str) -> str:
-    """A pattern is read as a URL first, which mangles an IPv6 address and a `*` for the password that was not stored.
+    """Returns a `sourceRepos` pattern that matches the URL.
 
-    What follows a `?` is left alone, so one stands in for the last letter of the scheme.
+    Argo CD parses a pattern as a URL, which breaks an IPv6 address and the `*` that replaces a password. It leaves the
+    text after a `?` alone, so the wildcard `?` replaces the last letter of the scheme.
     """
     odd = re.fullmatch(r"([a-z]+)://([^/]*[*\[][^/]*)(/.*)", url)
     if not odd:
         return url
     if odd[1] == "ssh":
         return f"**{odd[3]}"
-    return f"{odd[1][:-1]}?://" + "*@".join(map(_literal, odd[2].split("***@"))) + odd[3]
+    return f"{odd[1][:-1]}?://" + "*@".join(map(_escape_glob, odd[2].split("***@"))) + odd[3]
 
 
 def _cluster_entries(kind: GroupKind, names: set[str | None], spec: Object) -> Iterator[Object]:
-    """Where today's list allows a kind only under some names and those suffice, it stays so."""
+    """Yields the allow-list entries for a cluster-scoped kind. Existing name patterns stay if they suffice."""
     allowing = [each for each in list_at(spec, "clusterResourceWhitelist") if names_kind(each, kind, None)]
     patterns = [text_at(each, "name") for each in allowing]
     if patterns and all(patterns) and all(any(names_kind(each, kind, name) for each in allowing) for name in names):
@@ -61,8 +64,11 @@ def _cluster_entries(kind: GroupKind, names: set[str | None], spec: Object) -> I
         yield kind._asdict()
 
 
-def _harmless(entries: Iterable[Object], objects: list[tuple[GroupKind, str | None]]) -> list[Object]:
-    """The entries of a deny list that hit none of these objects. One with a name cannot have hit a hook that ran."""
+def _denials_to_keep(entries: Iterable[Object], objects: list[tuple[GroupKind, str | None]]) -> list[Object]:
+    """Returns the entries of a deny list that match none of these objects.
+
+    A hook's name is unknown, but since it ran, an entry that is limited to a name did not match it.
+    """
 
     def hits(entry: Object, kind: GroupKind, name: str | None) -> bool:
         return names_kind(entry, kind, name) and not (name is None and text_at(entry, "name"))
@@ -83,7 +89,9 @@ def tightest(project: Object, today: ProjectRules, needs: Needs) -> Object:
         "sourceRepos": sorted(
             map(_repo_pattern, {as_project_rule_text(url): url for url in sorted(needs.repos)}.values())
         ),
-        "destinations": [{key: _literal(cluster), "namespace": _literal(space)} for key, cluster, space in places],
+        "destinations": [
+            {key: _escape_glob(cluster), "namespace": _escape_glob(space)} for key, cluster, space in places
+        ],
         "clusterResourceWhitelist": [
             entry
             for kind, names in sorted(needs.cluster_scoped.items())
@@ -92,8 +100,8 @@ def tightest(project: Object, today: ProjectRules, needs: Needs) -> Object:
         "namespaceResourceWhitelist": [kind._asdict() for kind in namespaced],
     }
     denied = {
-        "clusterResourceBlacklist": _harmless(list_at(spec, "clusterResourceBlacklist"), cluster_objects),
-        "namespaceResourceBlacklist": _harmless(
+        "clusterResourceBlacklist": _denials_to_keep(list_at(spec, "clusterResourceBlacklist"), cluster_objects),
+        "namespaceResourceBlacklist": _denials_to_keep(
             list_at(spec, "namespaceResourceBlacklist"), [(kind, "") for kind in namespaced]
         ),
     }
@@ -108,7 +116,7 @@ def tightest(project: Object, today: ProjectRules, needs: Needs) -> Object:
 
 
 def refusals(rules: ProjectRules, needs: Needs, registered: list[RegisteredCluster]) -> list[str]:
-    """What these rules forbid of what is needed."""
+    """Returns a reason for each need that these rules forbid."""
     reasons = [
         *(rules.refuses_repo(url) for url in sorted(needs.repos)),
         *(rules.refuses_kind(kind, "", True) for kind in sorted(needs.namespaced)),

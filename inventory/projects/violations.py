@@ -22,8 +22,8 @@ _STOPS_THE_APP = ", so the app cannot sync"
 _RESOURCE_KEYS = ("group_kind", "namespace", "name")
 
 
-class _Judge:
-    """One project's rules, with each question worked out once. With no rules, the project does not exist."""
+class _ProjectChecker:
+    """Checks apps against one project's rules, with caching. `rules` is None if the project does not exist."""
 
     def __init__(self, name: str, rules: ProjectRules | None, contents: Contents) -> None:
         self._name, self._rules, self._contents = name, rules, contents
@@ -39,7 +39,7 @@ class _Judge:
         return self._rules.refuses_kind(kind, name, namespaced)
 
     def reasons(self, entry: Entry, resources: list[tuple[GroupKind, str, str]]) -> Iterator[str]:
-        """For each resource of an app, why it is forbidden. What is wrong with the app stops them all."""
+        """Yields why each resource of an app is forbidden, or "". A forbidden app forbids them all."""
         if self._rules is None:
             yield from [f"project {self._name} does not exist{_STOPS_THE_APP}"] * len(resources)
             return
@@ -64,7 +64,9 @@ class Violations(NamedTuple):
     unlisted: list[str]
 
 
-def _newly_forbidden(selection: Selection, old: _Judge | None, new: _Judge) -> Iterator[tuple[int, str]]:
+def _newly_forbidden(
+    selection: Selection, old: _ProjectChecker | None, new: _ProjectChecker
+) -> Iterator[tuple[int, str]]:
     frame = selection.frame
     for slot in frame.order[selection.apps.take(frame.order)].tolist():
         entry, rows = frame.entries[slot], frame.resources_of(np.array([slot]))
@@ -78,9 +80,9 @@ def _newly_forbidden(selection: Selection, old: _Judge | None, new: _Judge) -> I
 def new_violations(
     fleet: Fleet, instance: str, projects: Mapping[str, Object], settings: Mapping[str, str]
 ) -> Violations:
-    """What is permitted now, but not under these projects and this argocd-cm.
+    """Finds the resources that are permitted now, but not under these projects and this argocd-cm.
 
-    `projects` are all that the instance would have, by name. Only the viewer's apps are judged.
+    `projects` are all that the instance would have, by name. Only the viewer's apps are checked.
     """
     contents = fleet.instances[instance].contents
     now, registered = projects_by_name(contents), contents.places.registry.clusters
@@ -91,16 +93,16 @@ def new_violations(
         after = ProjectRules.of(projects[name], projects, settings) if name in projects else None
         if before == after:
             continue
-        # Where the project is not stored, it may only be unread, so all that the new one forbids is news.
+        # Where the project is not stored, it may only be unread, so all that the new one forbids is reported.
         selection, old = (
             select(fleet, instance=instance, project=name),
-            _Judge(name, before, contents) if before else None,
+            _ProjectChecker(name, before, contents) if before else None,
         )
-        reasons.update(_newly_forbidden(selection, old, _Judge(name, after, contents)))
+        reasons.update(_newly_forbidden(selection, old, _ProjectChecker(name, after, contents)))
         if after:
             needs = needs_of(selection, instance)
-            told = {each.removesuffix(_STOPS_THE_APP) for each in reasons.values()}
-            told.update(refusals(before, needs, registered) if before else ())
-            unlisted += [each for each in refusals(after, needs, registered) if each not in told]
+            reported = {each.removesuffix(_STOPS_THE_APP) for each in reasons.values()}
+            reported.update(refusals(before, needs, registered) if before else ())
+            unlisted += [each for each in refusals(after, needs, registered) if each not in reported]
     rows = resource_rows(fleet, np.array(list(reasons), np.int64))
     return Violations([row | {"reason": reason} for row, reason in zip(rows, reasons.values(), strict=True)], unlisted)

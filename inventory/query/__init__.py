@@ -1,1 +1,1 @@
-"""The one query behind pages, API, CLI and exports. Every answer is made from a `Fleet`, which takes a viewer."""
+"""The queries behind pages, API, CLI and exports. Every answer to a viewer starts from `Fleet(viewer)`."""

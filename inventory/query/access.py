@@ -28,7 +28,9 @@ _ANY = "\x01"
 
 @dataclass(frozen=True)
 class Viewer:
-    identity: Identity | None  # none: the operator, who has the database anyway and sees all
+    """The person or token that an answer is for."""
+
+    identity: Identity | None  # None for the operator, who has the database anyway and sees all
 
 
 OPERATOR = Viewer(None)
@@ -39,6 +41,7 @@ _appsets: Memo[dict[ObjectName, Object]] = Memo(256)
 
 
 def policy_of(instance: InstanceView) -> Policy:
+    """Returns the instance's RBAC policy. If it could not be read in full, the policy denies everything."""
     data = map_at(instance.contents.own(CONFIG_MAP, RBAC_CONFIG_MAP), "data")
     projects = instance.contents.of(APP_PROJECT)
     unread = ""
@@ -55,7 +58,7 @@ def policy_of(instance: InstanceView) -> Policy:
 
 
 class Access:
-    """One viewer in one instance."""
+    """One viewer's rights in one instance."""
 
     def __init__(self, viewer: Viewer, instance: InstanceView) -> None:
         self.instance, self._viewer = instance, viewer
@@ -69,11 +72,11 @@ class Access:
 
     @property
     def problem(self) -> str:
-        """Why the viewer sees nothing here, if it is the policy's fault."""
+        """The policy error that hides this whole instance from the viewer; empty if there is none."""
         return self.rights.policy.error if self.rights else ""
 
     @property
-    def doubt(self) -> str:
+    def policy_doubt(self) -> str:
         """Why the viewer may see less here than Argo CD shows them."""
         lines = self.rights.doubtful_lines if self.rights else []
         if not lines:
@@ -93,7 +96,7 @@ class Access:
 
     @property
     def appsets(self) -> dict[ObjectName, Object]:
-        """Those that the viewer may get. The map is shared, so it must not be changed."""
+        """The ApplicationSets that the viewer may get. The map is cached, so do not change it."""
         stored, key = self.instance.contents.of(APPLICATION_SET), (self.instance.row.token, self._viewer)
         return _appsets.get(
             key, (self.rights, stored), lambda: {name: obj for name, obj in stored.items() if self.sees_appset(obj)}
@@ -106,7 +109,7 @@ class Access:
         return self.may_get("clusters", cluster_object(project, server))
 
     def sees_place(self, place: Place) -> bool:
-        """Of secrets that share a server, the viewer must be allowed each, since their names are shown together."""
+        """Whether the viewer may get every secret of this cluster, whose names are shown together."""
         if place not in self._places:
             projects = {secret.project for secret in place.secrets} or {""}
             self._places[place] = all(self.sees_cluster(project, place.server) for project in projects)
@@ -117,11 +120,12 @@ class Access:
         if self.rights is None:
             return True
         instance, places = self.instance, self.instance.contents.places.registered.values()
-        # Where the cluster secrets were not read, "all that we know of" is not all.
+        # Where the cluster secrets were not read, there may be clusters that we do not know.
         knows_all = bool(places) and SECRET not in instance.unreadable and str(SECRET) in instance.row.baseline_kinds
         return all(map(self.sees_place, places)) and (knows_all or self.has_blanket_cluster_rule)
 
     def has_blanket_app_rule(self, project: str = "") -> bool:
+        """Whether the policy grants apps of any name, in this project or in all."""
         return self.may_get("applications", f"{project or _ANY}/{_ANY}")
 
     @cached_property

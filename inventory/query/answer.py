@@ -1,4 +1,4 @@
-"""Questions that are answered with a list, and their answers."""
+"""Declares list routes (`Question`) and holds their results (`Answer`)."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +19,8 @@ COMMA_IN_FILTER = WarningCode("comma-in-filter")
 
 @dataclass
 class Answer:
+    """The result of a list: its size, its warnings, and a function that fetches a range of rows."""
+
     columns: Sequence[str]
     count: int
     fetch: Callable[[int, int], list[Any]]  # rows from `start` up to `stop`
@@ -26,7 +28,7 @@ class Answer:
 
     @classmethod
     def of_rows(cls, rows: list[Any], columns: Sequence[str], criteria: Criteria, warnings: list[Caveat]) -> "Answer":
-        """For lists that are short enough to build whole."""
+        """Builds an answer from rows that are all in memory, sorted by the `ordering` parameter."""
         for key, descending in reversed(ordering_of(criteria, columns)):
             rows = sorted(rows, key=lambda row, key=key: _sortable(row[key]), reverse=descending)  # type: ignore[misc]
         return cls(columns, len(rows), lambda start, stop: rows[start:stop], warnings)
@@ -43,7 +45,7 @@ def _sortable(value: Any) -> tuple[bool, Any]:
 
 
 def ordering_of(criteria: Criteria, columns: Sequence[str]) -> list[tuple[str, bool]]:
-    """Each key to sort by, and whether it descends."""
+    """Parses `ordering` into pairs of a key and whether it descends."""
     keys: dict[str, bool] = {}
     for written in (part.strip() for value in criteria.values("ordering") for part in value.split(",")):
         if written.removeprefix("-") not in columns:

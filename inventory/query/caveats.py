@@ -1,4 +1,4 @@
-"""Why an answer may be incomplete."""
+"""The warnings that say why an answer may be incomplete."""
 
 from collections.abc import Iterable
 
@@ -31,7 +31,10 @@ _CONSEQUENCE = {
 
 
 def instance_error(fleet: Fleet, view: InstanceView) -> str:
-    """The cause can name apps and servers, so only a viewer who sees all of those gets it."""
+    """Returns the instance's error for this viewer.
+
+    The cause can name apps and servers, so only a viewer who sees all of those gets it.
+    """
     access = fleet.access[view.name]
     if access.problem:
         return f"{access.problem}, so nothing of this instance is shown"
@@ -45,13 +48,13 @@ def instances_in_scope(fleet: Fleet, criteria: Criteria) -> list[InstanceView]:
 
 
 def instance_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
-    """Every answer starts with these."""
+    """Returns the warnings about the instances' states and policies. Every list includes them."""
     if not fleet.instances:
         return [NO_INSTANCES.warning("Nothing has been synced or imported yet.")]
     found: list[Caveat] = []
     for view in instances_in_scope(fleet, criteria):
         error = instance_error(fleet, view).partition("\n")[0]
-        if doubt := fleet.access[view.name].doubt:
+        if doubt := fleet.access[view.name].policy_doubt:
             found.append(POLICY_NOT_UNDERSTOOD.warning(f"Instance {view.name}: {doubt}."))
         if fleet.access[view.name].problem:
             found.append(INSTANCE_NOT_OK.warning(f"Instance {view.name}: {error}."))
@@ -64,7 +67,7 @@ def instance_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
 
 
 def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]:
-    """`also_uses` are the dimensions that the answer is grouped or ordered by."""
+    """Returns the warnings for a selection. `also_uses` are the dimensions that the answer is grouped or ordered by."""
     fleet, frame, criteria = selection.fleet, selection.frame, selection.criteria
     used = {name.partition(":")[0] for name in (*criteria.names(), *also_uses)}
     found = instance_caveats(fleet, criteria)
@@ -92,12 +95,15 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
         message = "Only the labels of clusters that you may get count; apps on other clusters do not match."
         found.append(CLUSTERS_HIDDEN.warning(message))
     if not frame.is_history and used & {"cluster", "cluster_label", "missing"}:
-        found += _without_secrets(selection, [view.name for view in in_scope if not view.knows_clusters], used)
+        found += _unread_secrets_caveats(selection, [view.name for view in in_scope if not view.knows_clusters], used)
     return found
 
 
-def _without_secrets(selection: Selection, instances: list[str], used: set[str]) -> list[Caveat]:
-    """Only its secret gives a cluster labels, ties its name to its URL, and shows it while it has no app."""
+def _unread_secrets_caveats(selection: Selection, instances: list[str], used: set[str]) -> list[Caveat]:
+    """Warns if unread cluster secrets affect the answer.
+
+    Only its secret gives a cluster labels, ties its name to its URL, and shows it while it has no app.
+    """
     if not instances:
         return []
     scope = selection.without(["cluster", "cluster_label"]).in_scope

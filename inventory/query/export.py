@@ -25,7 +25,7 @@ def as_text(value: Any) -> str:
 
 
 def _cell(value: Any) -> str:
-    """A spreadsheet would run a cell that starts like a formula; the apostrophe makes it text."""
+    """Formats a CSV cell. One that a spreadsheet would run as a formula gets a leading apostrophe."""
     text = value if type(value) is str else as_text(value)
     return f"'{text}" if text.startswith(_STARTS_A_FORMULA) and type(value) is not int else text
 
@@ -41,7 +41,7 @@ def csv_chunks(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
 
 
 def json_line_chunks(answer: Answer) -> Iterator[bytes]:
-    """The first line says how many rows follow, so that a reader can tell a broken-off reply."""
+    """Yields JSON lines. The first has the number of rows, so that a client can detect a truncated reply."""
     yield orjson.dumps({"count": answer.count, "columns": list(answer.columns), "warnings": answer.warnings}) + b"\n"
     rows = answer.all_rows()
     while chunk := list(islice(rows, _ROWS_IN_A_CHUNK)):

@@ -4,7 +4,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from inventory.index.memory import room_for
+from inventory.index.memory import large_query_lock
 from inventory.query.filters import NONE
 from inventory.query.fleet_filters import FLEET_FILTERS
 from inventory.query.selection import Selection
@@ -18,14 +18,14 @@ class FacetValue(TypedDict):
 
 
 def filter_value(name: str, word: Any) -> str:
-    """A row's value as its filter takes it."""
+    """Converts a row's value to the text that its filter accepts."""
     if isinstance(word, bool):
         return str(word).lower()
     return str(word) or ("core" if name == "group" else NONE)
 
 
 def facets(selection: Selection) -> dict[str, list[FacetValue]]:
-    with room_for(int(selection.frame.sizes.sum())):
+    with large_query_lock(int(selection.frame.sizes.sum())):
         return _facets(selection)
 
 

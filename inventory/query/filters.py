@@ -23,7 +23,7 @@ Params = Mapping[str, Sequence[str]]
 
 
 class BadQuery(ValueError):
-    """The message names the parameter."""
+    """A query parameter is unknown or invalid. The message names it."""
 
 
 class Condition(NamedTuple):
@@ -34,6 +34,8 @@ class Condition(NamedTuple):
 
 @dataclass(frozen=True)
 class Criteria:
+    """The parsed parameters of a query."""
+
     conditions: tuple[Condition, ...] = ()
     left_empty: tuple[str, ...] = ()  # parameters that were given without a value
     model = None  # django-filter looks for one on whatever it narrows
@@ -63,7 +65,7 @@ class Criteria:
         return Criteria(tuple(each for each in self.conditions if each.name not in unwanted))
 
     def keeps(self, row: Mapping[str, Any]) -> bool:
-        """For plain lists: apply the conditions that name a key of the row. A list matches by any item."""
+        """Whether a row passes the conditions that name one of its keys. A list value matches by any item."""
         for name, negated, values in self.conditions:
             if name in row:
                 found = (row[name] or [""]) if isinstance(row[name], list) else [row[name]]
@@ -148,6 +150,8 @@ class Match(Option):
 
 
 class Filters(django_filters.FilterSet):
+    """The base class for a list's parameters. It validates with django-filter, but gives `Criteria`, not a QuerySet."""
+
     @classmethod
     def get_filters(cls) -> dict[str, Option]:
         declared = super().get_filters()

@@ -1,4 +1,8 @@
-"""The fleet as one viewer may see it: the only way to stored data."""
+"""The fleet as one viewer may see it.
+
+Every answer to a viewer starts from `Fleet(viewer)`, and lists and checks read the index through `Selection`.
+`InstanceView.contents` and the engines' snapshot are not filtered: whoever reads them must apply `fleet.access`.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -15,12 +19,12 @@ from inventory.index.table import Entry
 from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, Object, ObjectName
 from inventory.query.access import Access, Viewer
 
-# For each viewer and table, the verdict on each slot so far. Slots never change, so only new ones are judged.
-_verdicts: Memo[list[Bools]] = Memo(512)
+# For each viewer and table, whether each slot is visible. Slots never change, so only new ones are checked.
+_visibility_cache: Memo[list[Bools]] = Memo(512)
 
 
 class Fleet:
-    """One consistent state; make a new one for each request."""
+    """One consistent state of all instances, with one viewer's rights. Make a new one for each request."""
 
     def __init__(self, viewer: Viewer, history: bool = False) -> None:
         self.viewer = viewer
@@ -31,7 +35,7 @@ class Fleet:
 
     @cached_property
     def history(self) -> "Fleet":
-        """The same viewer over past changes, each under the name that its app had then."""
+        """The same viewer's fleet over past changes. Rights apply to the name that each app had then."""
         return self if self.frame.is_history else Fleet(self.viewer, history=True)
 
     @cached_property
@@ -40,7 +44,7 @@ class Fleet:
 
     @cached_property
     def stamp(self) -> tuple[object, ...]:
-        """Equal for two fleets only if they show the same."""
+        """A cache stamp that changes whenever the data or the viewer's rights do."""
         return *self.rights_stamp, *(view.stamp for view in self.instances.values())
 
     @cached_property
@@ -49,19 +53,19 @@ class Fleet:
         frame = self.frame
         if self.viewer.identity is None:
             return frame.alive
-        known = _verdicts.get(
+        known = _visibility_cache.get(
             (self.viewer, frame.is_history), (frame.table_id, self.rights_stamp), lambda: [np.empty(0, bool)]
         )
         verdicts = known[0]
         if len(verdicts) < len(frame.alive):
             new = np.arange(len(verdicts), len(frame.alive))
-            judged = [
+            checked = [
                 self.access[instance].sees_app(project, namespace, name)
                 for (instance, name, namespace), project in zip(
                     frame["identity"].values(new), frame["project"].values(new), strict=True
                 )
             ]
-            verdicts = known[0] = np.concatenate([verdicts, judged])
+            verdicts = known[0] = np.concatenate([verdicts, checked])
         return frame.alive & verdicts[: len(frame.alive)]
 
     def sees_all_apps(self, instance: str, project: str = "") -> bool:
@@ -74,7 +78,7 @@ class Fleet:
         return access.has_blanket_app_rule(project) and not hidden.any()
 
     def sees_everything(self, instance: str) -> bool:
-        """Needed for free text from a cluster, which can name any app or server."""
+        """Whether the viewer sees every app and cluster, as they must to read free text that can name any."""
         return self.sees_all_apps(instance) and self.access[instance].sees_all_clusters
 
     def app(self, instance: str, namespace: str, name: str) -> Entry | None:
@@ -97,7 +101,7 @@ class Fleet:
 
     @cached_property
     def places_by_name(self) -> dict[tuple[str, str], list[Place]]:
-        """By instance and name. Two secrets can give one name to different servers."""
+        """The visible clusters by instance and name. Two secrets can give one name to different servers."""
         named: dict[tuple[str, str], list[Place]] = {}
         for place in self.places:
             named.setdefault((place.instance, place.name), []).append(place)

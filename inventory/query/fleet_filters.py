@@ -65,7 +65,7 @@ class FleetFilter(Match):
         return self.matcher(fleet, tested, condition)
 
     def mask(self, fleet: Fleet, condition: Condition) -> Bools:
-        """The resources that the condition keeps, for a filter on resources; else the entries."""
+        """Marks what the condition keeps: resources for a filter on resources, otherwise entries."""
         found = self.matching_rows(fleet, condition)
         if self.scope in (On.IMAGE, On.SOURCE):
             found = fleet.frame.entries_with(self.dimension(fleet.frame).part, found)

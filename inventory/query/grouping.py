@@ -20,7 +20,7 @@ DIMENSIONS = [name for name, each in FLEET_FILTERS.items() if each.groups and na
 _QUALIFIED = {"kind": ("kind_and_group", ("kind", "group")), "app": ("identity", ("app", "app_namespace", "instance"))}
 
 
-def dimensions_asked(criteria: Criteria, is_history: bool = False) -> list[str]:
+def grouping_dimensions(criteria: Criteria, is_history: bool = False) -> list[str]:
     names = list(dict.fromkeys(part.strip() for value in criteria.values("by") for part in value.split(",")))
     if not 1 <= len(names) <= 2:
         raise BadQuery("`by` takes one or two dimensions, such as by=kind or by=kind,cluster")
@@ -49,17 +49,20 @@ def _dimension(fleet: Fleet, name: str) -> Dimension:
 
 
 @dataclass
-class _Units:
-    """Bundles of resources that have one app and the same values. `rows` has one row of each part for each."""
+class _Bundles:
+    """Runs of resources that share an app and the grouped values.
+
+    `rows` has, for each part of the frame, one example row of each bundle. `resources` has the bundles' sizes.
+    """
 
     rows: dict[str, Ints]
     resources: Ints
 
 
-def _bundled(selection: Selection, on_resources: list[Dimension], with_empty_apps: bool) -> _Units:
+def _bundled(selection: Selection, on_resources: list[Dimension], with_empty_apps: bool) -> _Bundles:
     if not on_resources:
         slots = np.flatnonzero(selection.apps if with_empty_apps else selection.sizes)
-        return _Units({"entries": slots}, selection.sizes.take(slots))
+        return _Bundles({"entries": slots}, selection.sizes.take(slots))
     # For most of the table it is quicker to bundle all of it, and then to drop the bundles of other apps.
     all_owners = selection.frame.slots["resources"]
     is_whole = not selection.filters_resources and selection.most_rows > len(all_owners) // 4
@@ -71,13 +74,16 @@ def _bundled(selection: Selection, on_resources: list[Dimension], with_empty_app
     starts = np.flatnonzero(is_start).astype(np.int32)
     sizes, owners = np.diff(starts, append=np.int32(len(owners))), owners[starts]
     if not is_whole:
-        return _Units({"entries": owners, "resources": selection.rows[starts].astype(np.int32)}, sizes)
+        return _Bundles({"entries": owners, "resources": selection.rows[starts].astype(np.int32)}, sizes)
     wanted = selection.in_scope[owners]
-    return _Units({"entries": owners[wanted], "resources": starts[wanted]}, sizes[wanted])
+    return _Bundles({"entries": owners[wanted], "resources": starts[wanted]}, sizes[wanted])
 
 
-def _joined(selection: Selection, units: _Units, part: str, dimensions: list[Dimension]) -> _Units:
-    """An app with three images counts under each. With `chart=X`, `by=revision` is that chart's revision."""
+def _joined(selection: Selection, bundles: _Bundles, part: str, dimensions: list[Dimension]) -> _Bundles:
+    """Repeats each bundle for every image or source of its app, as an SQL join would.
+
+    An app with three images counts under each. With `chart=X`, `by=revision` is that chart's revision.
+    """
     frame, owners = selection.frame, selection.frame.slots[part]
     wanted = np.ones(len(owners), bool)
     for condition in selection.criteria.only(filters_on(On.IMAGE, On.SOURCE)).conditions:
@@ -88,9 +94,9 @@ def _joined(selection: Selection, units: _Units, part: str, dimensions: list[Dim
     key, _ = combined([(owners.take(rows), len(frame.alive)), *((each.codes(rows), each.size) for each in dimensions)])
     rows = rows.take(np.unique(key, return_index=True)[1]).astype(np.int32)
     by_entry = np.bincount(owners.take(rows), minlength=len(frame.alive)).astype(np.int32)
-    sizes = by_entry.take(units.rows["entries"])
-    joined = _Units({key: each.repeat(sizes) for key, each in units.rows.items()}, units.resources.repeat(sizes))
-    joined.rows[part] = rows[spans((np.cumsum(by_entry, dtype=np.int32) - by_entry)[units.rows["entries"]], sizes)]
+    sizes = by_entry.take(bundles.rows["entries"])
+    joined = _Bundles({key: each.repeat(sizes) for key, each in bundles.rows.items()}, bundles.resources.repeat(sizes))
+    joined.rows[part] = rows[spans((np.cumsum(by_entry, dtype=np.int32) - by_entry)[bundles.rows["entries"]], sizes)]
     return joined
 
 
@@ -115,17 +121,17 @@ class Groups(NamedTuple):
 
 
 def group(selection: Selection, names: Sequence[str], with_empty_apps: bool = False) -> Groups:
-    """The groups, in the order of their values."""
+    """Groups the selection by the named dimensions. The groups are sorted by their values."""
     frame = selection.frame
     columns = [each for name in names for each in (_QUALIFIED[name][1] if name in _QUALIFIED else [name])]
     shown = {name: _dimension(selection.fleet, name) for name in columns}
     keyed = [frame[_QUALIFIED[name][0]] if name in _QUALIFIED else shown[name] for name in names]
-    units = _bundled(selection, [each for each in keyed if each.part == "resources"], with_empty_apps)
+    bundles = _bundled(selection, [each for each in keyed if each.part == "resources"], with_empty_apps)
     for part in {each.part for each in keyed} - {"entries", "resources"}:
-        units = _joined(selection, units, part, [each for each in keyed if each.part == part])
-    key, _ = combined(each.ranks(units.rows[each.part]) for each in keyed)
-    apps, spread = frame["identity"].codes(units.rows["entries"]), 1
-    # One app's units are next to each other and a stable sort keeps them so; in history an app has many entries.
+        bundles = _joined(selection, bundles, part, [each for each in keyed if each.part == part])
+    key, _ = combined(each.ranks(bundles.rows[each.part]) for each in keyed)
+    apps, spread = frame["identity"].codes(bundles.rows["entries"]), 1
+    # One app's bundles are next to each other and a stable sort keeps them so; in history an app has many entries.
     if frame.is_history:
         spread = max(frame["identity"].size, 1)
         key = np.unique(key, return_inverse=True)[1] * spread + apps
@@ -135,9 +141,9 @@ def group(selection: Selection, names: Sequence[str], with_empty_apps: bool = Fa
     del key, apps
     is_another_app[starts] = True
     totals: dict[str, Ints] = {
-        "resources": np.add.reduceat(units.resources[order], starts, dtype=np.int32),
+        "resources": np.add.reduceat(bundles.resources[order], starts, dtype=np.int32),
         "apps": np.add.reduceat(is_another_app, starts, dtype=np.int32),
     }
     first = order[starts]
     del order, starts
-    return Groups(shown, {part: units.rows.pop(part)[first] for part in list(units.rows)}, totals)
+    return Groups(shown, {part: bundles.rows.pop(part)[first] for part in list(bundles.rows)}, totals)

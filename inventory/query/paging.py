@@ -14,7 +14,7 @@ class Paging(NamedTuple):
 
     @classmethod
     def take_from(cls, params: dict[str, list[str]], default_limit: int = DEFAULT_LIMIT) -> "Paging":
-        """Removes the two parameters from `params`. A larger limit is lowered, and `next` leads to the rest."""
+        """Parses `limit` and `offset` and removes them from `params`. The limit is capped at MAX_LIMIT."""
 
         def number(name: str, default: int, least: int) -> int:
             written = params.pop(name, [""])[-1].strip() or str(default)

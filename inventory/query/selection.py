@@ -1,4 +1,4 @@
-"""The apps and resources that a viewer may see and that the criteria leave.
+"""The apps and resources that a viewer may see and that match the criteria.
 
 Lists and checks read the index through a `Selection`, so none has to apply the viewer's rights itself.
 """
@@ -18,7 +18,7 @@ from inventory.query.fleet_filters import APP_FILTERS, CLUSTER_FILTERS, FLEET_FI
 
 
 def select(fleet: Fleet, **values: Any) -> "Selection":
-    """What the viewer sees where each named filter has this value; with none, all that the viewer sees."""
+    """Selects what the viewer may see, narrowed by filters such as `instance="prod"`."""
     conditions = (Condition(FLEET_FILTERS[name].field_name, False, (value,)) for name, value in values.items())
     return Selection(fleet, Criteria(tuple(conditions)))
 
@@ -37,12 +37,12 @@ class Selection:
         return copy
 
     def without(self, names: Iterable[str]) -> "Selection":
-        """The selection under all other filters. No filter is computed twice."""
+        """Returns the selection without these filters. It reuses the masks that are already computed."""
         names = self.criteria.names() & set(names)
         return self._copy(self.criteria.without(names)) if names else self
 
     def where(self, name: str, test: Callable[[Any], object]) -> "Selection":
-        """The part of the selection whose value of an app's or a resource's dimension passes a test."""
+        """Narrows the selection to the apps or resources whose value of a dimension passes a test."""
         dimension, copy = self.frame[name], self._copy(self.criteria)
         {"entries": copy._tests_on_apps, "resources": copy._tests_on_resources}[dimension.part].append(
             dimension.where(test)
@@ -62,12 +62,12 @@ class Selection:
 
     @cached_property
     def in_scope(self) -> Bools:
-        """The entries that the viewer may see and the filters on apps and clusters leave."""
+        """Marks the visible entries that match the filters on apps and clusters."""
         return reduce(np.logical_and, self._masks_of(APP_FILTERS) + self._tests_on_apps, self.fleet.visible)
 
     @cached_property
     def clusters(self) -> list[Place]:
-        """The clusters that the viewer may see and the filters on clusters leave, with or without apps."""
+        """The visible clusters that match the filters on clusters, with or without apps."""
         places, vocabulary = self.fleet.places, Vocabulary()
         dimension = Dimension("clusters", vocabulary.encode(places), vocabulary, len(vocabulary))
         kept = np.ones(len(places), bool)
@@ -111,7 +111,10 @@ class Selection:
         return np.flatnonzero(self.apps)
 
     def rows_of(self, part: str) -> Ints:
-        """The matching rows of any part of the frame. Of labels, images and sources, all of the matching apps'."""
+        """Returns the matching rows of one part of the frame.
+
+        For labels, images and sources, those are all the rows that belong to a matching app.
+        """
         if part == "entries":
             return self.app_slots
         return self.rows if part == "resources" else np.flatnonzero(self.apps.take(self.frame.slots[part]))
@@ -136,7 +139,7 @@ class Selection:
         return int(self.sizes.sum())
 
     def ordered_rows(self, start: int = 0, stop: int | None = None) -> Ints:
-        """A stretch of the matching resources in the default order; only its own apps' rows are touched."""
+        """Returns a slice of the matching resources in the default order, without building the whole list."""
         order = self.frame.order
         sizes = self.sizes.take(order)
         ends = np.cumsum(sizes)

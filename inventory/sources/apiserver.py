@@ -37,7 +37,7 @@ class _Continuation(NamedTuple):
 
 
 def _status_message(body: bytes) -> str:
-    """Only Kubernetes' own Status is quoted; a proxy's error page may echo the request's headers."""
+    """Returns the message of a Kubernetes Status. Other bodies are dropped, as they may echo request headers."""
     try:
         status = orjson.loads(body)
     except orjson.JSONDecodeError:
@@ -86,7 +86,7 @@ class ApiServer:
             raise Unreachable(f"{self.address} {problem}") from None
 
     def _open(self, path: str, query: Mapping[str, Any], silence: float) -> Any:
-        """A successful response, still unread. Waits when throttled, and renews credentials once."""
+        """Sends a GET and returns the successful response, unread. It retries on 429, and once on 401."""
         renewed, encoding = False, "identity" if "watch" in query else "gzip"
         for _ in range(_THROTTLED_TRIES):
             request = self._client.param_serialize(
@@ -122,7 +122,7 @@ class ApiServer:
         return False
 
     def _read(self, path: str, query: Mapping[str, Any]) -> tuple[Object, int]:
-        """The reply and its size."""
+        """Fetches a JSON reply, and returns it with its size in bytes."""
         with self._transport():
             response = self._open(path, query, SILENCE_SECONDS)
             deadline, body = monotonic() + PAGE_SECONDS, bytearray()

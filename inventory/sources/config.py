@@ -40,7 +40,7 @@ class Config:
 
 
 def current_config() -> Config:
-    """What ARGOVIEW_CONFIG names, read anew so that an edit needs no restart."""
+    """Reads the file that ARGOVIEW_CONFIG names. It is read on each call, so an edit needs no restart."""
     return read_config(Path(settings.ARGOVIEW_CONFIG)) if settings.ARGOVIEW_CONFIG else Config()
 
 

@@ -90,8 +90,8 @@ def _loader(kubeconfig: str, context: str) -> Any:
     return _Loader(config_dict=merged, active_context=wanted, config_base_path=None)
 
 
-def _explained(kubeconfig: str, error: Exception) -> CredentialError:
-    """Parsers quote the text around an error, and here that text may be a token."""
+def _credential_error(kubeconfig: str, error: Exception) -> CredentialError:
+    """Describes a kubeconfig error without the parser's message, which may quote a token."""
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         cause = f"line {error.problem_mark.line + 1} is not valid YAML"
     elif isinstance(error, OSError):
@@ -112,7 +112,7 @@ def context_name(kubeconfig: str, context: str = "") -> str:
     try:
         return str(_loader(kubeconfig, context).current_context["name"])
     except _BAD_KUBECONFIG as error:
-        raise _explained(kubeconfig, error) from None
+        raise _credential_error(kubeconfig, error) from None
 
 
 def load_credentials(instance: InstanceConfig) -> Any:
@@ -123,7 +123,7 @@ def load_credentials(instance: InstanceConfig) -> Any:
         else:
             load_incluster_config(configuration)
     except _BAD_KUBECONFIG as error:
-        raise _explained(instance.kubeconfig, error) from None
+        raise _credential_error(instance.kubeconfig, error) from None
     if not configuration.host:
         raise CredentialError(f"the kubeconfig {instance.kubeconfig} names no server")
     return configuration

@@ -32,6 +32,8 @@ _KIND_BY_SPEC_FIELD = {
 
 
 class Located(NamedTuple):
+    """An object with the file and line that it was read from."""
+
     obj: Object
     source: str
     line: int
@@ -43,7 +45,7 @@ class Located(NamedTuple):
 
 @dataclass
 class Skipped:
-    """What a read passed over, for the caller to report."""
+    """Counts what a read skipped, for the caller to report."""
 
     files: int = 0  # in a folder, and no YAML or JSON by their name or content
     documents: int = 0  # readable, but no Kubernetes objects
@@ -171,7 +173,7 @@ def _with_kind(value: Any, enclosing: Object | None) -> Object | None:
 
 
 def _cluster_as_secret(cluster: Object) -> Object:
-    """An item of `argocd cluster list -o json`, as the secret that stands behind it."""
+    """Converts an item of `argocd cluster list -o json` to a cluster secret."""
     return {
         "apiVersion": "v1",
         "kind": "Secret",

@@ -41,7 +41,7 @@ class Page(NamedTuple):
 
 
 class Source(Protocol):
-    """Every method may raise `Unreachable` or `Refused`."""
+    """Lists and watches the objects of one instance. Every method may raise `Unreachable` or `Refused`."""
 
     address: str  # for messages, so without credentials
 
@@ -52,7 +52,7 @@ class Source(Protocol):
         """True only if the namespace is known not to exist."""
 
     def pages(self, objects: ObjectList) -> Iterator[Page]:
-        """The whole list, at one version. It must raise rather than end early: what it lacks is deleted.
+        """The whole list, at one version. It must raise rather than end early: objects not listed are deleted.
 
         Status 410 makes the caller start the list again.
         """

@@ -51,7 +51,7 @@ def _settings_of(config: InstanceConfig) -> dict[str, Any]:
 
 
 def register_instance(config: InstanceConfig) -> Instance:
-    """A configured instance is shown from the start, so that its absence from answers is never silent."""
+    """Returns the instance's row, and creates it if needed, so answers can warn before its first sync ends."""
     defaults = {**_settings_of(config), "error": "its first sync has not finished"}
     return Instance.objects.get_or_create(name=config.name, defaults=defaults)[0]
 
@@ -99,7 +99,7 @@ def sync_if_due(config: InstanceConfig, connect: Connect) -> SyncResult | None:
 
 
 class _FullSync:
-    """Also the `KindContext` that providers of further kinds get."""
+    """One run of a full sync. It is also the `KindContext` that kind providers get."""
 
     _source: Source
 
@@ -142,7 +142,7 @@ class _FullSync:
         except Unreachable as error:
             return self._failed(str(error))
         except Exception as error:
-            # If the database is what failed, so does this, and the instance turns stale instead.
+            # If the database failed, this write fails too, and the instance turns stale instead.
             self._failed(f"the sync stopped on an error ({type(error).__name__}); the log has the cause")
             raise
         result.error = "\n".join([*self._problems, *malformed_summary(self._malformed)])
@@ -184,7 +184,7 @@ class _FullSync:
             store.drop_kinds_except(self._row.pk, [*KINDS, *(kind.group_kind for kind in further)])
 
     def _check_namespace(self) -> None:
-        """A list in a namespace that does not exist is just empty, which would read as "nothing is deployed"."""
+        """Fails if Argo CD's namespace does not exist. Its empty lists would look like "nothing is deployed"."""
         if self._source.lacks_namespace(self.namespace):
             raise Unreachable(f"the namespace `{self.namespace}` does not exist; name Argo CD's own")
 
@@ -197,28 +197,28 @@ class _FullSync:
         if served is not None and kind.plural not in served:
             kind_store.prune((), 0, stored_wins)
             return
-        argo, guessing = view.contents.argo, str(CONFIG_MAP) in self._unreadable
-        is_wide = wants_all_namespaces(kind, argo, guessing)
+        argo, settings_unread = view.contents.argo, str(CONFIG_MAP) in self._unreadable
+        all_namespaces = wants_all_namespaces(kind, argo, settings_unread)
 
         def read(namespace: str, is_all: bool) -> None:
-            listing = Listing.of(kind, namespace, guessing)
+            listing = Listing.of(kind, namespace, settings_unread)
             self._read(listing, kind, kind_store, stored_wins, lambda each: is_all or each == namespace)
 
         try:
             try:
-                read("" if is_wide else self.namespace, is_all=True)
+                read("" if all_namespaces else self.namespace, is_all=True)
             except Refused as refusal:
-                if refusal.status != 403 or not is_wide or kind.scope is Scope.CLUSTER:
+                if refusal.status != 403 or not all_namespaces or kind.scope is Scope.CLUSTER:
                     raise
                 namespaces, is_enough = fallback_namespaces(kind, argo)
                 for each in namespaces:
                     read(each, is_all=False)
                 if not is_enough:
                     raise
-                if kind.scope is Scope.ALL_IF_ALLOWED or not guessing:
+                if kind.scope is Scope.ALL_IF_ALLOWED or not settings_unread:
                     kind_store.prune((), 0, stored_wins, lambda namespace: namespace not in namespaces)
         except Refused as refusal:
-            self._note_refusal(kind, refusal, "" if is_wide else self.namespace)
+            self._note_refusal(kind, refusal, "" if all_namespaces else self.namespace)
             return
         if str(kind.group_kind) not in self._row.baseline_kinds:
             self._row.baseline_kinds.append(str(kind.group_kind))
@@ -245,7 +245,7 @@ class _FullSync:
         stored_wins: store.Precedence,
         covers: Callable[[str], bool],
     ) -> None:
-        """Deletions follow only from a list that was read to its end."""
+        """Stores a whole list, and only then deletes the objects that it did not contain."""
         for tries_left in reversed(range(_EXPIRED_LIST_TRIES)):
             try:
                 seen = self._store_pages(listing, kind, kind_store, stored_wins)

@@ -51,7 +51,7 @@ class ImportResult:
 
 
 class _Spool:
-    """Trimmed objects wait in a nameless private file, so that memory does not grow with the input."""
+    """Keeps trimmed objects in an anonymous temporary file, so that memory does not grow with the input."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
@@ -74,7 +74,11 @@ def import_objects(
     progress: Progress = no_progress,
     incomplete: Sequence[str] = (),
 ) -> ImportResult:
-    """`incomplete` is looked at once all is read: the places of objects whose kind could not be told."""
+    """Imports objects into an instance.
+
+    `incomplete` has the places of objects whose kind is unknown. The reader fills it, so it is used only after `found`
+    is exhausted.
+    """
     with ExitStack() as stack:
         run = _Import(_Spool(stack.enter_context(tempfile.TemporaryFile())), prune, progress)
         for count, located in enumerate(found, start=1):
@@ -89,7 +93,7 @@ def import_objects(
 
 
 class _Import:
-    """Also the `KindContext` that providers of further kinds get."""
+    """One run of an import. It is also the `KindContext` that kind providers get."""
 
     _row: Instance
 
@@ -103,8 +107,8 @@ class _Import:
         self._maybe_decisions: dict[GroupKind, list[int]] = defaultdict(list)
         self._from_crds: dict[str, dict[str, ApiResource]] = defaultdict(dict)
         self._from_objects: dict[str, dict[str, ApiResource]] = defaultdict(dict)
-        # Namespaces that the input shows as Argo CD's, by how sure the sign is.
-        self._signs: list[set[str]] = [set(), set(), set()]
+        # Candidates for Argo CD's namespace, most reliable first: from ConfigMaps, app status, projects and secrets.
+        self._namespace_hints: list[set[str]] = [set(), set(), set()]
 
     def take(self, located: Located) -> None:
         obj, key = located.obj, group_kind(located.obj)
@@ -112,7 +116,7 @@ class _Import:
         if key == _CRD:
             self._learn_from_crd(obj)
         if kind and kind.selects(obj) and (kind.wanted_in_files is None or kind.wanted_in_files(obj)):
-            self._note_signs(obj, key)
+            self._note_namespace_hint(obj, key)
             self._keep(kind, located)
         elif kind is None and key.group and key != _CRD:
             # Only the stored ConfigMaps can tell later whether a generator reads this kind.
@@ -132,14 +136,14 @@ class _Import:
             api_version = f"{text_at(crd, 'spec', 'group')}/{text_at(version, 'name')}"
             self._from_crds[api_version][plural] = ApiResource(kind, text_at(crd, "spec", "scope") != "Cluster")
 
-    def _note_signs(self, obj: Object, key: GroupKind) -> None:
+    def _note_namespace_hint(self, obj: Object, key: GroupKind) -> None:
         namespace, name = object_name(obj)
         if key == objects.CONFIG_MAP and name in _OWN_CONFIG_MAPS:
-            self._signs[0].add(namespace)
+            self._namespace_hints[0].add(namespace)
         elif key == objects.APPLICATION:
-            self._signs[1].add(text_at(obj, "status", "controllerNamespace"))
+            self._namespace_hints[1].add(text_at(obj, "status", "controllerNamespace"))
         elif key in (objects.APP_PROJECT, objects.SECRET):
-            self._signs[2].add(namespace)
+            self._namespace_hints[2].add(namespace)
 
     def _keep(self, kind: Kind, located: Located) -> None:
         try:
@@ -153,7 +157,7 @@ class _Import:
             self._records[kind.group_kind].append(entry)
 
     def _own_namespace(self, stored: str) -> str:
-        shown = next((found for signs in self._signs if (found := signs - {""})), set())
+        shown = next((found for hints in self._namespace_hints if (found := hints - {""})), set())
         if len(shown) > 1 and stored not in shown:
             raise InputError(f"the input shows Argo CD in {' and '.join(sorted(shown))}; choose one with --namespace")
         return shown.pop() if len(shown) == 1 else stored
@@ -173,7 +177,7 @@ class _Import:
     def store(self, name: str, namespace: str) -> ImportResult:
         result, row = self.result, Instance.objects.filter(name=name).first()
         self.namespace = result.namespace = namespace or self._own_namespace(row.namespace if row else "argocd")
-        if others := self._signs[1] - {"", self.namespace}:
+        if others := self._namespace_hints[1] - {"", self.namespace}:
             result.notes.append(
                 f"some Applications are of the Argo CD in {' and '.join(sorted(others))}, but get the clusters and "
                 f"rights of the one in {self.namespace}; import each into an --instance of its own"
@@ -214,14 +218,14 @@ class _Import:
             )
         expire_history(row.pk)
 
-    def _placed(self, kind: Kind, name: ObjectName) -> ObjectName:
+    def _with_default_namespace(self, kind: Kind, name: ObjectName) -> ObjectName:
         return name if name.namespace or kind.scope is Scope.CLUSTER else name._replace(namespace=self.namespace)
 
     def _positions(self, kind: Kind) -> dict[ObjectName, int]:
-        """Of two copies of one object the newer counts, else the later."""
+        """Returns each object's position in the spool. Of duplicates, the newer version wins, else the later one."""
         chosen: dict[ObjectName, tuple[int, str, str, int]] = {}
         for written_name, version, digest, place, position in self._records.get(kind.group_kind, []):
-            name = self._placed(kind, written_name)
+            name = self._with_default_namespace(kind, written_name)
             if kind.scope is Scope.OWN and name.namespace != self.namespace:
                 self.result.skipped[f"{kind.group_kind.kind} outside {self.namespace}"] += 1
                 continue
@@ -248,7 +252,9 @@ class _Import:
 
     def _store_kind(self, kind: Kind) -> None:
         positions = self._positions(kind)
-        malformed = {self._placed(kind, name): why for name, why in self._malformed[kind.group_kind].items()}
+        malformed = {
+            self._with_default_namespace(kind, name): why for name, why in self._malformed[kind.group_kind].items()
+        }
         self._remember_left_out(kind, positions.keys(), malformed)
         if not positions:
             return
@@ -261,7 +267,10 @@ class _Import:
             kind_store.prune({*positions, *malformed, *self._never_pruned(kind, positions)}, 0, store.imported)
 
     def _never_pruned(self, kind: Kind, given: Collection[ObjectName]) -> list[ObjectName]:
-        """`argocd admin export` leaves this ConfigMap out, and without it a deletion can read as harmless."""
+        """Protects argocd-cmd-params-cm from `--prune`.
+
+        `argocd admin export` leaves it out, and without its settings a what-if could report a deletion as harmless.
+        """
         name = ObjectName(self.namespace, PARAMS_CONFIG_MAP)
         if kind.group_kind != objects.CONFIG_MAP or name in given or name not in self.stored(kind.group_kind):
             return []
@@ -271,7 +280,10 @@ class _Import:
         return [name]
 
     def _remember_left_out(self, kind: Kind, given: Collection[ObjectName], malformed: dict[ObjectName, str]) -> None:
-        """The instance stays partial until a malformed object comes again whole, or a pruning import lacks it."""
+        """Records the malformed objects, which keep the instance `partial`.
+
+        One is forgotten when a valid copy is imported, or when an import with `--prune` no longer has it.
+        """
         prefix, left_out = f"{kind.group_kind}/", self._row.left_out
         mended = {f"{prefix}{name}" for name in given} if left_out else set()
         for key in list(left_out):

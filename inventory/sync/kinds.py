@@ -20,6 +20,8 @@ from inventory.kube.trim import to_json
 
 
 class Scope(Enum):
+    """The namespaces in which a kind is listed."""
+
     CLUSTER = auto()  # the kind has no namespaces
     OWN = auto()  # Argo CD's namespace only
     SERVED = auto()  # Argo CD's, and those that the kind's `namespaces_param` names
@@ -29,6 +31,8 @@ class Scope(Enum):
 
 @dataclass(frozen=True)
 class Kind:
+    """A kind that is synced: where to list it, and which fields to keep."""
+
     group_kind: GroupKind
     version: str
     plural: str
@@ -63,7 +67,7 @@ class Kind:
 
 
 class KindContext(Protocol):
-    """What a provider may ask in order to name the kinds that depend on an instance's objects."""
+    """What a kind provider may ask about the instance that is being synced."""
 
     @property
     def namespace(self) -> str:
@@ -89,7 +93,7 @@ APPLICATIONS = Kind(
 KINDS: dict[GroupKind, Kind] = {
     kind.group_kind: kind
     for kind in (
-        Kind(objects.CONFIG_MAP, "v1", "configmaps", trim.trim_config_map, wanted_in_files=trim.is_telling_config_map),
+        Kind(objects.CONFIG_MAP, "v1", "configmaps", trim.trim_config_map, wanted_in_files=trim.is_relevant_config_map),
         Kind(
             objects.SECRET,
             "v1",
@@ -115,11 +119,12 @@ PROVIDERS: list[KindProvider] = []
 
 
 def register(*kinds: Kind) -> None:
+    """Adds kinds to every sync and import."""
     KINDS.update({kind.group_kind: kind for kind in kinds})
 
 
 def register_provider(provider: KindProvider) -> None:
-    """Providers are asked once the registered kinds have been read."""
+    """Adds a function that names further kinds. It is called once the registered kinds have been read."""
     if provider not in PROVIDERS:
         PROVIDERS.append(provider)
 

@@ -17,13 +17,16 @@ class Listing:
     api_version: str
     kind: str
     path: str
-    guessing: bool  # the settings that name the served namespaces could not be read
+    guessing: bool  # the settings that name the served namespaces could not be read; a stored key
     version: str = ""
 
     @classmethod
-    def of(cls, kind: Kind, namespace: str, guessing: bool) -> "Listing":
+    def of(cls, kind: Kind, namespace: str, settings_unread: bool) -> "Listing":
         return cls(
-            kind.api_version, kind.group_kind.kind, ObjectList(kind.api_version, kind.plural, namespace).path, guessing
+            kind.api_version,
+            kind.group_kind.kind,
+            ObjectList(kind.api_version, kind.plural, namespace).path,
+            settings_unread,
         )
 
     def objects(self, kind: Kind) -> ObjectList:
@@ -31,18 +34,18 @@ class Listing:
         return ObjectList(self.api_version, kind.plural, namespace, kind.label_selector)
 
     def complete(self, item: Any) -> Object:
-        """Items of the built-in kinds come without their apiVersion and kind."""
+        """Adds the apiVersion and kind, which list items of built-in kinds lack."""
         return {**(item if isinstance(item, dict) else {}), "apiVersion": self.api_version, "kind": self.kind}
 
 
-def wants_all_namespaces(kind: Kind, argo: ArgoSettings, guessing: bool) -> bool:
+def wants_all_namespaces(kind: Kind, argo: ArgoSettings, settings_unread: bool) -> bool:
     if kind.scope is Scope.SERVED:
-        return guessing or bool(argo.param_list(kind.namespaces_param))
+        return settings_unread or bool(argo.param_list(kind.namespaces_param))
     return kind.scope is not Scope.OWN
 
 
 def fallback_namespaces(kind: Kind, argo: ArgoSettings) -> tuple[list[str], bool]:
-    """What to list when a cluster-wide list is forbidden, and whether that is all there is to read."""
+    """Returns the namespaces to list when a cluster-wide list is forbidden, and whether they cover everything."""
     if kind.scope is not Scope.SERVED:
         return [argo.namespace], kind.scope is Scope.ALL_IF_ALLOWED
     patterns = argo.param_list(kind.namespaces_param)
@@ -50,15 +53,20 @@ def fallback_namespaces(kind: Kind, argo: ArgoSettings) -> tuple[list[str], bool
     return list(dict.fromkeys([argo.namespace, *literal])), len(literal) == len(patterns)
 
 
-def belongs(kind: Kind, obj: Object, argo: ArgoSettings, guessing: bool) -> bool:
+def belongs(kind: Kind, obj: Object, argo: ArgoSettings, settings_unread: bool) -> bool:
+    """Whether a listed object belongs to this instance.
+
+    If its settings could not be read, an Application's `status.controllerNamespace` also counts.
+    """
     if kind.scope is not Scope.SERVED:
         return True
-    if guessing and text_at(obj, "status", "controllerNamespace") == argo.namespace:
+    if settings_unread and text_at(obj, "status", "controllerNamespace") == argo.namespace:
         return True
     return argo.serves(text_at(obj, "metadata", "namespace"), kind.namespaces_param)
 
 
 def rbac_rule(kind: Kind, namespace: str) -> str:
+    """Words the RBAC rule that would allow listing this kind."""
     role = f"a Role in the namespace {namespace}" if namespace else "a ClusterRole"
     rule = f'{{apiGroups: ["{kind.group_kind.group}"], resources: ["{kind.plural}"], verbs: ["list", "watch"]}}'
     return f"grant it with this rule in {role}: {rule}"

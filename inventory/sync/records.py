@@ -1,4 +1,4 @@
-"""An object made ready for the database."""
+"""Converts an object to the columns that are stored."""
 
 import hashlib
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class Record(NamedTuple):
 
 
 def version_number(text: str) -> int:
-    """resourceVersions of one kind on one API server are rising numbers; 0 stands for none."""
+    """Parses a resourceVersion, which rises for one kind on one API server. Returns 0 if there is none."""
     return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else 0
 
 

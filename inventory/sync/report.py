@@ -1,4 +1,4 @@
-"""How long work tells its caller what it is doing and what it left out."""
+"""Progress reports, and the summary of malformed objects, for syncs and imports."""
 
 from collections.abc import Callable
 
@@ -20,5 +20,5 @@ def malformed_summary(problems: list[str]) -> list[str]:
 
 
 def storable(text: str) -> str:
-    """Names from a file may hold anything, and PostgreSQL takes neither NUL nor half a surrogate pair."""
+    """Replaces unprintable characters, since PostgreSQL accepts neither NUL nor a lone surrogate."""
     return "".join(each if each.isprintable() else "?" for each in text)

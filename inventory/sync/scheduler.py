@@ -21,7 +21,7 @@ TICK_SECONDS = 0.5
 
 
 class Scheduler:
-    """With `full_syncs` off it only watches, and leaves full syncs to Celery."""
+    """Starts a watch for each listing and, with `full_syncs`, each full sync that is due."""
 
     def __init__(self, instances: Callable[[], Sequence[InstanceConfig]], connect: Connect, full_syncs: bool) -> None:
         self._read_instances, self._connect, self._full_syncs = instances, connect, full_syncs
@@ -29,7 +29,7 @@ class Scheduler:
         self._syncs: dict[str, threading.Thread] = {}
         self._watches: dict[tuple[int, str], Watch] = {}
         self._stopped = threading.Event()
-        self._last_complaint = ""
+        self._last_error = ""
 
     def stop(self) -> None:
         self._stopped.set()
@@ -40,23 +40,23 @@ class Scheduler:
             try:
                 self._tick()
             except DatabaseError as error:
-                self._complain(f"the database cannot be used: {error}")
+                self._log_once(f"the database cannot be used: {error}")
                 connection.close()
             self._stopped.wait(TICK_SECONDS)
         for watch in self._watches.values():
             watch.stop()
         connection.close()
 
-    def _complain(self, text: str) -> None:
-        if text != self._last_complaint:
-            self._last_complaint = text
+    def _log_once(self, text: str) -> None:
+        if text != self._last_error:
+            self._last_error = text
             log.error("%s", text)
 
     def _tick(self) -> None:
         try:
             self._instances = self._read_instances()
         except InputError as error:
-            self._complain(f"{error}; going on with the instances read before")
+            self._log_once(f"{error}; going on with the instances read before")
         wanted: dict[tuple[int, str], tuple[InstanceConfig, Listing]] = {}
         for config in self._instances:
             row = register_instance(config)

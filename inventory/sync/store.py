@@ -21,40 +21,46 @@ from inventory.sync.kinds import Kind
 from inventory.sync.records import Record
 
 BATCH = 250
-_TOMBSTONES_LAST = timedelta(hours=1)
+_TOMBSTONE_LIFETIME = timedelta(hours=1)
 T = TypeVar("T")
 
 
-class Mark(NamedTuple):
-    """What the database knows of an object's last write or deletion."""
+class LastWrite(NamedTuple):
+    """The last write or deletion of an object, as the database has it."""
 
     version: int
     revision: int
-    pk: int | None = None  # none: it was deleted
+    pk: int | None = None  # None if it was deleted
     uid: str = ""
     digest: str = ""
 
 
-# Says whether what is stored must be believed over a record.
-Precedence = Callable[[Mark, Record], bool]
+# Says whether the stored state is newer than an incoming record, and so must be kept.
+Precedence = Callable[[LastWrite, Record], bool]
 
 
-def watched(stored: Mark, record: Record) -> bool:
+def watched(stored: LastWrite, record: Record) -> bool:
+    """The precedence for a watch event: the higher resourceVersion wins."""
     return stored.version >= record.version
 
 
-def imported(stored: Mark, record: Record) -> bool:
-    """Files may come from any cluster, so versions compare only where it is the same object."""
+def imported(stored: LastWrite, record: Record) -> bool:
+    """The precedence for an import. Files may come from any cluster, so versions count only if the uid is equal."""
     return stored.pk is not None and stored.uid == record.uid and stored.version > record.version > 0
 
 
 def listed_after(revision: int) -> Precedence:
-    """A list is newer than all that was stored before it began, even if etcd was restored and versions fell."""
+    """Returns the precedence for a list that began at this revision.
+
+    The list replaces everything stored before it began, even if etcd was restored and resourceVersions fell.
+    """
     return lambda stored, record: stored.revision > revision and watched(stored, record)
 
 
 @dataclass
 class Tally:
+    """Counts what a sync or import did with its objects."""
+
     written: int = 0
     unchanged: int = 0
     outdated: int = 0
@@ -68,7 +74,7 @@ def batched(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
 
 
 class Store:
-    """One kind of one instance. Each batch is a transaction, and a batch that changes nothing writes nothing."""
+    """Writes one kind of one instance. Each batch is a transaction, and a batch with no changes writes nothing."""
 
     def __init__(self, instance_id: int, kind: Kind, tally: Tally | None = None) -> None:
         self.tally = tally or Tally()
@@ -83,7 +89,7 @@ class Store:
         rows: QuerySet[Any] = self._model.objects.filter(**self._key)
         return rows
 
-    def _marks(self, names: Collection[ObjectName] | None = None) -> dict[ObjectName, Mark]:
+    def _last_writes(self, names: Collection[ObjectName] | None = None) -> dict[ObjectName, LastWrite]:
         among = {} if names is None else {"name__in": {each.name for each in names}}
         deleted = Tombstone.objects.filter(**self._tombstone_key, **among).order_by("revision")
         columns = ("namespace", "name", "version", "revision")
@@ -91,15 +97,15 @@ class Store:
             *deleted.values_list(*columns),
             *self._rows().filter(**among).values_list(*columns, "pk", "uid", "digest"),
         ]
-        return {ObjectName(*row[:2]): Mark(*row[2:]) for row in rows}
+        return {ObjectName(*row[:2]): LastWrite(*row[2:]) for row in rows}
 
-    def _whole_rows(self, marks: Iterable[Mark | None]) -> dict[ObjectName, Any]:
-        rows = self._model.objects.filter(pk__in=[mark.pk for mark in marks if mark and mark.pk])
+    def _whole_rows(self, writes: Iterable[LastWrite | None]) -> dict[ObjectName, Any]:
+        rows = self._model.objects.filter(pk__in=[write.pk for write in writes if write and write.pk])
         return {ObjectName(row.namespace, row.name): row for row in rows}
 
     @contextmanager
     def _writing(self) -> Iterator[Journal]:
-        """Writers of one instance take turns, so its revisions rise in the order of their commits."""
+        """Opens a transaction that locks the instance's row, so its revisions rise in the order of commits."""
         contents = load_instance(self._instance_id).contents
         with transaction.atomic():
             instance = Instance.objects.select_for_update().get(pk=self._instance_id)
@@ -110,32 +116,34 @@ class Store:
                 counters = ["revision"] if self._is_app else ["revision", "objects_revision"]
                 Instance.objects.filter(pk=instance.pk).update(**dict.fromkeys(counters, journal.revision))
 
-    def _news(self, records: Sequence[Record], wins: Precedence) -> tuple[list[Record], dict[ObjectName, Mark]]:
-        marks = self._marks([record.name for record in records])
-        news = []
+    def _changed_records(
+        self, records: Sequence[Record], wins: Precedence
+    ) -> tuple[list[Record], dict[ObjectName, LastWrite]]:
+        writes = self._last_writes([record.name for record in records])
+        changed = []
         for record in records:
-            mark = marks.get(record.name)
-            if mark and mark.digest == record.digest and (record.version >= mark.version or wins(mark, record)):
+            write = writes.get(record.name)
+            if write and write.digest == record.digest and (record.version >= write.version or wins(write, record)):
                 self.tally.unchanged += 1
-            elif mark and wins(mark, record):
+            elif write and wins(write, record):
                 self.tally.outdated += 1
             else:
-                news.append(record)
-        return news, marks
+                changed.append(record)
+        return changed, writes
 
     def put(self, records: Sequence[Record], stored_wins: Precedence, keep_status: bool = False) -> None:
         """Add or replace objects. With `keep_status`, one that has no status keeps the stored one."""
         if keep_status:
             records = self._with_stored_status(records)
-        # Looking before locking keeps a sync in which nothing changed out of every other writer's way.
-        news, _ = self._news(records, stored_wins)
-        if not news:
+        # Check before taking the lock, so that a sync with no changes never blocks another writer.
+        changed, _ = self._changed_records(records, stored_wins)
+        if not changed:
             return
         with self._writing() as journal:
-            news, marks = self._news(news, stored_wins)
-            old_rows = self._whole_rows(marks.get(record.name) for record in news)
+            changed, writes = self._changed_records(changed, stored_wins)
+            old_rows = self._whole_rows(writes.get(record.name) for record in changed)
             rows = []
-            for record in news:
+            for record in changed:
                 namespace, name = record.name
                 row = self._model(**self._key, **record.columns, namespace=namespace, name=name, uid=record.uid)
                 row.version, row.digest, row.revision = record.version, record.digest, journal.revision
@@ -150,7 +158,7 @@ class Store:
         names = {record.name for record in records if not record.has_status}
         if not names:
             return records
-        stored = self._whole_rows(mark for name, mark in self._marks(names).items() if name in names)
+        stored = self._whole_rows(write for name, write in self._last_writes(names).items() if name in names)
 
         def completed(record: Record, row: Any) -> Record:
             if self._is_app:
@@ -164,24 +172,24 @@ class Store:
         """Delete objects that were gone at this version."""
         for batch in batched(names):
             with self._writing() as journal:
-                marks = self._marks(batch)
+                writes = self._last_writes(batch)
                 gone = [
                     name
                     for name in batch
-                    if name not in marks or not stored_wins(marks[name], Record(name, "", version, {}, False))
+                    if name not in writes or not stored_wins(writes[name], Record(name, "", version, {}, False))
                 ]
-                rows = self._whole_rows(marks.get(name) for name in gone)
+                rows = self._whole_rows(writes.get(name) for name in gone)
                 for row in rows.values():
                     journal.note(row, None)
                 self._model.objects.filter(pk__in=[row.pk for row in rows.values()]).delete()
                 if version and gone:
                     journal.has_changes = True
-                    self._bury(gone, version, journal.revision)
+                    self._add_tombstones(gone, version, journal.revision)
             self.tally.removed += len(rows)
 
-    def _bury(self, names: Sequence[ObjectName], version: int, revision: int) -> None:
+    def _add_tombstones(self, names: Sequence[ObjectName], version: int, revision: int) -> None:
         now = timezone.now()
-        Tombstone.objects.filter(**self._tombstone_key, at__lt=now - _TOMBSTONES_LAST).delete()
+        Tombstone.objects.filter(**self._tombstone_key, at__lt=now - _TOMBSTONE_LIFETIME).delete()
         Tombstone.objects.bulk_create(
             Tombstone(**self._tombstone_key, **name._asdict(), version=version, revision=revision, at=now)
             for name in names
@@ -195,7 +203,7 @@ class Store:
         covers: Callable[[str], bool] = lambda namespace: True,
     ) -> None:
         """Delete what a complete list of the covered namespaces did not have."""
-        stored = (name for name, mark in self._marks().items() if mark.pk is not None)
+        stored = (name for name, write in self._last_writes().items() if write.pk is not None)
         self.remove([name for name in stored if name not in seen and covers(name.namespace)], version, stored_wins)
 
 

@@ -43,28 +43,31 @@ _FORBIDDEN_PAUSE = 60.0
 
 
 class _LastSync:
-    """Answers providers from what the last full sync found out, and notes what it would have to ask anew."""
+    """A `KindContext` that answers from the last full sync's discovery, and records which apiVersions are asked for."""
 
     def __init__(self, view: InstanceView) -> None:
         self.namespace = view.namespace
-        self.questions: set[str] = set()
+        self.requested_versions: set[str] = set()
         self._view = view
 
     def stored(self, kind: GroupKind) -> Mapping[ObjectName, Object]:
         return self._view.contents.of(kind)
 
     def discover(self, api_version: str) -> Mapping[str, ApiResource] | None:
-        self.questions.add(api_version)
+        self.requested_versions.add(api_version)
         served = self._view.row.api_resources.get(api_version)
         return served and {plural: ApiResource(kind, True) for plural, kind in served.items()}
 
 
-def _what_decides_the_listings(view: InstanceView) -> object:
+def _listing_inputs(view: InstanceView) -> object:
+    """Returns everything that decides what a full sync lists. When it changes, a full sync is needed."""
     context = _LastSync(view)
-    return {kind.group_kind for kind in provided_kinds(context)}, context.questions, view.contents.argo.params
+    return {kind.group_kind for kind in provided_kinds(context)}, context.requested_versions, view.contents.argo.params
 
 
 class Watch(threading.Thread):
+    """A thread that watches one listing and stores its events. It reconnects with backoff."""
+
     def __init__(self, config: InstanceConfig, connect: Connect, instance_id: int, listing: Listing) -> None:
         super().__init__(name=f"watch {config.name} {listing.path}", daemon=True)
         self.config, self._connect = config, connect
@@ -76,7 +79,7 @@ class Watch(threading.Thread):
         self._stopped.set()
 
     def run(self) -> None:
-        pause, said = _FIRST_PAUSE, ""
+        pause, last_error = _FIRST_PAUSE, ""
         while not self._stopped.is_set():
             started = time.monotonic()
             try:
@@ -84,9 +87,9 @@ class Watch(threading.Thread):
             except Exception as error:
                 if isinstance(error, Refused) and error.status == 403:
                     pause = _FORBIDDEN_PAUSE
-                if str(error) != said:
+                if str(error) != last_error:
                     is_expected = isinstance(error, Refused | Unreachable | DatabaseError)
-                    log.warning("%s: %s", self.name, said := str(error), exc_info=not is_expected)
+                    log.warning("%s: %s", self.name, last_error := str(error), exc_info=not is_expected)
                 note_write_failure(self.config.name, error)
                 with suppress(DatabaseError):
                     self._recover(error)
@@ -147,7 +150,7 @@ class Watch(threading.Thread):
             self._listing.version = text_at(objects[-1], "metadata", "resourceVersion") or self._listing.version
         if kind.group_kind != APPLICATION and (kind_store.tally.written or kind_store.tally.removed):
             changed = load_instance(self._instance_id)
-            if _what_decides_the_listings(changed) != _what_decides_the_listings(view):
+            if _listing_inputs(changed) != _listing_inputs(view):
                 request_sync(self.config.name)
 
     def _put(self, kind: Kind, kind_store: store.Store, objects: list[Object], view: InstanceView) -> None:
@@ -155,7 +158,7 @@ class Watch(threading.Thread):
         for obj in objects:
             if not belongs(kind, obj, view.contents.argo, CONFIG_MAP in view.unreadable):
                 continue
-            # A change and its undoing must both be written, or a slow list could still bring the change.
+            # Write every version: if a change and its revert cancelled out, a slow list could restore the change.
             if object_name(obj) in batches[-1] or len(batches[-1]) == store.BATCH:
                 batches.append({})
             try:

@@ -1,4 +1,4 @@
-"""Small pieces of display. Charts are SVG, since the content security policy forbids `style=`."""
+"""Template filters and tags for numbers, statuses and charts. Charts are SVG, since the CSP forbids `style=`."""
 
 import hashlib
 import re
@@ -34,12 +34,13 @@ def number(value: int) -> str:
 
 @register.filter
 def tone(word: str) -> str:
+    """Returns the CSS class that colours a status."""
     return _TONES.get(word, "plain")
 
 
 @register.filter
 def ticks(text: str) -> SafeString:
-    """Messages mark names with backticks."""
+    """Escapes a message, and turns its `backticks` into `<code>`."""
     return SafeString(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text)))
 
 
@@ -83,7 +84,7 @@ def bar(value: int, peak: int) -> SafeString:
 
 @register.simple_tag
 def status_bar(counts: Mapping[str, int]) -> SafeString:
-    """Shares of some statuses, side by side. A rare one is drawn a little wider, so that it still shows."""
+    """Draws a stacked bar of statuses. A rare one is drawn a little wider, so that it still shows."""
     total = sum(counts.values())
     widths = {word: max(count / total, 0.015) for word, count in counts.items()}
     parts, left = [], 0.0

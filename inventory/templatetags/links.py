@@ -1,4 +1,4 @@
-"""Every name is a link: to its own page if the viewer may open that, else to a list narrowed by it."""
+"""Template tags that link a name: to its own page if the viewer may open that, otherwise to a list filtered by it."""
 
 from typing import Any
 
@@ -38,13 +38,13 @@ def label_url(page: str, selector_filter: str, key: str, value: str) -> str:
 
 @register.simple_tag
 def narrow(page: ListPage, name: str, value: str) -> SafeString:
-    """A value that narrows this list when it is clicked."""
+    """Links a value to this list, filtered by that value."""
     return _link(page.url(**{name: filter_value(name, value)}), value)
 
 
 @register.simple_tag
 def drill_url(page: ListPage, to: str, **filters: Any) -> str:
-    """Another list, under this one's filters and some more."""
+    """Returns the URL of another list, with this list's filters and the given ones."""
     kept = {name: values for name, values in page.asked.items() if name not in ("ordering", "missing")}
     return with_query(reverse(to), kept | {name: [filter_value(name, value)] for name, value in filters.items()})
 
@@ -56,7 +56,7 @@ def app_link(instance: str, namespace: str, name: str) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def past_app_link(context: template.Context, instance: str, namespace: str, name: str) -> SafeString:
-    """For an app that may be gone."""
+    """Links an app to its page or, if it no longer exists, to its history."""
     if _fleet(context).app(instance, namespace, name):
         return app_link(instance, namespace, name)
     return _link(filtered("history", instance=instance, app=f"{namespace}/{name}"), name)
@@ -87,7 +87,7 @@ def appset_link(context: template.Context, instance: str, namespace: str, name: 
 
 @register.simple_tag(takes_context=True)
 def subject_link(context: template.Context, instance: str, subject: str) -> SafeString:
-    """A finding's `Kind/namespace/name`."""
+    """Links a finding's subject, given as `Kind/namespace/name`."""
     kind, _, rest = subject.partition("/")
     namespace, _, name = rest.partition("/")
     if kind == "Application":

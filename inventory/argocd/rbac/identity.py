@@ -1,4 +1,4 @@
-"""Who is asking."""
+"""A user and their groups, as RBAC sees them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -26,5 +26,6 @@ class Identity:
         )
 
     def groups_under(self, scopes: Iterable[str]) -> tuple[str, ...]:
+        """Returns the user's groups in an instance whose RBAC `scopes` are these claims."""
         claims = dict(self.claims)
         return tuple(dict.fromkeys([*self.groups, *(group for scope in scopes for group in claims.get(scope, ()))]))

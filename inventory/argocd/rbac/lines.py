@@ -1,4 +1,4 @@
-"""Policy text to rules and role links."""
+"""Parses policy CSV into rules (`p` lines) and role links (`g` lines)."""
 
 import re
 from collections import defaultdict
@@ -15,7 +15,11 @@ _IGNORED_SECTIONS = ("r", "e", "m")  # other parts of Casbin's model, which Argo
 
 
 class InvalidPolicy(ValueError):
-    """The message gives the place and the cause, but not the line, which may name what the reader cannot see."""
+    """The policy cannot be parsed.
+
+    The message gives the place and the cause. It does not quote the line, which may name objects hidden from the
+    reader.
+    """
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,7 +35,7 @@ def is_readable(pattern: str, is_regex: bool) -> bool:
     if is_regex:
         return _regex(pattern) is not None
     if "\0" in pattern or (not pattern.isascii() and any(sign in pattern for sign in "?[{")):
-        return False  # gobwas stumbles at a NUL, and beside these signs it counts bytes as characters
+        return False  # gobwas mishandles NUL, and counts bytes as characters next to these symbols
     try:
         return "{" not in pattern or (bool(glob_expression(pattern)) and not has_doubtful_braces(pattern))
     except BadPattern:
@@ -45,12 +45,12 @@ def is_readable(pattern: str, is_regex: bool) -> bool:
 
 
 def pattern_matches(pattern: str, text: str, is_regex: bool) -> bool:
-    """The pattern must be readable."""
+    """Matches one pattern, for which `is_readable` must be true."""
     return _regex(pattern).search(as_utf8(text)) is not None if is_regex else glob_matches(pattern, text)
 
 
 def _joined(expressions: list[str]) -> list[Any]:
-    """As few compiled expressions as RE2 takes; each of those given must be valid alone."""
+    """Combines valid expressions into as few compiled ones as RE2 accepts."""
     if len(expressions) <= 1:
         return [compiled for each in expressions if (compiled := _regex(each))]
     if len(expressions) <= _PER_EXPRESSION and not any(r"\Q" in each for each in expressions):
@@ -63,7 +63,7 @@ def _joined(expressions: list[str]) -> list[Any]:
 
 
 class _Globs:
-    """Most lines are a name or a prefix, which need no regular expression."""
+    """A set of globs. Plain names and prefixes, which most lines are, are matched without a regular expression."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
         self.names = set()
@@ -89,7 +89,7 @@ class _Globs:
 
 @lru_cache(maxsize=1024)
 def any_of(patterns: frozenset[str], is_regex: bool) -> Callable[[str], bool]:
-    """A test for "one of these readable patterns matches". Viewers with the same roles share it."""
+    """Builds a test for whether any of these readable patterns matches. It is cached across viewers."""
     if not patterns:
         return lambda _: False
     if is_regex:

@@ -12,7 +12,7 @@ from inventory.kube.objects import Object, list_at, object_name, text_at
 DEFAULT_SCOPES = ("groups",)
 MAIN_KEY = "policy.csv"
 
-# Of Argo CD's built-in lines only those for `get` are here. In regex mode any of them voids its role, as all do.
+# Argo CD's built-in lines for `get`. In regex mode `*` is invalid, so they disable their role, as in Argo CD.
 _READ_ONLY = {"applications": "*/*", "applicationsets": "*/*", "clusters": "*", "projects": "*", "repositories": "*"}
 READ_RESOURCES = tuple(_READ_ONLY)
 _BUILT_IN_TEXT = "\n".join(
@@ -31,7 +31,7 @@ class Policy:
     is_regex: bool = False
     scopes: tuple[str, ...] = DEFAULT_SCOPES
     projects: Mapping[str, Lines] = field(default_factory=dict)  # every AppProject, with its roles' lines
-    error: str = ""  # set: nobody may get anything
+    error: str = ""  # if set, nobody may get anything
 
     @cached_property
     def has_doubtful_globs(self) -> bool:
@@ -43,7 +43,7 @@ class Policy:
 
     @classmethod
     def read(cls, data: Mapping[str, str], projects: Iterable[Object] = ()) -> "Policy":
-        """`data` is argocd-rbac-cm's; an instance without that ConfigMap has none."""
+        """Parses the data of argocd-rbac-cm, which is empty if that ConfigMap is missing, and the projects' roles."""
         extra_keys = sorted(
             key for key in data if key.startswith("policy.") and key.endswith(".csv") and key != MAIN_KEY
         )

@@ -24,18 +24,18 @@ Test = Callable[[str], bool]
 
 
 def app_object(argocd_namespace: str, project: str, namespace: str, name: str) -> str:
-    """An Application's or ApplicationSet's name in policy lines."""
+    """Returns the name that policy lines use for an Application or ApplicationSet."""
     return f"{project}/{name}" if namespace in ("", argocd_namespace) else f"{project}/{namespace}/{name}"
 
 
 def cluster_object(project: str, server: str) -> str:
-    """A cluster's or repository's name in policy lines."""
+    """Returns the name that policy lines use for a cluster or repository."""
     return f"{project}/{server}" if project else server
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """One subject's try."""
+    """The result of checking one subject: the default role, the user or one group."""
 
     subject: str
     kind: str  # "default role", "user", "group" or "everyone"
@@ -67,7 +67,7 @@ class _Subject(NamedTuple):
     skipped: str = ""
 
 
-class _Sorted(NamedTuple):
+class _RulesByEffect(NamedTuple):
     """The rules about `get` on one resource."""
 
     allows: list[Rule]
@@ -77,21 +77,27 @@ class _Sorted(NamedTuple):
 
 
 class _Patterns(NamedTuple):
-    """One subject's. The instance's come first and the project's second, so the first are compiled only once."""
+    """One subject's allow and deny patterns.
+
+    Each list has the instance's patterns and then the project's. Keeping them apart lets all projects share the
+    compiled form of the first.
+    """
 
     allows: list[frozenset[str]]
     denies: list[frozenset[str]]
 
 
 class Rights:
+    """Decides what one identity may get under one policy."""
+
     def __init__(self, policy: Policy, identity: Identity, trust_reserved_names: bool = False) -> None:
-        """Unless trusted, a user or group called `admin`, `role:…` or `proj:…` is not what Argo CD means by that."""
+        """Reserved names (`admin`, `role:…`, `proj:…`) get their special rights only with `trust_reserved_names`."""
         self.policy = policy
         self.user = identity.user
         self.groups = identity.groups_under(policy.scopes)
         self.trusts_reserved = trust_reserved_names
         self._tests: dict[tuple[str, str | None], Test] = {}
-        self._sorted: dict[tuple[Lines, str, str], _Sorted] = {}
+        self._rules_by_effect: dict[tuple[Lines, str, str], _RulesByEffect] = {}
         self._inherited: dict[_Subject, list[str]] = {}
         self._patterns_of: dict[tuple[_Subject, str], _Patterns] = {}
 
@@ -102,7 +108,7 @@ class Rights:
         return self._tests[key](name)
 
     def explain(self, resource: str, name: str) -> Explanation:
-        """The name need not exist, and the answer does not say whether it does."""
+        """Lists the policy lines that grant or deny an object, without revealing whether it exists."""
 
         def matching(rules: Iterable[Rule]) -> list[Rule]:
             return [rule for rule in rules if pattern_matches(rule.object, name, self.policy.is_regex)]
@@ -117,7 +123,9 @@ class Rights:
                 [rule for part in parts for rule in part.unreadable],
                 [rule for part in parts for rule in part.ignored],
             )
-            links = dict.fromkeys(line for rules in found for rule in rules for line in _path(roles, rule.subject))
+            links = dict.fromkeys(
+                line for rules in found for rule in rules for line in _inheritance_path(roles, rule.subject)
+            )
             allows, denies, unreadable, ignored = ([rule.line for rule in rules] for rules in found)
             attempt = Attempt(
                 subject.name, subject.kind, subject.skipped, allows, denies, unreadable, ignored, list(links)
@@ -129,7 +137,7 @@ class Rights:
 
     @cached_property
     def doubtful_lines(self) -> list[Line]:
-        """The viewer's lines with a glob that we cannot predict; with them we may show less than Argo CD does."""
+        """The viewer's lines with a glob whose result is unknown. They may hide more than Argo CD does."""
         if not self.policy.has_doubtful_globs:
             return []
         parts = (
@@ -191,36 +199,37 @@ class Rights:
             roles.update((role, reached[role]) for role in frontier)
         return roles
 
-    def _rules(self, lines: Lines, roles: Iterable[str], resource: str) -> Iterator[_Sorted]:
+    def _rules(self, lines: Lines, roles: Iterable[str], resource: str) -> Iterator[_RulesByEffect]:
         for role in roles:
             if role in lines.rules:
                 key = (lines, role, resource)
-                if key not in self._sorted:
-                    self._sorted[key] = _sort(lines.rules[role], resource, self.policy.is_regex)
-                yield self._sorted[key]
+                if key not in self._rules_by_effect:
+                    self._rules_by_effect[key] = _split_by_effect(lines.rules[role], resource, self.policy.is_regex)
+                yield self._rules_by_effect[key]
 
     def _build_test(self, resource: str, project: str | None) -> Test:
-        subjects = [self._plainest(subject) for subject in self._subjects(project)]
+        subjects = [self._without_unused_project(subject) for subject in self._subjects(project)]
         if project is not None and not self.user.startswith("proj:") and not any(each.project for each in subjects):
             if (resource, None) not in self._tests:
                 self._tests[resource, None] = self._build_test(resource, None)
             return self._tests[resource, None]
-        tries = [found for subject in subjects if any((found := self._patterns(subject, resource)).allows)]
+        candidates = [found for subject in subjects if any((found := self._patterns(subject, resource)).allows)]
 
         def either(pattern_sets: Iterable[frozenset[str]]) -> Test:
             tests = [any_of(patterns, self.policy.is_regex) for patterns in pattern_sets if patterns]
             return tests[0] if len(tests) == 1 else lambda name: any(test(name) for test in tests)
 
-        # Most names meet no deny at all, and then it does not matter whose allow they meet.
-        allowed = either(frozenset().union(*same) for same in zip(*(each.allows for each in tries), strict=True))
-        denied = either(frozenset().union(*same) for same in zip(*(each.denies for each in tries), strict=True))
-        apart = cache(lambda: [(either(each.denies), either(each.allows)) for each in tries])
+        # Most names match no deny. Then any subject's allow is enough, and subjects need not be tested one by one.
+        allowed = either(frozenset().union(*same) for same in zip(*(each.allows for each in candidates), strict=True))
+        denied = either(frozenset().union(*same) for same in zip(*(each.denies for each in candidates), strict=True))
+        by_subject = cache(lambda: [(either(each.denies), either(each.allows)) for each in candidates])
         return lambda name: (
-            allowed(name) and (not denied(name) or any(allows(name) and not denies(name) for denies, allows in apart()))
+            allowed(name)
+            and (not denied(name) or any(allows(name) and not denies(name) for denies, allows in by_subject()))
         )
 
-    def _plainest(self, subject: _Subject) -> _Subject:
-        """Without the project's lines if they say nothing of it, so that one result serves all such projects."""
+    def _without_unused_project(self, subject: _Subject) -> _Subject:
+        """Drops the project's lines if they do not mention the subject, so projects can share a result."""
         plain, lines = subject._replace(project=None), subject.project
         if plain not in self._inherited:
             self._inherited[plain] = list(self._roles(plain))
@@ -245,13 +254,13 @@ class Rights:
         return self._patterns_of[subject, resource]
 
 
-def _path(roles: dict[str, Link | None], role: str) -> list[Line]:
+def _inheritance_path(roles: dict[str, Link | None], role: str) -> list[Line]:
     link = roles[role]
-    return [*_path(roles, link.member), link.line] if link else []
+    return [*_inheritance_path(roles, link.member), link.line] if link else []
 
 
-def _sort(rules: Iterable[Rule], resource: str, is_regex: bool) -> _Sorted:
-    found = _Sorted([], [], [], [])
+def _split_by_effect(rules: Iterable[Rule], resource: str, is_regex: bool) -> _RulesByEffect:
+    found = _RulesByEffect([], [], [], [])
     for rule in rules:
         for pattern, text in ((rule.resource, resource), (rule.action, ACTION), (rule.object, None)):
             if not is_readable(pattern, is_regex):
