@@ -45,7 +45,7 @@ signals.after_task_publish.connect(heartbeat.beat)
 
 @signals.setup_logging.connect
 def _keep_our_logging(**_: Any) -> None:
-    """Celery leaves logging alone if this signal has a receiver."""
+    """Stops Celery from configuring logging, which it skips when this signal has a receiver."""
 
 
 @app.task(name="argoview.dispatch")

@@ -90,7 +90,7 @@ class Application(Stored):
 
 
 class StoredObject(Stored):
-    """A trimmed object of any other kind."""
+    """A trimmed object of any kind other than Application."""
 
     kind = models.TextField()  # Kind.group
     body = JsonText()

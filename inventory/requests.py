@@ -8,7 +8,7 @@ _FLEET = "argoview.fleet"
 
 
 def fleet_of(request: Any) -> Fleet:
-    """The fleet as the request's viewer may see it. A request that no middleware gave a viewer fails here."""
+    """Returns the fleet for the request's viewer, made once for each request. It fails if no viewer was set."""
     # META is the one place that a DRF request shares with the Django request inside it.
     if _FLEET not in request.META:
         request.META[_FLEET] = Fleet(request.viewer)

@@ -15,6 +15,8 @@ AUTOMATED = {"automated": {"prune": True, "selfHeal": True}, "syncOptions": ["Cr
 
 @dataclass(frozen=True)
 class Cluster:
+    """A cluster of the demo fleet."""
+
     name: str
     labels: dict[str, str] = field(default_factory=dict)
 

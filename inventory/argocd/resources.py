@@ -35,7 +35,7 @@ class ResourceState(NamedTuple):
 
 
 class Packed(NamedTuple):
-    """One resource: `Deployment apps v1`, `shop`, `cart`, `Synced Healthy `."""
+    """One resource in its stored form, such as `Deployment apps v1`, `shop`, `cart`, `Synced Healthy `."""
 
     type: str
     namespace: str

@@ -12,7 +12,7 @@ ResourceEvent = Literal["added", "removed"]
 
 
 class Stage(IntEnum):
-    """Where an event stands between cause and effect. The timeline lists causes first."""
+    """An event's rank on the timeline, which lists causes before their effects."""
 
     CLUSTER = auto()
     SELECTION = auto()

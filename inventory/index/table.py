@@ -23,7 +23,7 @@ _COLUMNS = {
 
 
 class Entry(NamedTuple):
-    """One Application, or one change of one. Its JSON is parsed again only for the rows of a page."""
+    """One Application or, in history, one change to one. Its JSON is parsed on demand."""
 
     pk: int
     instance: str

@@ -14,7 +14,7 @@ from inventory.query.selection import Selection
 
 
 class CountRow(TypedDict):
-    """Each row also has the keys of its dimensions."""
+    """The counts of one group. The row also has a key for each of its dimensions."""
 
     resources: int
     apps: int
@@ -31,7 +31,7 @@ class HistoryCountFilters(HistoryFilters, CountFilters):
 def _answer(fleet: Fleet, criteria: Criteria, largest: str) -> Answer:
     names = grouping_dimensions(criteria, fleet.frame.is_history)
     selection = Selection(fleet, criteria)
-    with large_query_lock(selection.most_rows):
+    with large_query_lock(selection.max_rows):
         groups = group(selection, names, with_empty_apps=largest == "apps")
         columns = [*groups.dimensions, *groups.totals]
         ordering = ordering_of(criteria, columns) or [(largest, True)]

@@ -39,7 +39,7 @@ def resource_answer(selection: Selection, columns: Sequence[str]) -> Answer:
     ordering = ordering_of(selection.criteria, columns)
     row_range: Callable[[int, int], Ints] = selection.ordered_rows
     if ordering:
-        with large_query_lock(selection.most_rows):
+        with large_query_lock(selection.max_rows):
             rows = _sorted_rows(selection, ordering).astype(np.int32)
         row_range = lambda start, stop: rows[start:stop]  # noqa: E731
     warnings = caveats(selection, [name for name, _ in ordering])

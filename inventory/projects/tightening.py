@@ -77,7 +77,7 @@ def _denials_to_keep(entries: Iterable[Object], objects: list[tuple[GroupKind, s
 
 
 def tightest(project: Object, today: ProjectRules, needs: Needs) -> Object:
-    """The project with new lists of kinds, destinations and repositories. Its roles and all else stay."""
+    """Returns the project narrowed to the needed kinds, destinations and repositories. All else is kept."""
     spec = map_at(project, "spec")
     children = {child for kind in needs.namespaced for child in _CHILDREN.get(kind, ())}
     namespaced = sorted(needs.namespaced | {child for child in children if not today.refuses_kind(child, "", True)})

@@ -65,7 +65,7 @@ def _bundled(selection: Selection, on_resources: list[Dimension], with_empty_app
         return _Bundles({"entries": slots}, selection.sizes.take(slots))
     # For most of the table it is quicker to bundle all of it, and then to drop the bundles of other apps.
     all_owners = selection.frame.slots["resources"]
-    is_whole = not selection.filters_resources and selection.most_rows > len(all_owners) // 4
+    is_whole = not selection.filters_resources and selection.max_rows > len(all_owners) // 4
     owners = all_owners if is_whole else selection.owners
     # Rows are stored by kind, namespace and name, so the usual questions find their bundles already in runs.
     is_start = is_run_start(owners)

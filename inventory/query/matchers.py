@@ -64,7 +64,7 @@ def qualified_name(fleet: Fleet, names: Dimension, condition: Condition) -> Bool
 
 
 def _image_spellings(image: str) -> set[str]:
-    """An image as written, without its digest, without its tag, and without both."""
+    """Returns the forms that match an image: with and without its tag, and with and without its digest."""
     tagged, _, digest = _DOCKER_HUB.sub("", image).partition("@")
     bare = re.sub(r":[^/:]*$", "", tagged)
     return {tagged, bare, f"{tagged}@{digest}", f"{bare}@{digest}"}
@@ -127,7 +127,7 @@ def _labels_match(labels: Mapping[str, str], selector: Selector | None) -> bool:
 
 
 def cluster_labels(fleet: Fleet, places: Dimension, condition: Condition) -> Bools:
-    """Every selector must match one of the cluster's secrets, but any one is enough to exclude."""
+    """Matches clusters by their secrets' labels. Every selector must match, but any one is enough to exclude."""
     combine = any if condition.negated else all
 
     def matches(place: Place) -> bool:

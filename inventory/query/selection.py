@@ -76,7 +76,7 @@ class Selection:
         return list(compress(places, kept))
 
     @property
-    def most_rows(self) -> int:
+    def max_rows(self) -> int:
         """An upper bound on the matching resources, found without reading any."""
         return int(self.frame.sizes[self.in_scope].sum())
 

@@ -8,7 +8,7 @@ from inventory.sources.config import InstanceConfig
 
 
 class Unreachable(Exception):
-    """Nothing can be read from the source: no connection, no answer, no trust or no valid credentials."""
+    """Nothing can be read from the source, because of the connection, a timeout, TLS or the credentials."""
 
 
 class Refused(Exception):

@@ -67,7 +67,7 @@ def is_due(config: InstanceConfig) -> bool:
 
 
 def request_sync(name: str) -> None:
-    """Have whichever scheduler runs start a full sync soon."""
+    """Marks the instance as due, so that the scheduler or Celery starts a full sync soon."""
     Instance.objects.filter(name=name, state__in=["ok", "partial"], attempted_at__isnull=False).update(
         attempted_at=None
     )

@@ -71,7 +71,7 @@ class KindContext(Protocol):
 
     @property
     def namespace(self) -> str:
-        """Argo CD's own."""
+        """Argo CD's own namespace."""
 
     def stored(self, kind: GroupKind) -> Mapping[ObjectName, Object]:
         """The trimmed objects of a kind that was read earlier in this sync or import."""

@@ -99,7 +99,7 @@ def status_bar(counts: Mapping[str, int]) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def nav_link(context: template.Context, route: str, title: str, *also: str) -> SafeString:
-    """A link of the left panel; `also` names further routes under which it counts as the current one."""
+    """Renders a link of the left panel. `also` names further routes on which it is highlighted."""
     try:
         url = reverse(route)
     except NoReverseMatch:
@@ -111,7 +111,7 @@ def nav_link(context: template.Context, route: str, title: str, *also: str) -> S
 
 @register.simple_tag(takes_context=True)
 def fleet_state(context: template.Context) -> dict[str, Any]:
-    """The instances, those in trouble first, and a mark that changes when their data does."""
+    """Returns the instances, those that are not ok first, and a hash that changes when their data does."""
     fleet = fleet_of(context["request"])
     revisions = [(view.row.token, view.row.revision) for view in fleet.instances.values()]
     instances = sorted(fleet.instances.values(), key=lambda view: view.state == "ok")

@@ -31,7 +31,7 @@ def _regex(pattern: str) -> Any:
 
 
 def is_readable(pattern: str, is_regex: bool) -> bool:
-    """False for an invalid regular expression, and for a glob whose meaning in Argo CD we cannot tell."""
+    """Whether we can evaluate the pattern: not an invalid regex, nor a glob whose result in Argo CD is unknown."""
     if is_regex:
         return _regex(pattern) is not None
     if "\0" in pattern or (not pattern.isascii() and any(sign in pattern for sign in "?[{")):
