@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 COMPILE := uv pip compile -q pyproject.toml --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: demo run test lint bench lock install
+.PHONY: demo run test lint docs bench lock install
 
 demo: .venv/installed
 	$(BIN)/argoview demo $(ARGS)
@@ -20,6 +20,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+docs: .venv/installed
+	$(BIN)/python docs/cli_reference.py
 
 bench: .venv/installed
 	$(BIN)/python -m bench $(ARGS)

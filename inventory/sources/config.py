@@ -19,7 +19,9 @@ MAX_INTERVAL = 7 * 24 * 3600
 INSTANCE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 INSTANCE_NAME_RULE = "up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit"
 NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
-_INSTANCE_KEYS = ("name", "kubeconfig", "inCluster", "context", "namespace", "url", "interval", "params")
+FILE_KEYS = ("instances", "repositories")
+INSTANCE_KEYS = ("name", "kubeconfig", "inCluster", "context", "namespace", "url", "interval", "params")
+REPOSITORY_KEYS = ("url",)
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,14 @@ def _refuse_unknown_keys(entry: Object, known: tuple[str, ...], place: str) -> N
 
 
 def _config(document: Object, folder: Path) -> Config:
-    _refuse_unknown_keys(document, ("instances", "repositories"), "the file")
-    instances = [_instance(entry, path, folder) for path, entry in _entries(document, "instances", _INSTANCE_KEYS)]
+    _refuse_unknown_keys(document, FILE_KEYS, "the file")
+    instances = [_instance(entry, path, folder) for path, entry in _entries(document, "instances", INSTANCE_KEYS)]
     names = [each.name for each in instances]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise MalformedObject(f"two instances have the name `{twice}`")
-    repositories = [typed(entry, "url", str, path) for path, entry in _entries(document, "repositories", ("url",))]
+    repositories = [
+        typed(entry, "url", str, path) for path, entry in _entries(document, "repositories", REPOSITORY_KEYS)
+    ]
     if "" in repositories:
         raise MalformedObject(f"`repositories[{repositories.index('')}]` has no `url`")
     return Config(tuple(instances), tuple(repositories))
