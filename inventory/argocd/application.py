@@ -25,7 +25,7 @@ class SourceSummary(TypedDict):
     target_revision: str
 
 
-class Outline(TypedDict):
+class SpecSummary(TypedDict):
     """The part of the manifest that lists and filters need."""
 
     project: str
@@ -68,7 +68,7 @@ def trim_application(obj: Object) -> Object:
     return trimmed
 
 
-def _outline(app: Object) -> Outline:
+def _outline(app: Object) -> SpecSummary:
     spec = app["spec"]
     destination = typed(spec, "destination", dict, "spec")
     owners = [each for each in list_at(app, "metadata", "ownerReferences") if each.get("kind") == "ApplicationSet"]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 from django.utils import timezone
 
-from inventory.argocd.application import Outline
+from inventory.argocd.application import SpecSummary
 from inventory.argocd.happening import Happening
 from inventory.argocd.resources import NO_RESOURCES, Packed, to_columns, unpack
 from inventory.history.events import APP_CREATED, APP_DELETED, CLUSTER_REMOVED, EventType, ResourceEvent
@@ -113,10 +113,10 @@ class Journal:
         change.cluster, change.resources = to_json(self._cluster(outline)), to_json(to_columns(resources))
         self._changes.append(change)
 
-    def _appset(self, app: Application, outline: Outline) -> str:
+    def _appset(self, app: Application, outline: SpecSummary) -> str:
         return outline["appset"] or self._contents.claimed_apps.get((app.namespace, app.name), "")
 
-    def _cluster(self, outline: Outline) -> Object:
+    def _cluster(self, outline: SpecSummary) -> Object:
         place, _ = self._contents.places.resolve(Destination.of(outline))
         if not place.secrets and place.name in self._former_clusters:
             return self._former_clusters[place.name]

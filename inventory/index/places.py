@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from inventory.argocd.application import Outline
+from inventory.argocd.application import SpecSummary
 from inventory.argocd.clusters import (
     IN_CLUSTER_NAME,
     IN_CLUSTER_SERVER,
@@ -20,7 +20,7 @@ class Destination(NamedTuple):
     pull_cluster: str
 
     @classmethod
-    def of(cls, outline: Outline) -> "Destination":
+    def of(cls, outline: SpecSummary) -> "Destination":
         return cls(outline["destination_name"], outline["destination_server"], outline["pull_cluster"])
 
 

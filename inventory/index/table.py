@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from inventory.argocd.application import Outline, Status
+from inventory.argocd.application import SpecSummary, Status
 from inventory.index.columns import Bools, CodedColumn, Column, Dimension, Ints, Vocabulary
 from inventory.index.names import Names
 from inventory.index.places import Destination
@@ -36,8 +36,8 @@ class Entry(NamedTuple):
     at: datetime | None = None
 
     @property
-    def outline(self) -> Outline:
-        outline: Outline = orjson.loads(self.outline_json)
+    def outline(self) -> SpecSummary:
+        outline: SpecSummary = orjson.loads(self.outline_json)
         return outline
 
     @property
@@ -63,7 +63,7 @@ class TableView(NamedTuple):
     sizes: Ints
 
 
-def _source_rows(outline: Outline, status: Status) -> list[tuple[str, str, str]]:
+def _source_rows(outline: SpecSummary, status: Status) -> list[tuple[str, str, str]]:
     """A row for each source's target revision, and one for its synced revision where that differs."""
     synced = [*status["revisions"], *[""] * len(outline["sources"])]
     rows = [
