@@ -32,6 +32,7 @@ class Instance(models.Model):
     params = models.JSONField(default=dict)
     interval = models.FloatField(default=60)
     api_server = models.TextField(default="")
+    argocd_version = models.TextField(default="", db_default="")  # as the operator gave it
 
     state = models.TextField(default="partial")
     error = models.TextField(default="")

@@ -150,7 +150,9 @@ _COMMANDS = (
         ("instance", "namespace", "name", "generators", "apps", "resources"),
         "ApplicationSet",
     ),
-    ListCommand("instances", "instances/", ("name", "source", "state", "synced_at", "error"), "instance"),
+    ListCommand(
+        "instances", "instances/", ("name", "source", "argocd_version", "state", "synced_at", "error"), "instance"
+    ),
     ListCommand("history", "history/", ("at", "event", *_RESOURCE, "marks"), "event"),
     ListCommand("timeline", "timeline/", ("started_at", "instance", "summary"), "incident"),
     ListCommand("clustersets", "clustersets/", ("instance", "name", "selector_type", "namespaces", "clusters"), "set"),

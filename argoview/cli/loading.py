@@ -14,6 +14,7 @@ from django.db import connection
 
 from argoview import database
 from argoview.cli.console import fail, progress, say
+from inventory.argocd.versions import VERSION_RULE, ArgoVersion
 from inventory.models import Instance
 from inventory.sources.config import INSTANCE_NAME, INSTANCE_NAME_RULE, NAMESPACE_NAME, InstanceConfig, current_config
 from inventory.sources.files import Skipped, read_objects
@@ -107,15 +108,22 @@ def import_files(
     prune: Annotated[
         bool, typer.Option("--prune", help="Also remove missing objects of the kinds in the input.")
     ] = False,
+    argocd_version: Annotated[
+        str, typer.Option(metavar="VERSION", help="Argo CD's version, where its ConfigMaps have no label for it.")
+    ] = "",
 ) -> None:
     """Load the output of `kubectl get`, `argocd app list -o json` or `argocd admin export`."""
     if not INSTANCE_NAME.fullmatch(instance):
         fail(f"--instance must be {INSTANCE_NAME_RULE}")
     _check_namespace(namespace)
+    if argocd_version and not ArgoVersion.parse(argocd_version):
+        fail(f"--argocd-version must be {VERSION_RULE}")
     database.migrate()
     skipped = Skipped()
     with progress() as report:
-        result = import_objects(read_objects(paths, skipped), instance, namespace, prune, report, skipped.incomplete)
+        result = import_objects(
+            read_objects(paths, skipped), instance, namespace, prune, report, skipped.incomplete, argocd_version
+        )
     for line in result.malformed:
         say(f"warning: left out as malformed: {line}")
     for line in result.notes:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Protocol
 
 from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER, ClusterRegistry
-from inventory.argocd.settings import PARAMS_CONFIG_MAP, SETTINGS_CONFIG_MAP, ArgoSettings
+from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import (
     CONFIG_MAP,
     SECRET,
@@ -16,7 +16,6 @@ from inventory.kube.objects import (
     ObjectName,
     group_kind,
     labels_of,
-    map_at,
     object_name,
 )
 
@@ -58,6 +57,8 @@ class Snapshot:
     unsynced: frozenset[GroupKind] = frozenset()
     # Kinds that could be read in Argo CD's namespace only.
     own_namespace_only: frozenset[GroupKind] = frozenset()
+    # Argo CD's version as the operator gave it. It wins over the labels of Argo CD's ConfigMaps.
+    given_version: str = ""
 
     def of(self, kind: GroupKind) -> Mapping[ObjectName, Object]:
         return self.objects.get(kind, {})
@@ -91,9 +92,7 @@ class Snapshot:
 
     @cached_property
     def argo(self) -> ArgoSettings:
-        settings = map_at(self.get(CONFIG_MAP, self.namespace, SETTINGS_CONFIG_MAP), "data")
-        params = map_at(self.get(CONFIG_MAP, self.namespace, PARAMS_CONFIG_MAP), "data")
-        return ArgoSettings(self.namespace, settings, {**params, **self.param_overrides})
+        return ArgoSettings.read(self.namespace, self.of(CONFIG_MAP), self.param_overrides, self.given_version)
 
     @cached_property
     def clusters(self) -> ClusterRegistry:

@@ -33,6 +33,7 @@ def _snapshot(contents: Contents, imported: bool, facts: bytes) -> Snapshot:
         unreadable={parse_kind(kind): reason for kind, reason in unreadable.items()},
         api_resources=api_resources,
         imported=imported,
+        given_version=contents.given_version,
         unsynced=frozenset() if imported else _unsynced(contents, api_resources),
         own_namespace_only=frozenset(GroupKind(version.rpartition("/")[0], kind) for version, kind in narrow),
     )

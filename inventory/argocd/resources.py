@@ -8,7 +8,7 @@ import orjson
 from inventory.kube.objects import MalformedObject, Object
 from inventory.kube.trim import list_of, typed
 
-_HOOK, _PRUNE = "h", "p"
+_HOOK, _PRUNE, _CONFIRM = "h", "p", "c"
 _PATH = "status.resources"
 
 
@@ -27,11 +27,12 @@ class ResourceState(NamedTuple):
     health: str
     hook: bool
     requires_pruning: bool
+    requires_confirmation: bool  # Argo CD waits for a person before it deletes or prunes this
 
     @classmethod
     def unpack(cls, text: str) -> "ResourceState":
         sync, health, flags = text.split(" ")
-        return cls(sync, health, _HOOK in flags, _PRUNE in flags)
+        return cls(sync, health, _HOOK in flags, _PRUNE in flags, _CONFIRM in flags)
 
 
 class Packed(NamedTuple):
@@ -55,6 +56,7 @@ class Packed(NamedTuple):
             "name": self.name,
             "hook": state.hook,
             "requiresPruning": state.requires_pruning,
+            "requiresDeletionConfirmation": state.requires_confirmation,
         }
 
 
@@ -66,6 +68,8 @@ def pack_entries(status: Object) -> list[list[str]]:
             # Joining is the type check too; the slow check below runs only to name the field.
             resource_type = " ".join((entry["kind"], get("group") or "", get("version") or ""))
             flags = (_HOOK if get("hook") is True else "") + (_PRUNE if get("requiresPruning") is True else "")
+            if get("requiresDeletionConfirmation") is True:
+                flags += _CONFIRM
             state = " ".join((get("status") or "", (get("health") or {}).get("status") or "", flags))
             rows.add((resource_type, (get("namespace") or "") + "", (get("name") or "") + "", state))
         except (KeyError, TypeError, AttributeError):

@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from inventory.argocd.glob import matches_any_namespace_pattern
+from inventory.argocd.versions import DISABLES_IN_CLUSTER, ArgoVersion, Behaviour
+from inventory.kube.objects import Object, ObjectName, map_at
 
 SETTINGS_CONFIG_MAP = "argocd-cm"
 PARAMS_CONFIG_MAP = "argocd-cmd-params-cm"
 RBAC_CONFIG_MAP = "argocd-rbac-cm"
+OWN_CONFIG_MAPS = (SETTINGS_CONFIG_MAP, PARAMS_CONFIG_MAP, RBAC_CONFIG_MAP)
 APPLICATION_NAMESPACES = "application.namespaces"
 APPLICATION_SET_NAMESPACES = "applicationsetcontroller.namespaces"
 
@@ -17,9 +20,31 @@ class ArgoSettings:
     namespace: str = "argocd"
     settings: Mapping[str, str] = field(default_factory=dict)  # argocd-cm
     params: Mapping[str, str] = field(default_factory=dict)  # argocd-cmd-params-cm, overridden by `params`
+    version: ArgoVersion | None = None
+    # False where argocd-cmd-params-cm was not read, so `params` may lack what the controllers run with.
+    params_known: bool = True
+
+    @classmethod
+    def read(
+        cls, namespace: str, config_maps: Mapping[ObjectName, Object], overrides: Mapping[str, str], version: str
+    ) -> "ArgoSettings":
+        """Reads an instance's ConfigMaps. `overrides` and `version` are what the operator gave, and win."""
+        own = {name: config_maps.get(ObjectName(namespace, name), {}) for name in OWN_CONFIG_MAPS}
+        return cls(
+            namespace,
+            map_at(own[SETTINGS_CONFIG_MAP], "data"),
+            {**map_at(own[PARAMS_CONFIG_MAP], "data"), **overrides},
+            ArgoVersion.parse(version) or ArgoVersion.from_labels(own.values()),
+            bool(own[PARAMS_CONFIG_MAP]),
+        )
+
+    def has(self, behaviour: Behaviour) -> bool | None:
+        return behaviour.is_in(self.version)
 
     @property
     def in_cluster_enabled(self) -> bool:
+        if self.has(DISABLES_IN_CLUSTER) is False:
+            return True
         return self.settings.get("cluster.inClusterEnabled") != "false"
 
     def param_list(self, key: str) -> list[str]:

@@ -87,7 +87,7 @@ def _row(found: FleetFinding, guarded: bool = False) -> FindingRow:
 
 def _rows_of_objects(fleet: Fleet, view: InstanceView) -> Iterator[FindingRow]:
     row, guarded = view.row, not fleet.sees_everything(view.name)
-    stamp = (view.contents, row.unreadable, row.api_resources)
+    stamp = (view.contents, row.unreadable, row.baseline_kinds, row.api_resources)
     for check in OBJECT_CHECKS:
         for finding in _object_findings.get((row.token, check), stamp, lambda check=check: list(check(view))):  # type: ignore[misc]
             if _sees_subject(fleet, view.name, finding.subject):

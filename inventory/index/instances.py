@@ -13,9 +13,9 @@ import orjson
 from django.utils import timezone
 
 from inventory.argocd.clusters import ClusterRegistry
-from inventory.argocd.settings import PARAMS_CONFIG_MAP, SETTINGS_CONFIG_MAP, ArgoSettings
+from inventory.argocd.settings import ArgoSettings
 from inventory.index.places import Places
-from inventory.kube.objects import APPLICATION_SET, CONFIG_MAP, SECRET, GroupKind, Object, ObjectName, list_at, map_at
+from inventory.kube.objects import APPLICATION_SET, CONFIG_MAP, SECRET, GroupKind, Object, ObjectName, list_at
 from inventory.models import Instance, InstanceState, StoredObject
 
 IMPORT_FRESH_FOR = timedelta(hours=1)
@@ -44,9 +44,15 @@ class Contents:
     instance: str
     namespace: str
     param_overrides: Mapping[str, str]
+    given_version: str = ""
     revision: int = -1
     objects: ObjectsByKind = field(default_factory=dict)
     keys: Mapping[int, tuple[GroupKind, ObjectName]] = field(default_factory=dict)
+
+    @property
+    def settings(self) -> tuple[str, Mapping[str, str], str]:
+        """What the operator gave."""
+        return self.namespace, self.param_overrides, self.given_version
 
     def of(self, kind: GroupKind) -> Mapping[ObjectName, Object]:
         """Returns the objects of one kind, in all namespaces."""
@@ -62,8 +68,7 @@ class Contents:
 
     @cached_property
     def argo(self) -> ArgoSettings:
-        params = {**map_at(self.own(CONFIG_MAP, PARAMS_CONFIG_MAP), "data"), **self.param_overrides}
-        return ArgoSettings(self.namespace, map_at(self.own(CONFIG_MAP, SETTINGS_CONFIG_MAP), "data"), params)
+        return ArgoSettings.read(self.namespace, self.of(CONFIG_MAP), self.param_overrides, self.given_version)
 
     @cached_property
     def places(self) -> Places:
@@ -129,7 +134,8 @@ class InstanceView:
     def stamp(self) -> tuple[Any, ...]:
         """A cache stamp that changes whenever the instance's data or settings do."""
         row = self.row
-        return row.token, row.revision, orjson.dumps([row.namespace, row.params, row.unreadable, row.api_resources])
+        facts = [self.contents.settings, row.unreadable, row.baseline_kinds, row.api_resources]
+        return row.token, row.revision, orjson.dumps(facts)
 
 
 _lock = threading.Lock()
@@ -152,9 +158,9 @@ def load_instance(instance_id: int) -> InstanceView:
 
 def _view(row: Instance) -> InstanceView:
     known = _contents.get(row.token)
-    settings = (row.namespace, row.params)
-    if known is None or known.revision > row.objects_revision or (known.namespace, known.param_overrides) != settings:
-        known = Contents(row.name, row.namespace, row.params)
+    settings = (row.namespace, row.params, row.argocd_version)
+    if known is None or known.revision > row.objects_revision or known.settings != settings:
+        known = Contents(row.name, *settings)
     if known.revision != row.objects_revision:
         known = _contents[row.token] = _updated_contents(known, row)
     if cause := WRITE_FAILURES.get(row.name):
@@ -178,7 +184,7 @@ def _updated_contents(old: Contents, row: Instance) -> Contents:
     objects = dict(old.objects)
     for changed_kind, changed in changes.items():
         objects[changed_kind] = {name: obj for name, obj in {**old.of(changed_kind), **changed}.items() if obj}
-    new = Contents(row.name, row.namespace, row.params, row.objects_revision, objects, keys)
+    new = Contents(row.name, *old.settings, row.objects_revision, objects, keys)
     # Reuse the cached properties whose kinds did not change.
     for derived, kinds in (("places", {SECRET, CONFIG_MAP}), ("claimed_apps", {APPLICATION_SET})):
         if derived in vars(old) and not kinds & changes.keys():

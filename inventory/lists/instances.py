@@ -18,6 +18,7 @@ class InstanceRow(TypedDict):
     source: Literal["import", "sync"]
     namespace: str
     url: str
+    argocd_version: str  # empty if it is not known
 
 
 class InstanceListFilters(ListFilters):
@@ -38,6 +39,7 @@ def instances(fleet: Fleet, criteria: Criteria) -> Answer:
             "source": "import" if view.row.imported else "sync",
             "namespace": view.namespace,
             "url": view.url,
+            "argocd_version": view.contents.argo.version.text if view.contents.argo.version else "",
         }
         for name, view in fleet.instances.items()
     ]

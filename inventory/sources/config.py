@@ -8,6 +8,7 @@ from typing import Any
 
 from django.conf import settings
 
+from inventory.argocd.versions import VERSION_RULE, ArgoVersion
 from inventory.formats.documents import InputError
 from inventory.formats.text import CleanText
 from inventory.formats.yaml_reader import load_yaml_documents
@@ -20,7 +21,7 @@ INSTANCE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 INSTANCE_NAME_RULE = "up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit"
 NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 FILE_KEYS = ("instances", "repositories")
-INSTANCE_KEYS = ("name", "kubeconfig", "inCluster", "context", "namespace", "url", "interval", "params")
+INSTANCE_KEYS = ("name", "kubeconfig", "inCluster", "context", "namespace", "url", "interval", "params", "version")
 REPOSITORY_KEYS = ("url",)
 
 
@@ -33,6 +34,7 @@ class InstanceConfig:
     url: str = ""
     interval: float = 60
     params: dict[str, str] = field(default_factory=dict)
+    argocd_version: str = ""
 
 
 @dataclass(frozen=True)
@@ -110,9 +112,12 @@ def _instance(entry: Object, path: str, folder: Path) -> InstanceConfig:
         raise MalformedObject(f"`{path}.url` must start with https:// or http://")
     if type(interval) not in (int, float) or not 1 <= interval <= MAX_INTERVAL:
         raise MalformedObject(f"`{path}.interval` must be a number of seconds from 1 to {MAX_INTERVAL}")
+    version = typed(entry, "version", str, path)
+    if version and not ArgoVersion.parse(version):
+        raise MalformedObject(f"`{path}.version` must be {VERSION_RULE}")
     params = {key: _param(value, f"{path}.params.{key}") for key, value in typed(entry, "params", dict, path).items()}
     kubeconfig = kubeconfig and str(folder / Path(kubeconfig).expanduser())
-    return InstanceConfig(name, kubeconfig, context, namespace or "argocd", url, interval, params)
+    return InstanceConfig(name, kubeconfig, context, namespace or "argocd", url, interval, params, version)
 
 
 def _param(value: Any, path: str) -> str:

@@ -47,7 +47,9 @@ class SyncResult:
 
 
 def _settings_of(config: InstanceConfig) -> dict[str, Any]:
-    return {"imported": False} | {key: getattr(config, key) for key in ("namespace", "url", "params", "interval")}
+    return {"imported": False} | {
+        key: getattr(config, key) for key in ("namespace", "url", "params", "interval", "argocd_version")
+    }
 
 
 def register_instance(config: InstanceConfig) -> Instance:

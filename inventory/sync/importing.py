@@ -11,7 +11,7 @@ from typing import IO, Any
 import orjson
 from django.utils import timezone
 
-from inventory.argocd.settings import PARAMS_CONFIG_MAP, RBAC_CONFIG_MAP, SETTINGS_CONFIG_MAP
+from inventory.argocd.settings import OWN_CONFIG_MAPS, PARAMS_CONFIG_MAP
 from inventory.formats.documents import InputError
 from inventory.history.retention import expire_history
 from inventory.index.instances import load_instance
@@ -36,7 +36,6 @@ from inventory.sync.records import Record, to_record
 from inventory.sync.report import Progress, malformed_summary, no_progress, storable
 
 _CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
-_OWN_CONFIG_MAPS = (SETTINGS_CONFIG_MAP, PARAMS_CONFIG_MAP, RBAC_CONFIG_MAP)
 _UNFINISHED = "an import is under way or did not finish, so its data is partly old; import again if none is running"
 
 
@@ -73,6 +72,7 @@ def import_objects(
     prune: bool = False,
     progress: Progress = no_progress,
     incomplete: Sequence[str] = (),
+    argocd_version: str = "",
 ) -> ImportResult:
     """Imports objects into an instance.
 
@@ -89,7 +89,10 @@ def import_objects(
             raise InputError(f"{incomplete[0]}, so --prune cannot tell what is missing")
         run.result.malformed += incomplete
         stack.enter_context(instance_lock(instance, wait=True))
-        return run.store(instance, namespace)
+        result = run.store(instance, namespace)
+        if argocd_version:
+            Instance.objects.filter(name=instance).update(argocd_version=argocd_version)
+        return result
 
 
 class _Import:
@@ -138,7 +141,7 @@ class _Import:
 
     def _note_namespace_hint(self, obj: Object, key: GroupKind) -> None:
         namespace, name = object_name(obj)
-        if key == objects.CONFIG_MAP and name in _OWN_CONFIG_MAPS:
+        if key == objects.CONFIG_MAP and name in OWN_CONFIG_MAPS:
             self._namespace_hints[0].add(namespace)
         elif key == objects.APPLICATION:
             self._namespace_hints[1].add(text_at(obj, "status", "controllerNamespace"))
