@@ -7,6 +7,7 @@ from decisions.impact.reply import (
     ChangeRow,
     Reply,
     applications_of,
+    collateral_of,
     fixed_applications_of,
     manifests_of,
     moves_of,
@@ -72,7 +73,7 @@ def _change(change: ChangeRow) -> list[str]:
     return [
         "**delete**" if is_deleted else change["action"],
         *map(_code, (change["app"], change["appset"], change["cluster"])),
-        *(str(count) if is_deleted else "" for count in (change["resources"], change["left_behind"])),
+        *(str(count) if is_deleted or count else "" for count in (change["resources"], change["left_behind"])),
         "<br>".join(filter(None, [*map(_prose, data_at_stake(change)), *fields, _prose(change["note"])])),
     ]
 
@@ -101,6 +102,16 @@ def _lines(reply: Reply) -> Iterator[str]:
     yield from _bullets("Warnings", [each["message"] for each in reply["warnings"]])
     heads = ("Action", "Application", "ApplicationSet", "Cluster", "Destroyed", "Left behind", "Details")
     yield from _table("Changes", heads, [_change(each) for each in real_changes_of(reply)])
+    lost = [
+        [
+            *map(_code, (each["app"], each["instance"], each["cluster"], each["namespace"], each["via"])),
+            str(each["resources"]),
+            "<br>".join(map(_prose, data_at_stake(each))),
+        ]
+        for each in collateral_of(reply)
+    ]
+    heads = ("Application", "Instance", "Cluster", "Namespace", "Deleted by", "Destroyed", "Data")
+    yield from _table("Lost with a Namespace", heads, lost)
     moves = [
         [_code(each["placement"]), *(" ".join(map(_code, names)) for names in (each["added"], each["removed"]))]
         for each in moves_of(reply)

@@ -1,7 +1,7 @@
 """`argoview preview` and `argoview whatif`."""
 
 import sys
-from enum import StrEnum
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,27 +10,27 @@ import typer
 
 from argoview.cli import console, replies
 from argoview.cli.manifests import as_request_text, read_manifest
-from argoview.cli.remote import Server, call, local_fleet
+from argoview.cli.remote import Server, ask, call, local_fleet
 from decisions.appset.generators.registry import inputs_of
 from decisions.impact import gate
+from decisions.impact.gate import FailOn
 from decisions.impact.overlay import ObjectToRemove, removals_between
-from decisions.impact.rendering import with_manifests
+from decisions.impact.rendering import LiveResources, with_manifests
 from decisions.impact.reply import CommonReply, PreviewReply, Reply, WhatIfReply
 from decisions.service.preview import PreviewService, preview_offline
 from decisions.service.rights import repositories_for
 from inventory.argocd.repositories import without_credentials
 from inventory.argocd.settings import ArgoSettings
-from inventory.kube.objects import Object
-
-
-class FailOn(StrEnum):
-    delete = "delete"
-
+from inventory.kube.objects import Object, ObjectName
+from inventory.sources.config import current_config
 
 Repos = Annotated[
     list[str] | None, typer.Option("--repo", metavar="URL=DIR", help="Read this folder, as it is, for that repository.")
 ]
-Gate = Annotated[FailOn | None, typer.Option(help="Exit with 3 on a deletion. An Argo CD error gives 1, an unknown 4.")]
+Gate = Annotated[
+    FailOn | None,
+    typer.Option(help="Exit with 3 on a deleted Application, or on lost data. An error gives 1, an unknown 4."),
+]
 Output = Annotated[replies.ReplyFormat, typer.Option("--output", "-o")]
 
 
@@ -58,7 +58,20 @@ def preview(
             else preview_offline(manifest, repositories)
         )
         reply, argo = result.reply(instance), result.report.overlay.snapshot.argo
-    _finish(with_manifests(reply, instance, repositories, argo) if render else reply, output, fail_on)
+    if not render:
+        _finish(reply, output, fail_on)
+        return
+    live = _live_resources(server, instance, reply) if instance else {}
+    _finish(with_manifests(reply, instance, repositories, argo, live, current_config().data_kinds), output, fail_on)
+
+
+def _live_resources(server: str, instance: str, reply: PreviewReply) -> LiveResources:
+    found: dict[ObjectName, list[Object]] = defaultdict(list)
+    for appset in {each["appset"] for each in reply["generated"]}:
+        params = {"instance": [instance], "appset": [appset], "compared": ["true"], "hook": ["false"]}
+        for row in ask(server, "resources/", params).rows:
+            found[ObjectName(row["app_namespace"], row["app"])].append(row)
+    return dict(found)
 
 
 def whatif(
@@ -125,7 +138,7 @@ def _ask(server: str, path: str, body: dict[str, Any]) -> Any:
 
 def _finish(reply: Reply, output: replies.ReplyFormat, fail_on: FailOn | None) -> None:
     replies.print_reply(reply, output)
-    status, why = gate.exit_status(reply, fail_on is FailOn.delete)
+    status, why = gate.exit_status(reply, fail_on)
     if status:
         sys.stdout.flush()
         console.fail(why, status)

@@ -11,13 +11,14 @@ from decisions.base.errors import Unknown
 from decisions.impact.reply import (
     Reply,
     applications_of,
+    collateral_of,
     fixed_applications_of,
     manifests_of,
     moves_of,
     real_changes_of,
     violations_of,
 )
-from decisions.impact.summary import app_rows, summarize, used_overrides, value_text
+from decisions.impact.summary import app_rows, data_at_stake, summarize, used_overrides, value_text
 from decisions.languages.templates.go.encoding import to_yaml
 from inventory.kube.objects import Object, dig, text_at
 
@@ -76,6 +77,8 @@ def _print_tables(reply: Reply) -> None:
     _section("Decisions", ("placement", "added", "removed"), moves_of(reply))
     changes = real_changes_of(reply)
     _section("Changes", ("action", "app", "appset", "cluster", "resources", "left_behind", "note"), changes)
+    lost = [{**each, "data": data_at_stake(each)} for each in collateral_of(reply)]
+    _section("Lost with a Namespace", ("instance", "app", "cluster", "namespace", "resources", "data", "via"), lost)
     fields = [
         {"app": change["app"], "field": each["field"], "old": value_text(each["old"]), "new": value_text(each["new"])}
         for change in changes

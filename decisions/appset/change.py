@@ -11,7 +11,7 @@ ACTIONS: tuple[Action, ...] = get_args(Action)
 
 
 class DataObject(TypedDict):
-    """A Namespace, claim or volume that a deletion destroys."""
+    """A destroyed object that holds data: a Namespace, claim, volume or CRD, or one of `dataKinds`."""
 
     kind: str
     namespace: str
@@ -28,10 +28,19 @@ class Change:
     notes: list[str] = field(default_factory=list)
     resources: int = 0
     left_behind: int = 0
-    precious: list[DataObject] = field(default_factory=list)  # Namespaces and volumes among `resources`
+    precious: list[DataObject] = field(default_factory=list)  # the data among `resources`
     via: str = ""  # the deleted Application that takes this one with it
     renamed_to: str = ""
     cluster: str = ""
+    held_by_policy: bool = False  # only `applicationsSync` keeps it from being deleted or updated
+    version_doubt: str = ""  # why it is deleted after all, under some version that the instance may run
+    awaits_confirmation: bool = False
+    may_prune: bool = False  # its source changes, and only a render can tell what its next sync prunes
+    may_lose_data: bool = False  # more than `precious` says
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
 
     @property
     def name(self) -> ObjectName:

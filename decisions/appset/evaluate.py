@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from decisions.appset.generate import Generated, Generation, generate
 from decisions.appset.generators.context import Environment, add_warning
 from decisions.appset.model import AppSet
+from decisions.appset.older_versions import as_read_by, missing_function
 from decisions.appset.policy import SyncPolicy, is_rolling
 from decisions.base.errors import ArgoError
 from inventory.argocd.clusters import UnknownDestination
 from inventory.argocd.settings import APPLICATION_SET_NAMESPACES
+from inventory.argocd.versions import REFUSES_ALL_DUPLICATES
 from inventory.kube.objects import APP_PROJECT, SECRET, Object, annotations_of, dig, labels_of, object_name
 from inventory.kube.selectors import is_label_key, is_label_value
 from inventory.warnings import WarningCode
@@ -47,13 +49,17 @@ class Evaluation:
 
 def evaluate(appset: AppSet, environment: Environment) -> Evaluation:
     argo = environment.snapshot.argo
+    appset, ignored_fields = as_read_by(argo, appset)
     if environment.has_instance and not argo.serves(appset.name.namespace, APPLICATION_SET_NAMESPACES):
         reason = f"the controller ignores `{appset.name.namespace}`, which `{APPLICATION_SET_NAMESPACES}` does not list"
         generation = Generation(errors=[ArgoError(reason, ("metadata", "namespace"))])
     elif is_rolling(appset.spec, argo) and not dig(appset.spec, "strategy", "rollingSync", "steps"):
         generation = Generation(errors=[ArgoError("RollingSync needs at least one step", ("spec", "strategy"))])
+    elif error := missing_function(argo, appset):
+        generation = Generation(errors=[error])
     else:
         generation = generate(appset, environment)
+    generation.warnings += ignored_fields
     result = Evaluation(appset, SyncPolicy.of(appset.spec, argo), generation)
     _validate(result, environment)
     return result
@@ -67,13 +73,17 @@ def _validate(result: Evaluation, environment: Environment) -> None:
         add_warning(
             result.generation.warnings, NOT_VALIDATED.warning("Some projects could not be checked for existence.")
         )
+    first_copy_counts = environment.snapshot.argo.has(REFUSES_ALL_DUPLICATES) is False
     for app in result.generation.apps:
         name, spec = app.name, app.application["spec"]
+        is_first_copy = name not in result.valid and name not in result.invalid
         if not name:
             result.invalid[name] = ArgoError("an Application has no name", _NAME)
-        elif counts[name] > 1:
+        elif counts[name] > 1 and not (first_copy_counts and is_first_copy):
             result.duplicates[name] = counts[name]
-            result.invalid[name] = ArgoError(f"{counts[name]} Applications get the same name, `{name}`", _NAME)
+            # No Application has a name with a space, so the first copy stays valid beside this entry.
+            key = f"{name} again" if first_copy_counts else name
+            result.invalid[key] = ArgoError(f"{counts[name]} Applications get the same name, `{name}`", _NAME)
         elif environment.has_instance and exists[spec["project"]] is False:
             reason = f"`{name}` names the project `{spec['project']}`, which does not exist"
             result.invalid[name] = ArgoError(reason, ("spec", "template", "spec", "project"))

@@ -107,12 +107,13 @@ def _duplicates(evaluation: Evaluation) -> Iterator[TemplateFinding]:
     one, other, *_ = (flatten(app.params) for app in evaluation.generation.apps if app.name == name)
     telling = [key for key in one if one[key] != other.get(key)]
     fix = f"Put a parameter that tells them apart into `metadata.name`: {listed(telling)}."
+    effect = "This version of Argo CD uses only the first of each name." if name in evaluation.valid else _LEFT_ALONE
     finding = Finding(
         DUPLICATE_APP_NAME,
         evaluation.appset.subject,
-        f"Several Applications get the name {listed(evaluation.duplicates)}. {_LEFT_ALONE}",
+        f"Several Applications get the name {listed(evaluation.duplicates)}. {effect}",
         fix if telling else "The generators give the same parameter set twice; remove one.",
-        guarded_message=f"Several Applications get the same name. {_LEFT_ALONE}",
+        guarded_message=f"Several Applications get the same name. {effect}",
         guarded_fix="Put a parameter that tells them apart into `metadata.name`.",
     )
     yield TemplateFinding(finding, ("spec", "template", "metadata", "name"))

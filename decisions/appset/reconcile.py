@@ -27,6 +27,11 @@ class LiveState:
         generated = {ObjectName(each.appset.name.namespace, name) for each in evaluations for name in each.valid}
         return cls(owned, {**by_name, **live.get(generated - by_name.keys())})
 
+    def adopt(self, appset: ObjectName, app: Object) -> None:
+        """Counts an Application as an ApplicationSet's own, unless another controller has it."""
+        if not _has_controller(app):
+            self.owned.setdefault(appset, {})[app["metadata"]["name"]] = self.by_name[object_name(app)] = app
+
 
 @dataclass
 class Plan:
@@ -90,7 +95,8 @@ class Reconciler:
             notes = [obstacle] if obstacle else []
             if evaluation.policy.is_ignored and not obstacle:
                 notes = [f"The controller's policy overrides `applicationsSync: {evaluation.policy.asked}`."]
-            plan.changes[app["metadata"]["name"]] = Change(appset.name, action, app, app, notes=notes)
+            change = Change(appset.name, action, app, app, notes=notes, held_by_policy=not evaluation.policy.deletes)
+            plan.changes[app["metadata"]["name"]] = change
         return plan
 
     def _failure(self, generated: Object, live: Object | None, is_owned: bool) -> ArgoError | None:
@@ -126,7 +132,7 @@ class Reconciler:
             return Change(appset.name, "unchanged", live, live)
         elif not evaluation.policy.updates:
             note = f"It differs from the template, but the policy `{evaluation.policy.effective}` forbids updates."
-            return Change(appset.name, "unchanged", live, live, notes=[note])
+            return Change(appset.name, "unchanged", live, live, notes=[note], held_by_policy=True)
         if dig(live, "metadata", "deletionTimestamp"):
             change.notes.append("It is being deleted, and will then be created again.")
         return change

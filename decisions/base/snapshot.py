@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER, ClusterRegistry
 from inventory.argocd.settings import ArgoSettings
@@ -22,12 +22,42 @@ from inventory.kube.objects import (
 _Index = dict[str | tuple[str, str], list[Object]]  # by name, and by label
 
 
+class AppSummary(NamedTuple):
+    appset: str  # its owner, by its ownerReferences or by that ApplicationSet's status; empty if it has none
+    project: str
+    cluster: str
+    server: str
+    has_status: bool
+    compared: bool  # its list of resources can be trusted
+
+
+class Tenant(NamedTuple):
+    """An Application, of any instance, with the resources that it has in one namespace."""
+
+    instance: str
+    name: ObjectName
+    is_local: bool  # it is of the instance that is asked about
+    is_hidden: bool
+    resources: list[Object]
+
+
 class LiveApplications(Protocol):
     """The instance's Applications, read on demand since there can be tens of thousands.
 
     An Application has `metadata` (name, namespace, labels, annotations, finalizers, ownerReferences,
     deletionTimestamp) and `spec`, but no `status`.
     """
+
+    @property
+    def summaries(self) -> Mapping[ObjectName, AppSummary]:
+        """Every Application of the instance."""
+
+    @property
+    def may_lack_owners(self) -> bool:
+        """True if none has an owner, and some come from a tool that drops ownerReferences."""
+
+    def tenants(self, app: ObjectName, namespace: str) -> list[Tenant]:
+        """The other Applications that have resources in a namespace of this Application's cluster."""
 
     def get(self, names: Iterable[ObjectName]) -> dict[ObjectName, Object]:
         """Those of the named Applications that exist."""
@@ -36,7 +66,7 @@ class LiveApplications(Protocol):
         """Each ApplicationSet's Applications; one with none is left out."""
 
     def resources(self, names: Iterable[ObjectName]) -> dict[ObjectName, list[Object]]:
-        """Each Application's `status.resources`: group, version, kind, namespace, name, hook, requiresPruning."""
+        """Each Application's `status.resources`: group, version, kind, namespace, name and the flags."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +89,8 @@ class Snapshot:
     own_namespace_only: frozenset[GroupKind] = frozenset()
     # Argo CD's version as the operator gave it. It wins over the labels of Argo CD's ConfigMaps.
     given_version: str = ""
+    # Of an import: Argo CD's kinds that no input has covered. There may be objects of them, or none.
+    never_read: frozenset[GroupKind] = frozenset()
 
     def of(self, kind: GroupKind) -> Mapping[ObjectName, Object]:
         return self.objects.get(kind, {})

@@ -11,6 +11,7 @@ from decisions.appset.generators.context import Environment
 from decisions.appset.generators.inputs import GeneratorInputs
 from decisions.appset.generators.registry import inputs_of
 from decisions.appset.model import AppSet
+from decisions.appset.older_versions import as_read_by
 from decisions.base.errors import ArgoError, Unknown
 from decisions.base.snapshot import LiveApplications, Snapshot, changed_names
 from decisions.ocm.hub import placement_of
@@ -143,7 +144,9 @@ class AffectedAppSets:
         reached, opaque = set(), set()
         for name, appset in appsets.items():
             try:
-                if self._is_changed(destinations(AppSet.read(appset), self._environment)):
+                if self._is_changed(
+                    destinations(as_read_by(self._after.argo, AppSet.read(appset))[0], self._environment)
+                ):
                     reached.add(name)
             except Unknown:
                 opaque.add(name)

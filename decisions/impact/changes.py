@@ -33,7 +33,7 @@ def name_clusters_and_renames(changes: list[Change], before: ClusterRegistry, af
         cluster = cluster_of(application, before if change.action in ("delete", "keep") else after)
         pulled_by = annotations_of(application).get(PULL_MODEL_ANNOTATION)
         change.cluster = pulled_by or (cluster and cluster.name) or destination_of(application)
-        if any(each.field.startswith("spec.destination") for each in change.differences):
+        if not change.resources and any(each.field.startswith("spec.destination") for each in change.differences):
             change.notes.append(_MOVES)
         if cluster and change.action in ("delete", "create"):
             spec, place = application["spec"], pulled_by or cluster.server
@@ -76,4 +76,7 @@ def change_row(change: Change) -> ChangeRow:
         "renamed_to": change.renamed_to,
         "diff": [{"field": each.field, "old": each.old, "new": each.new} for each in change.differences],
         "note": " ".join(change.notes),
+        "awaits_confirmation": change.awaits_confirmation,
+        "may_prune": change.may_prune,
+        "may_lose_data": change.may_lose_data,
     }

@@ -1,28 +1,60 @@
 """The exit status of `argoview preview` and `argoview whatif`, from the reply alone."""
 
-from decisions.impact.reply import CommonReply
+from enum import StrEnum
+
+from decisions.impact.reply import CommonReply, collateral_of
 from inventory.warnings import WarningCode
+from inventory.wording import counted
 
 OK, ARGO_ERROR, DELETES, UNKNOWN = 0, 1, 3, 4
-# A preview gives these warnings, and `--fail-on` acts on them.
+
+# `--fail-on` acts on these warnings.
 NO_INSTANCE = WarningCode("no-instance")
 OTHERS_DELETED = WarningCode("others-deleted")
 OTHERS_UNKNOWN = WarningCode("others-unknown")
+OWNERS_NOT_READ = WarningCode("owners-not-read")
+POLICY_NOT_READ = WarningCode("policy-not-read")
+MAY_BE_DELETED = WarningCode("may-be-deleted")
+DATA_NOT_JUDGED = WarningCode("data-not-judged")
+
 _NO_FRESH_STATE = {NO_INSTANCE.code, "instance-not-ok"}
+_DELETIONS_UNKNOWN = {OTHERS_UNKNOWN.code, OWNERS_NOT_READ.code, POLICY_NOT_READ.code, MAY_BE_DELETED.code}
 
 
-def exit_status(reply: CommonReply, fail_on_delete: bool) -> tuple[int, str]:
+class FailOn(StrEnum):
+    DELETE = "delete"
+    DATA_LOSS = "data-loss"
+
+
+_LEAVE_IN_DOUBT = {
+    FailOn.DELETE: _DELETIONS_UNKNOWN,
+    FailOn.DATA_LOSS: _DELETIONS_UNKNOWN | {OTHERS_DELETED.code, DATA_NOT_JUDGED.code},
+}
+
+
+def _loss(reply: CommonReply, fail_on: FailOn, warnings: set[str]) -> str:
+    if fail_on is FailOn.DATA_LOSS:
+        data = sum(len(each["precious"]) for each in reply["changes"]) + sum(
+            len(each["precious"]) for each in collateral_of(reply)
+        )
+        return f"{counted(data, 'object')} with data would be destroyed" if data else ""
+    if deletions := sum(change["action"] == "delete" for change in reply["changes"]):
+        return f"{counted(deletions, 'Application')} would be deleted"
+    return "Applications of other ApplicationSets would be deleted" if OTHERS_DELETED.code in warnings else ""
+
+
+def exit_status(reply: CommonReply, fail_on: FailOn | None) -> tuple[int, str]:
     """Gives the exit status and, unless it is 0, the reason."""
-    deletions = sum(change["action"] == "delete" for change in reply["changes"])
-    if fail_on_delete and deletions:
-        return DELETES, f"{deletions} {'Application' if deletions == 1 else 'Applications'} would be deleted"
     warnings = {warning["code"] for warning in reply["warnings"]}
-    if fail_on_delete and OTHERS_DELETED.code in warnings:
-        return DELETES, "Applications of other ApplicationSets would be deleted"
+    if fail_on and (loss := _loss(reply, fail_on, warnings)):
+        return DELETES, loss
     if reply["errors"]:
         return ARGO_ERROR, "Argo CD would report an error"
-    if reply["unknown"] or (fail_on_delete and OTHERS_UNKNOWN.code in warnings):
+    if reply["unknown"] or (fail_on and warnings & _LEAVE_IN_DOUBT[fail_on]):
         return UNKNOWN, "part of the answer is unknown"
-    if fail_on_delete and warnings & _NO_FRESH_STATE:
+    if fail_on and warnings & _NO_FRESH_STATE:
         return UNKNOWN, "--fail-on has no fresh live state to judge by"
+    # A server from before `collateral` does not look for all the ways in which data is lost.
+    if fail_on is FailOn.DATA_LOSS and "collateral" not in reply:
+        return UNKNOWN, "the server is too old to judge data loss"
     return OK, ""

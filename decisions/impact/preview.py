@@ -16,16 +16,20 @@ from decisions.base.errors import ArgoError, LimitExceeded
 from decisions.base.snapshot import LiveApplications
 from decisions.base.visibility import Visibility
 from decisions.doctor import Examination
-from decisions.impact.gate import NO_INSTANCE, OTHERS_DELETED, OTHERS_UNKNOWN
+from decisions.impact.gate import NO_INSTANCE, OTHERS_DELETED, OTHERS_UNKNOWN, UNKNOWN, FailOn, exit_status
+from decisions.impact.grounding import Grounding
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import Overlay, lay_over
 from decisions.impact.reply import GeneratedRow, PreviewReply
 from decisions.impact.report import Report
-from decisions.impact.whatif import difference, report_placements
+from decisions.impact.whatif import difference, evaluated, report_placements
 from decisions.languages.templates.go.values import weigh
 from decisions.ocm.change import Redecision, redecide
+from inventory.argocd.application import sources_of
+from inventory.argocd.repositories import repository_key
+from inventory.argocd.sync_policy import prunes_automatically
 from inventory.formats.documents import InputError
-from inventory.kube.objects import APPLICATION, APPLICATION_SET, Object, ObjectName, object_name
+from inventory.kube.objects import APPLICATION, APPLICATION_SET, Object, ObjectName, object_name, text_at
 from inventory.warnings import Caveat, WarningCode
 from inventory.wording import listed
 
@@ -85,7 +89,7 @@ def preview(before: Environment, live: LiveApplications | None, manifest: Manife
     overlay = lay_over(before.snapshot, manifest.objects, (), live, before.access)
     if not overlay.appsets:
         raise InputError("the manifest holds no ApplicationSet")
-    report = Report(manifest, overlay, before.snapshot, before.access)
+    report = Report(manifest, overlay, before.snapshot, before.access, before.data_kinds)
     redecision = (
         redecide(before.snapshot, overlay.snapshot, now) if before.access.all_clusters else Redecision(overlay.snapshot)
     )
@@ -106,7 +110,7 @@ def preview(before: Environment, live: LiveApplications | None, manifest: Manife
     if live is None:
         _note_offline(result)
     else:
-        _compare_with_live(result, environment, live)
+        _compare_with_live(result, before, environment, live)
         _note_side_effects(report, before, live, overlay, redecision)
     return result
 
@@ -145,10 +149,15 @@ def _note_offline(result: Preview) -> None:
             result.report.mark(evaluation.appset.name, "warning", refusal.reason, refusal.path)
 
 
-def _compare_with_live(result: Preview, environment: Environment, live: LiveApplications) -> None:
+def _compare_with_live(result: Preview, before: Environment, environment: Environment, live: LiveApplications) -> None:
     report, snapshot = result.report, environment.snapshot
     report.require_readable(APPLICATION)
     state = LiveState.load(live, report.overlay.appsets, result.evaluations)
+    grounding = Grounding(report, before, live)
+    grounding.require_appsets(before.snapshot.changed(report.overlay.appsets.values()))
+    stored = before.snapshot.of(APPLICATION_SET)
+    shown = [name for name in report.overlay.appsets if name in stored and before.access.appset(stored[name])]
+    grounding.compare(evaluated(shown, before, None), state)
     reconciler = Reconciler(state, snapshot, due_for_deletion(result.evaluations, state))
     changes: list[Change] = []
     for evaluation in result.evaluations:
@@ -156,12 +165,22 @@ def _compare_with_live(result: Preview, environment: Environment, live: LiveAppl
         changes += plan.changes.values()
         for app, error in plan.errors.items():
             report.add_error(name, error, state.by_name.get(ObjectName(name.namespace, app)))
-        report.require_claimed(name, state)
         for unknown in plan.unknown:
             report.add_unknown(name, unknown)
         for found in live_replica_findings(evaluation, live, environment.access):
             result.add_finding(name, found)
-    report.add_changes(changes, snapshot, live)
+    changes = grounding.with_finalizers(grounding.supported(changes))
+    unrendered = [
+        change
+        for change in changes
+        if change.action in ("unchanged", "update")
+        and prunes_automatically(change.application, snapshot.argo)
+        and any(
+            repository_key(text_at(each, "repoURL")) in before.changed_repositories
+            for each in sources_of(change.application)
+        )
+    ]
+    report.add_changes(changes, snapshot, live, unrendered=unrendered)
 
 
 def live_replica_findings(evaluation: Evaluation, live: LiveApplications, access: Visibility) -> list[TemplateFinding]:
@@ -189,5 +208,7 @@ def _note_side_effects(
     deleted = sorted(each.name.name for each in wider.changes if each.action == "delete" and each.appset not in own)
     if deleted:
         report.warn(OTHERS_DELETED, f"The manifest's other objects also delete {listed(deleted)}{advice}.")
-    if any(appset not in own for appset, _ in wider.unknown):
+    is_in_doubt = exit_status(wider.reply(""), FailOn.DELETE)[0] == UNKNOWN and not wider.unknown
+    loses_data = any(each.precious for each in wider.changes if each.appset not in own and each.action != "delete")
+    if is_in_doubt or loses_data or any(appset not in own for appset, _ in wider.unknown):
         report.warn(OTHERS_UNKNOWN, f"The manifest's other objects may affect other ApplicationSets too{advice}.")

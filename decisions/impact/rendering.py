@@ -1,24 +1,76 @@
 """`--render`: adds each Application's objects to a preview's reply."""
 
 from collections import defaultdict
+from collections.abc import Collection, Mapping
 
 from decisions.appset.findings import REPLICAS_NO_TARGET, no_target_finding
 from decisions.base.errors import ArgoError, Unknown
 from decisions.git.tree import Repositories
-from decisions.impact.reply import PreviewReply, RenderedReply, UnknownRow
-from decisions.impact.report import finding_row
+from decisions.impact.losses import data_among, kind_of_entry, name_of_entry
+from decisions.impact.reply import ChangeRow, PreviewReply, RenderedReply, UnknownRow
+from decisions.impact.report import finding_row, unjudged_warnings
 from decisions.render.kustomize import Kustomize, NoReplicaTarget, NotRendered
 from inventory.argocd.finding import Subject
 from inventory.argocd.settings import ArgoSettings
-from inventory.kube.objects import APPLICATION_SET, Object, object_name
+from inventory.argocd.sync_policy import prunes_automatically
+from inventory.kube.objects import (
+    APPLICATION,
+    APPLICATION_SET,
+    GroupKind,
+    Object,
+    ObjectName,
+    dig,
+    group_kind,
+    object_name,
+    text_at,
+)
 from inventory.warnings import WarningCode
 from inventory.wording import listed
 
 NOT_RENDERED = WarningCode("not-rendered")
 
+# The resources of those Applications whose list can be trusted, hooks aside.
+LiveResources = Mapping[ObjectName, list[Object]]
 
-def with_manifests(reply: PreviewReply, instance: str, repositories: Repositories, argo: ArgoSettings) -> RenderedReply:
-    """Gives a new reply that also has the rendered objects. It needs only the reply, which may be a server's."""
+
+def _judged(
+    change: ChangeRow,
+    application: Object,
+    rendered: list[Object],
+    live: list[Object],
+    data_kinds: Collection[GroupKind],
+) -> ChangeRow:
+    """Replaces what was assumed of an Application's next sync with what its rendered objects show."""
+    default_namespace = text_at(application, "spec", "destination", "namespace")
+    wanted = {
+        (group_kind(obj), ObjectName(namespace, object_name(obj).name))
+        for obj in rendered
+        for namespace in (object_name(obj).namespace or default_namespace, "")
+    }
+    pruned = [each for each in live if (kind_of_entry(each), name_of_entry(each)) not in wanted]
+    if not rendered and not dig(application, "spec", "syncPolicy", "automated", "allowEmpty"):
+        pruned = []
+    names = listed(f"{each['kind']} {name_of_entry(each)}" for each in pruned)
+    note = f"Its next sync prunes {names}." if pruned else ""
+    return {
+        **change,
+        "resources": len(pruned),
+        "precious": data_among(pruned, data_kinds),
+        "note": f"{change['note']} {note}".strip(),
+        "may_prune": False,
+        "may_lose_data": any(kind_of_entry(each) in (APPLICATION, APPLICATION_SET) for each in pruned),
+    }
+
+
+def with_manifests(
+    reply: PreviewReply,
+    instance: str,
+    repositories: Repositories,
+    argo: ArgoSettings,
+    live: LiveResources,
+    data_kinds: Collection[GroupKind] = (),
+) -> RenderedReply:
+    """Gives a new reply with the rendered objects and what their sync prunes. The reply may be a server's."""
     manifests: dict[str, list[Object]] = {}
     errors = list(reply["errors"])
     left_out: dict[str, list[str]] = defaultdict(list)
@@ -46,11 +98,20 @@ def with_manifests(reply: PreviewReply, instance: str, repositories: Repositorie
     findings = [each for each in reply["findings"] if not without_target or each["code"] != REPLICAS_NO_TARGET]
     for (subject, target), names in without_target.items():
         findings.append(finding_row(instance, no_target_finding(subject, names, target, []).finding))
+    applications, changes = {object_name(each): each for each in reply["applications"]}, []
+    for change in reply["changes"]:
+        key = ObjectName(change["app_namespace"], change["app"])
+        is_known = change["action"] in ("update", "unchanged") and key.name in manifests and key in live
+        if is_known and prunes_automatically(applications[key], argo):
+            change = _judged(change, applications[key], manifests[key.name], live[key], data_kinds)
+        changes.append(change)
+    earlier = [each for each in reply["warnings"] if each not in unjudged_warnings(reply["changes"])]
     return {
         **reply,
-        "errors": errors,
+        "changes": changes,
+        "errors": list(dict.fromkeys(errors)),
         "unknown": [*reply["unknown"], *unknown_rows],
-        "warnings": [*reply["warnings"], *warnings],
+        "warnings": [*earlier, *warnings, *unjudged_warnings(changes)],
         "findings": findings,
         "manifests": manifests,
     }

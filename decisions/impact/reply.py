@@ -5,7 +5,7 @@ A reply is built once and never changed. The gate, the summary, the CLI and the 
 
 # ruff: noqa: SIM401 (`in` narrows a union of TypedDicts, and `get` does not)
 
-from typing import Any, TypedDict, final
+from typing import Any, NotRequired, TypedDict, final
 
 from decisions.appset.change import Action, DataObject
 from decisions.ocm.change import DecisionMove
@@ -39,6 +39,22 @@ class ChangeRow(TypedDict):
     renamed_to: str
     diff: list[FieldChange]
     note: str
+    awaits_confirmation: NotRequired[bool]
+    may_prune: NotRequired[bool]
+    may_lose_data: NotRequired[bool]
+
+
+class CollateralRow(TypedDict):
+    """What an Application loses because another one, `via`, takes their Namespace with it."""
+
+    instance: str
+    app: str
+    app_namespace: str
+    cluster: str
+    namespace: str
+    resources: int
+    precious: list[DataObject]
+    via: str
 
 
 class UnknownRow(TypedDict):
@@ -68,13 +84,14 @@ class GeneratedRow(TypedDict):
 
 
 class CommonReply(TypedDict):
-    """The keys that every reply has."""
+    """The keys that every reply has. Only an older server's reply lacks those that are not required."""
 
     changes: list[ChangeRow]
     errors: list[str]
     unknown: list[UnknownRow]
     warnings: list[Caveat]
     findings: list[ReplyFinding]
+    collateral: NotRequired[list[CollateralRow]]
 
 
 class _PreviewKeys(CommonReply):
@@ -128,5 +145,9 @@ def violations_of(reply: Reply) -> list[ForbiddenResource]:
 
 
 def real_changes_of(reply: Reply) -> list[ChangeRow]:
-    """Leaves out the Applications that stay unchanged."""
-    return [change for change in reply["changes"] if change["action"] != "unchanged"]
+    """Leaves out the Applications that stay unchanged and lose nothing."""
+    return [change for change in reply["changes"] if change["action"] != "unchanged" or change["resources"]]
+
+
+def collateral_of(reply: CommonReply) -> list[CollateralRow]:
+    return reply.get("collateral", [])

@@ -7,17 +7,21 @@ from typing import Literal, TypedDict
 from decisions.appset.change import Change
 from decisions.appset.evaluate import Evaluation
 from decisions.appset.generators.clusters import AMBIGUOUS_CLUSTER
-from decisions.appset.reconcile import LiveState
+from decisions.appset.policy import POLICY
 from decisions.base.errors import EvaluationStopped, FieldPath, Unknown
 from decisions.base.snapshot import LiveApplications, Snapshot
 from decisions.base.visibility import Visibility
 from decisions.impact.changes import change_row, most_dangerous_first, name_clusters_and_renames
-from decisions.impact.deletion import Cascade
+from decisions.impact.deletion import Cascade, Eviction
+from decisions.impact.gate import DATA_NOT_JUDGED, MAY_BE_DELETED, POLICY_NOT_READ
+from decisions.impact.losses import Losses, data_among
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import Overlay
-from decisions.impact.reply import CommonReply, ReplyFinding, UnknownRow
+from decisions.impact.reply import ChangeRow, CollateralRow, CommonReply, ReplyFinding, UnknownRow
 from inventory.argocd.finding import Finding
-from inventory.kube.objects import APPLICATION_SET, GroupKind, Object, ObjectName, list_at
+from inventory.argocd.settings import PARAMS_CONFIG_MAP
+from inventory.argocd.versions import HOW_TO_SET_VERSION, NEWEST, OLDEST, VERSION_NOT_KNOWN, release_text
+from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, GroupKind, Object, ObjectName
 from inventory.warnings import Caveat, WarningCode
 from inventory.wording import listed
 
@@ -25,6 +29,9 @@ OBJECTS_IGNORED = WarningCode("objects-ignored")
 SECOND_SECRET = WarningCode("second-secret")
 UNKNOWN_FIELD = WarningCode("unknown-field")
 MISSING_FIELD = WarningCode("missing-field")
+
+PROJECT_DELETED = WarningCode("project-deleted")
+PRUNE_NOT_JUDGED = WarningCode("prune-not-judged")
 
 MAX_ERRORS = 200
 _HIDDEN = "the change also reaches Applications or ApplicationSets that you may not see"
@@ -48,14 +55,20 @@ class Report:
     overlay: Overlay
     before: Snapshot
     access: Visibility
+    data_kinds: tuple[GroupKind, ...] = ()
     changes: list[Change] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     unknown: dict[tuple[str, str], UnknownRow] = field(default_factory=dict)  # keyed, so that each appears once
     warnings: list[Caveat] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    collateral: list[CollateralRow] = field(default_factory=list)
     markers: list[Marker] = field(default_factory=list)  # the same problems, by line of the manifest
 
     def __post_init__(self) -> None:
+        if (version := self.before.argo.version) and not version.is_supported:
+            known = f"{release_text(OLDEST)} to {release_text(NEWEST)}"
+            reason = f"the instance runs Argo CD {version.text}, and argoview knows how {known} behave"
+            self.record_unknown("", Unknown(f"{reason}. To accept the nearest of those, {HOW_TO_SET_VERSION}."))
         if self.overlay.ignored:
             self.warn(OBJECTS_IGNORED, f"No ApplicationSet depends on {listed(self.overlay.ignored)}: left out.")
         secrets = {cluster.secret for cluster in self.before.clusters.with_secret}
@@ -92,20 +105,24 @@ class Report:
                 "", Unknown(f"the instance's {kind.kind}s are not all known: {self.before.unreadable[kind]}")
             )
 
-    def require_claimed(self, appset: ObjectName, state: LiveState) -> None:
-        """Records an unknown if an import lacks Applications that the ApplicationSet's status lists."""
-        stored = self.before.get(APPLICATION_SET, *appset)
-        claimed = {each["name"] for each in list_at(stored, "status", "resources")}
-        absent = len(claimed - state.owned.get(appset, {}).keys())
-        if stored and absent and self.before.imported and self.access.appset(stored):
-            self.record_unknown(
-                appset.name, Unknown(f"the import lacks {absent:,} of the Applications that its status lists")
+    def record_hidden(self) -> None:
+        self.record_unknown("", Unknown(_HIDDEN))
+
+    def doubt_policy(self, change: Change) -> None:
+        """Warns if a change is harmless only by an `applicationsSync` that the controller may not honour."""
+        argo = self.overlay.snapshot.argo
+        is_read = argo.params_known or POLICY in argo.params or not self.before.imported
+        if change.held_by_policy and not is_read and self._may_show(change):
+            self.warn(
+                POLICY_NOT_READ,
+                f"Only `applicationsSync` protects the Applications of {change.appset}. The controller can override "
+                f"it in {PARAMS_CONFIG_MAP}, which was not imported. Import that, even if it is empty.",
             )
 
     def add_error(self, appset: ObjectName, error: EvaluationStopped, about: Object | None = None) -> None:
         """Records an error, or an unknown if it is hidden. `about` is the live Application that it concerns."""
         if not self.may_name(appset) or (about and not self.access.application(about)):
-            self.record_unknown("", Unknown(_HIDDEN))
+            self.record_hidden()
             return
         line = self.mark(appset, "error", error.reason, error.path, error.line)
         where = f", line {line}" if line else ""
@@ -136,22 +153,88 @@ class Report:
                 self.warn(MISSING_FIELD, message)
 
     def add_changes(
-        self, changes: list[Change], after: Snapshot, live: LiveApplications, racing: Collection[ObjectName] = ()
+        self,
+        changes: list[Change],
+        after: Snapshot,
+        live: LiveApplications,
+        racing: Collection[ObjectName] = (),
+        unrendered: Collection[Change] = (),
     ) -> None:
-        cascade = Cascade(after, live, self.access.application, racing)
+        """Adds changes, with all that they destroy. The sources of `unrendered` apps change in their repository."""
+        losses = Losses(self.before, after, self.data_kinds, racing)
+        cascade = Cascade(losses, live, self.access.application)
         changes = cascade.follow(changes)
-        self.changes = [change for change in changes if self._may_show(change)]
-        if any(change.action != "unchanged" and not self._may_show(change) for change in changes):
-            self.record_unknown("", Unknown(_HIDDEN))
+        resources = live.resources(change.name for change in unrendered)
+        for change in (each for each in unrendered if each.name in live.summaries):
+            losses.note_unrendered(change, resources.get(change.name, []), live.summaries[change.name])
+        self.show(changes, after)
         for parent, unknown in cascade.unknown:
             if self._may_show(parent):
                 self.record_unknown(parent.appset, unknown)
+        self._add_collateral(cascade.evictions)
+        self.warn_of_stranded(cascade.deleted_projects, changes, after, live)
+        self._warn_of_version(losses)
+
+    def show(self, changes: list[Change], after: Snapshot) -> None:
+        """Keeps the changes that the viewer may see, and says so if there are others."""
+        self.changes = [change for change in changes if self._may_show(change)]
+        if any(change.action != "unchanged" and not self._may_show(change) for change in changes):
+            self.record_hidden()
+        for change in changes:
+            self.doubt_policy(change)
+            if change.version_doubt and self._may_show(change):
+                self.warn(MAY_BE_DELETED, f"The Applications of {change.appset} may be deleted. {change.version_doubt}")
         if self.access.all_clusters:
             name_clusters_and_renames(self.changes, self.before.clusters, after.clusters)
         else:
             # Whether a destination resolves is not this viewer's to learn from an app of their own making.
             real = [change for change in self.changes if change.live is change.application]
             name_clusters_and_renames(real, self.before.clusters, after.clusters)
+
+    def _add_collateral(self, evictions: list[Eviction]) -> None:
+        for cause, namespace, tenant in evictions:
+            if tenant.is_hidden or not self._may_show(cause):
+                self.record_hidden()
+                continue
+            self.collateral.append(
+                {
+                    "instance": tenant.instance,
+                    "app": tenant.name.name,
+                    "app_namespace": tenant.name.namespace,
+                    "cluster": cause.cluster,
+                    "namespace": namespace,
+                    "resources": len(tenant.resources),
+                    "precious": data_among(tenant.resources, self.data_kinds),
+                    "via": cause.name.name,
+                }
+            )
+
+    def warn_of_stranded(
+        self, pruned: set[str], changes: list[Change], after: Snapshot, live: LiveApplications
+    ) -> None:
+        """Names the Applications that stay while their AppProject is removed, or is deleted with an Application."""
+        projects = pruned | {name.name for name in self.before.of(APP_PROJECT).keys() - after.of(APP_PROJECT).keys()}
+        leaving = {
+            each.name
+            for each in changes
+            if each.action == "delete" or each.application["spec"].get("project") not in projects
+        }
+        for project in sorted(projects):
+            names = [name for name, each in live.summaries.items() if each.project == project and name not in leaving]
+            shown = sorted(name.name for name, app in live.get(names).items() if self.access.application(app))
+            if len(shown) < len(names):
+                self.record_hidden()
+            if shown:
+                self.warn(
+                    PROJECT_DELETED,
+                    f"The AppProject `{project}` is deleted, which strands {listed(shown)}: Argo CD can no longer sync "
+                    "or delete them. If the project has the resources finalizer, its deletion waits for them instead.",
+                )
+
+    def _warn_of_version(self, losses: Losses) -> None:
+        for change, doubt in losses.version_doubts:
+            if self._may_show(change):
+                self.warn(VERSION_NOT_KNOWN, f"The worse is assumed for `{change.name.name}`. {doubt}")
 
     def _may_show(self, change: Change) -> bool:
         if change.live is not None:
@@ -160,15 +243,32 @@ class Report:
         return is_own or self.access.application(change.application)
 
     def reply(self, instance: str, more_warnings: Iterable[Caveat] = ()) -> CommonReply:
-        warnings = {(each["code"], each["message"]): each for each in (*self.warnings, *more_warnings)}
+        changes = [change_row(change) for change in most_dangerous_first(self.changes)]
+        every = (*self.warnings, *more_warnings, *unjudged_warnings(changes))
+        warnings = {(each["code"], each["message"]): each for each in every}
         more = [f"and {len(self.errors) - MAX_ERRORS} more errors"] if len(self.errors) > MAX_ERRORS else []
         return {
-            "changes": [change_row(change) for change in most_dangerous_first(self.changes)],
+            "changes": changes,
             "errors": self.errors[:MAX_ERRORS] + more,
             "unknown": list(self.unknown.values()),
             "warnings": list(warnings.values()),
             "findings": [finding_row(instance, finding) for finding in dict.fromkeys(self.findings)],
+            "collateral": self.collateral,
         }
+
+
+def unjudged_warnings(changes: list[ChangeRow]) -> list[Caveat]:
+    may_prune, may_lose_data = (
+        [each["app"] for each in changes if each.get(key)] for key in ("may_prune", "may_lose_data")
+    )
+    warnings = []
+    if may_prune:
+        message = f"What the next sync of {listed(may_prune)} prunes is not judged, since the source was not rendered."
+        warnings.append(PRUNE_NOT_JUDGED.warning(f"{message} `argoview plan` renders it."))
+    if may_lose_data:
+        message = f"Whether {listed(may_lose_data)} would lose data is not known, beyond what is listed."
+        warnings.append(DATA_NOT_JUDGED.warning(message))
+    return warnings
 
 
 def finding_row(instance: str, finding: Finding) -> ReplyFinding:

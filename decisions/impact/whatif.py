@@ -1,6 +1,7 @@
 """Evaluates the fleet with and without a change, and reports the difference."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -15,14 +16,17 @@ from decisions.base.errors import ArgoError, Unknown
 from decisions.base.snapshot import LiveApplications, Snapshot, changed_names
 from decisions.impact.affected import AffectedAppSets, readers_of_placement, readers_of_repositories
 from decisions.impact.deletion import owner_of, removal_of_appset
+from decisions.impact.grounding import Grounding
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import ObjectToRemove, Overlay, lay_over
 from decisions.impact.reply import WhatIfReply
 from decisions.impact.report import Report
 from decisions.ocm.change import DecisionMove, Redecision, redecide
+from inventory.argocd.application import sources_of
+from inventory.argocd.repositories import repository_key
 from inventory.argocd.resource_rows import ForbiddenResource
 from inventory.formats.documents import InputError
-from inventory.kube.objects import APPLICATION, APPLICATION_SET, SECRET, Object, ObjectName, dig, list_at, object_name
+from inventory.kube.objects import APPLICATION, APPLICATION_SET, SECRET, ObjectName, dig, object_name, text_at
 from inventory.warnings import WarningCode
 from inventory.wording import listed
 
@@ -88,17 +92,27 @@ def difference(
     racing: Collection[ObjectName] = (),
 ) -> Report:
     after = replace(before, snapshot=redecision.snapshot)
-    report = Report(manifest, overlay, before.snapshot, before.access)
+    report = Report(manifest, overlay, before.snapshot, before.access, before.data_kinds)
     report_placements(report, redecision)
+    report.add_changes(application_changes(report, before, after, live), after.snapshot, live, racing)
+    return report
+
+
+def application_changes(
+    report: Report, before: Environment, after: Environment, live: LiveApplications, also: Collection[ObjectName] = ()
+) -> list[Change]:
+    """Lists what the manifest and the ApplicationSet controller do to Applications. `also` are reached in any case."""
     report.require_readable(APPLICATION_SET)
     report.require_readable(APPLICATION)
-    reached = sorted(AffectedAppSets(before, after, live).appsets())
-    olds, news = _evaluated(reached, before, None), _evaluated(reached, after, report)
+    grounding = Grounding(report, before, live)
+    grounding.require_appsets(after.snapshot)
+    reached = sorted({*AffectedAppSets(before, after, live).appsets(), *grounding.also_reached(after.snapshot), *also})
+    olds, news = evaluated(reached, before, None), evaluated(reached, after, report)
     state = LiveState.load(live, reached, [*olds.values(), *news.values()])
+    grounding.compare(olds, state)
 
     changes = _direct_changes(report, live)
     for name in reached:
-        report.require_claimed(name, state)
         if name not in after.snapshot.of(APPLICATION_SET):
             apps = list(state.owned.get(name, {}).values())
             changes += removal_of_appset(before.snapshot.of(APPLICATION_SET)[name], apps, after.snapshot)
@@ -112,18 +126,34 @@ def difference(
         old_plan, new_plan = without.plan(old, only) if old else Plan(), with_change.plan(new, only)
         _report_problems(report, state, old, old_plan, new, new_plan)
         if not new.generation.unknown or new.generation.errors:
-            changes += _caused_by_change(report, old_plan, new_plan, new, Comparer(new.appset, after.snapshot.argo))
-    report.add_changes(changes, after.snapshot, live, racing)
-    return report
+            comparer = Comparer(new.appset, after.snapshot.argo)
+            changes += grounding.supported(_caused_by_change(report, old_plan, new_plan, new, comparer))
+    return grounding.with_finalizers(changes)
 
 
 def report_folders(report: Report, environment: Environment, live: LiveApplications, urls: Collection[str]) -> None:
     """Records an unknown for deletions that a `--repo` folder causes, since both sides read that folder."""
-    evaluations = _evaluated(readers_of_repositories(environment.snapshot, urls), environment, None)
+    evaluations = evaluated(readers_of_repositories(environment.snapshot, urls), environment, None)
     state = LiveState.load(live, evaluations, ())
     for name, evaluation in evaluations.items():
         if due := sorted(app.name for app in due_for_deletion([evaluation], state)):
             report.add_unknown(name, Unknown(f"with the folder given for its repository, it deletes {listed(due)}"))
+
+
+def report_missing_paths(report: Report, environment: Environment) -> None:
+    """Records an error for an update that points a source at a directory which its `--repo` folder lacks."""
+    for change in (each for each in report.changes if each.action == "update" and each.live):
+        old = {(text_at(each, "repoURL"), text_at(each, "path")) for each in sources_of(change.live or {})}
+        for url, path in {
+            (text_at(each, "repoURL"), text_at(each, "path")) for each in sources_of(change.application)
+        } - old:
+            if repository_key(url) in environment.changed_repositories:
+                with suppress(Unknown):
+                    tree = environment.repositories.tree(url, "HEAD")
+                    if tree.resolve(path.lstrip("/")) not in {"", *tree.directories}:
+                        report.errors.append(
+                            f"Application {change.name.name}: the repository has no directory `{path}`"
+                        )
 
 
 def report_placements(report: Report, redecision: Redecision) -> None:
@@ -143,9 +173,8 @@ def report_placements(report: Report, redecision: Redecision) -> None:
             report.add_unknown(appset, Unknown(message + ", unless the taint is gone by then"))
 
 
-def _evaluated(
-    names: list[ObjectName], environment: Environment, report: Report | None
-) -> dict[ObjectName, Evaluation]:
+def evaluated(names: list[ObjectName], environment: Environment, report: Report | None) -> dict[ObjectName, Evaluation]:
+    """Evaluates those of the ApplicationSets that exist and are not being deleted."""
     found, for_manifest = {}, environment.for_manifest()
     for name in names:
         obj = environment.snapshot.get(APPLICATION_SET, *name)
@@ -207,14 +236,14 @@ def _report_problems(
         report.add_warnings(new, against_live=True)
     for unknown in new_plan.unknown:
         report.add_unknown(name, unknown)
-    if new.generation.errors and str(new.generation.errors[0]) in known:
-        error = new.generation.errors[0]
-        if _reports_success(report.before.get(APPLICATION_SET, *name)):
-            report.add_unknown(name, Unknown(f"its controller reports no error, but from what argoview holds: {error}"))
-        elif report.may_name(name):
-            report.warn(
-                APPSET_FROZEN, f"ApplicationSet {name.name} already fails, so it changes nothing for now: {error}"
-            )
+    is_doubted = any(appset == name.name for appset, _ in report.unknown)
+    if (
+        new.generation.errors
+        and str(error := new.generation.errors[0]) in known
+        and report.may_name(name)
+        and not is_doubted
+    ):
+        report.warn(APPSET_FROZEN, f"ApplicationSet {name.name} already fails, so it changes nothing for now: {error}")
     if report.may_name(name) and any(change.action in ("delete", "keep") for change in new_plan.changes.values()):
         for each in policy_findings(new):
             report.findings.append(each.finding)
@@ -224,11 +253,6 @@ def _report_problems(
 def _is_edited(old: Evaluation | None, new: Evaluation) -> bool:
     """Tells whether the change edits an ApplicationSet that fails. Its error is then reported even if it is old."""
     return bool(new.generation.errors) and (old is None or old.appset.spec != new.appset.spec)
-
-
-def _reports_success(appset: Object | None) -> bool:
-    conditions = list_at(appset, "status", "conditions")
-    return any((each.get("type"), each.get("status")) == ("ErrorOccurred", "False") for each in conditions)
 
 
 def _caused_by_change(
@@ -244,7 +268,7 @@ def _caused_by_change(
                 note = "It does not exist yet; without the change it would be created."
                 changes.append(replace(was, action="delete" if new.policy.deletes else "keep", notes=[note]))
         elif now.action in ("delete", "keep") and old_action == now.action:
-            if now.action == "delete":
+            if now.action == "delete" and dig(now.live, "metadata", "deletionTimestamp"):
                 overdue.append(now)
         elif was and old_action == now.action and now.action in ("create", "update"):
             try:
@@ -256,10 +280,12 @@ def _caused_by_change(
                 changes.append(replace(now, action="update", differences=differences))
         elif now.action != "unchanged":
             changes.append(now)
+        elif not (was and was.held_by_policy):
+            report.doubt_policy(now)
     if new_plan.errors and new.policy.deletes and any(change.action == "keep" for change in changes):
         failure = next(iter(new_plan.errors.values()))
         report.add_unknown(new.appset.name, Unknown(f"it deletes Applications as soon as this is fixed: {failure}"))
     visible = [object_name(each.application).name for each in overdue if report.access.application(each.application)]
     if visible:
-        report.warn(ALREADY_DUE, f"Even without the change, Argo CD is due to delete {listed(sorted(visible))}.")
+        report.warn(ALREADY_DUE, f"Even without the change, Argo CD is deleting {listed(sorted(visible))}.")
     return changes

@@ -6,7 +6,14 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from django_htmx.middleware import HtmxDetails
 
-from decisions.impact.reply import Reply, applications_of, fixed_applications_of, real_changes_of, violations_of
+from decisions.impact.reply import (
+    Reply,
+    applications_of,
+    collateral_of,
+    fixed_applications_of,
+    real_changes_of,
+    violations_of,
+)
 from decisions.impact.summary import app_rows, data_at_stake, summarize, used_overrides, value_text
 from decisions.languages.templates.go.encoding import to_yaml
 from inventory.formats.documents import InputError
@@ -51,6 +58,7 @@ def reply_context(reply: Reply) -> dict[str, Any]:
             }
             for change in changes[:_ROWS_SHOWN]
         ],
+        "collateral": [{**each, "precious": data_at_stake(each)} for each in collateral_of(reply)[:_ROWS_SHOWN]],
         "change_count": len(changes),
         "violations": violations_of(reply)[:_ROWS_SHOWN],
     }

@@ -19,9 +19,11 @@ from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import ObjectToRemove, offline_snapshot
 from decisions.impact.preview import Preview, preview
 from decisions.impact.report import Report
-from decisions.impact.whatif import WhatIf, report_folders, what_if
+from decisions.impact.whatif import WhatIf, report_folders, report_missing_paths, what_if
+from decisions.service.live_applications import StoredApplications
 from decisions.service.rights import repositories_for, visibility_of
-from decisions.service.stored_state import StoredApplications, snapshot_of
+from decisions.service.stored_state import snapshot_of
+from inventory.argocd.repositories import repository_key
 from inventory.index.instances import InstanceView
 from inventory.index.places import Destination
 from inventory.kube.objects import APP_PROJECT, Object, object_name
@@ -30,6 +32,7 @@ from inventory.query.caveats import caveats
 from inventory.query.filters import BadQuery
 from inventory.query.fleet import Fleet
 from inventory.query.selection import select
+from inventory.sources.config import current_config
 from inventory.warnings import WarningCode
 from inventory.wording import counted, some_of
 
@@ -62,14 +65,25 @@ class PreviewService:
     @cached_property
     def _environment(self) -> Environment:
         repositories = repositories_for(self.fleet, self.instance, self.folders)
-        return Environment(snapshot_of(self.view), repositories, visibility_of(self.fleet, self.instance))
+        return Environment(
+            snapshot_of(self.view),
+            repositories,
+            visibility_of(self.fleet, self.instance),
+            changed_repositories=frozenset(map(repository_key, self.folders)),
+            data_kinds=current_config().data_kinds,
+        )
+
+    @cached_property
+    def _live(self) -> StoredApplications:
+        return StoredApplications(self.fleet, self.instance)
 
     def _add_instance_warnings(self, report: Report) -> None:
         scope = select(self.fleet, instance=self.instance)
         report.warnings = [*caveats(scope), *report.warnings]
 
     def preview(self, manifest: Manifest) -> Preview:
-        result = preview(self._environment, StoredApplications(self.view), manifest, timezone.now())
+        result = preview(self._environment, self._live, manifest, timezone.now())
+        report_missing_paths(result.report, self._environment)
         self._add_instance_warnings(result.report)
         return result
 
@@ -79,9 +93,10 @@ class PreviewService:
 
     def what_if(self, manifest: Manifest, removals: list[ObjectToRemove]) -> WhatIf:
         self.require_all_clusters()
-        result = what_if(self._environment, StoredApplications(self.view), manifest, removals, timezone.now())
+        result = what_if(self._environment, self._live, manifest, removals, timezone.now())
         if self.folders:
-            report_folders(result.report, self._environment, StoredApplications(self.view), self.folders)
+            report_folders(result.report, self._environment, self._live, self.folders)
+            report_missing_paths(result.report, self._environment)
         after = result.after
         projects = {object_name(each).name: each for each in after.in_namespace(APP_PROJECT, after.namespace)}
         forbidden, unlisted = new_violations(self.fleet, self.instance, projects, after.argo.settings)

@@ -9,42 +9,49 @@ from decisions.appset.generators.context import Environment
 from decisions.appset.generators.decision_resources import named_kinds
 from decisions.appset.model import AppSet
 from decisions.appset.overrides import replicas_of
+from decisions.appset.reproduction import Prediction
 from decisions.base.errors import ArgoError
 from decisions.impact.preview import live_replica_findings
+from decisions.service.live_applications import StoredApplications
 from decisions.service.rights import visibility_of
-from decisions.service.stored_state import StoredApplications, snapshot_of
-from inventory.argocd.clusters import UNKNOWN_DESTINATION
+from decisions.service.stored_state import snapshot_of
 from inventory.argocd.finding import Finding
 from inventory.caching import Memo
 from inventory.findings.registry import FleetFinding, fleet_check, object_check
 from inventory.index.instances import InstanceView
-from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, CONFIG_MAP, SECRET, Object, ObjectName
+from inventory.kube.objects import (
+    APP_PROJECT,
+    APPLICATION_SET,
+    CONFIG_MAP,
+    SECRET,
+    Object,
+    ObjectName,
+)
 from inventory.query.fleet import Fleet
 
 
-class _Checked(NamedTuple):
+class CheckedAppSet(NamedTuple):
     spec: Object
     findings: list[Finding]
     with_replicas: Evaluation | None  # kept, since their targets depend on the live Applications
+    prediction: Prediction | None = None
 
 
 # For as long as an instance's other objects stay the same, only an edited ApplicationSet is evaluated again.
-_checked: Memo[dict[ObjectName, _Checked]] = Memo(64)
+_checked: Memo[dict[ObjectName, CheckedAppSet]] = Memo(64)
 
 
-def _check(appset: Object, environment: Environment) -> _Checked:
+def _check(appset: Object, environment: Environment) -> CheckedAppSet:
     try:
         evaluation = evaluate(AppSet.read(appset), environment)
     except ArgoError:
-        return _Checked(appset["spec"], [], None)
-    snapshot, findings = environment.snapshot, [each.finding for each in template_findings(evaluation)]
-    if snapshot.imported and not snapshot.of(SECRET):  # the files may just leave the clusters out
-        findings = [each for each in findings if each.code != UNKNOWN_DESTINATION]
+        return CheckedAppSet(appset["spec"], [], None)
+    findings = [each.finding for each in template_findings(evaluation)]
     has_replicas = any(replicas_of(app.application) for app in evaluation.valid.values())
-    return _Checked(appset["spec"], findings, evaluation if has_replicas else None)
+    return CheckedAppSet(appset["spec"], findings, evaluation if has_replicas else None, Prediction.of(evaluation))
 
 
-def _checked_appsets(instance: InstanceView) -> dict[ObjectName, _Checked]:
+def checked_appsets(instance: InstanceView) -> dict[ObjectName, CheckedAppSet]:
     snapshot = snapshot_of(instance)
     others = {kind: snapshot.of(kind) for kind in (APP_PROJECT, CONFIG_MAP, SECRET, *named_kinds(snapshot))}
     stamp = (others, snapshot.argo, snapshot.unreadable, snapshot.api_resources)
@@ -60,14 +67,14 @@ def _checked_appsets(instance: InstanceView) -> dict[ObjectName, _Checked]:
 
 @object_check
 def template_findings_of(instance: InstanceView) -> list[Finding]:
-    return [finding for each in _checked_appsets(instance).values() for finding in each.findings]
+    return [finding for each in checked_appsets(instance).values() for finding in each.findings]
 
 
 @fleet_check
 def replicas_without_target(fleet: Fleet) -> Iterator[FleetFinding]:
     for instance, view in fleet.instances.items():
-        live, access = StoredApplications(view), visibility_of(fleet, instance)
-        for name, checked in _checked_appsets(view).items():
+        live, access = StoredApplications(fleet, instance), visibility_of(fleet, instance)
+        for name, checked in checked_appsets(view).items():
             if checked.with_replicas and fleet.appset(instance, *name):
                 found = live_replica_findings(checked.with_replicas, live, access)
                 yield from (FleetFinding(instance, each.finding) for each in found)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from inventory.kube.objects import Object, labels_of
+from inventory.warnings import WarningCode
 
 Release = tuple[int, int]
 
@@ -14,6 +15,8 @@ NEWEST: Release = (3, 6)
 VERSION_LABEL = "app.kubernetes.io/version"
 VERSION_RULE = "a version of Argo CD, such as 2.14 or v3.1.8"
 HOW_TO_SET_VERSION = "set `version` in the instances file, or import with --argocd-version"
+
+VERSION_NOT_KNOWN = WarningCode("version-not-known")
 
 _VERSION = re.compile(
     r"v?(?P<number>(?P<major>[2-9])\.(?P<minor>[0-9]{1,2})(\.[0-9]{1,3})?)([-+_][-+_.A-Za-z0-9]{0,100})?"
@@ -46,7 +49,7 @@ class ArgoVersion(NamedTuple):
         return OLDEST <= self.release <= NEWEST
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Behaviour:
     """Something that Argo CD does from one release on."""
 
@@ -63,12 +66,16 @@ class Behaviour:
 
 
 GENERATES_FORBIDDEN_APPS = Behaviour((2, 9))  # before, an app that its project forbids was invalid
-GLOBAL_PRESERVED_FIELDS = Behaviour((2, 9))
+IGNORE_APPLICATION_DIFFERENCES = Behaviour((2, 9))
+YAML_FUNCTIONS = Behaviour((2, 9))
+SLUGIFY = Behaviour((2, 10))
+TEMPLATE_PATCH = Behaviour((2, 10))
 FINALIZER_KEEPS_APPS = Behaviour((2, 10))  # of a removed ApplicationSet whose policy forbids deletion
-CONFIRMS_DELETIONS = Behaviour((2, 14))
+FLAT_LIST = Behaviour((2, 14))
 CLUSTER_PROJECT_PARAMETER = Behaviour((2, 14))
 NESTED_SELECTORS = Behaviour((3, 0))  # before, only with `applyNestedSelectors`
 DISABLES_IN_CLUSTER = Behaviour((3, 0))  # before, `cluster.inClusterEnabled` only hid the cluster
 FEDERATED_USER_ID = Behaviour((3, 0))  # before, RBAC's user was `sub`
+AUTOMATED_ENABLED = Behaviour((3, 1))  # `syncPolicy.automated.enabled`
 REFUSES_ALL_DUPLICATES = Behaviour((3, 2))  # before, the first app of a repeated name was valid
 APP_WIDE_DELETE_OPTIONS = Behaviour((3, 4))  # `Delete=` and `Prune=` among an Application's own sync options

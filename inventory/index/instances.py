@@ -15,7 +15,16 @@ from django.utils import timezone
 from inventory.argocd.clusters import ClusterRegistry
 from inventory.argocd.settings import ArgoSettings
 from inventory.index.places import Places
-from inventory.kube.objects import APPLICATION_SET, CONFIG_MAP, SECRET, GroupKind, Object, ObjectName, list_at
+from inventory.kube.objects import (
+    APPLICATION_SET,
+    CONFIG_MAP,
+    SECRET,
+    GroupKind,
+    Object,
+    ObjectName,
+    list_at,
+    parse_kind,
+)
 from inventory.models import Instance, InstanceState, StoredObject
 
 IMPORT_FRESH_FOR = timedelta(hours=1)
@@ -26,11 +35,6 @@ WRITE_FAILURES: dict[str, str] = {}
 
 ObjectsByKind = Mapping[GroupKind, Mapping[ObjectName, Object]]
 _NONE: Mapping[ObjectName, Object] = {}
-
-
-def parse_kind(text: str) -> GroupKind:
-    kind, _, group = text.partition(".")
-    return GroupKind(group, kind)
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,6 +60,11 @@ def group_kind(obj: Object) -> GroupKind:
     return GroupKind(text_at(obj, "apiVersion").rpartition("/")[0], text_at(obj, "kind"))
 
 
+def parse_kind(text: str) -> GroupKind:
+    kind, _, group = text.partition(".")
+    return GroupKind(group, kind)
+
+
 def object_name(obj: Object) -> ObjectName:
     return ObjectName(text_at(obj, "metadata", "namespace"), text_at(obj, "metadata", "name"))
 
@@ -87,3 +92,5 @@ SECRET = GroupKind("", "Secret")
 APPLICATION = GroupKind("argoproj.io", "Application")
 APPLICATION_SET = GroupKind("argoproj.io", "ApplicationSet")
 APP_PROJECT = GroupKind("argoproj.io", "AppProject")
+NAMESPACE = GroupKind("", "Namespace")
+CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")

@@ -7,6 +7,7 @@ from django.conf import settings
 
 from inventory.argocd.rbac import Identity, Policy, Rights, app_object, cluster_object
 from inventory.argocd.settings import RBAC_CONFIG_MAP
+from inventory.argocd.versions import FEDERATED_USER_ID
 from inventory.caching import Memo
 from inventory.index.instances import InstanceView
 from inventory.index.places import Place
@@ -67,6 +68,8 @@ class Access:
         self.rights: Rights | None = None
         if (identity := viewer.identity) is not None:
             policy, trusted = policy_of(instance), settings.ARGOVIEW_TRUST_RESERVED_NAMES
+            if instance.contents.argo.has(FEDERATED_USER_ID) is False:
+                identity = identity.by_subject
             key = (instance.row.token, identity)
             self.rights = _rights.get(key, (policy, trusted), lambda: Rights(policy, identity, trusted))
 
@@ -78,7 +81,11 @@ class Access:
     @property
     def policy_doubt(self) -> str:
         """Why the viewer may see less here than Argo CD shows them."""
-        lines = self.rights.doubtful_lines if self.rights else []
+        identity, lines = self._viewer.identity, self.rights.doubtful_lines if self.rights else []
+        if self.rights and identity and self.instance.contents.argo.version is None:
+            subject, policy = identity.by_subject.user, self.rights.policy.lines
+            if subject != identity.user and subject in {*policy.rules, *policy.links}:
+                return f"its policy names you by `sub`, but Dex's user id counts instead {FEDERATED_USER_ID.doubt}"
         if not lines:
             return ""
         place = f"{lines[0].source}, line {lines[0].number}"

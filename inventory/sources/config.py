@@ -12,7 +12,7 @@ from inventory.argocd.versions import VERSION_RULE, ArgoVersion
 from inventory.formats.documents import InputError
 from inventory.formats.text import CleanText
 from inventory.formats.yaml_reader import load_yaml_documents
-from inventory.kube.objects import MalformedObject, Object
+from inventory.kube.objects import GroupKind, MalformedObject, Object, parse_kind
 from inventory.kube.trim import typed
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
@@ -20,7 +20,7 @@ MAX_INTERVAL = 7 * 24 * 3600
 INSTANCE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 INSTANCE_NAME_RULE = "up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit"
 NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
-FILE_KEYS = ("instances", "repositories")
+FILE_KEYS = ("instances", "repositories", "dataKinds")
 INSTANCE_KEYS = ("name", "kubeconfig", "inCluster", "context", "namespace", "url", "interval", "params", "version")
 REPOSITORY_KEYS = ("url",)
 
@@ -41,6 +41,7 @@ class InstanceConfig:
 class Config:
     instances: tuple[InstanceConfig, ...] = ()
     repositories: tuple[str, ...] = ()
+    data_kinds: tuple[GroupKind, ...] = ()
 
 
 def current_config() -> Config:
@@ -92,7 +93,14 @@ def _config(document: Object, folder: Path) -> Config:
     ]
     if "" in repositories:
         raise MalformedObject(f"`repositories[{repositories.index('')}]` has no `url`")
-    return Config(tuple(instances), tuple(repositories))
+    data_kinds = [_data_kind(each, f"dataKinds[{at}]") for at, each in enumerate(typed(document, "dataKinds", list))]
+    return Config(tuple(instances), tuple(repositories), tuple(data_kinds))
+
+
+def _data_kind(written: Any, path: str) -> GroupKind:
+    if not isinstance(written, str) or not re.fullmatch(r"[A-Z][A-Za-z0-9]*(\.[a-z0-9][-a-z0-9]*)*", written):
+        raise MalformedObject(f"`{path}` must be a kind with its group, such as Cluster.postgresql.cnpg.io")
+    return parse_kind(written)
 
 
 def _instance(entry: Object, path: str, folder: Path) -> InstanceConfig:

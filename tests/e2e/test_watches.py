@@ -162,9 +162,9 @@ def test_a_slow_list_undoes_nothing_that_a_watch_brought(watch, hub, relay, api)
             relay.released.wait()
 
     relay.before_sending = delay
-    slow = threading.Thread(target=sync_instance, args=[config])
+    slow = threading.Thread(target=sync_instance, args=[config, connect])
     slow.start()
-    listed.wait()
+    assert listed.wait(60)
     hub.delete(application("doomed"))
     hub.apply(application("first", ["ConfigMap"]), application("new", ["Ingress"]))
     shows(api, "first", "new")

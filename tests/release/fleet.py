@@ -93,7 +93,7 @@ def application_set(name, generators, team="platform", app_name=""):
 
 
 def settings(instance):
-    labels = {"app.kubernetes.io/part-of": "argocd", "app.kubernetes.io/version": "v3.1.0"}
+    labels = {"app.kubernetes.io/part-of": "argocd", "app.kubernetes.io/version": "v3.6.0"}
     return [
         manifest("v1", "ConfigMap", "argocd-cm", labels, data={"url": f"https://argocd-{instance}.example.com"}),
         manifest("v1", "ConfigMap", "argocd-cmd-params-cm", labels, data={}),

@@ -34,6 +34,9 @@ class Environment:
     access: Visibility = field(default_factory=Visibility)
     has_instance: bool = True  # without one, the snapshot holds only what the manifest brought
     budget: Budget = field(default_factory=lambda: Budget(STEPS_PER_REQUEST))
+    # The `repository_key`s that `repositories` gives in a changed state, which Argo CD has not seen.
+    changed_repositories: frozenset[str] = frozenset()
+    data_kinds: tuple[GroupKind, ...] = ()  # further kinds whose objects hold data
 
     @cached_property
     def secrets(self) -> ClusterSecrets:

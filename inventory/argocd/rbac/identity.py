@@ -1,7 +1,7 @@
 """A user and their groups, as RBAC sees them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from inventory.kube.objects import text_at
@@ -24,6 +24,11 @@ class Identity:
                 if isinstance(values, list)
             ),
         )
+
+    @property
+    def by_subject(self) -> "Identity":
+        """The same person as Argo CD 2 names them: by the claim `sub`, if they signed in with one."""
+        return replace(self, user=next(iter(dict(self.claims).get("sub", ())), self.user))
 
     def groups_under(self, scopes: Iterable[str]) -> tuple[str, ...]:
         """Returns the user's groups in an instance whose RBAC `scopes` are these claims."""

@@ -146,7 +146,7 @@ def test_drift_is_not_blamed_on_the_change(api, load, fleet):
     reply = what_if(api, EAST_AS_DEV)
 
     assert actions(reply) == {"web-east": "delete"}
-    assert "`web-gone`" in reply["warnings"][0]["message"]
+    assert "`web-gone`" in reply["unknown"][0]["reason"]
 
 
 def test_nothing_is_stored(api, fleet):

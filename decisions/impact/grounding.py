@@ -1,0 +1,161 @@
+"""Keeps a preview or a what-if to what the stored data supports, and reports the rest as unknown."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from decisions import ocm
+from decisions.appset.change import Change
+from decisions.appset.evaluate import Evaluation
+from decisions.appset.generators.context import Environment
+from decisions.appset.generators.inputs import GeneratorInputs
+from decisions.appset.generators.registry import inputs_of
+from decisions.appset.model import RESOURCES_FINALIZER
+from decisions.appset.reconcile import LiveState
+from decisions.appset.reproduction import IMPORT_WITH_KUBECTL, Prediction, Present
+from decisions.base.errors import Unknown
+from decisions.base.snapshot import LiveApplications, Snapshot, changed_names
+from decisions.impact.gate import OWNERS_NOT_READ
+from decisions.impact.losses import has_resources_finalizer
+from decisions.impact.report import Report
+from inventory.kube.objects import (
+    APP_PROJECT,
+    APPLICATION,
+    APPLICATION_SET,
+    SECRET,
+    GroupKind,
+    ObjectName,
+    dig,
+    list_at,
+    map_at,
+    object_name,
+)
+from inventory.warnings import WarningCode
+
+APPSETS_NOT_READ = WarningCode("appsets-not-read")
+
+
+@dataclass
+class Grounding:
+    """Compares the stored ApplicationSets that a change reaches with the present."""
+
+    report: Report
+    before: Environment
+    live: LiveApplications
+    _unexplained: set[ObjectName] = field(default_factory=set)
+    _finalizers: dict[ObjectName, list[str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._present = Present(self.before.snapshot, self.live, self.before.access)
+
+    def also_reached(self, after: Snapshot) -> set[ObjectName]:
+        """Finds the ApplicationSets that a change may reach although the stored inputs say that it does not."""
+        before = self.before.snapshot
+        changed = _changed_kinds(before, after)
+        is_ocm_change = bool(changed & ocm.API_VERSIONS.keys())
+        decisions_in_doubt = is_ocm_change and _may_lack_decisions(before)
+        kinds_in_doubt = changed & before.unreadable.keys()
+        owners = self._owners_on_changed_clusters(after) if SECRET in changed or is_ocm_change else set()
+        has_ownerless = any(not owner.name for owner in owners)
+        if APPLICATION in before.never_read or (has_ownerless and before.imported and self.live.may_lack_owners):
+            owners = set(before.of(APPLICATION_SET))
+
+        def is_reached(name: ObjectName, inputs: GeneratorInputs) -> bool:
+            reads_the_cluster = (SECRET in changed and SECRET in inputs.objects) or (is_ocm_change and inputs.decisions)
+            return bool(
+                inputs.kinds & kinds_in_doubt
+                or (decisions_in_doubt and inputs.decisions)
+                or (name in owners and reads_the_cluster)
+            )
+
+        return {
+            name
+            for name, appset in before.of(APPLICATION_SET).items()
+            if (kinds_in_doubt or decisions_in_doubt or name in owners)
+            and any(is_reached(name, inputs) for inputs in inputs_of(appset))
+        }
+
+    def _owners_on_changed_clusters(self, after: Snapshot) -> set[ObjectName]:
+        """The owners of the Applications on the clusters that change. The name is empty for one without an owner."""
+        before = self.before.snapshot
+        secrets = {name.name for name in changed_names(before, after, SECRET)}
+        clusters = [each for side in (before, after) for each in side.clusters.with_secret if each.secret in secrets]
+        addresses = {text for each in clusters for text in (each.name, each.server) if text}
+        addresses |= {name.name for name in changed_names(before, after, ocm.MANAGED_CLUSTER)}
+        return {
+            ObjectName(name.namespace, each.appset)
+            for name, each in self.live.summaries.items()
+            if each.server in addresses or each.cluster in addresses
+        }
+
+    def require_appsets(self, after: Snapshot) -> None:
+        """Reports ApplicationSets that exist, or may, but were not imported: the change could reach any of them."""
+        before = self.before.snapshot
+        changed = _changed_kinds(before, after) - {APP_PROJECT}
+        if not before.imported or not changed:
+            return
+        only_appsets = changed == {APPLICATION_SET}
+        if APPLICATION_SET in before.never_read and (APPLICATION in before.never_read or self.live.may_lack_owners):
+            # A first ApplicationSet is tried on a fleet in just this way, so that alone does not shut the gate.
+            code = APPSETS_NOT_READ if only_appsets else OWNERS_NOT_READ
+            message = "No ApplicationSet was imported, and no Application that shows whether it has an owner."
+            self.report.warn(code, f"{message} {IMPORT_WITH_KUBECTL}")
+        if only_appsets:
+            return
+        for name in sorted(self._present.owned.keys() - before.of(APPLICATION_SET).keys()):
+            apps = self.live.get(ObjectName(name.namespace, app) for app in self._present.owned[name]).values()
+            if any(map(self.before.access.application, apps)):
+                reason = f"it owns Applications, but was not imported. {IMPORT_WITH_KUBECTL}"
+                self.report.record_unknown(name.name, Unknown(reason))
+            else:
+                self.report.record_hidden()
+
+    def compare(self, stored: Mapping[ObjectName, Evaluation], state: LiveState) -> None:
+        """Reports each discrepancy, and completes `state` with the owners that the stored data lacks."""
+        for name, evaluation in stored.items():
+            is_current = not self._reads_any(name, self.before.changed_repositories)
+            comparison = self._present.compare(name, Prediction.of(evaluation), is_current)
+            for cause, remedy in comparison.discrepancies:
+                self.report.add_unknown(name, Unknown(f"{cause}. {remedy}"))
+            self._unexplained |= {ObjectName(name.namespace, app) for app in comparison.unexplained}
+            for app in self.live.get(ObjectName(name.namespace, each) for each in comparison.ownerless).values():
+                state.adopt(name, app)
+            if evaluation.policy.updates:
+                self._finalizers |= self._expected_finalizers(evaluation, state)
+
+    def _expected_finalizers(self, evaluation: Evaluation, state: LiveState) -> dict[ObjectName, list[str]]:
+        if not (evaluation.halted and self.before.snapshot.imported):
+            return {object_name(app): list_at(app, "metadata", "finalizers") for app, _ in evaluation.valid.values()}
+        spec = evaluation.appset.spec
+        default = [] if dig(spec, "syncPolicy", "preserveResourcesOnDeletion") else [RESOURCES_FINALIZER]
+        finalizers = list_at(spec, "template", "metadata", "finalizers") or default
+        return dict.fromkeys(map(object_name, state.owned.get(evaluation.appset.name, {}).values()), finalizers)
+
+    def _reads_any(self, name: ObjectName, repositories: Collection[str]) -> bool:
+        appset = self.before.snapshot.of(APPLICATION_SET)[name]
+        return bool(repositories) and any(inputs.reads_repository(repositories) for inputs in inputs_of(appset))
+
+    def supported(self, changes: list[Change]) -> list[Change]:
+        """Drops the deletions that follow only from a mismatch."""
+        return [each for each in changes if each.action != "delete" or each.name not in self._unexplained]
+
+    def with_finalizers(self, changes: list[Change]) -> list[Change]:
+        """Gives a deleted Application the finalizer of its template. If it really lacks it, the controller adds it."""
+
+        def completed(change: Change) -> Change:
+            finalizers = self._finalizers.get(change.name)
+            if change.action != "delete" or not change.live or not finalizers or has_resources_finalizer(change.live):
+                return change
+            live = {**change.live, "metadata": {**map_at(change.live, "metadata"), "finalizers": finalizers}}
+            return replace(change, application=live, live=live)
+
+        return list(map(completed, changes))
+
+
+def _changed_kinds(before: Snapshot, after: Snapshot) -> set[GroupKind]:
+    return {kind for kind in {*before.objects, *after.objects} if changed_names(before, after, kind)}
+
+
+def _may_lack_decisions(snapshot: Snapshot) -> bool:
+    decisions = snapshot.of(ocm.PLACEMENT_DECISION).values()
+    never_read = snapshot.never_read & {ocm.PLACEMENT, ocm.PLACEMENT_DECISION}
+    return snapshot.imported and (bool(never_read) or any("status" not in each for each in decisions))

@@ -1,0 +1,99 @@
+"""An instance's stored Applications, as the engines read them."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import orjson
+
+from decisions.base.snapshot import AppSummary, Tenant
+from inventory.argocd.resources import Packed, unpack
+from inventory.index.cluster_identity import cluster_identity
+from inventory.index.places import Place
+from inventory.kube.objects import Object, ObjectName
+from inventory.models import Application
+from inventory.query.access import OPERATOR
+from inventory.query.fleet import Fleet
+from inventory.query.selection import select
+from inventory.sync.store import batched
+
+
+class StoredApplications:
+    """The `LiveApplications` of an instance. It gives hidden ones too: the engines apply the viewer's rights."""
+
+    def __init__(self, fleet: Fleet, instance: str) -> None:
+        self._viewers_fleet, self._instance = fleet, fleet.instances[instance]
+        self._rows = Application.objects.filter(instance=self._instance.row)
+        self._by_namespace: dict[str, dict[Hashable, list[Tenant]]] = {}
+
+    @cached_property
+    def _fleet(self) -> Fleet:
+        return self._viewers_fleet if self._viewers_fleet.viewer == OPERATOR else Fleet(OPERATOR)
+
+    @cached_property
+    def _places(self) -> dict[ObjectName, Place]:
+        apps = select(self._fleet, instance=self._instance.name)
+        names = (ObjectName(namespace, name) for _, name, namespace in apps.values("identity"))
+        return dict(zip(names, apps.values("place"), strict=True))
+
+    @cached_property
+    def summaries(self) -> dict[ObjectName, AppSummary]:
+        apps = select(self._fleet, instance=self._instance.name)
+        columns = zip(self._places.items(), *map(apps.values, ("appset", "project", "app_state")), strict=True)
+        return {
+            name: AppSummary(appset, project, place.name, place.server, bool(state.sync), state.compared)
+            for (name, place), appset, project, state in columns
+        }
+
+    @cached_property
+    def may_lack_owners(self) -> bool:
+        # The tools that drop ownerReferences drop the uid too.
+        return not any(each.appset for each in self.summaries.values()) and self._rows.filter(uid="").exists()
+
+    def _cluster_key(self, place: Place) -> Hashable:
+        return cluster_identity(self._fleet.instances[place.instance], place)
+
+    def tenants(self, app: ObjectName, namespace: str) -> list[Tenant]:
+        if namespace not in self._by_namespace:
+            self._by_namespace[namespace] = self._tenants_by_cluster(namespace)
+        found = self._by_namespace[namespace].get(self._cluster_key(self._places[app]), [])
+        return [each for each in found if not (each.is_local and each.name == app)]
+
+    def _tenants_by_cluster(self, namespace: str) -> dict[Hashable, list[Tenant]]:
+        inside, frame = select(self._fleet, namespace=namespace), self._fleet.frame
+        resources: dict[int, list[Object]] = defaultdict(list)
+        for slot, *packed in zip(inside.owners.tolist(), *map(inside.values, Packed._fields), strict=True):
+            resources[slot].append(Packed(*packed).as_entry())
+        found: dict[Hashable, list[Tenant]] = defaultdict(list)
+        columns = zip(inside.app_slots.tolist(), inside.values("place"), inside.values("project"), strict=True)
+        for slot, place, project in columns:
+            entry = frame.entries[slot]
+            name, access = ObjectName(entry.namespace, entry.name), self._viewers_fleet.access.get(entry.instance)
+            is_hidden = access is None or not access.sees_app(project, *name)
+            is_local = entry.instance == self._instance.name
+            found[self._cluster_key(place)].append(Tenant(entry.instance, name, is_local, is_hidden, resources[slot]))
+        return found
+
+    def _column(self, names: Iterable[ObjectName], column: str) -> Iterator[tuple[ObjectName, Any]]:
+        for batch in batched(set(names), 900):
+            wanted = set(batch)
+            rows = self._rows.filter(name__in={each.name for each in batch}).values_list("namespace", "name", column)
+            for namespace, name, value in rows:
+                if (namespace, name) in wanted:
+                    yield ObjectName(namespace, name), value
+
+    def get(self, names: Iterable[ObjectName]) -> dict[ObjectName, Object]:
+        return {name: orjson.loads(manifest) for name, manifest in self._column(names, "manifest")}
+
+    def owned_by(self, appsets: Iterable[ObjectName]) -> dict[ObjectName, list[Object]]:
+        wanted = set(appsets)
+        summaries = self.summaries if wanted else {}
+        names = [name for name, each in summaries.items() if (name.namespace, each.appset) in wanted]
+        owned: dict[ObjectName, list[Object]] = {}
+        for name, app in sorted(self.get(names).items()):
+            owned.setdefault(ObjectName(name.namespace, summaries[name].appset), []).append(app)
+        return owned
+
+    def resources(self, names: Iterable[ObjectName]) -> dict[ObjectName, list[Object]]:
+        return {name: [each.as_entry() for each in unpack(packed)] for name, packed in self._column(names, "resources")}
