@@ -5,22 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from inventory.index.columns import Column, Ints, Ranking
+from inventory.index.columns import Bools, Column, Ints, Ranking, spans
 
 _END = b"\xff"  # no UTF-8 text holds this byte
 _SEARCHED_AT_ONCE = 50_000
+_LOWER_CASE = np.frombuffer(bytes(range(256)).lower(), np.uint8)
 
 
 class Names(Sequence[str]):
     """Stores all names in one byte buffer, and looks them up by Python's keyed 64-bit hash.
 
-    With a million names, a collision occurs in about one process out of thirty million.
+    Different names can have one hash, as `ab` and `扡` always do. So each hit is compared with the stored text, and a
+    name whose hash is taken is kept in a plain dict.
     """
 
     def __init__(self) -> None:
         self._text, self._starts = Column(np.uint8), Column(np.int64)
         self._starts.extend([0])
         self._not_ascii: list[int] = []
+        self._collided: dict[str, int] = {}
         # The sorted hashes and the code of each; replaced together, since readers take no lock.
         self._known: tuple[Ints, Ints] = np.empty(0, np.int64), np.empty(0, np.int32)
         self._buffers = self._text.view().data, self._starts.view().data
@@ -50,7 +53,7 @@ class Names(Sequence[str]):
 
     def get(self, name: str, default: int) -> int:
         code = int(self._codes(np.array([hash(name)]))[0])
-        return default if code < 0 else code
+        return code if code >= 0 and self[code] == name else self._collided.get(name, default)
 
     def encode(self, words: Iterable[str]) -> Ints:
         names = list(words)
@@ -58,13 +61,30 @@ class Names(Sequence[str]):
             np.fromiter(map(hash, names), np.int64), return_index=True, return_inverse=True
         )
         codes = self._codes(hashes)
+        old = np.flatnonzero(codes >= 0)
+        is_exact = len(set(names)) == len(hashes) and self._are(codes[old], [names[at] for at in first[old].tolist()])
         if len(new := np.flatnonzero(codes < 0)):
             codes[new] = np.arange(len(self), len(self) + len(new))
             self._append([names[at] for at in first.take(new).tolist()])
             known, known_codes = self._known
             places = np.searchsorted(known, hashes[new])
             self._known = np.insert(known, places, hashes[new]), np.insert(known_codes, places, codes[new])
-        return codes.take(distinct)
+        found = codes.take(distinct)
+        return found if is_exact else np.array(list(map(self._exact_code, names, found.tolist())), np.int32)
+
+    def _are(self, codes: Ints, names: list[str]) -> bool:
+        """Whether these codes stand for these names."""
+        starts = self._starts.view()
+        stored = self._text.view()[spans(starts[codes], starts[codes + 1] - starts[codes])]
+        return stored.tobytes() == _END.join([*map(str.encode, names), b""])
+
+    def _exact_code(self, name: str, code_of_hash: int) -> int:
+        if self[code_of_hash] == name:
+            return code_of_hash
+        if name not in self._collided:
+            self._append([name])
+            self._collided[name] = len(self) - 1
+        return self._collided[name]
 
     def _append(self, names: list[str]) -> None:
         joined = np.frombuffer(_END.join(map(str.encode, names)) + _END, np.uint8)
@@ -88,6 +108,22 @@ class Names(Sequence[str]):
         for code in self._not_ascii:
             if code < size:
                 found[code] = self[code].lower().find(part)
+        return found
+
+    def resembling(self, name: str, size: int) -> Bools:
+        """Marks those of the first `size` names that differ from `name` only in case and in two adjacent bytes."""
+        wanted, text, lengths = name.encode(errors="replace").lower(), self._text.view(), self.lengths(size)
+        codes = np.flatnonzero(np.abs(lengths - len(wanted)) <= 2)
+        starts, lengths = self._starts.view()[codes], lengths[codes]
+        shared = np.zeros(len(codes), np.int32)
+        for places, step in ((starts, 1), (starts + lengths - 1, -1)):
+            left = np.arange(len(codes))
+            # The byte between two names equals none of `wanted`, so no comparison leaves its name.
+            for offset, byte in enumerate(wanted[::step]):
+                left = left[_LOWER_CASE[text[places[left] + step * offset]] == byte]
+                shared[left] += 1
+        found = np.zeros(size, bool)
+        found[codes[shared >= np.maximum(lengths, len(wanted)) - 2]] = True
         return found
 
     def _occurrences(self, part: bytes, size: int) -> Iterator[tuple[Ints, Ints]]:
