@@ -1,6 +1,6 @@
 """What is kept of an Application."""
 
-from typing import Any, TypedDict
+from typing import NotRequired, TypedDict
 
 from inventory.argocd.clusters import PULL_MODEL_ANNOTATION
 from inventory.argocd.resources import pack_entries
@@ -49,6 +49,11 @@ class Status(TypedDict):
     compared: bool
     health_hidden: bool
     images_hidden: bool
+    # Stored only where they say something. Older rows lack them.
+    synced_targets: NotRequired[list[str]]  # the target of each source at the last sync
+    pending_revisions: NotRequired[list[str]]  # for each source, one that Argo CD resolved but is not known to run
+    never_synced: NotRequired[bool]
+    resources_hidden: NotRequired[bool]  # whoever gave us the app left `status.resources` out
 
 
 def trim_application(obj: Object) -> Object:
@@ -64,7 +69,10 @@ def trim_application(obj: Object) -> Object:
     trimmed["outline"] = _outline(trimmed)
     if status := typed(obj, "status", dict):
         trimmed["resources"] = pack_entries(status)
-        trimmed["status"] = status_of(status, trimmed["resources"][0], bool(trimmed["outline"]["pull_cluster"]))
+        is_pulled = bool(trimmed["outline"]["pull_cluster"])
+        trimmed["status"] = status_of(status, trimmed["resources"][0], is_pulled)
+        if _HYDRATED_SOURCE in sources_by_path(trimmed["spec"]):
+            _add_dry_commit(trimmed["status"], map_at(status, "sourceHydrator", "lastSuccessfulOperation"))
     return trimmed
 
 
@@ -117,12 +125,60 @@ def _source_summaries(spec: Object) -> list[SourceSummary]:
     ]
 
 
-def _synced_revisions(status: Object, sync: Object) -> list[str]:
-    """`status.sync` names the revision compared with, which is the deployed one only while the app is in sync."""
-    history = list_at(status, "history")
-    record: Any = history[-1] if history and sync.get("status") != "Synced" else sync
-    revisions = [each for each in list_at(record, "revisions") if isinstance(each, str)]
-    return revisions or [text_at(record, "revision")]
+def _revisions_in(record: Object) -> list[str]:
+    return [each for each in list_at(record, "revisions") if isinstance(each, str)] or [text_at(record, "revision")]
+
+
+def _last_sync_record(status: Object) -> Object:
+    """Returns Argo CD's record of the last sync that succeeded. With `revisionHistoryLimit: 0` there is no history."""
+    history, operation = list_at(status, "history"), map_at(status, "operationState")
+    if history and isinstance(history[-1], dict):
+        return history[-1]
+    return map_at(operation, "syncResult") if operation.get("phase") == "Succeeded" else {}
+
+
+def _add_revisions(summary: Status, status: Object, has_resources: bool) -> None:
+    """Adds what each source runs. `status.sync` names the revision compared with, which runs only while in sync."""
+    compared_with = _revisions_in(map_at(status, "sync"))
+    if summary["sync"] == "Synced":
+        summary["revisions"] = compared_with
+    elif record := _last_sync_record(status):
+        summary["revisions"] = _revisions_in(record)
+        targets = [text_at(each, "targetRevision") for each in list_at(record, "sources") or [map_at(record, "source")]]
+        if any(targets):
+            summary["synced_targets"] = targets
+    else:
+        if any(compared_with):
+            summary["pending_revisions"] = compared_with
+        # Without a record, objects that are live may still have been synced by an earlier Application.
+        if summary["health"] == "Missing" or (summary["sync"] == "Unknown" and not has_resources):
+            summary["never_synced"] = True
+
+
+def _add_dry_commit(summary: Status, hydration: Object) -> None:
+    """Adds a hydrator's dry commit as the revision of its second source. It runs once its hydrated commit does."""
+    dry, synced = text_at(hydration, "drySHA"), summary["revisions"][0]
+    if dry and synced and synced == text_at(hydration, "hydratedSHA"):
+        summary["revisions"] = [synced, dry]
+    elif dry:
+        summary["pending_revisions"] = [summary.get("pending_revisions", [""])[0], dry]
+
+
+def _lacks_its_resources(status: Object, summary: Status) -> bool:
+    """Whether `status.resources` was cut from a status, as `?fields=` does in Argo CD's API.
+
+    Argo CD leaves the key out for an app that has no resources too. But that app is Synced, its status has the other
+    fields that every comparison writes, and nothing in it tells of resources.
+    """
+    if isinstance(status.get("resources"), list):
+        return False
+    is_whole = status.get("reconciledAt") and map_at(status, "sync", "comparedTo")
+    result = map_at(status, "operationState", "syncResult")
+    has_applied = _revisions_in(result) == _revisions_in(map_at(status, "sync")) and any(
+        isinstance(each, dict) and each.get("status") == "Synced" and not each.get("hookType")
+        for each in list_at(result, "resources")
+    )
+    return not is_whole or summary["sync"] != "Synced" or bool(summary["images"]) or has_applied
 
 
 def status_of(status: Object, resource_types: list[str], is_pulled: bool = False) -> Status:
@@ -141,14 +197,18 @@ def status_of(status: Object, resource_types: list[str], is_pulled: bool = False
     # On the hub, an app of OCM's pull model has a sync status but no list of its own.
     has_list = bool(resource_types) or (bool(sync_status) and not is_pulled)
     failed = sync_status == "Unknown" or any(each["type"] in _SPOILS_THE_LIST for each in conditions)
-    return {
+    summary: Status = {
         "sync": sync_status,
         "health": typed(typed(status, "health", dict, "status"), "status", str, "status.health"),
         "images": images,
-        "revisions": _synced_revisions(status, sync),
+        "revisions": [""],
         "conditions": conditions,
         "last_sync": [list(each) for each in sorted(last_sync)],
         "compared": has_list and not failed,
         "health_hidden": status.get("resourceHealthSource") == "appTree",
         "images_hidden": not images and any(each.startswith(_RUNS_CONTAINERS) for each in resource_types),
     }
+    _add_revisions(summary, status, bool(resource_types) or is_pulled)
+    if summary["compared"] and _lacks_its_resources(status, summary):
+        summary["compared"], summary["resources_hidden"] = False, True
+    return summary

@@ -9,7 +9,7 @@ import orjson
 
 from inventory.argocd.clusters import RegisteredCluster
 from inventory.argocd.resources import ResourceState, ResourceType
-from inventory.index.columns import Bools, Dimension, Ints, Vocabulary, spans
+from inventory.index.columns import Bools, Dimension, Ints, Vocabulary, is_run_start, spans
 from inventory.index.instances import InstanceView
 from inventory.index.places import Destination, Place
 from inventory.index.table import TableView
@@ -19,6 +19,8 @@ from inventory.kube.objects import GroupKind
 _DERIVED: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "instance": ("destination", lambda destination: destination[0]),
     "cluster": ("place", lambda place: place.name),
+    "cluster_id": ("place", lambda place: place.id),
+    "cluster_and_id": ("place", lambda place: (place.name, place.id)),
     "server": ("place", lambda place: place.server),
     "app": ("identity", lambda identity: identity[1]),
     "app_namespace": ("identity", lambda identity: identity[2]),
@@ -94,6 +96,15 @@ class Frame:
         found = np.zeros(len(self.alive), bool)
         found[self.slots[part][rows]] = True
         return found
+
+    def whole_items(self, part: str, rows: Bools) -> Bools:
+        """Extends marks to all rows of the same image or source. A source has a row for each of its revisions."""
+        if part != "sources":
+            return rows
+        sources = np.cumsum(is_run_start(self.slots[part]) | is_run_start(self["source_position"].base))
+        marked = np.zeros(len(rows) + 1, bool)
+        marked[sources[rows]] = True
+        return marked.take(sources)
 
     @cached_property
     def order(self) -> Ints:

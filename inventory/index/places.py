@@ -1,5 +1,6 @@
 """Resolves an Application's destination to a `Place`: the cluster that its rows are shown under."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from inventory.argocd.clusters import (
     RegisteredCluster,
     UnknownDestination,
 )
+
+_SERVICE_ADDRESS = re.compile(r"\.svc(\.cluster\.local\.?)?(:[0-9]+)?(/|$)")
 
 
 class Destination(NamedTuple):
@@ -34,6 +37,14 @@ class Place:
     secrets: tuple[RegisteredCluster, ...] = ()  # empty if Argo CD does not know this destination
     problem: str = ""  # why Argo CD does not know it
     label_sets: tuple[Mapping[str, str], ...] = field(default=({},))
+
+    @property
+    def id(self) -> str:
+        """A text that tells clusters of one name apart: `NAME@SERVER`, or `NAME@INSTANCE` where no server does."""
+        if self.server in ("", IN_CLUSTER_SERVER):
+            return f"{self.name}@{self.instance}"
+        within = f"{self.instance}/" if _SERVICE_ADDRESS.search(self.server) else ""
+        return f"{self.name}@{within}{self.server}"
 
     @property
     def project(self) -> str:

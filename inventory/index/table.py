@@ -9,6 +9,7 @@ import numpy as np
 import orjson
 
 from inventory.argocd.application import SpecSummary, Status
+from inventory.argocd.revisions import SourceRevision, source_revisions
 from inventory.index.columns import Bools, CodedColumn, Column, Dimension, Ints, Vocabulary
 from inventory.index.names import Names
 from inventory.index.places import Destination
@@ -18,7 +19,7 @@ _COLUMNS = {
     "resources": ("type", "namespace", "name", "state"),
     "labels": ("label",),
     "images": ("image",),
-    "sources": ("repo", "chart", "revision"),
+    "sources": SourceRevision._fields,
 }
 
 
@@ -52,6 +53,8 @@ class AppState(NamedTuple):
     compared: bool
     health_hidden: bool
     images_hidden: bool
+    never_synced: bool
+    resources_hidden: bool
 
 
 class TableView(NamedTuple):
@@ -61,17 +64,6 @@ class TableView(NamedTuple):
     slots: dict[str, Ints]  # for each part but `entries`, the entry that each row belongs to; ascending
     starts: Ints  # of each entry's resources
     sizes: Ints
-
-
-def _source_rows(outline: SpecSummary, status: Status) -> list[tuple[str, str, str]]:
-    """A row for each source's target revision, and one for its synced revision where that differs."""
-    synced = [*status["revisions"], *[""] * len(outline["sources"])]
-    rows = [
-        (source["repo"], source["chart"], revision)
-        for source, at in zip(outline["sources"], synced, strict=False)
-        for revision in dict.fromkeys(filter(None, (source["target_revision"], at))) or [""]
-    ]
-    return rows or [("", "", "")]
 
 
 class Table:
@@ -91,7 +83,7 @@ class Table:
         rows: dict[str, list[list[tuple[Any, ...]]]] = {part: [] for part in _COLUMNS if part != "resources"}
         for entry, _ in batch:
             outline, status = entry.outline, entry.status
-            state = AppState(*(status[key] for key in AppState._fields))  # type: ignore[literal-required]
+            state = AppState(*(status.get(key, False) for key in AppState._fields))  # type: ignore[arg-type]
             destination = (entry.instance, entry.cluster_json or Destination.of(outline))
             identity = (entry.instance, entry.name, entry.namespace)
             rows["entries"].append(
@@ -99,7 +91,7 @@ class Table:
             )
             rows["labels"].append([(pair,) for pair in outline["labels"].items()])
             rows["images"].append([(image,) for image in status["images"] or [""]])
-            rows["sources"].append(list(_source_rows(outline, status)))
+            rows["sources"].append(list(source_revisions(outline, status)))
         packed = [orjson.loads(resources) for _, resources in batch]
         sizes = np.array([len(columns[0]) for columns in packed], np.int32)
         slots = np.arange(len(self.entries), len(self.entries) + len(batch))

@@ -30,10 +30,10 @@ class HistoryCountFilters(HistoryFilters, CountFilters):
 
 def _answer(fleet: Fleet, criteria: Criteria, largest: str) -> Answer:
     names = grouping_dimensions(criteria, fleet.frame.is_history)
-    selection = Selection(fleet, criteria)
+    selection = Selection(fleet, criteria).grouped_by(names)
     with large_query_lock(selection.max_rows):
         groups = group(selection, names, with_empty_apps=largest == "apps")
-        columns = [*groups.dimensions, *groups.totals]
+        columns = groups.columns
         ordering = ordering_of(criteria, columns) or [(largest, True)]
         order = sort_in_place(combined(groups.key(*each) for each in ordering)[0])
     return Answer(columns, len(order), lambda start, stop: groups.rows(order[start:stop]), caveats(selection, names))

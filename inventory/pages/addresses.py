@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote, urlencode
 
 from django.urls import reverse
 
-from inventory.query.facets import filter_value
+from inventory.query.spelling import filter_value
 
 
 class NameConverter:

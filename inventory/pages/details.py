@@ -16,6 +16,7 @@ from inventory.pages.panels import render_panels
 from inventory.projects.suggestion import SuggestionFilters, suggest_project
 from inventory.query.answer import Question, Row
 from inventory.query.filters import Params
+from inventory.query.spelling import Spelling
 from inventory.requests import fleet_of
 
 _KINDS_SHOWN = 8
@@ -69,7 +70,8 @@ def cluster(request: HttpRequest, instance: str, name: str) -> HttpResponse:
     place = next((each for each in named if each.server == request.GET.get("server", each.server)), None)
     if place is None:
         raise Http404
-    scope = {"instance": [instance], "cluster": [name if len(named) == 1 and name != "-" else place.server or name]}
+    spelled = Spelling(fleet_of(request)).cluster(name, place.id)
+    scope = {"instance": [instance], "cluster": [spelled]}
     row = _only_row(request, clusters.clusters, scope)
     namesakes = [each for each in named if each is not place]
     return _page(

@@ -19,7 +19,7 @@ def traces_in_history(request: HttpRequest, page: ListPage, filters: Params) -> 
     """Looks in history when a page has no results. Returns the count of past matches and a link to them."""
     if page.count or page.error or not filters:
         return {}
-    past = history_question.ask(fleet_of(request), filters).count
+    past = history_question.answer(fleet_of(request), history_question.filters.criteria(filters)).count
     return {"past": past, "past_url": with_query(reverse("history"), filters)}
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from django.http import HttpRequest, HttpResponse
@@ -14,14 +14,15 @@ from inventory.argocd.clusters import SECRET_TYPE_LABEL
 from inventory.index.memory import large_query_lock
 from inventory.lists import counts, resources
 from inventory.pages.addresses import with_query
+from inventory.pages.drilldown import DrillDown, Value
 from inventory.pages.history import traces_in_history
 from inventory.pages.listpage import ListPage, tidy_address
 from inventory.query.answer import Row
 from inventory.query.caveats import HEALTH_NOT_REPORTED, caveats
-from inventory.query.facets import facets, filter_value
+from inventory.query.facets import facets
 from inventory.query.filters import NEGATION, BadQuery
 from inventory.query.fleet import Fleet
-from inventory.query.fleet_filters import FleetFilters
+from inventory.query.fleet_filters import RESOURCE_FILTERS, FleetFilters
 from inventory.query.grouping import DIMENSIONS, group
 from inventory.query.selection import Selection, select
 from inventory.requests import fleet_of, params_of
@@ -47,39 +48,19 @@ _HEAT_ROWS, _HEAT_COLUMNS, _HEAT_LEVELS = 40, 30, 6
 _NOT_FILTERS = ("view", "by", "ordering", "limit", "offset")
 
 
-class Value(NamedTuple):
-    """One value of a dimension, and the filters that lead to its resources."""
-
-    text: str
-    detail: str
-    filters: tuple[tuple[str, str], ...]
-
-
-def value_of(row: Row, dimension: str) -> Value:
-    family, colon, key = dimension.partition(":")
-    word = row[dimension]
-    text = filter_value(dimension, word) if word != "" or dimension == "group" else ""
-    if colon:
-        return Value(text, "", ((family, f"{key}={word}" if word else f"!{key}"),))
-    if dimension == "kind":
-        return Value(text, row["group"], (("kind", word), ("group", filter_value("group", row["group"]))))
-    if dimension == "app":
-        return Value(text, row["instance"], (("app", f"{row['app_namespace']}/{word}"), ("instance", row["instance"])))
-    return Value(text, "", ((dimension, filter_value(dimension, word)),))
-
-
-def _drill_down(page: ListPage, *values: Value, to: str = "resources") -> str:
-    params = dict(page.filters)
-    for name, value in (pair for each in values for pair in each.filters):
-        params[name] = [*params.get(name, []), value] if name.endswith("label") else [value]
-    return with_query(reverse(to), params)
-
-
-def _bars(page: ListPage, by: list[str]) -> list[Row]:
-    bars = []
+def _bars(fleet: Fleet, page: ListPage, by: list[str]) -> list[Row]:
+    drill, bars = DrillDown(fleet, page.filters), []
+    selection = Selection(fleet, FleetFilters.criteria(page.filters)).grouped_by(by)
+    # Groups count the apps that have resources. Without a filter on resources, the list of apps has the others too.
+    lists_empty_apps = RESOURCE_FILTERS.isdisjoint([*by, *selection.criteria.names()]) and bool(
+        (selection.in_scope & (fleet.frame.sizes == 0)).any()
+    )
     for row in page.rows:
-        values = [value_of(row, name) for name in by]
-        links = {"url": _drill_down(page, *values), "apps_url": _drill_down(page, *values, to="applications")}
+        values = [drill.value(row, name) for name in by]
+        links = {
+            "url": drill.resources_url(*values),
+            "apps_url": drill.apps_url(*values, only_with_resources=lists_empty_apps),
+        }
         bars.append({"values": values, "resources": row["resources"], "apps": row["apps"], **links})
     return bars
 
@@ -87,33 +68,33 @@ def _bars(page: ListPage, by: list[str]) -> list[Row]:
 def _heat_map(fleet: Fleet, page: ListPage, by: list[str]) -> dict[str, Any]:
     """Builds the heat map from the largest rows and columns. Totals include what is not shown."""
     selection = Selection(fleet, FleetFilters.criteria(page.filters))
-    cells = group(selection, by)
+    cells, drill = group(selection, by), DrillDown(fleet, page.filters)
     axes, inside, sizes = [], np.ones(len(cells.totals["resources"]), bool), []
     for name, most in zip(by, (_HEAT_ROWS, _HEAT_COLUMNS), strict=True):
         totals = group(selection, [name])
         largest = np.argsort(-totals.totals["resources"], kind="stable")[:most]
         rows = totals.rows(largest)
-        axes.append({value_of(row, name): row["resources"] for row in rows})
+        axes.append({drill.value(row, name): row["resources"] for row in rows})
         sizes.append(len(totals.totals["resources"]))
         dimension = cells.dimensions[name]
         inside &= dimension.among(row[name] for row in rows).take(cells.examples[dimension.part])
     found = Counter(
-        {tuple(value_of(row, name) for name in by): row["resources"] for row in cells.rows(np.flatnonzero(inside))}
+        {tuple(drill.value(row, name) for name in by): row["resources"] for row in cells.rows(np.flatnonzero(inside))}
     )
     peak = math.log1p(max((found[down, across] for down in axes[0] for across in axes[1]), default=1) or 1)
 
     def cell(down: Value, across: Value) -> Row:
         count = found[down, across]
         level = math.ceil(math.log1p(count) / peak * _HEAT_LEVELS)
-        return {"count": count, "level": level, "url": count and _drill_down(page, down, across), "across": across}
+        return {"count": count, "level": level, "url": count and drill.resources_url(down, across), "across": across}
 
     return {
-        "columns": [{"value": each, "url": _drill_down(page, each)} for each in axes[1]],
+        "columns": [{"value": each, "url": drill.resources_url(each)} for each in axes[1]],
         "rows": [
             {
                 "value": down,
                 "total": total,
-                "url": _drill_down(page, down),
+                "url": drill.resources_url(down),
                 "cells": [cell(down, each) for each in axes[1]],
             }
             for down, total in axes[0].items()
@@ -142,7 +123,7 @@ def resource_list(request: HttpRequest) -> HttpResponse:
             with large_query_lock(int(fleet.frame.sizes.sum())):
                 context["heat"] = _heat_map(fleet, page, by)
         elif page.rows:
-            context |= {"bars": _bars(page, by), "peak": max(row["resources"] for row in page.rows)}
+            context |= {"bars": _bars(fleet, page, by), "peak": max(row["resources"] for row in page.rows)}
     context |= traces_in_history(request, page, page.filters)
     context["views"] = [
         (name, title, page.url(view=None if name == "table" else name, by=None, ordering=None))

@@ -8,7 +8,8 @@ import orjson
 
 from inventory.query.filters import BadQuery, Criteria, Filters, Params
 from inventory.query.fleet import Fleet
-from inventory.query.fleet_filters import FLEET_FILTERS
+from inventory.query.fleet_filters import FLEET_FILTERS, FleetFilters, HistoryFilters
+from inventory.query.near_misses import near_misses
 from inventory.warnings import Caveat, WarningCode
 
 Row = dict[str, Any]
@@ -69,6 +70,10 @@ class Question:
         criteria = self.filters.criteria(params)
         answer = self.answer(fleet, criteria)
         answer.warnings = [*answer.warnings, *_likely_mistakes(criteria)]
+        if issubclass(self.filters, FleetFilters):
+            fleets = [fleet, fleet.history] if issubclass(self.filters, HistoryFilters) else [fleet]
+            has_match = answer.count > 0 and not any(criteria.values("missing"))
+            answer.warnings += near_misses(fleets, criteria, has_match)
         return answer
 
 

@@ -11,7 +11,7 @@ from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import APP_FILTERS, HISTORY_ONLY
 from inventory.query.selection import Selection
 from inventory.warnings import Caveat, WarningCode
-from inventory.wording import counted
+from inventory.wording import counted, some_of
 
 NO_INSTANCES = WarningCode("no-instances")
 POLICY_NOT_UNDERSTOOD = WarningCode("policy-not-understood")
@@ -19,6 +19,8 @@ INSTANCE_NOT_OK = WarningCode("instance-not-ok")
 APPS_NOT_COMPARED = WarningCode("apps-not-compared")
 HEALTH_NOT_REPORTED = WarningCode("health-not-reported")
 IMAGES_NOT_REPORTED = WarningCode("images-not-reported")
+RESOURCES_NOT_REPORTED = WarningCode("resources-not-reported")
+REVISION_NOT_DEPLOYED = WarningCode("revision-not-deployed")
 CLUSTERS_HIDDEN = WarningCode("clusters-hidden")
 CLUSTERS_NOT_READ = WarningCode("clusters-not-read")
 HISTORY_SHORTENED = WarningCode("history-shortened")
@@ -77,7 +79,15 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     def apps(state: str, is_set: bool = True) -> int:
         return int((scope & frame["app_state"].where(lambda each: getattr(each, state) == is_set)).sum())
 
-    if not frame.is_history and (number := apps("compared", is_set=False)):
+    cut = 0 if frame.is_history else apps("resources_hidden")
+    if cut:
+        message = (
+            f"{counted(cut, 'Application')} came without `status.resources`, as in a reply of Argo CD's API that is "
+            "cut with `?fields=`, so their resources are unknown. Import them whole. "
+            "The filter `compared=false` lists them."
+        )
+        found.append(RESOURCES_NOT_REPORTED.warning(message))
+    if not frame.is_history and (number := apps("compared", is_set=False) - cut):
         message = f"Argo CD has not compared {counted(number, 'Application')} with the source and the cluster"
         message += ", so resources may be missing or old. The filter `compared=false` lists them."
         found.append(APPS_NOT_COMPARED.warning(message))
@@ -90,6 +100,8 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     if "image" in used and (number := apps("images_hidden")):
         message = f"No images are reported for {counted(number, 'Application')} with workloads, which may match too."
         found.append(IMAGES_NOT_REPORTED.warning(message))
+    if "revision" in used and not frame.is_history:
+        found += _only_wanted_caveats(selection)
     in_scope = instances_in_scope(fleet, criteria)
     if "cluster_label" in used and not all(fleet.access[view.name].sees_all_clusters for view in in_scope):
         message = "Only the labels of clusters that you may get count; apps on other clusters do not match."
@@ -97,6 +109,23 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     if not frame.is_history and used & {"cluster", "cluster_label", "missing"}:
         found += _unread_secrets_caveats(selection, [view.name for view in in_scope if not view.knows_clusters], used)
     return found
+
+
+def _only_wanted_caveats(selection: Selection) -> list[Caveat]:
+    """Warns of the apps that a question finds, leaves out or groups by a revision that they only ask for."""
+    frame, others = selection.frame, selection.without(["revision"])
+    rows = frame["only_wanted"].among([True]) & others.matching_items("sources")
+    if conditions := selection.criteria.only(["revision"]).conditions:
+        rows &= np.logical_or.reduce([selection.matching_rows(each) for each in conditions])
+    slots = np.flatnonzero(frame.entries_with("sources", rows) & others.apps)
+    if not len(slots):
+        return []
+    clusters = some_of(sorted(set(frame["cluster"].values(slots))))
+    message = (
+        f"`revision` is the target or the synced one. For {counted(len(slots), 'Application')}, on {clusters}, it is "
+        "only the target: no sync to it is recorded. An app's page shows the revision that runs."
+    )
+    return [REVISION_NOT_DEPLOYED.warning(message)]
 
 
 def _unread_secrets_caveats(selection: Selection, instances: list[str], used: set[str]) -> list[Caveat]:
@@ -122,7 +151,7 @@ def history_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
     since = max(criteria.values("since"), default=None)
     # While Argo CD cannot compare an app, its changes are not recorded.
     today = caveats(Selection(fleet, criteria.only(APP_FILTERS - HISTORY_ONLY)))
-    return [each for each in today if each["code"] == APPS_NOT_COMPARED.code] + [
+    return [each for each in today if each["code"] in (APPS_NOT_COMPARED.code, RESOURCES_NOT_REPORTED.code)] + [
         HISTORY_SHORTENED.warning(
             f"History of {view.name} reached its size limit and starts at {cut:%Y-%m-%d %H:%M} UTC, "
             f"not {settings.ARGOVIEW_HISTORY_DAYS:g} days ago."

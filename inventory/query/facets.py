@@ -5,9 +5,9 @@ from typing import Any, TypedDict
 import numpy as np
 
 from inventory.index.memory import large_query_lock
-from inventory.query.filters import NONE
 from inventory.query.fleet_filters import FLEET_FILTERS
 from inventory.query.selection import Selection
+from inventory.query.spelling import Spelling
 
 FACETS = [name for name, each in FLEET_FILTERS.items() if each.facet]
 
@@ -15,13 +15,6 @@ FACETS = [name for name, each in FLEET_FILTERS.items() if each.facet]
 class FacetValue(TypedDict):
     value: str
     count: int
-
-
-def filter_value(name: str, word: Any) -> str:
-    """Converts a row's value to the text that its filter accepts."""
-    if isinstance(word, bool):
-        return str(word).lower()
-    return str(word) or ("core" if name == "group" else NONE)
 
 
 def facets(selection: Selection) -> dict[str, list[FacetValue]]:
@@ -34,6 +27,7 @@ def _facets(selection: Selection) -> dict[str, list[FacetValue]]:
     # Several facets are derived from one column, which is then counted once.
     tallies: dict[tuple[Selection, int], Any] = {}
     dimensions = {name: FLEET_FILTERS[name].dimension(selection.frame) for name in FACETS}
+    dimensions["cluster"], spelling = selection.frame["cluster_and_id"], Spelling(selection.fleet)
     for name, dimension in dimensions.items():
         others = selection.without([name])
         key = (others, id(dimension.base))
@@ -45,7 +39,8 @@ def _facets(selection: Selection) -> dict[str, list[FacetValue]]:
         if dimension.mapping is not None:
             counts = np.bincount(dimension.mapping[: len(counts)], counts)
         present = np.flatnonzero(counts)
-        values = [filter_value(name, dimension.vocabulary.words[code]) for code in present.tolist()]
+        words = [dimension.vocabulary.words[code] for code in present.tolist()]
+        values = [spelling.cluster(*word) if name == "cluster" else spelling.value(name, word) for word in words]
         pairs = sorted(zip((-counts.take(present)).tolist(), values, strict=True))
         found[name] = [{"value": value, "count": int(-negative)} for negative, value in pairs]
     return found

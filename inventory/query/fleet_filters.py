@@ -28,9 +28,17 @@ class On(Enum):
 
     CLUSTER = auto()  # its matcher gets clusters, so it also applies to one that has no app
     APP = auto()
-    IMAGE = auto()  # an app matches if any of its images does
-    SOURCE = auto()  # an app matches if any of its sources does
+    IMAGE = auto()  # an app matches if one of its images passes all such filters
+    SOURCE = auto()  # an app matches if one of its sources passes all such filters
     RESOURCE = auto()
+
+
+class Exact(str):
+    """A value that was written in double quotes. It matches only the same text."""
+
+
+def word_or_exact(value: str) -> str:
+    return Exact(value[1:-1]) if len(value) > 1 and value[0] == value[-1] == '"' else text(value)
 
 
 class FleetFilter(Match):
@@ -39,7 +47,7 @@ class FleetFilter(Match):
         scope: On,
         help_text: str,
         matcher: matchers.Matcher = matchers.equal,
-        parse: Callable[[str], Any] = text,
+        parse: Callable[[str], Any] = word_or_exact,
         dimension: Callable[[Frame], Dimension] | None = None,
         groups: bool = True,
         facet: bool = False,
@@ -61,15 +69,15 @@ class FleetFilter(Match):
 
     def matching_rows(self, fleet: Fleet, condition: Condition) -> Bools:
         """The rows of its own part of the frame that match the condition's values, ignoring negation."""
-        tested = fleet.frame["place"] if self.scope is On.CLUSTER else self.dimension(fleet.frame)
-        return self.matcher(fleet, tested, condition)
-
-    def mask(self, fleet: Fleet, condition: Condition) -> Bools:
-        """Marks what the condition keeps: resources for a filter on resources, otherwise entries."""
-        found = self.matching_rows(fleet, condition)
-        if self.scope in (On.IMAGE, On.SOURCE):
-            found = fleet.frame.entries_with(self.dimension(fleet.frame).part, found)
-        return ~found if condition.negated else found
+        if self.scope is On.CLUSTER:
+            return self.matcher(fleet, fleet.frame["place"], condition)
+        tested = self.dimension(fleet.frame)
+        exact = [value for value in condition.values if isinstance(value, Exact)]
+        if not exact:
+            return self.matcher(fleet, tested, condition)
+        others = tuple(value for value in condition.values if not isinstance(value, Exact))
+        found = tested.among(exact)
+        return found | self.matcher(fleet, tested, condition._replace(values=others)) if others else found
 
 
 class FleetFilters(Filters):
@@ -111,14 +119,18 @@ class FleetFilters(Filters):
         On.APP, "Whether Argo CD could compare the Application, so that its resources are all listed.", parse=boolean
     )
     image = FleetFilter(On.IMAGE, "An image that the Application runs, with or without its tag.", matchers.image)
-    repo = FleetFilter(On.SOURCE, "The repository of any of the Application's sources.", matchers.repository)
-    chart = FleetFilter(On.SOURCE, "The Helm chart of any of the Application's sources.")
+    repo = FleetFilter(
+        On.SOURCE,
+        "The repository of a source. `repo`, `chart` and `revision` hold for the same source.",
+        matchers.repository,
+    )
+    chart = FleetFilter(On.SOURCE, "The Helm chart of a source.")
     revision = FleetFilter(
         On.SOURCE,
-        "The target or synced revision of any source; seven digits of a commit are enough.",
+        "The target or synced revision of a source; seven digits of a commit are enough.",
         matchers.revision,
     )
-    cluster = FleetFilter(On.CLUSTER, "The cluster, by name or server URL.", matchers.cluster, facet=True)
+    cluster = FleetFilter(On.CLUSTER, "The cluster, by name, server URL or `cluster_id`.", matchers.cluster, facet=True)
     cluster_label = FleetFilter(
         On.CLUSTER,
         "A label selector on the cluster secret, such as `env=prod`. Repeating it means AND.",
@@ -195,5 +207,7 @@ def filters_on(*scopes: On) -> frozenset[str]:
 
 CLUSTER_FILTERS = filters_on(On.CLUSTER)
 RESOURCE_FILTERS = filters_on(On.RESOURCE)
+# For each part of the frame in which an app has several items, the filters that must hold for one of them.
+ITEM_FILTERS = {"images": filters_on(On.IMAGE), "sources": filters_on(On.SOURCE)}
 # Those that keep or drop a whole Application.
 APP_FILTERS = frozenset(FLEET_FILTERS) - RESOURCE_FILTERS

@@ -6,18 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from inventory.argocd.repositories import repository_key
 from inventory.index.columns import Dimension, Ints, combined, is_run_start, run_starts, sort_in_place, spans
-from inventory.index.places import Place
 from inventory.kube.selectors import is_label_key
 from inventory.query.answer import Row
 from inventory.query.filters import BadQuery, Criteria
-from inventory.query.fleet import Fleet
-from inventory.query.fleet_filters import FLEET_FILTERS, HISTORY_ONLY, On, filters_on
-from inventory.query.selection import Selection
+from inventory.query.fleet_filters import FLEET_FILTERS, HISTORY_ONLY
+from inventory.query.label_dimensions import SECRETS, SecretRows
+from inventory.query.selection import Selection, select
 
 DIMENSIONS = [name for name, each in FLEET_FILTERS.items() if each.groups and name not in HISTORY_ONLY]
-# A kind or an app is told apart by more than its name: the dimension that keys its groups, and their columns.
-_QUALIFIED = {"kind": ("kind_and_group", ("kind", "group")), "app": ("identity", ("app", "app_namespace", "instance"))}
+# Some things are told apart by more than a name: the dimension that keys their groups, and their columns.
+_QUALIFIED = {
+    "kind": ("kind_and_group", ("kind", "group")),
+    "app": ("identity", ("app", "app_namespace", "instance")),
+    "cluster": ("cluster_and_id", ("cluster", "cluster_id")),
+}
 
 
 def grouping_dimensions(criteria: Criteria, is_history: bool = False) -> list[str]:
@@ -33,19 +37,24 @@ def grouping_dimensions(criteria: Criteria, is_history: bool = False) -> list[st
     return names
 
 
-def _dimension(fleet: Fleet, name: str) -> Dimension:
-    family, _, key = name.partition(":")
+def _repositories(selection: Selection) -> Dimension:
+    """Returns the repositories, each under the first of the spellings that the viewer's apps use."""
+    spellings = {repository_key(url): url for url in sorted(select(selection.fleet).distinct("repo"), reverse=True)}
+    return selection.frame["repo"].derive(lambda url: spellings.get(repository_key(url), url))
 
-    def cluster_label(place: Place) -> str:
-        return (
-            next((labels[key] for labels in place.label_sets if key in labels), "") if fleet.sees_place(place) else ""
-        )
 
-    if family == "label":
-        return fleet.frame.label(key).derive(lambda value: value or "")
-    if family == "cluster_label":
-        return fleet.frame["place"].derive(cluster_label)
-    return FLEET_FILTERS[name].dimension(fleet.frame)
+def _dimensions(selection: Selection, name: str, secrets: SecretRows | None) -> tuple[Dimension, dict[str, Dimension]]:
+    """Returns the dimension that keys the groups of one value of `by`, and those of its columns."""
+    frame = selection.frame
+    family, colon, key = name.partition(":")
+    if colon:
+        values = secrets.label(key) if secrets and family == "cluster_label" else frame.label(key)
+        keyed = values.derive(lambda value: (value is not None, value or ""))
+        return keyed, {name: keyed.derive(lambda pair: pair[1]), f"has_{name}": keyed.derive(lambda pair: pair[0])}
+    if name in _QUALIFIED:
+        return frame[_QUALIFIED[name][0]], {column: frame[column] for column in _QUALIFIED[name][1]}
+    keyed = _repositories(selection) if name == "repo" else FLEET_FILTERS[name].dimension(frame)
+    return keyed, {name: keyed}
 
 
 @dataclass
@@ -79,22 +88,20 @@ def _bundled(selection: Selection, on_resources: list[Dimension], with_empty_app
     return _Bundles({"entries": owners[wanted], "resources": starts[wanted]}, sizes[wanted])
 
 
-def _joined(selection: Selection, bundles: _Bundles, part: str, dimensions: list[Dimension]) -> _Bundles:
-    """Repeats each bundle for every image or source of its app, as an SQL join would.
+def _joined(selection: Selection, bundles: _Bundles, dimensions: list[Dimension], owners: Ints, rows: Ints) -> _Bundles:
+    """Repeats each bundle for every image, source or cluster secret of its app among `rows`, as an SQL join would.
 
     An app with three images counts under each. With `chart=X`, `by=revision` is that chart's revision.
     """
-    frame, owners = selection.frame, selection.frame.slots[part]
-    wanted = np.ones(len(owners), bool)
-    for condition in selection.criteria.only(filters_on(On.IMAGE, On.SOURCE)).conditions:
-        declared = FLEET_FILTERS[condition.name]
-        if declared.dimension(frame).part == part and not condition.negated:
-            wanted &= declared.matching_rows(selection.fleet, condition)
-    rows = np.flatnonzero(wanted | ~frame.entries_with(part, wanted).take(owners))
+    frame, part = selection.frame, dimensions[0].part
     key, _ = combined([(owners.take(rows), len(frame.alive)), *((each.codes(rows), each.size) for each in dimensions)])
     rows = rows.take(np.unique(key, return_index=True)[1]).astype(np.int32)
     by_entry = np.bincount(owners.take(rows), minlength=len(frame.alive)).astype(np.int32)
     sizes = by_entry.take(bundles.rows["entries"])
+    if (sizes == 1).all():
+        return _Bundles(
+            {**bundles.rows, part: rows[(np.cumsum(by_entry) - 1)[bundles.rows["entries"]]]}, bundles.resources
+        )
     joined = _Bundles({key: each.repeat(sizes) for key, each in bundles.rows.items()}, bundles.resources.repeat(sizes))
     joined.rows[part] = rows[spans((np.cumsum(by_entry, dtype=np.int32) - by_entry)[bundles.rows["entries"]], sizes)]
     return joined
@@ -104,6 +111,11 @@ class Groups(NamedTuple):
     dimensions: dict[str, Dimension]
     examples: dict[str, Ints]  # for each part, one row of each group
     totals: dict[str, Ints]  # resources and apps
+
+    @property
+    def columns(self) -> list[str]:
+        """A row's keys. Those that only tell groups of one name apart come last."""
+        return sorted([*self.dimensions, *self.totals], key=lambda name: name.startswith(("has_", "cluster_id")))
 
     def key(self, name: str, descending: bool) -> tuple[Ints, int]:
         if name in self.totals:
@@ -117,18 +129,24 @@ class Groups(NamedTuple):
             name: each.values(self.examples[each.part].take(positions)) for name, each in self.dimensions.items()
         }
         columns |= {name: totals.take(positions).tolist() for name, totals in self.totals.items()}
-        return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+        names = self.columns
+        return [dict(zip(names, values, strict=True)) for values in zip(*map(columns.__getitem__, names), strict=True)]
 
 
 def group(selection: Selection, names: Sequence[str], with_empty_apps: bool = False) -> Groups:
     """Groups the selection by the named dimensions. The groups are sorted by their values."""
-    frame = selection.frame
-    columns = [each for name in names for each in (_QUALIFIED[name][1] if name in _QUALIFIED else [name])]
-    shown = {name: _dimension(selection.fleet, name) for name in columns}
-    keyed = [frame[_QUALIFIED[name][0]] if name in _QUALIFIED else shown[name] for name in names]
+    frame, selection = selection.frame, selection.grouped_by(names)
+    secrets = SecretRows.of(selection) if any(name.startswith("cluster_label:") for name in names) else None
+    dimensions = [_dimensions(selection, name, secrets) for name in names]
+    keyed = [each for each, _ in dimensions]
+    shown = {name: each for _, columns in dimensions for name, each in columns.items()}
     bundles = _bundled(selection, [each for each in keyed if each.part == "resources"], with_empty_apps)
     for part in {each.part for each in keyed} - {"entries", "resources"}:
-        bundles = _joined(selection, bundles, part, [each for each in keyed if each.part == part])
+        if secrets and part == SECRETS:
+            owners, rows = secrets.owners, np.arange(len(secrets.owners))
+        else:
+            owners, rows = frame.slots[part], np.flatnonzero(selection.matching_items(part))
+        bundles = _joined(selection, bundles, [each for each in keyed if each.part == part], owners, rows)
     key, _ = combined(each.ranks(bundles.rows[each.part]) for each in keyed)
     apps, spread = frame["identity"].codes(bundles.rows["entries"]), 1
     # One app's bundles are next to each other and a stable sort keeps them so; in history an app has many entries.

@@ -63,10 +63,17 @@ def qualified_name(fleet: Fleet, names: Dimension, condition: Condition) -> Bool
     return found
 
 
+def image_parts(image: str) -> tuple[str, str, str]:
+    """Splits an image into its name, without Docker Hub's prefix, its tag and its digest."""
+    tagged, _, digest = _DOCKER_HUB.sub("", image).partition("@")
+    name, colon, tag = tagged.rpartition(":")
+    return (name, tag, digest) if colon and "/" not in tag else (tagged, "", digest)
+
+
 def _image_spellings(image: str) -> set[str]:
     """Returns the forms that match an image: with and without its tag, and with and without its digest."""
-    tagged, _, digest = _DOCKER_HUB.sub("", image).partition("@")
-    bare = re.sub(r":[^/:]*$", "", tagged)
+    bare, tag, digest = image_parts(image)
+    tagged = f"{bare}:{tag}" if tag else bare
     return {tagged, bare, f"{tagged}@{digest}", f"{bare}@{digest}"}
 
 
@@ -106,21 +113,22 @@ def instance(fleet: Fleet, places: Dimension, condition: Condition) -> Bools:
     return places.where(lambda place: place.instance in condition.values)
 
 
+def names_of(fleet: Fleet, place: Place) -> set[str]:
+    """Returns each value of `cluster` that finds a place."""
+    names = {place.name, place.server or place.name, place.id}
+    if place.server == IN_CLUSTER_SERVER:
+        names.add(IN_CLUSTER_NAME)
+    if len(place.secrets) > 1 and fleet.sees_place(place):
+        names.update(map(shown_name, place.secrets))
+    return names
+
+
 def cluster(fleet: Fleet, places: Dimension, condition: Condition) -> Bools:
     wanted = {value.rstrip("/") for value in condition.values}
-
-    def matches(place: Place) -> bool:
-        known_as = {place.name, place.server or place.name}
-        if place.server == IN_CLUSTER_SERVER:
-            known_as.add(IN_CLUSTER_NAME)
-        if len(place.secrets) > 1 and fleet.sees_place(place):
-            known_as.update(map(shown_name, place.secrets))
-        return not wanted.isdisjoint(known_as)
-
-    return places.where(matches)
+    return places.where(lambda place: not wanted.isdisjoint(names_of(fleet, place)))
 
 
-def _labels_match(labels: Mapping[str, str], selector: Selector | None) -> bool:
+def labels_match(labels: Mapping[str, str], selector: Selector | None) -> bool:
     if selector is None:
         return not labels.keys() - {SECRET_TYPE_LABEL}
     return selector.matches(labels)
@@ -134,6 +142,6 @@ def cluster_labels(fleet: Fleet, places: Dimension, condition: Condition) -> Boo
         if not fleet.sees_place(place):
             # Left out either way, since even a negation would reveal something of its labels.
             return condition.negated
-        return any(combine(_labels_match(labels, each) for each in condition.values) for labels in place.label_sets)
+        return any(combine(labels_match(labels, each) for each in condition.values) for labels in place.label_sets)
 
     return places.where(matches)

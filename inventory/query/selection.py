@@ -14,7 +14,9 @@ from inventory.index.columns import Bools, Dimension, Ints, Vocabulary, spans
 from inventory.index.places import Place
 from inventory.query.filters import Condition, Criteria
 from inventory.query.fleet import Fleet
-from inventory.query.fleet_filters import APP_FILTERS, CLUSTER_FILTERS, FLEET_FILTERS, RESOURCE_FILTERS
+from inventory.query.fleet_filters import APP_FILTERS, CLUSTER_FILTERS, FLEET_FILTERS, ITEM_FILTERS, RESOURCE_FILTERS
+
+_ON_ITEMS = frozenset().union(*ITEM_FILTERS.values())
 
 
 def select(fleet: Fleet, **values: Any) -> "Selection":
@@ -23,16 +25,22 @@ def select(fleet: Fleet, **values: Any) -> "Selection":
     return Selection(fleet, Criteria(tuple(conditions)))
 
 
+def known_places(fleet: Fleet) -> set[Place]:
+    """Returns the clusters whose names the viewer knows: those that they may get, and those of their apps."""
+    return {*fleet.places, *select(fleet).distinct("place")}
+
+
 class Selection:
     def __init__(self, fleet: Fleet, criteria: Criteria) -> None:
         self.fleet, self.frame, self.criteria = fleet, fleet.frame, criteria
         self._masks: dict[Condition, Bools] = {}  # shared with the selections made from this one
+        self._grouped_by: frozenset[str] = frozenset()
         self._tests_on_apps: list[Bools] = []
         self._tests_on_resources: list[Bools] = []
 
     def _copy(self, criteria: Criteria) -> "Selection":
         copy = Selection(self.fleet, criteria)
-        copy._masks = self._masks
+        copy._masks, copy._grouped_by = self._masks, self._grouped_by
         copy._tests_on_apps, copy._tests_on_resources = [*self._tests_on_apps], [*self._tests_on_resources]
         return copy
 
@@ -49,12 +57,46 @@ class Selection:
         )
         return copy
 
+    def grouped_by(self, names: Iterable[str]) -> "Selection":
+        """Returns the selection that the groups of these dimensions are counted in.
+
+        A group's link adds a filter for each dimension, and that can change what a negation applies to.
+        """
+        on_items = _ON_ITEMS.intersection(names)
+        if not on_items or not any(each.negated for each in self.criteria.only(_ON_ITEMS).conditions):
+            return self
+        copy = self._copy(self.criteria)
+        copy._grouped_by = on_items
+        return copy
+
+    def matching_rows(self, condition: Condition) -> Bools:
+        """Marks the rows of the filter's own part that match its values, ignoring negation and rights."""
+        if condition not in self._masks:
+            self._masks[condition] = FLEET_FILTERS[condition.name].matching_rows(self.fleet, condition)
+        return self._masks[condition]
+
     def _masks_of(self, filters: Iterable[str]) -> list[Bools]:
         conditions = self.criteria.only(filters).conditions
+        return [~self.matching_rows(each) if each.negated else self.matching_rows(each) for each in conditions]
+
+    def matching_items(self, part: str) -> Bools:
+        """Marks the rows of `images` or `sources` that pass all filters on that part, ignoring rights.
+
+        Beside another filter on the part, a negation applies to the same item: `chart=loki&revision__not=1.0.0` is
+        a loki at another version. Otherwise it leaves out the whole app: `chart__not=loki` is an app without loki.
+        """
+        frame, conditions = self.frame, self.criteria.only(ITEM_FILTERS[part]).conditions
+        chosen_by = {each.name for each in conditions if not each.negated} | (self._grouped_by & ITEM_FILTERS[part])
+        kept = np.ones(len(frame.slots[part]), bool)
         for condition in conditions:
-            if condition not in self._masks:
-                self._masks[condition] = FLEET_FILTERS[condition.name].mask(self.fleet, condition)
-        return [self._masks[condition] for condition in conditions]
+            rows = self.matching_rows(condition)
+            if not condition.negated:
+                kept &= rows
+            elif chosen_by - {condition.name}:
+                kept &= ~frame.whole_items(part, rows)
+            else:
+                kept &= ~frame.entries_with(part, rows).take(frame.slots[part])
+        return kept
 
     @property
     def filters_resources(self) -> bool:
@@ -63,7 +105,11 @@ class Selection:
     @cached_property
     def in_scope(self) -> Bools:
         """Marks the visible entries that match the filters on apps and clusters."""
-        return reduce(np.logical_and, self._masks_of(APP_FILTERS) + self._tests_on_apps, self.fleet.visible)
+        masks = self._masks_of(APP_FILTERS - _ON_ITEMS) + self._tests_on_apps
+        for part, names in ITEM_FILTERS.items():
+            if not names.isdisjoint(self.criteria.names()):
+                masks.append(self.frame.entries_with(part, self.matching_items(part)))
+        return reduce(np.logical_and, masks, self.fleet.visible)
 
     @cached_property
     def clusters(self) -> list[Place]:

@@ -9,8 +9,8 @@ from django.utils.safestring import SafeString
 
 from inventory.pages.addresses import filtered, with_query
 from inventory.pages.listpage import ListPage
-from inventory.query.facets import filter_value
 from inventory.query.fleet import Fleet
+from inventory.query.spelling import filter_value
 from inventory.requests import fleet_of
 
 register = template.Library()

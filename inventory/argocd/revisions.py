@@ -1,0 +1,52 @@
+"""Tells the revision that each source of an Application runs from those that it only wants."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from inventory.argocd.application import SourceSummary, SpecSummary, Status
+
+_EXACT_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+][-+.\w]+)?")
+_COMMIT = re.compile(r"[0-9a-f]{7,64}")
+
+
+class SourceRevision(NamedTuple):
+    """One revision that the filter `revision` finds a source by."""
+
+    repo: str
+    chart: str
+    revision: str
+    source_position: int
+    only_wanted: bool  # the source asks for it, but nothing says that it runs
+
+
+def _at(values: Sequence[str], position: int) -> str:
+    return values[position] if position < len(values) else ""
+
+
+def _runs_target(source: SourceSummary, synced: str, synced_target: str) -> bool:
+    """Whether the last sync was to the source's target. A branch or a range runs even if it has moved on since."""
+    target = source["target_revision"]
+    if synced and source["chart"] and _EXACT_VERSION.fullmatch(target):
+        return target.removeprefix("v") == synced.removeprefix("v")
+    if _COMMIT.fullmatch(target) and _COMMIT.fullmatch(synced):
+        return synced.startswith(target) or synced_target == target
+    return synced_target in ("", target)
+
+
+def source_revisions(outline: SpecSummary, status: Status) -> Iterator[SourceRevision]:
+    """Yields the revisions of each source in turn: at least one for each, and one for an app with no source."""
+    has_run = status["sync"] == "Synced" or any(status["revisions"])
+    for position, source in enumerate(outline["sources"]):
+        synced = _at(status["revisions"], position)
+        runs_target = has_run and _runs_target(source, synced, _at(status.get("synced_targets", ()), position))
+        only_wanted = {
+            _at(status.get("pending_revisions", ()), position): True,
+            source["target_revision"]: not runs_target,
+            synced: False,
+        }
+        only_wanted.pop("", None)
+        for revision, is_wanted in (only_wanted or {"": False}).items():
+            yield SourceRevision(source["repo"], source["chart"], revision, position, is_wanted)
+    if not outline["sources"]:
+        yield SourceRevision("", "", "", 0, False)

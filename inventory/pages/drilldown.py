@@ -1,0 +1,68 @@
+"""The links from a group's count to exactly the rows that it counted."""
+
+from typing import NamedTuple
+
+from django.urls import reverse
+
+from inventory.pages.addresses import with_query
+from inventory.query.answer import Row
+from inventory.query.filters import NONE, Params
+from inventory.query.fleet import Fleet
+from inventory.query.spelling import Spelling, filter_value
+
+
+class Value(NamedTuple):
+    """One value of a dimension, and the filters that lead to its resources."""
+
+    text: str
+    detail: str
+    filters: tuple[tuple[str, str], ...]
+    is_ambiguous: bool = False  # another value has the same text, so the detail must be shown
+
+
+class DrillDown:
+    """Makes the values and links of the groups that were counted under some filters."""
+
+    def __init__(self, fleet: Fleet, filters: Params) -> None:
+        self._spelling, self._filters = Spelling(fleet), filters
+
+    def value(self, row: Row, dimension: str) -> Value:
+        family, colon, key = dimension.partition(":")
+        word, spelled = row[dimension], self._spelling.value
+        if colon:
+            if not row[f"has_{dimension}"]:
+                return Value("(none)", "", ((family, f"!{key}"),))
+            return Value(word or "(empty)", "", ((family, f"{key}={word}"),))
+        text = filter_value(dimension, word) if word != "" or dimension == "group" else "(none)"
+        if dimension == "kind":
+            return Value(text, row["group"], tuple((name, spelled(name, row[name])) for name in ("kind", "group")))
+        if dimension == "app":
+            filters = ("app", f"{row['app_namespace']}/{word}"), ("instance", spelled("instance", row["instance"]))
+            return Value(text, row["instance"], filters)
+        if dimension == "cluster":
+            written = self._spelling.cluster(word, row["cluster_id"])
+            detail = "" if written == word else row["cluster_id"].removeprefix(f"{word}@")
+            return Value(text, detail, (("cluster", written),), bool(detail))
+        if dimension == "appset" and word not in self._filters.get("appset", [word]):
+            # The page asks for sets by `namespace/name`, and the name alone would find those of other namespaces.
+            qualified = [each for each in self._filters["appset"] if each.endswith(f"/{word}")]
+            if qualified:
+                return Value(text, "", tuple(("appset", each) for each in qualified))
+        return Value(text, "", ((dimension, spelled(dimension, word)),))
+
+    def _params(self, values: tuple[Value, ...]) -> dict[str, list[str]]:
+        params = {name: list(written) for name, written in self._filters.items()}
+        for value in values:
+            params |= {name: [] for name, _ in value.filters if not name.endswith("label")}
+            for name, written in value.filters:
+                params.setdefault(name, []).append(written)
+        return params
+
+    def resources_url(self, *values: Value) -> str:
+        return with_query(reverse("resources"), self._params(values))
+
+    def apps_url(self, *values: Value, only_with_resources: bool) -> str:
+        params = self._params(values)
+        if only_with_resources:
+            params.setdefault("kind__not", []).append(NONE)
+        return with_query(reverse("applications"), params)
