@@ -61,8 +61,10 @@ class Names(Sequence[str]):
             np.fromiter(map(hash, names), np.int64), return_index=True, return_inverse=True
         )
         codes = self._codes(hashes)
-        old = np.flatnonzero(codes >= 0)
-        is_exact = len(set(names)) == len(hashes) and self._are(codes[old], [names[at] for at in first[old].tolist()])
+        old = np.sort(first[codes >= 0])
+        is_exact = len(set(names)) == len(hashes) and self._are(
+            codes[distinct[old]], [names[at] for at in old.tolist()]
+        )
         if len(new := np.flatnonzero(codes < 0)):
             codes[new] = np.arange(len(self), len(self) + len(new))
             self._append([names[at] for at in first.take(new).tolist()])
@@ -75,7 +77,7 @@ class Names(Sequence[str]):
     def _are(self, codes: Ints, names: list[str]) -> bool:
         """Whether these codes stand for these names."""
         starts = self._starts.view()
-        stored = self._text.view()[spans(starts[codes], starts[codes + 1] - starts[codes])]
+        stored = self._text.view().take(spans(starts[codes], starts[codes + 1] - starts[codes]))
         return stored.tobytes() == _END.join([*map(str.encode, names), b""])
 
     def _exact_code(self, name: str, code_of_hash: int) -> int:

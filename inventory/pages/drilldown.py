@@ -41,7 +41,8 @@ class DrillDown:
             return Value(text, row["instance"], filters)
         if dimension == "cluster":
             written = self._spelling.cluster(word, row["cluster_id"])
-            detail = "" if written == word else row["cluster_id"].removeprefix(f"{word}@")
+            where = row["cluster_id"].removeprefix(f"{word}@")
+            detail = "" if word in (written, where) else where
             return Value(text, detail, (("cluster", written),), bool(detail))
         if dimension == "appset" and word not in self._filters.get("appset", [word]):
             # The page asks for sets by `namespace/name`, and the name alone would find those of other namespaces.

@@ -135,7 +135,9 @@ def _unread_secrets_caveats(selection: Selection, instances: list[str], used: se
     """
     if not instances:
         return []
-    scope = selection.without(["cluster", "cluster_label"]).in_scope
+    # A cluster without a match is what `missing` asks for, so the filters on apps do not narrow its doubt.
+    is_missing = any(selection.criteria.values("missing"))
+    scope = selection.without(APP_FILTERS - {"instance"} if is_missing else ["cluster", "cluster_label"]).in_scope
     places = [each for each in set(selection.frame["place"].values(np.flatnonzero(scope))) if not each.secrets]
     ways = {name: {bool(each.server) for each in places if each.instance == name} for name in instances}
     affected = [name for name in instances if len(ways[name]) > (0 if used & {"cluster_label", "missing"} else 1)]

@@ -133,6 +133,7 @@ def test_without_cluster_secrets_no_cluster_is_called_unregistered(load, api):
     pages = api.page("/clusters/") + api.page("/clusters/default/east/")
     assert "cannot deploy" not in pages
     assert "not registered" not in pages
+    assert "clusters-not-read" in api.warnings("clusters/", chart="velero", missing="true")
 
     load(cluster_secret("west"))
     assert "cannot deploy" in api.page("/clusters/default/east/")
