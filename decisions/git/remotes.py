@@ -133,7 +133,7 @@ class _Clone:
                 contents.update(self._read(_files_to_read_ahead(tree, path), blobs))
             return contents[path]
 
-        tree = Tree({}, load)
+        tree = Tree({}, load, blob_ids=blobs, commit=commit)
         entries = self._git("ls-tree", "-r", "-l", "-z", commit).split(b"\0")[:-1]
         if len(entries) > MAX_FILES:
             raise LimitExceeded(f"it has more than the limit of {MAX_FILES:,} files")

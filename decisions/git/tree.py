@@ -1,5 +1,6 @@
 """The files of one revision, wherever they come from."""
 
+import hashlib
 import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -21,6 +22,17 @@ class Tree:
     links: set[str] = field(default_factory=set)
     submodules: set[str] = field(default_factory=set)  # whose content is not here
     empty_directories: set[str] = field(default_factory=set)
+    blob_ids: dict[str, str] = field(default_factory=dict)  # git's, as far as they are known without reading
+    commit: str = ""  # empty for a folder
+
+    def blob_id(self, path: str) -> str:
+        """Identifies a file's content, or a link's target, as git does."""
+        if path not in self.blob_ids:
+            content = self.load(path)
+            self.blob_ids[path] = hashlib.sha1(
+                b"blob %d\0%b" % (len(content), content), usedforsecurity=False
+            ).hexdigest()
+        return self.blob_ids[path]
 
     @cached_property
     def directories(self) -> set[str]:

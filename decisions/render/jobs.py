@@ -1,0 +1,30 @@
+"""What the renderer is given, and what it gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from decisions.base.errors import ArgoError, FieldPath, Unknown
+from decisions.git.tree import Repositories
+from inventory.argocd.settings import ArgoSettings
+from inventory.kube.objects import Object
+
+
+@dataclass(frozen=True)
+class RenderJob:
+    application: Object
+    repositories: Repositories
+    argo: ArgoSettings
+    kube_version: str = ""  # of the destination cluster, if it is known
+    api_versions: tuple[str, ...] = ()  # `group/version` and `group/version/Kind` that the cluster is known to serve
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """An Application's objects, as the repo server gives them. Equal jobs share one, so it must not be changed."""
+
+    objects: list[Object]
+    # By position in `objects`: the fields that differ between two renders of the same input.
+    unstable: Mapping[int, frozenset[FieldPath]] = field(default_factory=dict)
+
+
+Outcome = Rendered | ArgoError | Unknown
