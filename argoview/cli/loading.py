@@ -122,7 +122,7 @@ def import_files(
     skipped = Skipped()
     with progress() as report:
         result = import_objects(
-            read_objects(paths, skipped), instance, namespace, prune, report, skipped.incomplete, argocd_version
+            read_objects(paths, skipped), instance, namespace, prune, report, skipped, argocd_version
         )
     for line in result.malformed:
         say(f"warning: left out as malformed: {line}")

@@ -11,19 +11,26 @@ from inventory.argocd.clusters import SECRET_TYPE_LABEL
 from inventory.argocd.trim import trim_cluster_secret
 from inventory.formats.documents import InputError
 from inventory.kube.objects import SECRET, MalformedObject, Object, group_kind, labels_of, map_at
-from inventory.sources.files import Located, Skipped, read_objects
+from inventory.sources.files import Located, Skipped, read_folder, require_rendered, source_name
+from inventory.sources.unrendered import describe
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
 
 
-def read_manifest(paths: list[str]) -> Manifest:
-    parts = [_read_folder(path) if path != "-" and Path(path).is_dir() else _read_file(path) for path in paths]
+def read_manifest(paths: list[str], folders_may_be_empty: bool = False) -> Manifest:
+    """Reads files and folders. One side of a comparison may have a folder whose last object was deleted."""
+    parts = [
+        _read_folder(path, folders_may_be_empty) if path != "-" and Path(path).is_dir() else _read_file(path)
+        for path in paths
+    ]
     texts = {source: text for part in parts for source, text in part.texts.items()}
-    return Manifest([each for part in parts for each in part.objects], texts)
+    unrendered = [each for part in parts for each in part.unrendered]
+    return Manifest([each for part in parts for each in part.objects], texts, unrendered)
 
 
 def _read_file(path: str) -> Manifest:
-    source = "standard input" if path == "-" else path
+    source = "standard input" if path == "-" else source_name(path)
+    require_rendered(Path(path))
     try:
         if path == "-":
             data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
@@ -38,17 +45,19 @@ def _read_file(path: str) -> Manifest:
     return manifest
 
 
-def _read_folder(path: str) -> Manifest:
+def _read_folder(path: str, may_be_empty: bool) -> Manifest:
     """Reads a folder's objects. It skips other files, such as Helm values."""
     skipped = Skipped()
-    objects = list(read_objects([path], skipped))
+    objects = list(read_folder(Path(path), skipped))
     if skipped.incomplete:
         raise InputError(skipped.incomplete[0])
+    if not objects and not may_be_empty:
+        raise InputError("; ".join(["holds no Kubernetes object", *describe(skipped.unrendered)]), source=path)
     texts: dict[str, str] = {}
     for source in {each.source for each in objects if each.obj["kind"] == "ApplicationSet"}:
         with suppress(InputError):
             texts |= _read_file(source).texts
-    return Manifest(objects, texts)
+    return Manifest(objects, texts, skipped.unrendered)
 
 
 def as_request_text(manifest: Manifest) -> str:

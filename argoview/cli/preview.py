@@ -11,10 +11,11 @@ import typer
 from argoview.cli import console, replies
 from argoview.cli.manifests import as_request_text, read_manifest
 from argoview.cli.remote import Server, ask, call, local_fleet
+from argoview.cli.unrendered import PassedOver
 from decisions.appset.generators.registry import inputs_of
 from decisions.impact import gate
 from decisions.impact.gate import FailOn
-from decisions.impact.overlay import ObjectToRemove, removals_between
+from decisions.impact.overlay import ObjectToRemove, is_judged
 from decisions.impact.rendering import LiveResources, with_manifests
 from decisions.impact.reply import CommonReply, PreviewReply, Reply, WhatIfReply
 from decisions.service.preview import PreviewService, preview_offline
@@ -45,6 +46,8 @@ def preview(
 ) -> None:
     """The Applications that an ApplicationSet would make."""
     folders, manifest = _folders(repos), read_manifest(files)
+    passed_over = PassedOver(manifest)
+    passed_over.announce()
     repositories = repositories_for(None, "", folders)
     if server and (instance or not (folders or render)):
         if folders and any(_reads_git(each.obj) for each in manifest.objects):
@@ -58,6 +61,7 @@ def preview(
             else preview_offline(manifest, repositories)
         )
         reply, argo = result.reply(instance), result.report.overlay.snapshot.argo
+    reply = passed_over.added_to(reply, as_unknown=fail_on is not None)
     if not render:
         _finish(reply, output, fail_on)
         return
@@ -87,16 +91,21 @@ def whatif(
     server: Server = "",
 ) -> None:
     """What a change would create, alter and destroy. Nothing is applied or stored."""
-    folders, removals, manifest = _folders(repos), list(map(_removal, remove or [])), read_manifest(files or [])
-    removals += removals_between(read_manifest(before or []).objects, manifest.objects)
+    manifest = read_manifest(files or [], folders_may_be_empty=bool(before))
+    passed_over = PassedOver(manifest, read_manifest(before or [], folders_may_be_empty=True))
+    passed_over.announce()
+    folders, removals = _folders(repos), [*map(_removal, remove or []), *passed_over.removals()]
+    if passed_over.doubts and not removals and not any(is_judged(each.obj) for each in manifest.objects):
+        console.fail(f"nothing can be judged: {'; '.join(passed_over.doubts)}", gate.UNKNOWN)
     if server and folders:
         console.fail("a server reads its repositories by itself, so --repo cannot stand in for one")
     if server:
         body = {"instance": instance, "manifest": as_request_text(manifest)}
-        reply: WhatIfReply = _ask(server, "whatif/", body | {"remove": [each._asdict() for each in removals]})
+        remove_keys = [{key: value for key, value in each._asdict().items() if value} for each in removals]
+        reply: WhatIfReply = _ask(server, "whatif/", body | {"remove": remove_keys})
     else:
         reply = PreviewService(local_fleet(), instance, folders).what_if(manifest, removals).reply(instance)
-    _finish(reply, output, fail_on)
+    _finish(passed_over.added_to(reply, as_unknown=True), output, fail_on)
 
 
 def _reads_git(appset: Object) -> bool:

@@ -62,6 +62,7 @@ class RemovalSerializer(_Strict):
     kind = _Text("As kubectl takes it.", required=True, allow_blank=False)
     namespace = _Text("Argo CD's own, unless it is given.")
     name = _Text("The object's name.", required=True, allow_blank=False)
+    server = _Text("A cluster secret's server. It finds the cluster where only `argocd cluster list` was imported.")
 
 
 class WhatIfRequestSerializer(_Strict):

@@ -53,7 +53,8 @@ class WhatIfView(ApiView):
         service = PreviewService(fleet_of(request), body["instance"])
         service.require_all_clusters()
         removals = [
-            ObjectToRemove(each["kind"], each.get("namespace") or "", each["name"]) for each in body.get("remove") or ()
+            ObjectToRemove(each["kind"], each.get("namespace") or "", each["name"], each.get("server") or "")
+            for each in body.get("remove") or ()
         ]
         return Response(service.what_if(Manifest.read(body.get("manifest") or ""), removals).reply(service.instance))
 

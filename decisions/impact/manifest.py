@@ -15,12 +15,14 @@ from inventory.formats.documents import InputError
 from inventory.formats.text import CleanText
 from inventory.kube.objects import Object, object_name
 from inventory.sources.files import Located, Skipped, objects_in_bytes
+from inventory.sources.unrendered import Unrendered
 
 
 @dataclass(frozen=True)
 class Manifest:
     objects: list[Located] = field(default_factory=list)
     texts: Mapping[str, str] = field(default_factory=dict)  # by source; a field of another source has no line
+    unrendered: list[Unrendered] = field(default_factory=list)  # the templates and patches that were passed over
 
     def __post_init__(self) -> None:
         for each in self.objects:
@@ -38,6 +40,8 @@ class Manifest:
         objects = objects_in_bytes(data, source, skipped, max_bytes)
         if skipped.incomplete:
             raise InputError(skipped.incomplete[0])
+        if any(each.source != source for each in objects):  # an archive, which like a folder may hold other files
+            return cls(objects, {}, skipped.unrendered)
         if skipped.documents:
             cause = "a document is not a Kubernetes object: it needs `apiVersion`, `kind` and `metadata`"
             raise InputError(cause, source=source)

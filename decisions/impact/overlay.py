@@ -1,8 +1,8 @@
 """Lays a manifest's objects over a snapshot, trimmed as the sync would store them, and takes others away."""
 
-import difflib
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -11,7 +11,11 @@ from decisions.base.snapshot import LiveApplications, Snapshot
 from decisions.base.visibility import Visibility
 from decisions.sync import kinds as decision_kinds
 from decisions.sync.trim import trim_decision_resource
+from inventory.argocd.clusters import LISTED, SECRET_TYPE_LABEL
+from inventory.argocd.listed_clusters import match_listed, needs_no_secret, server_of
+from inventory.argocd.partial import require_whole
 from inventory.argocd.settings import PARAMS_CONFIG_MAP, SETTINGS_CONFIG_MAP
+from inventory.argocd.trim import trim_cluster_secret
 from inventory.formats.documents import InputError
 from inventory.kube.objects import (
     APP_PROJECT,
@@ -33,7 +37,7 @@ from inventory.kube.objects import (
 from inventory.kube.selectors import is_label_key, is_label_value
 from inventory.sources.files import Located
 from inventory.sync import kinds as sync_kinds
-from inventory.sync.kinds import Kind, Scope
+from inventory.sync.kinds import Kind, Scope, did_you_mean, is_slip_for
 
 _KINDS = {**sync_kinds.KINDS, **{kind.group_kind: kind for kind in decision_kinds.KINDS}}
 _CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
@@ -43,9 +47,10 @@ class ObjectToRemove(NamedTuple):
     kind: str  # as kubectl takes it: any letter case, singular or plural, with or without the group
     namespace: str
     name: str
+    server: str = ""  # of a cluster secret; it finds the cluster where only `argocd cluster list` was imported
 
     def __str__(self) -> str:
-        return "/".join(part for part in self if part)
+        return "/".join(part for part in (self.kind, self.namespace, self.name) if part)
 
 
 @dataclass
@@ -101,8 +106,14 @@ def lay_over(
             put[key] = trimmed
         elif kind and key[1] in snapshot.of(key[0]):
             remove.append(key)  # such as a cluster secret that has lost its label
+        elif kind and (entry := _entry_unregistered_by(obj, snapshot)):
+            remove.append((SECRET, entry))
         elif key[0] != _CRD:
             result.ignored.append(f"{obj['kind']} {key[1]}")
+    secrets = [put.pop(key) for key in list(put) if key[0] == SECRET]
+    matched = match_listed(secrets, snapshot.of(SECRET))
+    put |= {(SECRET, name): secret for name, secret in matched.secrets.items()}
+    remove += [(SECRET, name) for name in matched.superseded]
     result.applications = {name: None for kind, name in remove if kind == APPLICATION}
     for (kind_key, name), obj in put.items():
         stored = snapshot.get(kind_key, *name)
@@ -117,6 +128,17 @@ def lay_over(
     return result
 
 
+def is_judged(obj: Object) -> bool:
+    """Whether an object is of a kind that ApplicationSets depend on."""
+    kind = _KINDS.get(group_kind(obj))
+    return (
+        kind is not None
+        and kind.needed
+        and kind.selects(obj)
+        and (kind.wanted_in_files is None or kind.wanted_in_files(obj))
+    )
+
+
 def removals_between(before: list[Located], after: list[Located]) -> list[ObjectToRemove]:
     """The objects that one set of files has and the other lacks, of the kinds that ApplicationSets depend on."""
 
@@ -124,17 +146,30 @@ def removals_between(before: list[Located], after: list[Located]) -> list[Object
         kind = group_kind(obj)
         return ObjectToRemove(f"{kind.kind}.{kind.group}".rstrip("."), *object_name(obj))
 
-    def is_kept(obj: Object) -> bool:
-        kind = _KINDS.get(group_kind(obj))
-        return (
-            kind is not None
-            and kind.needed
-            and kind.selects(obj)
-            and (kind.wanted_in_files is None or kind.wanted_in_files(obj))
-        )
-
     staying = {key(each.obj) for each in after}
-    return sorted({key(each.obj) for each in before if is_kept(each.obj)} - staying)
+    gone = (each.obj for each in before if is_judged(each.obj) and key(each.obj) not in staying)
+    return sorted({key(obj)._replace(server=_server_in(obj)) for obj in gone if not needs_no_secret(obj)})
+
+
+def _server_in(obj: Object) -> str:
+    """Reads the server of a Secret that is not trimmed; empty if it has none that can be read."""
+    with suppress(MalformedObject):
+        return server_of(trim_cluster_secret(obj)) if group_kind(obj) == SECRET else ""
+    return ""
+
+
+def _entry_unregistered_by(obj: Object, snapshot: Snapshot) -> ObjectName | None:
+    """Finds the entry of a cluster list whose Secret this is, if the Secret has lost its label."""
+    server = _server_in(obj)
+    if (
+        not server
+        or labels_of(obj).get(SECRET_TYPE_LABEL) == "cluster"
+        or object_name(obj).namespace != snapshot.namespace
+    ):
+        return None
+    return next(
+        (name for name, each in snapshot.of(SECRET).items() if LISTED in each and server_of(each) == server), None
+    )
 
 
 def _with_crds(snapshot: Snapshot, objects: list[Located]) -> dict[str, dict[str, str]]:
@@ -161,11 +196,8 @@ def _kind_of(
         raise InputError(f"`{key.kind[:60]}` cannot be a kind", located.line, located.source)
     # A slip in `kind` or `apiVersion` must not pass for an object that changes nothing.
     for known, kind in _KINDS.items():
-        near_kind = difflib.SequenceMatcher(None, key.kind.lower()[:60], known.kind.lower()).ratio() > 0.92
-        near_group = not key.group or difflib.SequenceMatcher(None, key.group[:100], known.group).ratio() > 0.85
-        if near_kind and near_group:
-            cause = f"there is no {key.kind} in {api_version}; did you mean {known.kind} in {kind.api_version}?"
-            raise InputError(cause, located.line, located.source)
+        if is_slip_for(key, known):
+            raise InputError(did_you_mean(located.obj, kind), located.line, located.source)
     return None
 
 
@@ -182,6 +214,8 @@ def _trimmed(kind: Kind, obj: Object, snapshot: Snapshot) -> Object | None:
     lacks_server = kind.group_kind == SECRET and kind.selects(trimmed) and "server" not in trimmed["stringData"]
     if lacks_server and trimmed != snapshot.get(SECRET, *object_name(trimmed)):
         raise MalformedObject("it has no `server`; give the whole secret, since it replaces the stored one")
+    if kind.group_kind == APPLICATION_SET and snapshot.get(APPLICATION_SET, *object_name(trimmed)):
+        require_whole(obj, trimmed)
     foreign = kind.scope is Scope.OWN and object_name(trimmed).namespace != snapshot.namespace
     return None if foreign or not kind.selects(trimmed) else trimmed
 
@@ -203,11 +237,29 @@ def _removed(
             found = (live.get([name]) if live and kind == APPLICATION else snapshot.of(kind)).get(name)
             if found and _is_visible(kind, found, access):
                 return kind, name
+    if SECRET in kinds and access.all_clusters and (listed := _listed_secret(snapshot, removal)):
+        return SECRET, listed
     hint = ""
     secrets = [each.secret for each in snapshot.clusters.with_secret if each.name == removal.name]
     if SECRET in kinds and secrets:
         hint = f"; the cluster of that name has the secret `{secrets[0]}`"
+    elif SECRET in kinds and any(LISTED in each for each in snapshot.of(SECRET).values()):
+        hint = "; `argocd cluster list` does not give the names of Secrets, so give the cluster's name instead"
     raise InputError(f"cannot remove {removal}: the instance has no such object{hint}")
+
+
+def _listed_secret(snapshot: Snapshot, removal: ObjectToRemove) -> ObjectName | None:
+    """Finds the secret to remove by its cluster, where either side comes from `argocd cluster list`."""
+    if removal.namespace not in ("", snapshot.namespace):
+        return None
+    for name, secret in snapshot.of(SECRET).items():
+        cluster = text_at(secret, "stringData", "name")
+        has_server = bool(removal.server) and server_of(secret) == removal.server
+        if LISTED in secret and (has_server or removal.name == cluster):
+            return name
+        if has_server and removal.name == f"cluster-{cluster}":
+            return name
+    return None
 
 
 def _is_visible(kind: GroupKind, obj: Object, access: Visibility) -> bool:

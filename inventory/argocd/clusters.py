@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from inventory.argocd.finding import finding_code
-from inventory.kube.objects import Object, annotations_of, labels_of, map_at, object_name, text_at
+from inventory.kube.objects import Object, annotations_of, labels_of, list_at, map_at, object_name, text_at
 
 IN_CLUSTER_NAME = "in-cluster"
 IN_CLUSTER_SERVER = "https://kubernetes.default.svc"
 SECRET_TYPE_LABEL = "argocd.argoproj.io/secret-type"
+# A key beside `metadata` in a secret that stands for an entry of `argocd cluster list`. Its name is made up.
+LISTED = "fromClusterList"
 PULL_MODEL_ANNOTATION = "apps.open-cluster-management.io/ocm-managed-cluster"
 
 UNKNOWN_DESTINATION = finding_code("unknown-destination", "error")
@@ -38,6 +40,26 @@ class RegisteredCluster:
             annotations=annotations_of(secret),
             config_is_valid=not secret.get("configInvalid"),
         )
+
+
+def listed_cluster_as_secret(cluster: Object) -> Object:
+    """Converts an item of `argocd cluster list -o json` to a cluster secret."""
+    return {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {
+            "name": f"cluster-{text_at(cluster, 'name') or cluster['server']}",
+            "labels": {**map_at(cluster, "labels"), SECRET_TYPE_LABEL: "cluster"},
+            "annotations": map_at(cluster, "annotations"),
+        },
+        "stringData": {
+            **{key: text_at(cluster, key) for key in ("name", "server", "project")},
+            "namespaces": ",".join(map(str, list_at(cluster, "namespaces"))),
+            "clusterResources": "true" if cluster.get("clusterResources") else "",
+            "shard": str(cluster.get("shard", "")),
+        },
+        LISTED: True,
+    }
 
 
 class UnknownDestination(LookupError):

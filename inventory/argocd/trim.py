@@ -5,6 +5,8 @@ import binascii
 import json
 import re
 
+from inventory.argocd.clusters import LISTED
+from inventory.argocd.partial import REDACTED, is_placeholder
 from inventory.argocd.settings import PARAMS_CONFIG_MAP, RBAC_CONFIG_MAP, SETTINGS_CONFIG_MAP
 from inventory.kube.objects import MalformedObject, Object, map_at, text_at
 from inventory.kube.trim import list_of, skeleton, typed, without_empty
@@ -27,6 +29,8 @@ def _secret_value(secret: Object, key: str) -> str:
     if key in typed(secret, "stringData", dict):
         return str(typed(secret["stringData"], key, str, "stringData"))
     encoded = typed(typed(secret, "data", dict), key, str, "data")
+    if is_placeholder(encoded):
+        return str(encoded)
     try:
         return base64.b64decode("".join(encoded.split()), validate=True).decode(errors="replace")
     except (binascii.Error, ValueError):
@@ -35,7 +39,7 @@ def _secret_value(secret: Object, key: str) -> str:
 
 def _is_cluster_config(text: str) -> bool:
     try:
-        return not text or isinstance(json.loads(text), dict | None)
+        return not text or is_placeholder(text) or isinstance(json.loads(text), dict | None)
     except (ValueError, RecursionError):
         return False
 
@@ -43,6 +47,10 @@ def _is_cluster_config(text: str) -> bool:
 def trim_cluster_secret(obj: Object) -> Object:
     trimmed = skeleton(obj)
     trimmed["stringData"] = without_empty({key: _secret_value(obj, key) for key in _CLUSTER_KEYS})
+    if any(map(is_placeholder, trimmed["stringData"].values())):
+        raise MalformedObject(REDACTED)
+    if obj.get(LISTED):
+        trimmed[LISTED] = True
     if obj.get("configInvalid") or not _is_cluster_config(_secret_value(obj, "config")):
         trimmed["configInvalid"] = True
     return trimmed

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from inventory.formats.documents import MAX_OBJECT_CHARACTERS, Document, InputError, TextSource, too_deep, too_large
 
 _CHUNK = 1024 * 1024
+_COMMENT = "not valid JSON: JSON has no comments; remove this one"
 _BLANK = re.compile(r"[ \t\r\n\ufeff]*")
 
 
@@ -19,7 +20,10 @@ _decode = json.JSONDecoder(parse_constant=_refuse_constant).raw_decode
 
 
 def stream_json(source: TextSource) -> Iterator[Document]:
-    """Yields each document. For an array, or an object with `items`, it yields the items one at a time."""
+    """Yields each document. For an array, or an object with `items`, it yields the items one at a time.
+
+    An object whose `items` are empty is yielded itself.
+    """
     reader = _JsonReader(source)
     while sign := reader.peek():
         if sign == "[":
@@ -60,7 +64,7 @@ class _JsonReader:
 
     def unexpected(self, wanted: str) -> InputError:
         cause = f"not valid JSON: expected {wanted}" if self.peek() else "the JSON ends early, so the file is cut off"
-        return InputError(cause, self.line())
+        return InputError(_COMMENT if self.peek() == "/" else cause, self.line())
 
     def _take(self, signs: str) -> str:
         sign = self.peek()
@@ -80,6 +84,8 @@ class _JsonReader:
                     raise too_large(self.line()) from None
                 line = self.line() + self._text.count("\n", self._at, error.pos)
                 cut_off = error.msg.startswith("Unterminated") or not self._text[error.pos :].strip()
+                if self._text.startswith(("//", "/*"), error.pos):
+                    raise InputError(_COMMENT, line) from None
                 if at_the_end and self._read_more():
                     continue
                 problem = error.msg.removesuffix(" at").lower()
@@ -121,8 +127,11 @@ class _JsonReader:
             key = self._value()
             self._take(":")
             if key == "items" and self.peek() == "[":
-                is_list = True
-                yield from self.items(document)
+                for item in self.items(document):
+                    is_list = True
+                    yield item
+                if not is_list:
+                    document[key] = []
             else:
                 document[key] = self._value()
         if not is_list:

@@ -152,8 +152,11 @@ class _Reader:
                 raise self._duplicate(key, event, depth=0)
             written.add(key)
             if key == "items" and type(first) is SequenceStartEvent:
-                is_list = True
-                yield from self._items(document)
+                for item in self._items(document):
+                    is_list = True
+                    yield item
+                if not is_list:
+                    document[key] = []
             else:
                 document[key] = self.value(first, 1)
         if not is_list:

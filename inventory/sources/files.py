@@ -1,68 +1,41 @@
-"""Kubernetes objects from files, folders, standard input or bytes, in the forms that tools write them."""
+"""Kubernetes objects from files, folders, tar archives, standard input or bytes."""
 
 import io
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+import tarfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO
 
-from inventory.argocd.clusters import SECRET_TYPE_LABEL
-from inventory.formats.documents import Document, InputError
-from inventory.formats.json_reader import stream_json
-from inventory.formats.text import MAX_INPUT_BYTES, CleanText
-from inventory.formats.yaml_reader import stream_yaml
-from inventory.kube.objects import Object, map_at, text_at
+from inventory.formats.archive import files_in_tar, is_tar
+from inventory.formats.documents import InputError
+from inventory.formats.text import MAX_INPUT_BYTES, CleanText, unpacked
+from inventory.sources import unrendered
+from inventory.sources.recognition import Located, Skipped, objects_in_text
+from inventory.sources.unrendered import Unrendered
+
+__all__ = ["Located", "Skipped", "objects_in_bytes", "read_folder", "read_objects", "require_rendered", "source_name"]
 
 _DATA_FILE = re.compile(r"\.(ya?ml|json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
-_JSON_START = re.compile(r'\s*(\[\s*)*(\{\s*("|\}|$)|\]|$)')
 _KUBERNETES_WORD = re.compile(r"apiVersion|\bkind\b|\bmetadata\b")
-# The argocd CLI prints its objects without a kind; a field of the spec tells them apart.
-_KIND_BY_SPEC_FIELD = {
-    "generators": "ApplicationSet",
-    "destination": "Application",
-    "source": "Application",
-    "sources": "Application",
-    "project": "Application",
-    "sourceRepos": "AppProject",
-    "destinations": "AppProject",
-}
-
-
-class Located(NamedTuple):
-    """An object with the file and line that it was read from."""
-
-    obj: Object
-    source: str
-    line: int
-
-    @property
-    def place(self) -> str:
-        return f"{self.source}, line {self.line}"
-
-
-@dataclass
-class Skipped:
-    """Counts what a read skipped, for the caller to report."""
-
-    files: int = 0  # in a folder, and no YAML or JSON by their name or content
-    documents: int = 0  # readable, but no Kubernetes objects
-    # Documents that have part of what an object needs, and so were probably meant as one.
-    incomplete: list[str] = field(default_factory=list)
+# Velero writes each object once more for each API version, in a folder named after it.
+_VELERO_COPY = re.compile(r"(^|/)resources/[^/]+/v\d\w*(-preferredversion)?/(namespaces/[^/]+|cluster)/[^/]+\.json$")
+# A larger file is a dump, not a template, and is read as a stream.
+_HAND_WRITTEN_BYTES = 1024 * 1024
 
 
 def read_objects(paths: Iterable[str | Path], skipped: Skipped | None = None) -> Iterator[Located]:
-    """The objects of each file, folder or `-`. A path that holds no object at all is an error."""
+    """The objects of each file, folder or `-`. A path that holds neither an object nor a typed list is an error."""
     skipped = skipped or Skipped()
     for path in paths:
         if str(path) == "-":
             yield from _at_least_one(_read(sys.stdin.buffer, "standard input", skipped), "standard input", skipped)
-        elif Path(path).is_dir():
-            yield from _at_least_one(_read_folder(Path(path), skipped), str(path), skipped)
         else:
-            yield from _at_least_one(_read_file(Path(path), skipped), str(path), skipped)
+            read = read_folder if Path(path).is_dir() else _read_file
+            yield from _at_least_one(read(Path(path), skipped), source_name(path), skipped)
 
 
 def objects_in_bytes(
@@ -72,115 +45,149 @@ def objects_in_bytes(
     return list(_read(io.BytesIO(data), source, skipped or Skipped(), max_bytes))
 
 
+def source_name(path: str | Path) -> str:
+    """Names a file for messages, even if its name is not UTF-8."""
+    return str(path).encode(errors="replace").decode()
+
+
 def _at_least_one(objects: Iterator[Located], source: str, skipped: Skipped) -> Iterator[Located]:
-    known = len(skipped.incomplete)
-    first = next(objects, None)
-    if first is None:
-        if len(skipped.incomplete) > known:
-            raise InputError(skipped.incomplete[known])
-        raise InputError("holds no Kubernetes object", source=source)
-    yield first
-    yield from objects
+    incomplete, passed_over, lists = len(skipped.incomplete), len(skipped.unrendered), len(skipped.lists)
+    if first := next(objects, None):
+        yield first
+        yield from objects
+    elif len(skipped.incomplete) > incomplete:
+        raise InputError(skipped.incomplete[incomplete])
+    elif len(skipped.lists) == lists:
+        causes = ["holds no Kubernetes object", *unrendered.describe(skipped.unrendered[passed_over:])]
+        raise InputError("; ".join(causes), source=source)
 
 
-def _read_folder(folder: Path, skipped: Skipped) -> Iterator[Located]:
+@contextmanager
+def _naming(source: str) -> Iterator[None]:
+    """Gives the errors of a read the name of its file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.cause, error.line, error.source or source) from None
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror or error}", source=source) from None
+
+
+def require_rendered(path: Path) -> None:
+    """Raises InputError for a file that is named by itself, but is a Helm template or a kustomize patch."""
+    if not path.is_file() or path.name in unrendered.KUSTOMIZATIONS:
+        return
+    with _naming(source_name(path)):
+        patches = unrendered.patches_of(path.parent / name for name in unrendered.KUSTOMIZATIONS)
+        if found := _as_unrendered(path, patches):
+            raise InputError(f"it is a {found.what}; give the output of {unrendered.REMEDIES[found.what]} instead")
+
+
+def _read_file(path: Path, skipped: Skipped) -> Iterator[Located]:
+    require_rendered(path)
+    with _naming(source_name(path)), path.open("rb") as stream:
+        yield from _read(stream, source_name(path), skipped)
+
+
+def _read(stream: IO[bytes], source: str, skipped: Skipped, max_bytes: int = MAX_INPUT_BYTES) -> Iterator[Located]:
+    with _naming(source):
+        data = unpacked(stream, max_bytes)
+        if is_tar(data):
+            yield from _read_archive(data, source, skipped)
+        else:
+            yield from objects_in_text(CleanText(data, max_bytes), source, skipped)
+
+
+def _read_archive(data: IO[bytes], archive: str, skipped: Skipped) -> Iterator[Located]:
+    try:
+        for member, content in files_in_tar(data):
+            path = Path(member.name)
+            if any(part.startswith(".") for part in path.parts) or _VELERO_COPY.search(member.name):
+                continue
+            if _DATA_FILE.search(path.name):
+                yield from _read_among_others(content, member.size, source_name(f"{archive}/{path}"), skipped)
+            else:
+                skipped.files += 1
+    except tarfile.TarError as error:
+        raise InputError(f"the tar archive is damaged or cut off: {error}") from None
+
+
+def read_folder(folder: Path, skipped: Skipped) -> Iterator[Located]:
+    """The objects of a folder's files; there may be none."""
+    paths = list(_files_under(folder))
+    patches = unrendered.patches_of(path for path in paths if path.name in unrendered.KUSTOMIZATIONS)
+    for path in paths:
+        source = source_name(path)
+        with _naming(source):
+            if path.name.startswith(".") or not path.is_file():
+                skipped.files += 1
+            elif found := _as_unrendered(path, patches):
+                skipped.unrendered.append(found)
+            elif not _DATA_FILE.search(path.name):
+                skipped.files += 1
+            elif not _VELERO_COPY.search(path.relative_to(folder).as_posix()):
+                with path.open("rb") as stream:
+                    yield from _read_among_others(stream, path.stat().st_size, source, skipped)
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise InputError(f"cannot be read: {error.strerror}", source=str(error.filename))
 
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for path in (Path(parent, name) for name in sorted(names)):
-            if path.name.startswith(".") or not _DATA_FILE.search(path.name) or not path.is_file():
-                skipped.files += 1
-                continue
-            try:
-                yield from _read_file(path, skipped)
-            except InputError:
-                if _may_hold_objects(path):
-                    raise
-                skipped.files += 1
+        yield from (Path(parent, name) for name in sorted(names))
 
 
-def _may_hold_objects(path: Path) -> bool:
-    try:
-        with path.open("rb") as stream:
-            return _KUBERNETES_WORD.search(CleanText(stream).head) is not None
-    except (InputError, OSError):
-        return True
-
-
-def _read_file(path: Path, skipped: Skipped) -> Iterator[Located]:
-    try:
-        with path.open("rb") as stream:
-            yield from _read(stream, str(path), skipped)
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror or error}", source=str(path)) from None
-
-
-def _read(stream: IO[bytes], source: str, skipped: Skipped, max_bytes: int = MAX_INPUT_BYTES) -> Iterator[Located]:
-    try:
-        text = CleanText(stream, max_bytes)
-        is_json = _JSON_START.match(text.head) and "\n---" not in text.head
-        last: Document | None = None
-        for entry in stream_json(text) if is_json else stream_yaml(text):
-            yield from _objects_of(entry, source, skipped)
-            if last and _is_a_page(last) and text_at(entry.value, "kind") != text_at(last.value, "kind"):
-                break
-            last = entry
-        if last and _is_a_page(last):
-            raise InputError(
-                "the list is cut off: it has `metadata.continue`, but its next page does not follow", last.line
-            )
-    except InputError as error:
-        raise InputError(error.cause, error.line, source) from None
-
-
-def _is_a_page(entry: Document) -> bool:
-    return bool(text_at(entry.enclosing, "metadata", "continue"))
-
-
-def _objects_of(entry: Document, source: str, skipped: Skipped) -> Iterator[Located]:
-    value = entry.value
-    if value is None:
-        return
-    if isinstance(value, dict) and isinstance(value.get("items"), list):
-        for item in value["items"]:
-            yield from _objects_of(Document(item, entry.line, value), source, skipped)
-    elif obj := _with_kind(value, entry.enclosing):
-        yield Located(obj, source, entry.line)
-    elif isinstance(value, dict) and "metadata" in value and value.keys() & {"apiVersion", "kind", "spec"}:
-        missing = "`apiVersion`" if text_at(value, "kind") else "`kind`"
-        skipped.incomplete.append(f"{source}, line {entry.line}: the object has no {missing}")
-    else:
-        skipped.documents += 1
-
-
-def _with_kind(value: Any, enclosing: Object | None) -> Object | None:
-    if not isinstance(value, dict):
+def _as_unrendered(path: Path, patches: Mapping[str, frozenset[str]]) -> Unrendered | None:
+    """Recognises a template or a patch by where it lies, by its name, or by the kustomization that names it."""
+    targets, chart = patches.get(os.path.realpath(path)), unrendered.chart_of(path)
+    is_data = bool(_DATA_FILE.search(path.name))
+    if targets is None and not (chart and is_data) and not unrendered.TEMPLATE_FILE.search(path.name):
         return None
-    kind, api_version = text_at(value, "kind"), text_at(value, "apiVersion")
-    if kind and api_version:
-        return value
-    if "metadata" not in value:
-        return _cluster_as_secret(value) if text_at(value, "server") and "config" in value else None
-    if item_kind := text_at(enclosing, "kind").removesuffix("List"):
-        return {**value, "apiVersion": text_at(enclosing, "apiVersion"), "kind": item_kind}
-    spec = map_at(value, "spec")
-    guessed = next((each for key, each in _KIND_BY_SPEC_FIELD.items() if key in spec), None)
-    if guessed and kind in ("", guessed) and api_version in ("", "argoproj.io/v1alpha1"):
-        return {**value, "apiVersion": "argoproj.io/v1alpha1", "kind": guessed}
-    return None
+    with path.open(errors="replace") as stream:
+        source, text = source_name(path), stream.read(_HAND_WRITTEN_BYTES)
+    if targets is not None:
+        return Unrendered(source, unrendered.PATCH, targets | unrendered.kinds_named(text))
+    if is_data:
+        is_template = "{{" in text
+        return (
+            Unrendered(source, unrendered.HELM_TEMPLATE, unrendered.kinds_rendered(text), chart)
+            if is_template
+            else None
+        )
+    kinds = unrendered.kinds_named(text)
+    return (
+        Unrendered(source, unrendered.HELM_TEMPLATE if chart else unrendered.TEMPLATE, kinds, chart) if kinds else None
+    )
 
 
-def _cluster_as_secret(cluster: Object) -> Object:
-    """Converts an item of `argocd cluster list -o json` to a cluster secret."""
-    return {
-        "apiVersion": "v1",
-        "kind": "Secret",
-        "metadata": {
-            "name": f"cluster-{text_at(cluster, 'name') or cluster['server']}",
-            "labels": {**map_at(cluster, "labels"), SECRET_TYPE_LABEL: "cluster"},
-            "annotations": map_at(cluster, "annotations"),
-        },
-        "stringData": {key: text_at(cluster, key) for key in ("name", "server", "project")},
-    }
+def _read_among_others(stream: IO[bytes], size: int, source: str, skipped: Skipped) -> Iterator[Located]:
+    """Reads one file of a folder or archive. A broken one is passed over if it was not meant as objects."""
+    with _naming(source):
+        if size > _HAND_WRITTEN_BYTES or source.lower().endswith(".gz"):
+            yield from _read_dump(CleanText(stream), source, skipped)
+            return
+        data, incomplete = stream.read(), len(skipped.incomplete)
+        try:
+            objects = list(objects_in_text(CleanText(io.BytesIO(data)), source, skipped))
+        except InputError:
+            text = CleanText(io.BytesIO(data)).read_all()
+            if template := unrendered.as_template(source, text):
+                skipped.unrendered.append(template)
+            elif _KUBERNETES_WORD.search(text):
+                raise
+            else:
+                skipped.files += 1
+            del skipped.incomplete[incomplete:]
+        else:
+            yield from objects
+
+
+def _read_dump(text: CleanText, source: str, skipped: Skipped) -> Iterator[Located]:
+    try:
+        yield from objects_in_text(text, source, skipped)
+    except InputError:
+        if _KUBERNETES_WORD.search(text.head):
+            raise
+        skipped.files += 1

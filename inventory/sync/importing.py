@@ -3,14 +3,17 @@
 import pickle
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import IO, Any
 
 import orjson
 from django.utils import timezone
 
+from inventory.argocd.clusters import LISTED
+from inventory.argocd.listed_clusters import match_listed
+from inventory.argocd.partial import require_whole
 from inventory.argocd.settings import OWN_CONFIG_MAPS, PARAMS_CONFIG_MAP
 from inventory.formats.documents import InputError
 from inventory.history.retention import expire_history
@@ -28,12 +31,17 @@ from inventory.kube.objects import (
 )
 from inventory.kube.trim import to_json
 from inventory.models import Application, Instance
-from inventory.sources.files import Located
+from inventory.sources.files import Located, Skipped
+from inventory.sources.unrendered import describe
 from inventory.sync import store
-from inventory.sync.kinds import KINDS, Kind, Scope, kind_of, provided_kinds
+from inventory.sync.coverage import Coverage
+from inventory.sync.kinds import KINDS, Kind, Scope, did_you_mean, is_slip_for, kind_of, provided_kinds
+from inventory.sync.left_out import LeftOut
 from inventory.sync.lock import instance_lock
-from inventory.sync.records import Record, to_record
-from inventory.sync.report import Progress, malformed_summary, no_progress, storable
+from inventory.sync.poorer_copies import completed, is_live
+from inventory.sync.records import Record, trimmed_record, uid_of, version_of
+from inventory.sync.report import Progress, malformed_summary, no_progress
+from inventory.wording import counted, some_of
 
 _CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
 _UNFINISHED = "an import is under way or did not finish, so its data is partly old; import again if none is running"
@@ -71,25 +79,26 @@ def import_objects(
     namespace: str = "",
     prune: bool = False,
     progress: Progress = no_progress,
-    incomplete: Sequence[str] = (),
+    skipped: Skipped | None = None,
     argocd_version: str = "",
 ) -> ImportResult:
     """Imports objects into an instance.
 
-    `incomplete` has the places of objects whose kind is unknown. The reader fills it, so it is used only after `found`
-    is exhausted.
+    The reader fills `skipped`, so it is used only after `found` is exhausted.
     """
+    skipped = skipped or Skipped()
     with ExitStack() as stack:
         run = _Import(_Spool(stack.enter_context(tempfile.TemporaryFile())), prune, progress)
         for count, located in enumerate(found, start=1):
             run.take(located)
             if count % 100 == 0:
                 progress("reading", count, 0)
-        if prune and incomplete:
-            raise InputError(f"{incomplete[0]}, so --prune cannot tell what is missing")
-        run.result.malformed += incomplete
+        if prune and (unread := skipped.incomplete or describe(each for each in skipped.unrendered if each.may_hold)):
+            raise InputError(f"{unread[0]}, so --prune cannot tell what is missing")
+        run.result.malformed += skipped.incomplete
+        run.result.notes += describe(skipped.unrendered)
         stack.enter_context(instance_lock(instance, wait=True))
-        result = run.store(instance, namespace)
+        result = run.store(instance, namespace, skipped.lists)
         if argocd_version:
             Instance.objects.filter(name=instance).update(argocd_version=argocd_version)
         return result
@@ -99,6 +108,7 @@ class _Import:
     """One run of an import. It is also the `KindContext` that kind providers get."""
 
     _row: Instance
+    _left_out: LeftOut
 
     def __init__(self, spool: _Spool, prune: bool, progress: Progress) -> None:
         self.namespace = ""
@@ -110,17 +120,26 @@ class _Import:
         self._maybe_decisions: dict[GroupKind, list[int]] = defaultdict(list)
         self._from_crds: dict[str, dict[str, ApiResource]] = defaultdict(dict)
         self._from_objects: dict[str, dict[str, ApiResource]] = defaultdict(dict)
+        self._coverage = Coverage()
+        self._covered: set[GroupKind] = set()  # read in full, with or without objects
+        self._kinds_read: set[GroupKind] = set()
+        self._kept: dict[str, list[str]] = defaultdict(list)  # the parts that poorer copies lacked -> the objects
         # Candidates for Argo CD's namespace, most reliable first: from ConfigMaps, app status, projects and secrets.
         self._namespace_hints: list[set[str]] = [set(), set(), set()]
 
     def take(self, located: Located) -> None:
         obj, key = located.obj, group_kind(located.obj)
         kind = kind_of(obj)
+        self._coverage.note(located)
+        if not f"{obj['apiVersion']}{key.kind}".isprintable():
+            self.result.malformed.append(f"{located.place}: `apiVersion` or `kind` holds an unprintable character")
+            return
         if key == _CRD:
-            self._learn_from_crd(obj)
+            self._learn_from_crd(located)
         if kind and kind.selects(obj) and (kind.wanted_in_files is None or kind.wanted_in_files(obj)):
-            self._note_namespace_hint(obj, key)
             self._keep(kind, located)
+        elif kind is None and (meant := next((KINDS[each] for each in KINDS if is_slip_for(key, each)), None)):
+            self._leave_out(meant, located, did_you_mean(obj, meant))
         elif kind is None and key.group and key != _CRD:
             # Only the stored ConfigMaps can tell later whether a generator reads this kind.
             resource = ApiResource(key.kind, True)
@@ -133,14 +152,21 @@ class _Import:
         else:
             self.result.skipped[key.kind] += 1
 
-    def _learn_from_crd(self, crd: Object) -> None:
+    def _learn_from_crd(self, located: Located) -> None:
+        crd = located.obj
         plural, kind = (text_at(crd, "spec", "names", key) for key in ("plural", "kind"))
         for version in objects.list_at(crd, "spec", "versions"):
             api_version = f"{text_at(crd, 'spec', 'group')}/{text_at(version, 'name')}"
+            if not f"{api_version}{plural}{kind}".isprintable():
+                cause = "its group, version, plural or kind holds an unprintable character"
+                self.result.malformed.append(f"{located.place}: {_CRD.kind} {object_name(crd)}: {cause}")
+                return
             self._from_crds[api_version][plural] = ApiResource(kind, text_at(crd, "spec", "scope") != "Cluster")
 
     def _note_namespace_hint(self, obj: Object, key: GroupKind) -> None:
         namespace, name = object_name(obj)
+        if not (namespace + text_at(obj, "status", "controllerNamespace")).isprintable():
+            raise MalformedObject("its namespace or `status.controllerNamespace` holds an unprintable character")
         if key == objects.CONFIG_MAP and name in OWN_CONFIG_MAPS:
             self._namespace_hints[0].add(namespace)
         elif key == objects.APPLICATION:
@@ -149,15 +175,22 @@ class _Import:
             self._namespace_hints[2].add(namespace)
 
     def _keep(self, kind: Kind, located: Located) -> None:
+        obj = kind.in_namespace(located.obj, "")
         try:
-            record = to_record(kind, kind.in_namespace(located.obj, ""))
+            self._note_namespace_hint(located.obj, kind.group_kind)
+            trimmed = kind.trim(obj)
+            require_whole(obj, trimmed)
+            record = trimmed_record(trimmed, uid_of(obj), version_of(obj))
         except MalformedObject as error:
-            name = object_name(located.obj)
-            self.result.malformed.append(f"{located.place}: {kind.group_kind.kind} {name}: {error}")
-            self._malformed[kind.group_kind][name] = self.result.malformed[-1]
+            self._leave_out(kind, located, str(error))
         else:
             entry = (record.name, record.version, record.digest, located.place, self._spool.add(record))
             self._records[kind.group_kind].append(entry)
+
+    def _leave_out(self, kind: Kind, located: Located, cause: str) -> None:
+        name = object_name(located.obj)
+        self.result.malformed.append(f"{located.place}: {kind.group_kind.kind} {name}: {cause}")
+        self._malformed[kind.group_kind][name] = self.result.malformed[-1]
 
     def _own_namespace(self, stored: str) -> str:
         shown = next((found for hints in self._namespace_hints if (found := hints - {""})), set())
@@ -177,7 +210,7 @@ class _Import:
         guessed = self._from_objects.get(api_version, {})
         return (known | {plural: each for plural, each in guessed.items() if each.kind not in kinds}) or None
 
-    def store(self, name: str, namespace: str) -> ImportResult:
+    def store(self, name: str, namespace: str, lists: Iterable[tuple[GroupKind, str]]) -> ImportResult:
         result, row = self.result, Instance.objects.filter(name=name).first()
         self.namespace = result.namespace = namespace or self._own_namespace(row.namespace if row else "argocd")
         if others := self._namespace_hints[1] - {"", self.namespace}:
@@ -185,7 +218,8 @@ class _Import:
                 f"some Applications are of the Argo CD in {' and '.join(sorted(others))}, but get the clusters and "
                 f"rights of the one in {self.namespace}; import each into an --instance of its own"
             )
-        if row or self._records:
+        self._covered = self._coverage.kinds(self.namespace, lists)
+        if row or self._records or self._covered & KINDS.keys():
             self._row = row or Instance.objects.create(name=name, imported=True, error=_UNFINISHED)
             self._store_everything()
         result.skipped.update({key.kind: len(positions) for key, positions in self._maybe_decisions.items()})
@@ -194,6 +228,7 @@ class _Import:
     def _store_everything(self) -> None:
         row, result = self._row, self.result
         instance = Instance.objects.filter(pk=row.pk)
+        self._left_out = LeftOut(row.left_out)
         if row.imported:
             instance.update(namespace=self.namespace, state="partial", error=_UNFINISHED)
         else:
@@ -204,19 +239,25 @@ class _Import:
             for position in self._maybe_decisions.pop(kind.group_kind, []):
                 self._keep(kind, self._spool.get(position))
             self._store_kind(kind)
+        for parts, names in self._kept.items():
+            result.notes.append(
+                f"kept the live copy's {parts} for {some_of(names, most=3)}, since a copy from git, an export or a "
+                "tidied one may lack that; the output of `kubectl get` replaces an object in full"
+            )
         if row.imported:
             error = "\n".join(malformed_summary([*row.left_out.values(), *result.malformed]))
             for api_version, served in self._from_crds.items():
                 row.api_resources.setdefault(api_version, {}).update({key: each.kind for key, each in served.items()})
             # One ConfigMap must not make yesterday's Applications look fresh.
             has_apps = Application.objects.filter(instance=row).exists()
-            is_renewed = objects.APPLICATION.kind in result.read or not has_apps or row.synced_at is None
+            is_renewed = objects.APPLICATION in self._kinds_read or not has_apps or row.synced_at is None
             instance.update(
                 state="partial" if error else "ok",
                 error=error,
                 left_out=row.left_out,
                 synced_at=timezone.now() if is_renewed else row.synced_at,
-                baseline_kinds=sorted({*row.baseline_kinds, *map(str, self._records)}),
+                baseline_kinds=sorted({*row.baseline_kinds, *map(str, self._kinds_read)}),
+                unreadable=self._left_out.unreadable(),
                 api_resources=row.api_resources,
             )
         expire_history(row.pk)
@@ -224,50 +265,108 @@ class _Import:
     def _with_default_namespace(self, kind: Kind, name: ObjectName) -> ObjectName:
         return name if name.namespace or kind.scope is Scope.CLUSTER else name._replace(namespace=self.namespace)
 
-    def _positions(self, kind: Kind) -> dict[ObjectName, int]:
-        """Returns each object's position in the spool. Of duplicates, the newer version wins, else the later one."""
-        chosen: dict[ObjectName, tuple[int, str, str, int]] = {}
+    def _is_foreign(self, kind: Kind, name: ObjectName) -> bool:
+        return kind.scope is Scope.OWN and name.namespace != self.namespace
+
+    def _positions(self, kind: Kind) -> dict[ObjectName, list[int]]:
+        """Returns where each object's copies are in the spool, in order. An older version is left out."""
+        chosen: dict[ObjectName, tuple[int, str, str]] = {}
+        positions: dict[ObjectName, list[int]] = {}
         for written_name, version, digest, place, position in self._records.get(kind.group_kind, []):
             name = self._with_default_namespace(kind, written_name)
-            if kind.scope is Scope.OWN and name.namespace != self.namespace:
+            if self._is_foreign(kind, name):
                 self.result.skipped[f"{kind.group_kind.kind} outside {self.namespace}"] += 1
                 continue
-            copies = [*filter(None, [chosen.get(name)]), (version, digest, place, position)]
+            copies = [*filter(None, [chosen.get(name)]), (version, digest, place)]
             if version and copies[0][0] > version:
                 copies.reverse()
+            else:
+                positions.setdefault(name, []).append(position)
             chosen[name] = copies[-1]
             if copies[0][1] != copies[-1][1]:
                 note = (
                     f"{kind.group_kind.kind} {name} is in the input twice; {copies[-1][2]} counts, not {copies[0][2]}"
                 )
                 self.result.notes.append(note)
-        return {name: entry[3] for name, entry in chosen.items()}
+        return positions
 
-    def _spooled(self, positions: dict[ObjectName, int]) -> Iterator[Record]:
-        for name, position in positions.items():
-            record: Record = self._spool.get(position)
-            if name != record.name:
-                column = "body" if "body" in record.columns else "manifest"
-                obj = orjson.loads(record.columns[column])
-                obj["metadata"]["namespace"] = name.namespace
-                record = record._replace(name=name, columns={**record.columns, column: to_json(obj)})
+    def _spooled(self, name: ObjectName, position: int) -> Record:
+        record: Record = self._spool.get(position)
+        if name == record.name:
+            return record
+        column = "body" if "body" in record.columns else "manifest"
+        obj = orjson.loads(record.columns[column])
+        obj["metadata"]["namespace"] = name.namespace
+        return record._replace(name=name, columns={**record.columns, column: to_json(obj)})
+
+    def _merged(self, kind: Kind, positions: dict[ObjectName, list[int]]) -> Iterator[Record]:
+        for name, (first, *others) in positions.items():
+            record = self._spooled(name, first)
+            for position in others:
+                record = self._completed(kind, self._spooled(name, position), record)
             yield record
 
+    def _completed(self, kind: Kind, new: Record, old: Record | None) -> Record:
+        record, kept = completed(new, old) if old else (new, [])
+        if kept:
+            self._kept[", ".join(kept)].append(f"{kind.group_kind.kind} {new.name}")
+        return record
+
     def _store_kind(self, kind: Kind) -> None:
-        positions = self._positions(kind)
-        malformed = {
-            self._with_default_namespace(kind, name): why for name, why in self._malformed[kind.group_kind].items()
-        }
-        self._remember_left_out(kind, positions.keys(), malformed)
-        if not positions:
+        key, positions = kind.group_kind, self._positions(kind)
+        named = ((self._with_default_namespace(kind, name), why) for name, why in self._malformed[key].items())
+        malformed = {name: why for name, why in named if not self._is_foreign(kind, name)}
+        is_read = bool(positions) or (key in self._covered and not malformed)
+        self._left_out.update(key, positions.keys(), malformed, self._prune and is_read)
+        if not is_read:
             return
+        self._kinds_read.add(key)
         kind_store = store.Store(self._row.pk, kind, self.result.tally)
-        for batch in store.batched(self._spooled(positions)):
-            kind_store.put(batch, store.imported, keep_status=True)
-            self.result.read[kind.group_kind.kind] += len(batch)
-            self._progress(f"storing {kind.plural}", self.result.read[kind.group_kind.kind], len(positions))
-        if self._prune:
-            kind_store.prune({*positions, *malformed, *self._never_pruned(kind, positions)}, 0, store.imported)
+        if positions and self._row.imported and not kind_store.names():
+            self._start_history_anew(key)
+        records: Iterable[Record] = self._merged(kind, positions)
+        if key == objects.SECRET:
+            records = self._one_secret_a_cluster(kind, list(records))
+        given: set[ObjectName] = set()
+        self.result.read[key.kind] = 0
+        for batch in store.batched(records):
+            stored = kind_store.records({each.name for each in batch if not (is_live(each) and each.has_status)})
+            whole = [self._completed(kind, each, stored.get(each.name)) for each in batch]
+            kind_store.put(whole, store.imported)
+            kind_store.raise_versions(whole)
+            given.update(each.name for each in batch)
+            self.result.read[key.kind] = len(given)
+            self._progress(f"storing {kind.plural}", len(given), len(positions))
+        # A redacted Secret cannot be matched with the stored entry of a cluster list, which would look missing.
+        if self._prune and not (key == objects.SECRET and self._left_out.has_redacted):
+            kind_store.prune({*given, *malformed, *self._never_pruned(kind, given)}, 0, store.imported)
+        elif key == objects.APPLICATION and (absent := kind_store.names() - given - malformed.keys()):
+            self.result.notes.append(
+                f"the input lacks {counted(len(absent), 'stored Application')} "
+                f"({some_of(sorted(each.name for each in absent), most=3)}); --prune removes what an input lacks"
+            )
+
+    def _start_history_anew(self, kind: GroupKind) -> None:
+        """Keeps a kind's first objects out of history, even if an earlier import said that there were none."""
+        others = [each for each in self._row.baseline_kinds if each != str(kind)]
+        Instance.objects.filter(pk=self._row.pk).update(baseline_kinds=others)
+
+    def _one_secret_a_cluster(self, kind: Kind, records: list[Record]) -> list[Record]:
+        """Matches the entries of `argocd cluster list` with Secrets, and drops the stored entries that give way."""
+        given = [orjson.loads(each.columns["body"]) for each in records]
+        if any(LISTED in each for each in given):
+            self._left_out.forget_redacted()
+        stored = {name: obj for name, obj in self.stored(objects.SECRET).items() if name.namespace == self.namespace}
+        matched = match_listed(given, stored)
+        # The cluster only gets its Secret's name, so history must not show it as removed and added.
+        quiet = store.Store(self._row.pk, replace(kind, happening=None))
+        for name, successor in matched.superseded.items():
+            if successor and successor not in stored:
+                entry = {**stored[name], "metadata": {**stored[name]["metadata"], "name": successor.name}}
+                quiet.put([trimmed_record(entry, "", 0)], store.imported)
+        quiet.remove(list(matched.superseded), 0, store.imported)
+        real = {record.name: record for record, obj in zip(records, given, strict=True) if LISTED not in obj}
+        return [real.get(name) or trimmed_record(obj, "", 0) for name, obj in matched.secrets.items()]
 
     def _never_pruned(self, kind: Kind, given: Collection[ObjectName]) -> list[ObjectName]:
         """Protects argocd-cmd-params-cm from `--prune`.
@@ -281,15 +380,3 @@ class _Import:
             f"{PARAMS_CONFIG_MAP} is kept, since exports never have it; import an empty one to reset it"
         )
         return [name]
-
-    def _remember_left_out(self, kind: Kind, given: Collection[ObjectName], malformed: dict[ObjectName, str]) -> None:
-        """Records the malformed objects, which keep the instance `partial`.
-
-        One is forgotten when a valid copy is imported, or when an import with `--prune` no longer has it.
-        """
-        prefix, left_out = f"{kind.group_kind}/", self._row.left_out
-        mended = {f"{prefix}{name}" for name in given} if left_out else set()
-        for key in list(left_out):
-            if key in mended or (self._prune and given and key.startswith(prefix)):
-                del left_out[key]
-        left_out.update({storable(f"{prefix}{name}"): storable(why) for name, why in malformed.items() if name.name})

@@ -1,8 +1,10 @@
 """The kinds that are synced: for each, how to list it and how to trim it."""
 
+import difflib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 from typing import Protocol
 
 import orjson
@@ -132,6 +134,21 @@ def register_provider(provider: KindProvider) -> None:
 def provided_kinds(context: KindContext) -> list[Kind]:
     found = {kind.group_kind: kind for provider in PROVIDERS for kind in provider(context)}
     return [kind for key, kind in found.items() if key not in KINDS]
+
+
+@lru_cache(maxsize=4096)
+def is_slip_for(written: GroupKind, known: GroupKind) -> bool:
+    """Whether an unknown kind is so close to a known one that it is a slip in `kind` or `apiVersion`."""
+    if difflib.SequenceMatcher(None, written.kind.lower()[:60], known.kind.lower()).ratio() <= 0.92:
+        return False
+    return not written.group or difflib.SequenceMatcher(None, written.group[:100], known.group).ratio() > 0.85
+
+
+def did_you_mean(obj: Object, meant: Kind) -> str:
+    return (
+        f"there is no {obj['kind']} in {obj['apiVersion']}; "
+        f"did you mean {meant.group_kind.kind} in {meant.api_version}?"
+    )
 
 
 def kind_of(obj: Object) -> Kind | None:

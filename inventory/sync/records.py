@@ -1,7 +1,9 @@
 """Converts an object to the columns that are stored."""
 
 import hashlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import orjson
 
 from inventory.argocd.application import status_of
 from inventory.argocd.resources import NO_RESOURCES
@@ -40,6 +42,16 @@ def uid_of(obj: Object) -> str:
 
 def to_record(kind: Kind, obj: Object) -> Record:
     return trimmed_record(kind.trim(obj), uid_of(obj), version_of(obj))
+
+
+def stored_record(row: Any) -> Record:
+    """Converts a row of Application or StoredObject back to a record."""
+    if hasattr(row, "body"):
+        columns, has_status = {"body": row.body}, "status" in orjson.loads(row.body)
+    else:
+        columns = {key: getattr(row, key) for key in ("outline", "status", "resources", "manifest")}
+        has_status = row.status != _NO_STATUS or row.resources != NO_RESOURCES
+    return Record(ObjectName(row.namespace, row.name), row.uid, row.version, columns, has_status)
 
 
 def trimmed_record(trimmed: Object, uid: str, version: int) -> Record:

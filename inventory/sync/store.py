@@ -7,7 +7,6 @@ from datetime import timedelta
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
-import orjson
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -15,10 +14,9 @@ from django.utils import timezone
 from inventory.history.journal import Journal
 from inventory.index.instances import load_instance
 from inventory.kube.objects import APPLICATION, GroupKind, ObjectName
-from inventory.kube.trim import to_json
 from inventory.models import Application, Instance, StoredObject, Tombstone
 from inventory.sync.kinds import Kind
-from inventory.sync.records import Record
+from inventory.sync.records import Record, stored_record
 
 BATCH = 250
 _TOMBSTONE_LIFETIME = timedelta(hours=1)
@@ -131,10 +129,8 @@ class Store:
                 changed.append(record)
         return changed, writes
 
-    def put(self, records: Sequence[Record], stored_wins: Precedence, keep_status: bool = False) -> None:
-        """Add or replace objects. With `keep_status`, one that has no status keeps the stored one."""
-        if keep_status:
-            records = self._with_stored_status(records)
+    def put(self, records: Sequence[Record], stored_wins: Precedence) -> None:
+        """Add or replace objects."""
         # Check before taking the lock, so that a sync with no changes never blocks another writer.
         changed, _ = self._changed_records(records, stored_wins)
         if not changed:
@@ -154,19 +150,26 @@ class Store:
             self._model.objects.bulk_create(rows, update_conflicts=True, unique_fields=identity, update_fields=others)
         self.tally.written += len(rows)
 
-    def _with_stored_status(self, records: Sequence[Record]) -> Sequence[Record]:
-        names = {record.name for record in records if not record.has_status}
-        if not names:
-            return records
-        stored = self._whole_rows(write for name, write in self._last_writes(names).items() if name in names)
+    def names(self) -> set[ObjectName]:
+        return {ObjectName(*each) for each in self._rows().values_list("namespace", "name")}
 
-        def completed(record: Record, row: Any) -> Record:
-            if self._is_app:
-                return record._replace(columns={**record.columns, "status": row.status, "resources": row.resources})
-            status = {key: value for key, value in orjson.loads(row.body).items() if key == "status"}
-            return record._replace(columns={"body": to_json({**orjson.loads(record.columns["body"]), **status})})
+    def records(self, names: Collection[ObjectName]) -> dict[ObjectName, Record]:
+        """Reads those of the named objects that are stored."""
+        rows = self._whole_rows(write for name, write in self._last_writes(names).items() if name in names)
+        return {name: stored_record(row) for name, row in rows.items()}
 
-        return [completed(record, stored[record.name]) if record.name in stored else record for record in records]
+    def raise_versions(self, records: Sequence[Record]) -> None:
+        """Notes the newer resourceVersion of objects that did not change, so that no copy in between replaces them.
+
+        Only an import needs this: a sync orders its writes by revision, and writes nothing where nothing changed.
+        """
+        writes = self._last_writes([record.name for record in records])
+        rows = [
+            self._model(pk=write.pk, version=record.version)
+            for record in records
+            if (write := writes.get(record.name)) and write.version < record.version and write.digest == record.digest
+        ]
+        self._model.objects.bulk_update(rows, ["version"])
 
     def remove(self, names: Sequence[ObjectName], version: int, stored_wins: Precedence) -> None:
         """Delete objects that were gone at this version."""

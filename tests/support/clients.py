@@ -7,14 +7,15 @@ from typing import NamedTuple
 import pytest
 from django.test import Client
 
-from inventory.sources.files import objects_in_bytes
+from inventory.sources.files import Skipped, objects_in_bytes
 from inventory.sync.importing import import_objects
 
 
 def load(*objects, instance="default", prune=False):
     """As `argoview import` does."""
-    found = objects_in_bytes(json.dumps(objects).encode(), "test")
-    result = import_objects(found, instance, prune=prune)
+    skipped = Skipped()
+    found = objects_in_bytes(json.dumps(objects).encode(), "test", skipped)
+    result = import_objects(found, instance, prune=prune, skipped=skipped)
     assert not result.malformed, result.malformed
     return result
 
