@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import orjson
 import typer
+from django.conf import settings
 
 from argoview.cli import console, replies
 from argoview.cli.manifests import as_request_text, read_manifest
@@ -18,6 +19,8 @@ from decisions.impact.gate import FailOn
 from decisions.impact.overlay import ObjectToRemove, is_judged
 from decisions.impact.rendering import LiveResources, with_manifests
 from decisions.impact.reply import CommonReply, PreviewReply, Reply, WhatIfReply
+from decisions.render.fetching import FetchPolicy
+from decisions.render.renderer import SourceRenderer
 from decisions.service.preview import PreviewService, preview_offline
 from decisions.service.rights import repositories_for
 from inventory.argocd.repositories import without_credentials
@@ -38,7 +41,10 @@ Output = Annotated[replies.ReplyFormat, typer.Option("--output", "-o")]
 def preview(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files, folders, or - for standard input.")],
     instance: Annotated[str, typer.Option(metavar="NAME", help="Use its clusters, and compare with its apps.")] = "",
-    render: Annotated[bool, typer.Option("--render", help="Also build each kustomize source.")] = False,
+    render: Annotated[bool, typer.Option("--render", help="Also render each Application's sources.")] = False,
+    no_fetch: Annotated[
+        bool, typer.Option("--no-fetch", help="With --render, use only listed repositories and the cache.")
+    ] = False,
     repos: Repos = None,
     fail_on: Gate = None,
     output: Output = replies.ReplyFormat.table,
@@ -66,7 +72,11 @@ def preview(
         _finish(reply, output, fail_on)
         return
     live = _live_resources(server, instance, reply) if instance else {}
-    _finish(with_manifests(reply, instance, repositories, argo, live, current_config().data_kinds), output, fail_on)
+    config = current_config()
+    policy = FetchPolicy(tuple(config.repositories), anywhere=not no_fetch)
+    with SourceRenderer(settings.ARGOVIEW_HOME, policy) as renderer:
+        rendered = with_manifests(reply, instance, renderer, repositories, argo, live, config.data_kinds)
+    _finish(rendered, output, fail_on)
 
 
 def _live_resources(server: str, instance: str, reply: PreviewReply) -> LiveResources:

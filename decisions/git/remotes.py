@@ -1,20 +1,23 @@
-"""The repositories of the instances file, read through bare clones. Nothing is ever checked out."""
+"""Remote git repositories, read through shallow bare clones. Nothing is ever checked out."""
 
 import fcntl
 import hashlib
 import os
 import re
-import subprocess
+import tempfile
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 
 from decisions.base.errors import ArgoError, LimitExceeded, Unknown
+from decisions.git.processes import MIB, ProcessLimits, run_limited
 from decisions.git.tree import MAX_FILE_BYTES, MAX_FILES, NoRepositories, Tree
 from decisions.languages.semver import Version, satisfies
 from inventory.argocd.repositories import repository_key, without_credentials
 
 TIMEOUT_SECONDS = 60
 MAX_REVISIONS = 100  # in one evaluation
+_READ_AHEAD_FILES = 2_000
 _READ_AHEAD_BYTES = 4 * MAX_FILE_BYTES
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,40}")
 
@@ -24,22 +27,33 @@ def _listed_as(url: str) -> str:
     return repository_key(url, unify_ssh=False)
 
 
+def is_network_url(url: str) -> bool:
+    """Whether git would reach this URL over HTTP or SSH, and so not through a local path or a helper program."""
+    return re.fullmatch(r"(https?://|ssh://|\w[\w.-]*@)\w[^\s]*", url) is not None
+
+
 class Remotes:
     """Reads the allowed repositories. Use one for one evaluation, since it asks each remote for its refs once."""
 
-    def __init__(self, urls: Iterable[str], cache: Path) -> None:
+    def __init__(
+        self, urls: Iterable[str], cache: Path, *, follow_redirects: bool = True, max_revisions: int = MAX_REVISIONS
+    ) -> None:
         # git only ever gets the URL that the admin wrote, never the manifest's spelling of it.
-        self._clones = {_listed_as(url): _Clone(url, cache) for url in urls}
+        self._clones = {_listed_as(url): _Clone(url, cache, follow_redirects=follow_redirects) for url in urls}
         self._trees: dict[tuple[str, str], Tree | Unknown] = {}
+        self._max_revisions = max_revisions
+
+    def _clone(self, url: str) -> "_Clone | None":
+        return self._clones.get(_listed_as(url))
 
     def tree(self, url: str, revision: str) -> Tree:
-        clone = self._clones.get(_listed_as(url))
+        clone = self._clone(url)
         if clone is None:
             return NoRepositories().tree(url, revision)
         key = (clone.url, revision or "HEAD")
         if key not in self._trees:
-            if len(self._trees) >= MAX_REVISIONS:
-                raise LimitExceeded(f"more than the limit of {MAX_REVISIONS} git revisions are asked for")
+            if len(self._trees) >= self._max_revisions:
+                raise LimitExceeded(f"more than the limit of {self._max_revisions} git revisions are asked for")
             try:
                 self._trees[key] = clone.tree(revision or "HEAD")
             except Unknown as problem:
@@ -50,35 +64,52 @@ class Remotes:
         return found
 
 
+class OpenRemotes(Remotes):
+    """Reads the listed repositories and any other on the network, or with `fetch` off, what was fetched of it before.
+
+    The others have a cache of their own, so that what was fetched because it is listed is only read while it is.
+    """
+
+    def __init__(self, urls: Iterable[str], cache: Path, *, fetch: bool, max_revisions: int) -> None:
+        super().__init__(urls, cache, follow_redirects=fetch, max_revisions=max_revisions)
+        self._cache, self._fetch = cache / "unlisted", fetch
+
+    def _clone(self, url: str) -> "_Clone | None":
+        if _listed_as(url) not in self._clones and is_network_url(url):
+            clone = _Clone(url, self._cache, protocols="https:http:ssh" if self._fetch else "none")
+            if self._fetch or clone.saved_refs.exists():
+                self._clones[_listed_as(url)] = clone
+        return super()._clone(url)
+
+
 class _Clone:
-    def __init__(self, url: str, cache: Path) -> None:
+    def __init__(self, url: str, cache: Path, *, follow_redirects: bool = True, protocols: str = "") -> None:
         self.url = url
         self._folder = cache / hashlib.sha256(url.encode()).hexdigest()[:32]
+        self.saved_refs = self._folder / "argoview.refs"
         self._refs: dict[str, str] | Unknown | None = None
+        self._protocols = protocols
+        self._options = ["-c", "protocol.ext.allow=never", "-c", "gc.auto=0"]
+        if not follow_redirects:
+            self._options += ["-c", "http.followRedirects=false"]
 
     def _git(self, *arguments: str, given: bytes = b"") -> bytes:
-        command = ["git", f"--git-dir={self._folder}", "-c", "protocol.ext.allow=never", "-c", "gc.auto=0", *arguments]
+        command = ["git", f"--git-dir={self._folder}", *self._options, *arguments]
         environment = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-        try:
-            done = subprocess.run(
-                command,
-                input=given,
-                capture_output=True,
-                timeout=TIMEOUT_SECONDS,
-                env=environment,
-                start_new_session=True,
-            )
-        except subprocess.TimeoutExpired:
-            raise Unknown(f"git {arguments[0]} took more than {TIMEOUT_SECONDS} seconds") from None
-        except OSError as error:
-            raise Unknown(f"the git program cannot be run: {error.strerror}") from None
-        if done.returncode:
-            raise Unknown(done.stderr.decode(errors="replace").strip().partition("\n")[0] or "git failed")
-        return done.stdout
+        if self._protocols:
+            environment["GIT_ALLOW_PROTOCOL"] = self._protocols
+        limits = ProcessLimits(TIMEOUT_SECONDS, output_bytes=256 * MIB, memory_bytes=4096 * MIB, file_bytes=2048 * MIB)
+        with tempfile.TemporaryFile() as standard_input:
+            standard_input.write(given)
+            standard_input.seek(0)
+            done = run_limited(f"git {arguments[0]}", command, environment, limits, given=standard_input)
+        if done.status:
+            raise Unknown(done.complaint.strip().partition("\n")[0] or "git failed")
+        return done.output
 
     def tree(self, revision: str) -> Tree:
         try:
-            self._folder.mkdir(parents=True, exist_ok=True)
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with (self._folder / "argoview.lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 if not (self._folder / "HEAD").exists():
@@ -91,7 +122,9 @@ class _Clone:
     def _remote_refs(self) -> dict[str, str]:
         if self._refs is None:
             try:
-                lines = self._git("ls-remote", "--", self.url).decode(errors="replace").splitlines()
+                if self._protocols != "none":
+                    self.saved_refs.write_bytes(self._git("ls-remote", "--", self.url))
+                lines = self.saved_refs.read_bytes().decode(errors="replace").splitlines()
                 self._refs = {name: commit for commit, _, name in (line.partition("\t") for line in lines)}
             except Unknown as problem:
                 self._refs = problem
@@ -113,25 +146,41 @@ class _Clone:
             raise Unknown(f"it has no branch, tag or commit `{revision[:100]}`")
         commit = refs[name] if name else revision
         if not self._has(commit):
-            wanted = (
-                [f"+{name}:refs/fetched/{commit}"]
-                if name
-                else ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
-            )
-            self._git("fetch", "--quiet", "--no-tags", "--", self.url, *wanted)
+            if self._protocols == "none":
+                raise Unknown(f"`{revision}` is not in the cache, and only listed repositories are fetched")
+            self._download(name, commit)
             if not self._has(commit):
                 raise Unknown(f"it has no commit {commit}")
-        return commit
+        # The id may be abbreviated, or an annotated tag's.
+        return self._git("rev-parse", "--verify", f"{commit}^{{commit}}").decode().strip()
+
+    def _download(self, name: str | None, commit: str) -> None:
+        """Fetches one commit without its history. An abbreviated id, or a server that cannot do that, takes it all."""
+        fetch, only = ("fetch", "--quiet", "--no-tags"), f"+{name or commit}:refs/fetched/{commit}"
+        if name or len(commit) == 40:
+            try:
+                self._git(*fetch, "--depth=1", "--", self.url, only)
+                return
+            except LimitExceeded:
+                raise
+            except Unknown:
+                pass
+        deepen = ["--unshallow"] if (self._folder / "shallow").exists() else []
+        wanted = [only] if name else ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
+        self._git(*fetch, *deepen, "--", self.url, *wanted)
 
     def _list(self, commit: str) -> Tree:
         blobs: dict[str, str] = {}
         contents: dict[str, bytes] = {}
+        lock = threading.Lock()
 
         def load(path: str) -> bytes:
-            if path not in contents:
-                contents.clear()
-                contents.update(self._read(_files_to_read_ahead(tree, path), blobs))
-            return contents[path]
+            with lock:
+                if path not in contents:
+                    if sum(map(len, contents.values())) > 3 * _READ_AHEAD_BYTES:
+                        contents.clear()
+                    contents.update(self._read(_files_to_read_ahead(tree, path), blobs))
+                return contents[path]
 
         tree = Tree({}, load, blob_ids=blobs, commit=commit)
         entries = self._git("ls-tree", "-r", "-l", "-z", commit).split(b"\0")[:-1]
@@ -165,6 +214,8 @@ def _files_to_read_ahead(tree: Tree, path: str) -> list[str]:
         if other > path and other.endswith(suffix) and size + length <= _READ_AHEAD_BYTES:
             paths.append(other)
             size += length
+            if len(paths) == _READ_AHEAD_FILES:
+                break
     return paths
 
 

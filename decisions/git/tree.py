@@ -2,6 +2,7 @@
 
 import hashlib
 import posixpath
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -43,8 +44,19 @@ class Tree:
                 directory = posixpath.dirname(directory)
         return found
 
-    def resolve(self, path: str) -> str:
-        """Follow links within the tree, without asking the file system."""
+    @cached_property
+    def _sorted_files(self) -> list[str]:
+        return sorted(self.files)
+
+    def below(self, directory: str) -> list[str]:
+        """Lists the files and links at any depth of a directory, without following links."""
+        paths = self._sorted_files
+        if not directory:
+            return paths
+        return paths[bisect_left(paths, directory + "/") : bisect_left(paths, directory + "0")]  # "0" follows "/"
+
+    def resolve(self, path: str, links_passed: list[str] | None = None) -> str:
+        """Follows links within the tree, without asking the file system. It adds them to `links_passed`."""
         done: list[str] = []
         pending = path.split("/")
         followed = 0
@@ -55,6 +67,8 @@ class Tree:
             if part == "..":
                 done.pop()
             elif (here := "/".join([*done, part])) in self.links:
+                if links_passed is not None:
+                    links_passed.append(here)
                 target, followed = self.load(here).decode(errors="replace"), followed + 1
                 if target.startswith("/") or followed > _MAX_LINKS_FOLLOWED:
                     raise Unknown("it is a link that leads out of the repository, or in a circle")
@@ -79,9 +93,13 @@ class Repositories(Protocol):
         """Raises Unknown, with the reason, for a repository that cannot be read."""
 
 
+class NotListed(Unknown):
+    """These repositories do not have the URL at all, so others may be asked."""
+
+
 class NoRepositories:
     def tree(self, url: str, revision: str) -> Tree:
-        raise Unknown(
+        raise NotListed(
             f"the repository {without_credentials(url)} cannot be read: it must be under `repositories` in the "
             "instances file and you must be allowed to get it, or the command needs --repo URL=DIR"
         )

@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from decisions.appset.findings import REPLICAS_NO_TARGET, no_target_finding
-from decisions.base.errors import ArgoError, Unknown
+from decisions.base.errors import Unknown
 from decisions.git.tree import Repositories
 from decisions.impact.losses import data_among, kind_of_entry, name_of_entry
 from decisions.impact.reply import ChangeRow, PreviewReply, RenderedReply, UnknownRow
 from decisions.impact.report import finding_row, unjudged_warnings
-from decisions.render.kustomize import Kustomize, NoReplicaTarget, NotRendered
+from decisions.render.jobs import Rendered, RenderJob
+from decisions.render.kustomize import NoReplicaTarget
+from decisions.render.renderer import SourceRenderer
+from inventory.argocd.application import sources_of
 from inventory.argocd.finding import Subject
 from inventory.argocd.settings import ArgoSettings
 from inventory.argocd.sync_policy import prunes_automatically
@@ -65,6 +68,7 @@ def _judged(
 def with_manifests(
     reply: PreviewReply,
     instance: str,
+    renderer: SourceRenderer,
     repositories: Repositories,
     argo: ArgoSettings,
     live: LiveResources,
@@ -73,23 +77,23 @@ def with_manifests(
     """Gives a new reply with the rendered objects and what their sync prunes. The reply may be a server's."""
     manifests: dict[str, list[Object]] = {}
     errors = list(reply["errors"])
-    left_out: dict[str, list[str]] = defaultdict(list)
+    left_out: list[str] = []
     unknown: dict[tuple[str, str], list[str]] = defaultdict(list)
     without_target: dict[tuple[Subject, str], list[str]] = defaultdict(list)
-    with Kustomize.session(repositories, argo) as kustomize:
-        for application, origin in zip(reply["applications"], reply["generated"], strict=True):
-            namespace, name = object_name(application)
-            try:
-                manifests[name] = kustomize.render(application)
-            except NotRendered as why:
-                left_out[str(why)].append(name)
-            except Unknown as why:
-                unknown[origin["appset"], str(why)].append(name)
-            except ArgoError as error:
-                errors.append(f"Application {name}: {error}")
-                if isinstance(error, NoReplicaTarget):
-                    without_target[Subject(APPLICATION_SET.kind, namespace, origin["appset"]), error.name].append(name)
-    warnings = [NOT_RENDERED.warning(f"Not rendered: {listed(names)}; {why}.") for why, names in left_out.items()]
+    outcomes = renderer.render_all([RenderJob(each, repositories, argo) for each in reply["applications"]])
+    for application, origin, outcome in zip(reply["applications"], reply["generated"], outcomes, strict=True):
+        namespace, name = object_name(application)
+        if not sources_of(application):
+            left_out.append(name)
+        elif isinstance(outcome, Rendered):
+            manifests[name] = outcome.objects
+        elif isinstance(outcome, Unknown):
+            unknown[origin["appset"], str(outcome)].append(name)
+        else:
+            errors.append(f"Application {name}: {outcome}")
+            if isinstance(outcome, NoReplicaTarget):
+                without_target[Subject(APPLICATION_SET.kind, namespace, origin["appset"]), outcome.name].append(name)
+    warnings = [NOT_RENDERED.warning(f"Not rendered: {listed(left_out)}; it has no source.")] if left_out else []
     unknown_rows: list[UnknownRow] = [
         {"appset": appset, "reason": f"{listed(names)} cannot be rendered: {reason}"}
         for (appset, reason), names in unknown.items()

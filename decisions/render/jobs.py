@@ -16,6 +16,7 @@ class RenderJob:
     argo: ArgoSettings
     kube_version: str = ""  # of the destination cluster, if it is known
     api_versions: tuple[str, ...] = ()  # `group/version` and `group/version/Kind` that the cluster is known to serve
+    server: str = ""  # the destination's URL, for `resource.exclusions`, where the Application only names it
 
 
 @dataclass(frozen=True)

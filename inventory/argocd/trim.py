@@ -13,7 +13,10 @@ from inventory.kube.trim import list_of, skeleton, typed, without_empty
 
 _CLUSTER_KEYS = ("name", "server", "project", "namespaces", "clusterResources", "shard")
 _CONFIG_MAP_KEYS = {
-    SETTINGS_CONFIG_MAP: re.compile(r"url|cluster\.inClusterEnabled|globalProjects|kustomize\.buildOptions"),
+    SETTINGS_CONFIG_MAP: re.compile(
+        r"url|cluster\.inClusterEnabled|globalProjects|kustomize\.buildOptions(\..+)?|resource\.(ex|in)clusions"
+        r"|(kustomize|helm|jsonnet)\.enable|helm\.valuesFileSchemes"
+    ),
     PARAMS_CONFIG_MAP: re.compile(
         r"application\.namespaces|controller\.resource\.health\.persist|applicationsetcontroller\."
         r"(namespaces|policy|dryrun|enable\..*|global\.preserved\..*|status\.max\.resources\.count)"

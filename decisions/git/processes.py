@@ -1,0 +1,97 @@
+"""Runs a program within limits of time, memory and output. A limit ends its whole process group."""
+
+import os
+import resource
+import selectors
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from decisions.base.errors import LimitExceeded, Unknown
+
+MIB = 1024 * 1024
+_OUT_OF_MEMORY = (b"out of memory", b"cannot allocate memory", b"bad_alloc", b"MemoryError", b"allocation error")
+
+
+class ProcessLimits(NamedTuple):
+    seconds: float
+    output_bytes: int
+    memory_bytes: int  # of each process; only Linux enforces this and the next
+    file_bytes: int  # of each file that it writes
+
+
+class Finished(NamedTuple):
+    status: int
+    output: bytes
+    complaint: str
+
+
+def run_limited(
+    name: str,
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    limits: ProcessLimits,
+    directory: Path | None = None,
+    given: IO[bytes] | None = None,
+) -> Finished:
+    """Raises LimitExceeded at a limit, and Unknown if the program cannot be started. `name` is for messages."""
+    try:
+        process = subprocess.Popen(
+            command,
+            cwd=directory,
+            env=environment,
+            stdin=subprocess.DEVNULL if given is None else given,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        raise Unknown(f"the {name.split()[0]} program cannot be run: {getattr(error, 'strerror', error)}") from None
+    with process:
+        try:
+            _restrict(process.pid, limits)
+            output, complaint = _collect(process, name, limits)
+        except (TimeoutError, subprocess.TimeoutExpired):
+            raise LimitExceeded(f"{name} took more than {limits.seconds:g} seconds") from None
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode and any(sign in complaint for sign in _OUT_OF_MEMORY):
+        raise LimitExceeded(f"{name} needs more than the limit of {limits.memory_bytes // MIB:,} MiB of memory")
+    if process.returncode < 0:
+        raise Unknown(f"{name} was ended by signal {-process.returncode}")
+    return Finished(process.returncode, output, complaint.decode(errors="replace"))
+
+
+def _restrict(pid: int, limits: ProcessLimits) -> None:
+    if sys.platform == "linux":
+        # Go reserves far more address space than it uses, so the limit is on data.
+        for kind, most in ((resource.RLIMIT_DATA, limits.memory_bytes), (resource.RLIMIT_FSIZE, limits.file_bytes)):
+            with suppress(ProcessLookupError, PermissionError):  # it has ended, or has a lower limit
+                resource.prlimit(pid, kind, (most, most))
+
+
+def _collect(process: subprocess.Popen[bytes], name: str, limits: ProcessLimits) -> tuple[bytes, bytes]:
+    assert process.stdout and process.stderr
+    deadline = time.monotonic() + limits.seconds
+    output, complaint = bytearray(), bytearray()
+    with selectors.DefaultSelector() as selector:
+        selector.register(process.stdout, selectors.EVENT_READ, output)
+        selector.register(process.stderr, selectors.EVENT_READ, complaint)
+        while selector.get_map():
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimeoutError
+            for key, _ in selector.select(left):
+                if chunk := os.read(key.fd, MIB):
+                    key.data.extend(chunk)
+                else:
+                    selector.unregister(key.fileobj)
+            if len(output) + len(complaint) > limits.output_bytes:
+                raise LimitExceeded(f"{name} writes more than the limit of {limits.output_bytes // MIB:,} MiB")
+    process.wait(max(deadline - time.monotonic(), 0.1))
+    return bytes(output), bytes(complaint)

@@ -1,0 +1,282 @@
+"""Works out which files an Application reads, without rendering it. It may name too many, never too few."""
+
+import posixpath
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from decisions.base.errors import EvaluationStopped, Unknown
+from decisions.git.tree import Repositories, Tree
+from decisions.languages.templates.go.encoding import read_first_document
+from decisions.render.charts import dependencies_of, local_path
+from decisions.render.directory import SUFFIXES
+from decisions.render.helm import GLOB_SIGN
+from decisions.render.jsonnet import imported_paths, search_path
+from decisions.render.kustomizations import helm_charts, plugin_configurations, references, remote_base
+from decisions.render.layout import joined
+from decisions.render.memo import Memo
+from decisions.render.reads import FilesRead
+from decisions.render.sources import (
+    KUSTOMIZATION_NAMES,
+    BuildEnvironment,
+    found_tool,
+    instance_name,
+    is_enabled,
+    kustomization_in,
+    lender,
+    named_tool,
+    only_lends_files,
+    override_files,
+    with_overrides,
+)
+from inventory.argocd.application import sources_of
+from inventory.argocd.settings import ArgoSettings
+from inventory.kube.objects import Object, list_at, map_at, text_at
+
+_GENERATE_PATHS = "argocd.argoproj.io/manifest-generate-paths"
+
+_Revision = tuple[str, str]  # a repository's URL, and a revision of it
+_Paths = dict[_Revision, set[str]]
+
+
+@dataclass
+class _Step:
+    """What one kustomization names by itself."""
+
+    paths: set[str] = field(default_factory=set)
+    bases: list[tuple[_Revision | None, str]] = field(default_factory=list)  # None: in the same tree
+
+
+def _before_wildcard(path: str) -> str:
+    found = GLOB_SIGN.search(path)
+    return posixpath.dirname(path[: found.start()].partition("{")[0]) if found else path
+
+
+class _TreeFootprints:
+    """The answers for one tree, each worked out once."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree, self._memo = tree, Memo()
+
+    def follow(self, path: str, paths: set[str]) -> str:
+        """Adds the links on the way to a path, and gives where it leads."""
+        if not self.tree.links and not self.tree.submodules:
+            return path
+        passed: list[str] = []
+        with suppress(Unknown):
+            path = self.tree.resolve(path, passed)
+        paths.update(passed, (each for each in self.tree.submodules if f"{path}/".startswith(f"{each}/")))
+        return path
+
+    def whole(self, path: str) -> set[str]:
+        """Gives a file or directory, and all that the links in it lead to."""
+        if not self.tree.links and not self.tree.submodules:
+            return {path}
+
+        def find() -> set[str]:
+            paths: set[str] = set()
+            pending, seen = [path], set()
+            while pending:
+                if (real := self.follow(pending.pop(), paths)) not in seen:
+                    seen.add(real)
+                    pending += self.tree.links.intersection(self.tree.below(real))
+            return paths | seen
+
+        return self._memo.get(("whole", path), find)
+
+    def chart(self, directory: str) -> set[str]:
+        def find() -> set[str]:
+            paths = set(self.whole(directory))
+            with suppress(EvaluationStopped):
+                for dependency in dependencies_of(self.tree, directory):
+                    if (path := local_path(dependency, directory)) is not None:
+                        paths |= self.whole(path)
+            return paths
+
+        return self._memo.get(("chart", directory), find)
+
+    def plain(self, directory: str, options: Object) -> set[str]:
+        is_deep = bool(options.get("recurse") or options.get("disableExtensionFilter"))
+        libraries = search_path(directory, map_at(options, "jsonnet"))
+
+        def find() -> set[str]:
+            files = self.tree.below(directory)
+            if is_deep:
+                paths = set(self.whole(directory))
+            else:
+                files = [path for path in files if posixpath.dirname(path) == directory]
+                paths = {joined(directory, f"*{suffix}") for suffix in SUFFIXES}
+            scripts = [path for path in files if path.endswith(".jsonnet")]
+            linked = [path for path in files if path in self.tree.links and path.endswith(SUFFIXES)]
+            for path in (*linked, *imported_paths(self.tree, scripts, libraries)):
+                paths |= self.whole(path)
+            return paths
+
+        return self._memo.get(("plain", directory, is_deep, libraries), find)
+
+    def markers(self, directory: str) -> set[str]:
+        """Gives the files whose coming or going decides which tool renders a directory."""
+        names = ("Chart.yaml", *KUSTOMIZATION_NAMES)
+        return self._memo.get(("markers", directory), lambda: {joined(directory, name) for name in names})
+
+    def tool(self, directory: str, argo: ArgoSettings) -> str:
+        return self._memo.get(
+            ("tool", directory, self._memo.identity(argo)), lambda: found_tool(self.tree, directory, argo)
+        )
+
+    def kustomization(self, path: str) -> _Step:
+        def find() -> _Step:
+            step = _Step()
+            directory = self.follow(path, step.paths)
+            step.paths.update(joined(directory, name) for name in KUSTOMIZATION_NAMES)
+            try:
+                if file := kustomization_in(self.tree, directory):
+                    step.paths |= self.whole(file)
+                    self.add_document(step, directory, read_first_document(self.tree.read(file)))
+                elif directory:
+                    step.paths.add(directory)
+            except (EvaluationStopped, RecursionError):
+                step.paths.add(directory)
+            return step
+
+        return self._memo.get(("kustomization", path), find)
+
+    def add_document(self, step: _Step, directory: str, document: Any) -> None:
+        for reference in references(document):
+            if reference.is_remote:
+                if reference.role != "file" and (base := remote_base(reference.text)):
+                    step.bases.append(((base.url, base.revision), joined("", base.path)))
+            elif reference.is_inline:
+                if reference.role == "plugin":
+                    self._add_plugins(step, directory, reference.text)
+            else:
+                real = self.follow(joined(directory, reference.text), step.paths)
+                if real in self.tree.files or reference.role == "file":
+                    step.paths.add(real)
+                else:
+                    step.bases.append((None, real))
+                if reference.role == "plugin":
+                    for file in self._plugin_files(real, set()):
+                        self._add_plugins(step, directory, self.tree.read(file))
+        for chart in helm_charts(document):
+            step.paths |= self.whole(joined(directory, chart.folder))
+
+    def _plugin_files(self, path: str, seen: set[str]) -> Iterable[str]:
+        if path in self.tree.files:
+            yield path
+        elif path not in seen and (file := kustomization_in(self.tree, path)):
+            seen.add(path)
+            for each in references(read_first_document(self.tree.read(file))):
+                if each.role == "resource":
+                    yield from self._plugin_files(self.follow(joined(path, each.text), set()), seen)
+
+    def _add_plugins(self, step: _Step, directory: str, content: str | bytes) -> None:
+        for configuration in plugin_configurations(content):
+            self.add_document(step, directory, configuration)
+            if configuration.get("apiVersion") != "builtin":
+                step.paths.add(directory)
+
+
+class Footprints:
+    def __init__(self) -> None:
+        self._memo = Memo()
+
+    def reads(self, application: Object, repositories: Repositories, argo: ArgoSettings) -> list[FilesRead]:
+        found: _Paths = {}
+        sources = sources_of(application)
+        for source in sources:
+            if not only_lends_files(source):
+                self._add_source(found, application, source, sources, repositories, argo)
+        return [FilesRead(url, revision, frozenset(paths)) for (url, revision), paths in found.items()]
+
+    def _of(self, repositories: Repositories, at: _Revision) -> _TreeFootprints | None:
+        def find() -> _TreeFootprints | None:
+            try:
+                tree = repositories.tree(*at)
+            except EvaluationStopped:
+                return None
+            return self._memo.get(id(tree), lambda: _TreeFootprints(tree))
+
+        return self._memo.get((self._memo.identity(repositories), at), find)
+
+    def _add_source(
+        self,
+        found: _Paths,
+        application: Object,
+        source: Object,
+        sources: list[Object],
+        repositories: Repositories,
+        argo: ArgoSettings,
+    ) -> None:
+        at, directory = _revision_of(source), joined("", text_at(source, "path"))
+        is_git = not source.get("chart") and not at[0].startswith("oci://")
+        paths = found.setdefault(at, set()) if is_git else set()
+        known = self._of(repositories, at) if is_git else None
+        tool: str | None = None
+        if known:
+            directory, name = known.follow(directory, paths), instance_name(application, argo)
+            paths |= known.markers(directory)
+            for file in override_files(directory, name):
+                paths |= known.whole(file) if file in known.tree.links else {file}
+            with suppress(EvaluationStopped):
+                source = with_overrides(source, known.tree, directory, name)
+                tool = named_tool(source) or known.tool(directory, argo)
+                tool = tool if is_enabled(tool, argo) else "directory"
+        if known and tool == "helm":
+            paths |= known.chart(directory)
+        elif known and tool == "directory":
+            paths |= known.plain(directory, map_at(source, "directory"))
+        elif known and tool == "kustomize":
+            self._add_bases(found, repositories, at, directory)
+        else:
+            paths |= known.whole(directory) if known else {directory}
+            paths.update(search_path(directory, map_at(source, "directory", "jsonnet")))
+            for each in text_at(application, "metadata", "annotations", _GENERATE_PATHS).split(";"):
+                if each := each.strip():
+                    paths.add(_before_wildcard(joined("" if each.startswith("/") else directory, each)))
+        if options := map_at(source, "kustomize"):
+            self._add_options(found, repositories, at, directory, options)
+        if options := map_at(source, "helm"):
+            environment = BuildEnvironment(application, source, argo, "*")
+            parameters = (text_at(each, "path") for each in list_at(options, "fileParameters"))
+            for written in map(str, (*list_at(options, "valueFiles"), *parameters)):
+                lent = lender(written, sources)
+                where, reference = (_revision_of(lent[0]), lent[1]) if lent else (at, written)
+                if (lent or is_git) and "://" not in reference:
+                    reference = environment.expand(reference)
+                    path = _before_wildcard(joined("" if reference.startswith("/") else directory, reference))
+                    holder = self._of(repositories, where) if lent else known
+                    found.setdefault(where, set()).update(holder.whole(path) if holder else (path,))
+
+    def _add_options(
+        self, found: _Paths, repositories: Repositories, at: _Revision, directory: str, options: Object
+    ) -> None:
+        if options.get("components") or options.get("patches"):
+            step = _Step()
+            known = self._of(repositories, at) or _TreeFootprints(Tree({}, lambda path: b""))
+            known.add_document(step, directory, {key: options.get(key) for key in ("components", "patches")})
+            found.setdefault(at, set()).update(step.paths)
+            for where, path in step.bases:
+                self._add_bases(found, repositories, where or at, path)
+
+    def _add_bases(self, found: _Paths, repositories: Repositories, at: _Revision, directory: str) -> None:
+        def close() -> _Paths:
+            closure: _Paths = {}
+            pending, seen = [(at, directory)], {(at, directory)}
+            while pending:
+                where, path = pending.pop()
+                known = self._of(repositories, where)
+                step = known.kustomization(path) if known else _Step({path})
+                closure.setdefault(where, set()).update(step.paths)
+                new = {(other or where, base) for other, base in step.bases} - seen
+                seen |= new
+                pending += new
+            return closure
+
+        for where, paths in self._memo.get((id(repositories), at, directory), close).items():
+            found.setdefault(where, set()).update(paths)
+
+
+def _revision_of(source: Object) -> _Revision:
+    return text_at(source, "repoURL"), text_at(source, "targetRevision")

@@ -1,0 +1,93 @@
+"""Evaluates Jsonnet files, in a process of their own."""
+
+import importlib.metadata
+import importlib.util
+import posixpath
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import orjson
+
+from decisions.base.errors import ArgoError, EvaluationStopped, Unknown
+from decisions.git.tree import Tree
+from decisions.render.builds import LocatedSource
+from decisions.render.cache import digest
+from decisions.render.layout import Layout, joined
+from decisions.render.memo import Memo
+from decisions.render.objects import flattened
+from decisions.render.programs import Program, run_program
+from inventory.argocd.glob import compile_re2
+from inventory.kube.objects import Object, list_at
+
+# An import takes only a literal, so all of them can be found without evaluating anything.
+_IMPORT = compile_re2(r"""\bimport(?:str|bin)?(?:\s|(?s:/\*.*?\*/)|(?://|#).*\n)*@?(?:"([^"\n]*)"|'([^'\n]*)')""")
+_WORKER = Path(__file__).with_name("jsonnet_worker.py")
+
+
+def search_path(directory: str, options: Object) -> tuple[str, ...]:
+    """Lists where an import is looked for after the importing file's own directory. The last library wins."""
+    return (*(joined("", str(each)) for each in reversed(list_at(options, "libs"))), directory)
+
+
+def imported_paths(tree: Tree, scripts: Iterable[str], libraries: Iterable[str]) -> set[str]:
+    """Lists the scripts and every path at which one of their imports is looked for, at any depth."""
+    found = set(scripts)
+    pending = list(found)
+    while pending:
+        path = pending.pop()
+        with suppress(EvaluationStopped):
+            for match in _IMPORT.finditer(tree.read(path)):
+                name = (match.group(1) or match.group(2) or b"").decode(errors="replace")
+                places = {joined(each, name) for each in (posixpath.dirname(path), *libraries)}
+                new = {each for each in places if each.split("/")[0] != ".."} - found
+                found |= new
+                pending += new
+    return found
+
+
+@cache
+def _binding() -> tuple[Path, str]:
+    module = importlib.util.find_spec("_jsonnet")
+    if module is None or module.origin is None:
+        raise Unknown("Jsonnet is not installed; install argoview with the extra `argoview[jsonnet]`")
+    return Path(module.origin).parent, importlib.metadata.version("jsonnet")
+
+
+class JsonnetFiles:
+    def __init__(self, source: LocatedSource, scripts: list[str], memo: Memo) -> None:
+        self._packages, version = _binding()
+        options, tree = (source.spec.get("directory") or {}).get("jsonnet", {}), source.tree
+        libraries = search_path(source.directory, options)
+        if any(each.split("/")[0] == ".." for each in libraries):
+            raise ArgoError("a Jsonnet library is outside the repository")
+        variables: dict[str, dict[str, str]] = {}
+        for key, prefix in (("extVars", "ext"), ("tlas", "tla")):
+            for each in options.get(key, []):
+                kind = f"{prefix}_codes" if each.get("code") else f"{prefix}_vars"
+                variables.setdefault(kind, {})[each.get("name", "")] = source.environment.expand(each.get("value", ""))
+
+        def gather() -> Layout:
+            layout = Layout()
+            for path in imported_paths(tree, scripts, libraries):
+                layout.add_path("0", tree, path)
+            return layout
+
+        self.layout = memo.get(("jsonnet", memo.identity(tree), tuple(scripts), libraries), gather)
+        self._request = {"libraries": libraries, "variables": variables}
+        self._program = Program("jsonnet", sys.executable, version)
+        self.key = digest(version, self.layout.id, self._request)
+
+    def evaluate(self, path: str, folder: Path) -> list[Object]:
+        (folder / "request.json").write_bytes(orjson.dumps({**self._request, "file": path}))
+        output = run_program(
+            self._program,
+            ["-I", "-S", str(_WORKER), str(self._packages), str(folder / "request.json")],
+            folder,
+            directory="0",
+            also_reads=[_WORKER, self._packages, Path(sys.prefix), Path(sys.base_prefix)],
+        )
+        value = orjson.loads(output)
+        return flattened(value if isinstance(value, list) else [value], path)

@@ -1,0 +1,150 @@
+"""Renders many Applications: equal inputs once, in parallel, and cached by content."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Self
+
+import orjson
+
+from decisions.base.errors import ArgoError, Unknown
+from decisions.git.tree import Repositories
+from decisions.render.assembly import Assembler
+from decisions.render.builds import Build, Supplies
+from decisions.render.cache import DiskCache, digest
+from decisions.render.downloads import Downloads
+from decisions.render.fetching import FetchPolicy
+from decisions.render.footprints import Footprints
+from decisions.render.jobs import Outcome, Rendered, RenderJob
+from decisions.render.planning import builds_of
+from decisions.render.reads import FilesRead
+from inventory.argocd.settings import ArgoSettings
+from inventory.kube.objects import Object
+
+_FORMAT = 1  # of cached renders: raise it when the same inputs come to give other objects
+
+
+class SourceRenderer:
+    """Renders as the repo server does. Use it from one thread, which is also the only one that reads the trees."""
+
+    def __init__(self, cache: Path, policy: FetchPolicy, workers: int = 0) -> None:
+        self._workers = workers or os.cpu_count() or 1
+        self._renders, self._downloads = DiskCache(cache / "renders"), DiskCache(cache / "downloads")
+        self._supplies = Supplies(Downloads(policy, self._downloads), policy.repositories(cache))
+        self._footprints, self._assembler = Footprints(), Assembler()
+        self._scratch = tempfile.TemporaryDirectory(prefix="argoview-", ignore_cleanup_errors=True)
+        self._built: dict[str, Outcome] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._scratch.cleanup()
+        self._renders.trim()
+        self._downloads.trim()
+
+    def reads(self, application: Object, repositories: Repositories, argo: ArgoSettings) -> list[FilesRead]:
+        """Lists the files that the Application may read. It starts no program, and fetches nothing itself."""
+        return self._footprints.reads(application, repositories, argo)
+
+    def render_all(
+        self, jobs: Sequence[RenderJob], progress: Callable[[int, int], None] = lambda done, total: None
+    ) -> list[Outcome]:
+        """Gives each job's objects, or why there are none."""
+        outcomes: dict[int, Outcome] = {}
+        keys: dict[int, list[list[str]]] = {}
+        running: dict[Future[Outcome], str] = {}
+        waiting: dict[str, list[int]] = {}
+
+        def finish(index: int, outcome: Outcome | None = None) -> None:
+            if outcome is None and any(key in waiting for source in keys[index] for key in source):
+                return
+            if index not in outcomes:
+                outcomes[index] = outcome or _outcome(
+                    lambda: self._assembler.assemble(
+                        jobs[index], [[self._built[k] for k in each] for each in keys[index]]
+                    )
+                )
+                progress(len(outcomes), len(jobs))
+
+        def collect(until: int) -> None:
+            while len(running) > until:
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    key = running.pop(future)
+                    self._built[key] = future.result()
+                    for index in waiting.pop(key):
+                        finish(index)
+
+        with ThreadPoolExecutor(self._workers) as pool:
+            for index, job in enumerate(jobs):
+                try:
+                    with _explained():
+                        sources = builds_of(job, self._supplies)
+                except (ArgoError, Unknown) as problem:
+                    finish(index, problem.with_traceback(None))
+                    continue
+                keys[index] = [[build.key for build in builds] for builds in sources]
+                for build in (build for builds in sources for build in builds):
+                    if (
+                        build.key not in self._built
+                        and build.key not in waiting
+                        and (future := self._start(build, pool))
+                    ):
+                        running[future], waiting[build.key] = build.key, []
+                    if build.key in waiting:
+                        waiting[build.key].append(index)
+                finish(index)
+                collect(until=2 * self._workers)  # so that only a few builds are on disk at a time
+            collect(until=0)
+        return [outcomes[index] for index in range(len(jobs))]
+
+    def _start(self, build: Build, pool: ThreadPoolExecutor) -> Future[Outcome] | None:
+        """Starts a build, unless its outcome is known at once."""
+        entry = digest(_FORMAT, build.key)
+        if (stored := self._renders.get(entry)) is not None:
+            objects, unstable = orjson.loads(stored)
+            self._built[build.key] = Rendered(objects, {at: frozenset(map(tuple, paths)) for at, paths in unstable})
+            return None
+        folder = Path(self._scratch.name).resolve() / build.key
+        try:
+            with _explained():
+                folder.mkdir()
+                run = build.prepare(folder)
+        except (ArgoError, Unknown) as problem:
+            self._built[build.key] = problem
+            return None
+
+        def run_and_store() -> Rendered:
+            try:
+                rendered = run()
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+            unstable = [(at, list(paths)) for at, paths in rendered.unstable.items()]
+            with suppress(orjson.JSONEncodeError):
+                self._renders.put(entry, orjson.dumps([rendered.objects, unstable]))
+            return rendered
+
+        return pool.submit(_outcome, run_and_store)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Turns what odd input or a full disk causes into Unknown, so that one job cannot end the others."""
+    try:
+        yield
+    except OSError as error:
+        raise Unknown(f"its files cannot be written for rendering: {error.strerror}") from None
+    except (ValueError, TypeError, RecursionError) as error:
+        raise Unknown(f"its input cannot be handled: {type(error).__name__}") from None
+
+
+def _outcome(render: Callable[[], Outcome]) -> Outcome:
+    try:
+        with _explained():
+            return render()
+    except (ArgoError, Unknown) as problem:
+        return problem.with_traceback(None)
