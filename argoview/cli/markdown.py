@@ -1,8 +1,8 @@
 """A preview's or a what-if's reply as a comment for a pull request."""
 
-import re
 from collections.abc import Iterator, Sequence
 
+from argoview.cli.markdown_text import MARKS, MAX_CHARACTERS, code_span, prose
 from decisions.impact.reply import (
     ChangeRow,
     Reply,
@@ -17,32 +17,8 @@ from decisions.impact.reply import (
 from decisions.impact.summary import app_rows, data_at_stake, summarize, used_overrides, value_text
 from inventory.kube.objects import Object, text_at
 
-MAX_CHARACTERS = 60_000  # GitHub takes 65,536 in a comment
 _ROWS_SHOWN = 50
 _FIELDS_SHOWN = 5
-_MARKS = {"bad": "🛑", "warn": "⚠️", "good": "✅", "plain": "ℹ️"}
-_SPECIAL = re.compile(r"[\\`*_\[\]<>|#~&$!]")
-# These would become a mention, a reference or a link, whatever is escaped around them.
-_LIVE_WORD = re.compile(r"\S*(?:@|://|www\.|#\d)\S*")
-
-
-def _code(text: object) -> str:
-    """Makes a code span. Only a table's bar and a backtick need escaping in one."""
-    flat = " ".join(str(text).split()).replace("`", "'").replace("\\|", "\\ |").replace("|", "\\|")
-    return f"`{flat}`" if flat else ""
-
-
-def _prose(text: str) -> str:
-    """Escapes a message, keeping the names in backticks as code."""
-    pieces = re.split(r"`([^`]+)`", " ".join(text.split()))
-    words = (
-        _code(piece) if index % 2 else " ".join(map(_word, piece.split(" "))) for index, piece in enumerate(pieces)
-    )
-    return "".join(words).replace("``", "` `")
-
-
-def _word(word: str) -> str:
-    return _code(word) if _LIVE_WORD.fullmatch(word) else _SPECIAL.sub(r"\\\g<0>", word)
 
 
 def _table(title: str, heads: Sequence[str], rows: list[list[str]]) -> Iterator[str]:
@@ -54,7 +30,7 @@ def _table(title: str, heads: Sequence[str], rows: list[list[str]]) -> Iterator[
 
 def _bullets(title: str, items: list[str]) -> Iterator[str]:
     if items:
-        yield from ("", f"#### {title}", "", *(f"- {_prose(each)}" for each in items[:_ROWS_SHOWN]))
+        yield from ("", f"#### {title}", "", *(f"- {prose(each)}" for each in items[:_ROWS_SHOWN]))
         yield from _more(len(items))
 
 
@@ -64,7 +40,7 @@ def _more(count: int) -> list[str]:
 
 def _change(change: ChangeRow) -> list[str]:
     fields = [
-        f"{_code(each['field'])}: {_code(value_text(each['old']))} → {_code(value_text(each['new']))}"
+        f"{code_span(each['field'])}: {code_span(value_text(each['old']))} → {code_span(value_text(each['new']))}"
         for each in change["diff"][:_FIELDS_SHOWN]
     ]
     if len(change["diff"]) > _FIELDS_SHOWN:
@@ -72,9 +48,9 @@ def _change(change: ChangeRow) -> list[str]:
     is_deleted = change["action"] == "delete"
     return [
         "**delete**" if is_deleted else change["action"],
-        *map(_code, (change["app"], change["appset"], change["cluster"])),
+        *map(code_span, (change["app"], change["appset"], change["cluster"])),
         *(str(count) if is_deleted or count else "" for count in (change["resources"], change["left_behind"])),
-        "<br>".join(filter(None, [*map(_prose, data_at_stake(change)), *fields, _prose(change["note"])])),
+        "<br>".join(filter(None, [*map(prose, data_at_stake(change)), *fields, prose(change["note"])])),
     ]
 
 
@@ -83,8 +59,8 @@ def _app_table(title: str, applications: list[Object]) -> Iterator[str]:
     overrides = used_overrides(rows)
     cells = [
         [
-            *map(_code, (row["app"], row["cluster"], row["namespace"])),
-            *("<br>".join(map(_code, row["overrides"][name])) for name in overrides),
+            *map(code_span, (row["app"], row["cluster"], row["namespace"])),
+            *("<br>".join(map(code_span, row["overrides"][name])) for name in overrides),
         ]
         for row in rows
     ]
@@ -93,7 +69,7 @@ def _app_table(title: str, applications: list[Object]) -> Iterator[str]:
 
 def _lines(reply: Reply) -> Iterator[str]:
     tone, headline, details = summarize(reply)
-    yield from (f"### {_MARKS[tone]} {headline}", "", *(f"- {_prose(each)}" for each in details))
+    yield from (f"### {MARKS[tone]} {headline}", "", *(f"- {prose(each)}" for each in details))
     yield from _bullets("Errors", reply["errors"])
     yield from _bullets(
         "Unknown",
@@ -104,21 +80,21 @@ def _lines(reply: Reply) -> Iterator[str]:
     yield from _table("Changes", heads, [_change(each) for each in real_changes_of(reply)])
     lost = [
         [
-            *map(_code, (each["app"], each["instance"], each["cluster"], each["namespace"], each["via"])),
+            *map(code_span, (each["app"], each["instance"], each["cluster"], each["namespace"], each["via"])),
             str(each["resources"]),
-            "<br>".join(map(_prose, data_at_stake(each))),
+            "<br>".join(map(prose, data_at_stake(each))),
         ]
         for each in collateral_of(reply)
     ]
     heads = ("Application", "Instance", "Cluster", "Namespace", "Deleted by", "Destroyed", "Data")
     yield from _table("Lost with a Namespace", heads, lost)
     moves = [
-        [_code(each["placement"]), *(" ".join(map(_code, names)) for names in (each["added"], each["removed"]))]
+        [code_span(each["placement"]), *(" ".join(map(code_span, names)) for names in (each["added"], each["removed"]))]
         for each in moves_of(reply)
     ]
     yield from _table("Decisions", ("Placement", "Added", "Removed"), moves)
     forbidden = [
-        [*map(_code, (each["app"], each["kind"], each["namespace"], each["name"])), _prose(each["reason"])]
+        [*map(code_span, (each["app"], each["kind"], each["namespace"], each["name"])), prose(each["reason"])]
         for each in violations_of(reply)
     ]
     yield from _table("Forbidden by an AppProject", ("Application", "Kind", "Namespace", "Name", "Reason"), forbidden)
@@ -126,7 +102,10 @@ def _lines(reply: Reply) -> Iterator[str]:
     yield from _app_table("Applications", applications_of(reply))
     yield from _app_table("Applications, once fixed", fixed_applications_of(reply))
     objects = [
-        [_code(app), " ".join(_code(f"{obj.get('kind')}/{text_at(obj, 'metadata', 'name')}") for obj in rendered)]
+        [
+            code_span(app),
+            " ".join(code_span(f"{obj.get('kind')}/{text_at(obj, 'metadata', 'name')}") for obj in rendered),
+        ]
         for app, rendered in manifests_of(reply).items()
     ]
     yield from _table("Rendered", ("Application", "Objects"), objects)

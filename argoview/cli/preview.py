@@ -5,13 +5,12 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Annotated, Any
 
-import orjson
 import typer
 from django.conf import settings
 
 from argoview.cli import console, replies
 from argoview.cli.manifests import as_request_text, read_manifest
-from argoview.cli.remote import Server, ask, call, local_fleet
+from argoview.cli.remote import Server, ask, json_reply, local_fleet
 from argoview.cli.unrendered import PassedOver
 from decisions.appset.generators.registry import inputs_of
 from decisions.impact import gate
@@ -31,6 +30,7 @@ from inventory.sources.config import current_config
 Repos = Annotated[
     list[str] | None, typer.Option("--repo", metavar="URL=DIR", help="Read this folder, as it is, for that repository.")
 ]
+NoFetch = Annotated[bool, typer.Option("--no-fetch", help="Render only from listed repositories and the cache.")]
 Gate = Annotated[
     FailOn | None,
     typer.Option(help="Exit with 3 on a deleted Application, or on lost data. An error gives 1, an unknown 4."),
@@ -42,16 +42,14 @@ def preview(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files, folders, or - for standard input.")],
     instance: Annotated[str, typer.Option(metavar="NAME", help="Use its clusters, and compare with its apps.")] = "",
     render: Annotated[bool, typer.Option("--render", help="Also render each Application's sources.")] = False,
-    no_fetch: Annotated[
-        bool, typer.Option("--no-fetch", help="With --render, use only listed repositories and the cache.")
-    ] = False,
+    no_fetch: NoFetch = False,
     repos: Repos = None,
     fail_on: Gate = None,
     output: Output = replies.ReplyFormat.table,
     server: Server = "",
 ) -> None:
     """The Applications that an ApplicationSet would make."""
-    folders, manifest = _folders(repos), read_manifest(files)
+    folders, manifest = repo_folders(repos), read_manifest(files)
     passed_over = PassedOver(manifest)
     passed_over.announce()
     repositories = repositories_for(None, "", folders)
@@ -104,7 +102,7 @@ def whatif(
     manifest = read_manifest(files or [], folders_may_be_empty=bool(before))
     passed_over = PassedOver(manifest, read_manifest(before or [], folders_may_be_empty=True))
     passed_over.announce()
-    folders, removals = _folders(repos), [*map(_removal, remove or []), *passed_over.removals()]
+    folders, removals = repo_folders(repos), [*map(_removal, remove or []), *passed_over.removals()]
     if passed_over.doubts and not removals and not any(is_judged(each.obj) for each in manifest.objects):
         console.fail(f"nothing can be judged: {'; '.join(passed_over.doubts)}", gate.UNKNOWN)
     if server and folders:
@@ -122,7 +120,7 @@ def _reads_git(appset: Object) -> bool:
     return any(inputs.repositories for inputs in inputs_of(appset))
 
 
-def _folders(written: list[str] | None) -> dict[str, Path]:
+def repo_folders(written: list[str] | None) -> dict[str, Path]:
     folders = {}
     for each in written or []:
         url, _, folder = each.partition("=")
@@ -143,16 +141,7 @@ def _removal(written: str) -> ObjectToRemove:
 
 def _ask(server: str, path: str, body: dict[str, Any]) -> Any:
     """Posts to the server. Without a valid reply it exits as unknown, so that a gate stays shut."""
-    import requests
-
-    response = call(server, path, body=body, failure_code=gate.UNKNOWN)
-    try:
-        reply = orjson.loads(response.content)
-    except (requests.RequestException, orjson.JSONDecodeError):
-        console.fail("the server's reply broke off", gate.UNKNOWN)
-    if not isinstance(reply, dict) or not reply.keys() >= CommonReply.__required_keys__:
-        console.fail("the server's reply is not argoview's", gate.UNKNOWN)
-    return reply
+    return json_reply(server, path, gate.UNKNOWN, CommonReply.__required_keys__, body=body)
 
 
 def _finish(reply: Reply, output: replies.ReplyFormat, fail_on: FailOn | None) -> None:

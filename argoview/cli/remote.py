@@ -1,7 +1,7 @@
 """Gets answers for the reading commands: from a server's API if one is named, otherwise from the database."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Annotated, Any, NamedTuple, NoReturn
 
 import orjson
@@ -68,6 +68,22 @@ def call(server: str, path: str, params: Params | None = None, body: Any = None,
     if response.status_code != 200 or not is_json:
         _explain_refusal(response, shown, is_json, failure_code)
     return response
+
+
+def json_reply(
+    server: str, path: str, failure_code: int, keys: Collection[str], params: Params | None = None, body: Any = None
+) -> Any:
+    """Calls the API, and exits unless the reply is whole and has these keys."""
+    import requests
+
+    response = call(server, path, params, body, failure_code)
+    try:
+        reply = orjson.loads(response.content)
+    except (requests.RequestException, orjson.JSONDecodeError):
+        fail("the server's reply broke off", failure_code)
+    if not isinstance(reply, dict) or not reply.keys() >= set(keys):
+        fail("the server's reply is not argoview's", failure_code)
+    return reply
 
 
 def _explain_refusal(response: Any, shown: str, is_json: bool, failure_code: int) -> NoReturn:

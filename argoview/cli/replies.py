@@ -9,6 +9,7 @@ from argoview.cli.markdown import as_markdown
 from argoview.logs import printable
 from decisions.base.errors import Unknown
 from decisions.impact.reply import (
+    CommonReply,
     Reply,
     applications_of,
     collateral_of,
@@ -39,6 +40,11 @@ def print_reply(reply: Reply, output: ReplyFormat) -> None:
         sys.stdout.write(printable("".join(f"---\n{to_yaml(each)}\n" for each in _documents(reply))))
     else:
         _print_tables(reply)
+    print_notices(reply)
+
+
+def print_notices(reply: CommonReply) -> None:
+    """Prints errors, unknowns and warnings to standard error."""
     sys.stdout.flush()
     for error in reply["errors"]:
         console.say(f"error: {error}")

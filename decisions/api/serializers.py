@@ -1,4 +1,4 @@
-"""Checks the bodies of `preview/` and `whatif/`."""
+"""Checks the bodies of the routes that take a POST."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,6 +10,7 @@ from decisions.base.errors import FieldPath, path_text
 from inventory.query.filters import BadQuery
 
 MAX_REMOVALS = 1000
+MAX_NAMES = 2000
 
 
 class _Text(serializers.CharField):
@@ -80,6 +81,37 @@ class WhatIfRequestSerializer(_Strict):
             "max_length": f"has more than the limit of {MAX_REMOVALS:,} entries",
         },
     )
+
+
+class ApplicationNameSerializer(_Strict):
+    """An Application."""
+
+    namespace = _Text("Its namespace.", required=True)
+    name = _Text("Its name.", required=True)
+
+
+class ResourceNameSerializer(_Strict):
+    """A name on a cluster."""
+
+    server = _Text("The cluster's server URL.", required=True)
+    name = _Text("The resource's name.", required=True)
+
+
+def _list_of(child: serializers.Serializer) -> serializers.ListSerializer:
+    messages: dict[str, Any] = {
+        "not_a_list": "must be a list",
+        "max_length": f"has more than the limit of {MAX_NAMES:,} entries",
+    }
+    return serializers.ListSerializer(child=child, required=False, max_length=MAX_NAMES, error_messages=messages)
+
+
+class ManagedRequestSerializer(_Strict):
+    """The resources that a plan needs to know."""
+
+    instance = _Text("The Argo CD instance.", required=True, allow_blank=False)
+    apps = _list_of(ApplicationNameSerializer())
+    namespace = _Text("Give what other Applications have in this namespace, on the clusters of `apps`, instead.")
+    names = _list_of(ResourceNameSerializer())
 
 
 def checked_body(request: Request, serializer: type[serializers.Serializer]) -> dict[str, Any]:

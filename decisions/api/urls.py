@@ -2,10 +2,12 @@
 
 from django.urls import path
 
-from decisions.api import views
+from decisions.api import plan_inputs, views
 
 urlpatterns = [
     path("preview/", views.PreviewView.as_view()),
     path("whatif/", views.WhatIfView.as_view()),
     path("explain/", views.ExplainView.as_view()),
+    path("plan/state/", plan_inputs.InstanceStateView.as_view()),
+    path("plan/resources/", plan_inputs.ManagedResourcesView.as_view()),
 ]

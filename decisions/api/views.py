@@ -1,6 +1,6 @@
 """`preview/`, `whatif/` and `explain/`."""
 
-from typing import Any, TypedDict, get_type_hints
+from typing import TypedDict
 
 from drf_spectacular.utils import OpenApiResponse, extend_schema
 from rest_framework.request import Request
@@ -19,16 +19,11 @@ from inventory.requests import fleet_of, params_of
 from inventory.warnings import Caveat
 
 
-def _schema_of(reply: type) -> dict[str, Any]:
-    """Describes a TypedDict. drf-spectacular resolves one as a field's type, but not as a whole response."""
-    return schema.object_schema(get_type_hints(reply))
-
-
 class PreviewView(ApiView):
     @extend_schema(
         operation_id="preview",
         request=PreviewRequestSerializer,
-        responses={200: _schema_of(PreviewReply), 400: schema.BAD_REQUEST},
+        responses={200: schema.of_typed_dict(PreviewReply), 400: schema.BAD_REQUEST},
     )
     def post(self, request: Request) -> Response:
         """The Applications that a manifest's ApplicationSets would make, and how they differ from the live ones."""
@@ -42,7 +37,7 @@ class WhatIfView(ApiView):
         operation_id="whatif",
         request=WhatIfRequestSerializer,
         responses={
-            200: _schema_of(WhatIfReply),
+            200: schema.of_typed_dict(WhatIfReply),
             400: schema.BAD_REQUEST,
             403: OpenApiResponse(schema.object_schema({"detail": str}), "You may not get every cluster."),
         },
@@ -78,7 +73,7 @@ class ExplainView(ApiView):
     @extend_schema(
         operation_id="explain",
         parameters=schema.parameters_of(ExplainFilters),
-        responses={200: _schema_of(ExplainReply), 400: schema.BAD_REQUEST},
+        responses={200: schema.of_typed_dict(ExplainReply), 400: schema.BAD_REQUEST},
     )
     def get(self, request: Request) -> Response:
         """Why an ApplicationSet gives a cluster an Application, or does not. `selected` is null if that is unknown."""

@@ -32,10 +32,11 @@ class AppSummary(NamedTuple):
 
 
 class Tenant(NamedTuple):
-    """An Application, of any instance, with the resources that it has in one namespace."""
+    """An Application, of any instance, with some of its resources."""
 
     instance: str
     name: ObjectName
+    project: str
     is_local: bool  # it is of the instance that is asked about
     is_hidden: bool
     resources: list[Object]

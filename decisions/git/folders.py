@@ -20,11 +20,11 @@ class Folders:
         if folder is None:
             return self._fallback.tree(url, revision)
         if folder not in self._trees:
-            self._trees[folder] = _read_folder(folder)
+            self._trees[folder] = read_folder(folder)
         return self._trees[folder]
 
 
-def _read_folder(root: Path) -> Tree:
+def read_folder(root: Path) -> Tree:
     def load(path: str) -> bytes:
         try:
             return os.fsencode((root / path).readlink()) if path in tree.links else (root / path).read_bytes()

@@ -1,5 +1,6 @@
-"""The exit status of `argoview preview` and `argoview whatif`, from the reply alone."""
+"""The exit status of `argoview preview`, `whatif` and `plan`, from the reply alone."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from decisions.impact.reply import CommonReply, collateral_of
@@ -32,21 +33,27 @@ _LEAVE_IN_DOUBT = {
 }
 
 
-def _loss(reply: CommonReply, fail_on: FailOn, warnings: set[str]) -> str:
+def _loss(reply: CommonReply, fail_on: FailOn, warnings: set[str], deleted: Sequence[bool]) -> str:
     if fail_on is FailOn.DATA_LOSS:
         data = sum(len(each["precious"]) for each in reply["changes"]) + sum(
             len(each["precious"]) for each in collateral_of(reply)
         )
+        data = sum(deleted) or data
         return f"{counted(data, 'object')} with data would be destroyed" if data else ""
     if deletions := sum(change["action"] == "delete" for change in reply["changes"]):
         return f"{counted(deletions, 'Application')} would be deleted"
+    if deleted:
+        return f"{counted(len(deleted), 'object')} would be deleted"
     return "Applications of other ApplicationSets would be deleted" if OTHERS_DELETED.code in warnings else ""
 
 
-def exit_status(reply: CommonReply, fail_on: FailOn | None) -> tuple[int, str]:
-    """Gives the exit status and, unless it is 0, the reason."""
+def exit_status(reply: CommonReply, fail_on: FailOn | None, deleted: Sequence[bool] = ()) -> tuple[int, str]:
+    """Gives the exit status and, unless it is 0, the reason.
+
+    `deleted` says of each object that a plan deletes whether it holds data.
+    """
     warnings = {warning["code"] for warning in reply["warnings"]}
-    if fail_on and (loss := _loss(reply, fail_on, warnings)):
+    if fail_on and (loss := _loss(reply, fail_on, warnings, deleted)):
         return DELETES, loss
     if reply["errors"]:
         return ARGO_ERROR, "Argo CD would report an error"

@@ -57,6 +57,7 @@ class Losses:
     snapshot: Snapshot  # after the change
     data_kinds: Collection[GroupKind] = ()
     racing: Collection[ObjectName] = ()  # may be deleted before the same change unregisters their cluster
+    has_instance: bool = True
     version_doubts: list[tuple[Change, str]] = field(default_factory=list)
 
     def of_deletion(self, change: Change, resources: list[Object], summary: AppSummary) -> list[Object]:
@@ -86,7 +87,11 @@ class Losses:
         if not has_resources_finalizer(application):
             return "It has no resources finalizer, so its resources keep running."
         # Where the registered clusters are not all known, assume the worse.
-        if cluster_of(application, self.snapshot.clusters) or SECRET in self.snapshot.unreadable:
+        if (
+            cluster_of(application, self.snapshot.clusters)
+            or SECRET in self.snapshot.unreadable
+            or not self.has_instance
+        ):
             return ""
         if (
             self.before.imported

@@ -5,7 +5,7 @@ A reply is built once and never changed. The gate, the summary, the CLI and the 
 
 # ruff: noqa: SIM401 (`in` narrows a union of TypedDicts, and `get` does not)
 
-from typing import Any, NotRequired, TypedDict, final
+from typing import Any, Literal, NotRequired, TypedDict, final
 
 from decisions.appset.change import Action, DataObject
 from decisions.ocm.change import DecisionMove
@@ -13,6 +13,8 @@ from inventory.argocd.finding import Severity
 from inventory.argocd.resource_rows import ForbiddenResource
 from inventory.kube.objects import Object
 from inventory.warnings import Caveat
+
+When = Literal["automatic", "manual", "blocked"]  # the soonest first
 
 
 class FieldChange(TypedDict):
@@ -42,6 +44,9 @@ class ChangeRow(TypedDict):
     awaits_confirmation: NotRequired[bool]
     may_prune: NotRequired[bool]
     may_lose_data: NotRequired[bool]
+    # Only in a plan.
+    instance: NotRequired[str]
+    when: NotRequired[When]
 
 
 class CollateralRow(TypedDict):

@@ -11,7 +11,7 @@ from decisions.appset.policy import POLICY
 from decisions.base.errors import EvaluationStopped, FieldPath, Unknown
 from decisions.base.snapshot import LiveApplications, Snapshot
 from decisions.base.visibility import Visibility
-from decisions.impact.changes import change_row, most_dangerous_first, name_clusters_and_renames
+from decisions.impact.changes import change_row, cluster_of, most_dangerous_first, name_clusters_and_renames
 from decisions.impact.deletion import Cascade, Eviction
 from decisions.impact.gate import DATA_NOT_JUDGED, MAY_BE_DELETED, POLICY_NOT_READ
 from decisions.impact.losses import Losses, data_among
@@ -23,13 +23,14 @@ from inventory.argocd.settings import PARAMS_CONFIG_MAP
 from inventory.argocd.versions import HOW_TO_SET_VERSION, NEWEST, OLDEST, VERSION_NOT_KNOWN, release_text
 from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, GroupKind, Object, ObjectName
 from inventory.warnings import Caveat, WarningCode
-from inventory.wording import listed
+from inventory.wording import counted, listed
 
 OBJECTS_IGNORED = WarningCode("objects-ignored")
 SECOND_SECRET = WarningCode("second-secret")
 UNKNOWN_FIELD = WarningCode("unknown-field")
 MISSING_FIELD = WarningCode("missing-field")
 
+DESTINATION_LOST = WarningCode("destination-lost")
 PROJECT_DELETED = WarningCode("project-deleted")
 PRUNE_NOT_JUDGED = WarningCode("prune-not-judged")
 
@@ -230,6 +231,25 @@ class Report:
                     f"The AppProject `{project}` is deleted, which strands {listed(shown)}: Argo CD can no longer sync "
                     "or delete them. If the project has the resources finalizer, its deletion waits for them instead.",
                 )
+
+    def warn_of_lost_destinations(self, changes: list[Change], after: Snapshot, live: LiveApplications) -> None:
+        """Warns of Applications that stay while their cluster is unregistered or renamed."""
+        if self.before.clusters.clusters == after.clusters.clusters:
+            return
+        kept = {(each.name, each.server) for each in after.clusters.clusters}
+        servers = {each.server for each in self.before.clusters.clusters if (each.name, each.server) not in kept}
+        names = {name for name, each in live.summaries.items() if each.server in servers} - {
+            each.name for each in changes
+        }
+        stranded = sum(
+            self.access.application(app)
+            and bool(cluster_of(app, self.before.clusters))
+            and not cluster_of(app, after.clusters)
+            for app in live.get(names).values()
+        )
+        if stranded:
+            message = f"{counted(stranded, 'Application')} would stay without a registered cluster"
+            self.warn(DESTINATION_LOST, f"{message}: syncing stops, and the resources keep running.")
 
     def _warn_of_version(self, losses: Losses) -> None:
         for change, doubt in losses.version_doubts:

@@ -99,9 +99,17 @@ def difference(
 
 
 def application_changes(
-    report: Report, before: Environment, after: Environment, live: LiveApplications, also: Collection[ObjectName] = ()
+    report: Report,
+    before: Environment,
+    after: Environment,
+    live: LiveApplications,
+    also: Collection[ObjectName] = (),
+    in_foreground: bool = False,
 ) -> list[Change]:
-    """Lists what the manifest and the ApplicationSet controller do to Applications. `also` are reached in any case."""
+    """Lists what the manifest and the ApplicationSet controller do to Applications.
+
+    `also` are reached in any case. `in_foreground` is how a prune removes an ApplicationSet.
+    """
     report.require_readable(APPLICATION_SET)
     report.require_readable(APPLICATION)
     grounding = Grounding(report, before, live)
@@ -115,7 +123,7 @@ def application_changes(
     for name in reached:
         if name not in after.snapshot.of(APPLICATION_SET):
             apps = list(state.owned.get(name, {}).values())
-            changes += removal_of_appset(before.snapshot.of(APPLICATION_SET)[name], apps, after.snapshot)
+            changes += removal_of_appset(before.snapshot.of(APPLICATION_SET)[name], apps, after.snapshot, in_foreground)
     vacated = {each.name for each in changes if each.action == "delete"} | due_for_deletion(news.values(), state)
     orphaned = {each.name for each in changes if each.action == "keep"}
     without = Reconciler(state, before.snapshot, due_for_deletion(olds.values(), state))

@@ -1,26 +1,30 @@
 """An instance's stored Applications, as the engines read them."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import orjson
 
 from decisions.base.snapshot import AppSummary, Tenant
+from decisions.impact.plan.target import TypeInUse
 from inventory.argocd.resources import Packed, unpack
 from inventory.index.cluster_identity import cluster_identity
+from inventory.index.columns import combined
 from inventory.index.places import Place
 from inventory.kube.objects import Object, ObjectName
 from inventory.models import Application
 from inventory.query.access import OPERATOR
+from inventory.query.filters import Condition, Criteria
 from inventory.query.fleet import Fleet
-from inventory.query.selection import select
+from inventory.query.selection import Selection, select
 from inventory.sync.store import batched
 
 
 class StoredApplications:
-    """The `LiveApplications` of an instance. It gives hidden ones too: the engines apply the viewer's rights."""
+    """The `LiveFleet` of an instance. It gives hidden ones too: the engines apply the viewer's rights."""
 
     def __init__(self, fleet: Fleet, instance: str) -> None:
         self._viewers_fleet, self._instance = fleet, fleet.instances[instance]
@@ -56,12 +60,32 @@ class StoredApplications:
 
     def tenants(self, app: ObjectName, namespace: str) -> list[Tenant]:
         if namespace not in self._by_namespace:
-            self._by_namespace[namespace] = self._tenants_by_cluster(namespace)
+            self._by_namespace[namespace] = self._tenants_by_cluster(select(self._fleet, namespace=namespace))
         found = self._by_namespace[namespace].get(self._cluster_key(self._places[app]), [])
         return [each for each in found if not (each.is_local and each.name == app)]
 
-    def _tenants_by_cluster(self, namespace: str) -> dict[Hashable, list[Tenant]]:
-        inside, frame = select(self._fleet, namespace=namespace), self._fleet.frame
+    def managers(self, names: Mapping[str, Collection[str]]) -> dict[str, list[Tenant]]:
+        wanted = tuple({name for each in names.values() for name in each})
+        if not wanted:
+            return {}
+        found = self._tenants_by_cluster(Selection(self._fleet, Criteria((Condition("name", False, wanted),))))
+        return {server: found.get(self._cluster_key(Place(self._instance.name, "", server)), []) for server in names}
+
+    @cached_property
+    def types_in_use(self) -> dict[str, set[TypeInUse]]:
+        frame, mine = self._fleet.frame, select(self._fleet, instance=self._instance.name)
+        is_bare = frame["namespace"].among([""])[mine.rows]
+        parts = [(frame["destination"], mine.owners), (frame["type"], mine.rows)]
+        key, _ = combined([*((each.codes(rows), each.size) for each, rows in parts), (is_bare.view(np.int8), 2)])
+        first = np.unique(key, return_index=True)[1]
+        found: dict[str, set[TypeInUse]] = defaultdict(set)
+        columns = frame["server"].values(mine.owners[first]), frame["resource_type"].values(mine.rows[first])
+        for server, (kind, group, version), bare in zip(*columns, is_bare[first].tolist(), strict=True):
+            found[server].add(TypeInUse(group, version, kind, not bare))
+        return dict(found)
+
+    def _tenants_by_cluster(self, inside: Selection) -> dict[Hashable, list[Tenant]]:
+        frame = self._fleet.frame
         resources: dict[int, list[Object]] = defaultdict(list)
         for slot, *packed in zip(inside.owners.tolist(), *map(inside.values, Packed._fields), strict=True):
             resources[slot].append(Packed(*packed).as_entry())
@@ -72,7 +96,9 @@ class StoredApplications:
             name, access = ObjectName(entry.namespace, entry.name), self._viewers_fleet.access.get(entry.instance)
             is_hidden = access is None or not access.sees_app(project, *name)
             is_local = entry.instance == self._instance.name
-            found[self._cluster_key(place)].append(Tenant(entry.instance, name, is_local, is_hidden, resources[slot]))
+            found[self._cluster_key(place)].append(
+                Tenant(entry.instance, name, project, is_local, is_hidden, resources[slot])
+            )
         return found
 
     def _column(self, names: Iterable[ObjectName], column: str) -> Iterator[tuple[ObjectName, Any]]:

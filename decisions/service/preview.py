@@ -14,7 +14,6 @@ from decisions.appset.generators.context import Environment
 from decisions.appset.model import AppSet
 from decisions.base.errors import ArgoError, Unknown
 from decisions.git.tree import Repositories
-from decisions.impact.changes import cluster_of
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import ObjectToRemove, offline_snapshot
 from decisions.impact.preview import Preview, preview
@@ -25,7 +24,6 @@ from decisions.service.rights import repositories_for, visibility_of
 from decisions.service.stored_state import snapshot_of
 from inventory.argocd.repositories import repository_key
 from inventory.index.instances import InstanceView
-from inventory.index.places import Destination
 from inventory.kube.objects import APP_PROJECT, Object, object_name
 from inventory.projects.violations import new_violations
 from inventory.query.caveats import caveats
@@ -34,10 +32,9 @@ from inventory.query.fleet import Fleet
 from inventory.query.selection import select
 from inventory.sources.config import current_config
 from inventory.warnings import WarningCode
-from inventory.wording import counted, some_of
+from inventory.wording import some_of
 
 SYNC_WOULD_FAIL = WarningCode("sync-would-fail")
-DESTINATION_LOST = WarningCode("destination-lost")
 
 
 def preview_offline(manifest: Manifest, repositories: Repositories) -> Preview:
@@ -104,30 +101,9 @@ class PreviewService:
         if unlisted:
             reasons = some_of(unlisted, separator="; ")
             result.report.warn(SYNC_WOULD_FAIL, f"A sync also needs its hooks and created Namespaces, but {reasons}.")
-        self._warn_of_lost_destinations(result)
+        result.report.warn_of_lost_destinations(result.report.changes, after, self._live)
         self._add_instance_warnings(result.report)
         return result
-
-    def _warn_of_lost_destinations(self, result: WhatIf) -> None:
-        """Warns of Applications that stay while their cluster is unregistered."""
-        before, after = result.report.before.clusters, result.after.clusters
-        if before.clusters == after.clusters:
-            return
-
-        def is_lost(destination: Destination) -> bool:
-            probe = {"spec": {"destination": {"name": destination.name, "server": destination.server}}}
-            return cluster_of(probe, after) is None and cluster_of(probe, before) is not None
-
-        changed = {change.name for change in result.report.changes}
-        apps = (
-            select(self.fleet, instance=self.instance)
-            .where("destination", lambda at: is_lost(at[1]))
-            .values("identity")
-        )
-        stranded = sum((namespace, name) not in changed for _, name, namespace in apps)
-        if stranded:
-            message = f"{counted(stranded, 'Application')} would stay without a registered cluster"
-            result.report.warn(DESTINATION_LOST, f"{message}: syncing stops, and the resources keep running.")
 
     def appset(self, written: str) -> Object:
         """Finds an ApplicationSet by `name` or `namespace/name`. Raises Http404 if it is hidden or missing."""

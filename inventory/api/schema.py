@@ -1,7 +1,7 @@
 """OpenAPI descriptions, made from the same filters and columns as the answers."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_type_hints
 
 from drf_spectacular.plumbing import resolve_type_hint
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
@@ -22,6 +22,11 @@ def object_schema(columns: Mapping[str, Any]) -> dict[str, Any]:
     """Builds the schema of an object. Each column is a Python type or a ready-made schema."""
     properties = {name: _schema_of(each) for name, each in columns.items()}
     return {"type": "object", "properties": properties, "required": list(columns)}
+
+
+def of_typed_dict(reply: type) -> dict[str, Any]:
+    """Describes a TypedDict. drf-spectacular resolves one as a field's type, but not as a whole response."""
+    return object_schema(get_type_hints(reply))
 
 
 def array_of(columns: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ IN_CLUSTER_SERVER = "https://kubernetes.default.svc"
 SECRET_TYPE_LABEL = "argocd.argoproj.io/secret-type"
 # A key beside `metadata` in a secret that stands for an entry of `argocd cluster list`. Its name is made up.
 LISTED = "fromClusterList"
+KUBE_VERSION_LABEL = "argocd.argoproj.io/kubernetes-version"
 PULL_MODEL_ANNOTATION = "apps.open-cluster-management.io/ocm-managed-cluster"
 
 UNKNOWN_DESTINATION = finding_code("unknown-destination", "error")
@@ -26,6 +27,11 @@ class RegisteredCluster:
     labels: dict[str, str] = field(default_factory=dict)
     annotations: dict[str, str] = field(default_factory=dict)
     config_is_valid: bool = True
+
+    @property
+    def kube_version(self) -> str:
+        """Argo CD writes it on a secret that has the label `auto-label-cluster-info`; otherwise it is empty."""
+        return self.labels.get(KUBE_VERSION_LABEL, "")
 
     @classmethod
     def from_secret(cls, secret: Object) -> "RegisteredCluster":

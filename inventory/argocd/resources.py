@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from inventory.kube.objects import MalformedObject, Object
+from inventory.kube.objects import MalformedObject, Object, list_at, text_at
 from inventory.kube.trim import list_of, typed
 
-_HOOK, _PRUNE, _CONFIRM = "h", "p", "c"
+_HOOK, _PRUNE, _CONFIRM, _KEPT = "h", "p", "c", "k"
 _PATH = "status.resources"
 
 
@@ -28,11 +28,12 @@ class ResourceState(NamedTuple):
     hook: bool
     requires_pruning: bool
     requires_confirmation: bool  # Argo CD waits for a person before it deletes or prunes this
+    prune_disabled: bool  # the last sync left it because of `Prune=false`
 
     @classmethod
     def unpack(cls, text: str) -> "ResourceState":
         sync, health, flags = text.split(" ")
-        return cls(sync, health, _HOOK in flags, _PRUNE in flags, _CONFIRM in flags)
+        return cls(sync, health, _HOOK in flags, _PRUNE in flags, _CONFIRM in flags, _KEPT in flags)
 
 
 class Packed(NamedTuple):
@@ -57,7 +58,18 @@ class Packed(NamedTuple):
             "hook": state.hook,
             "requiresPruning": state.requires_pruning,
             "requiresDeletionConfirmation": state.requires_confirmation,
+            "pruneDisabled": state.prune_disabled,
         }
+
+
+def _is_prune_disabled(entry: Object, status: Object) -> bool:
+    """The annotation is on the live object alone by now, but the last sync's result tells of it."""
+    return any(
+        text_at(each, "message") == "ignored (no prune)"
+        and all(text_at(each, key) == text_at(entry, key) for key in ("name", "kind", "group"))
+        and text_at(entry, "namespace") in ("", text_at(each, "namespace"))
+        for each in list_at(status, "operationState", "syncResult", "resources")
+    )
 
 
 def pack_entries(status: Object) -> list[list[str]]:
@@ -70,6 +82,8 @@ def pack_entries(status: Object) -> list[list[str]]:
             flags = (_HOOK if get("hook") is True else "") + (_PRUNE if get("requiresPruning") is True else "")
             if get("requiresDeletionConfirmation") is True:
                 flags += _CONFIRM
+            if _PRUNE in flags and _is_prune_disabled(entry, status):
+                flags += _KEPT
             state = " ".join((get("status") or "", (get("health") or {}).get("status") or "", flags))
             rows.add((resource_type, (get("namespace") or "") + "", (get("name") or "") + "", state))
         except (KeyError, TypeError, AttributeError):

@@ -71,6 +71,7 @@ YAML_FUNCTIONS = Behaviour((2, 9))
 SLUGIFY = Behaviour((2, 10))
 TEMPLATE_PATCH = Behaviour((2, 10))
 FINALIZER_KEEPS_APPS = Behaviour((2, 10))  # of a removed ApplicationSet whose policy forbids deletion
+CONFIRMS_DELETIONS = Behaviour((2, 14))  # `Prune=confirm` and `Delete=confirm`
 FLAT_LIST = Behaviour((2, 14))
 CLUSTER_PROJECT_PARAMETER = Behaviour((2, 14))
 NESTED_SELECTORS = Behaviour((3, 0))  # before, only with `applyNestedSelectors`

@@ -8,7 +8,7 @@ import orjson
 from inventory.kube.objects import MalformedObject, Object
 
 # Tools put a copy of the whole object, secrets included, into these.
-_COPIES_OF_THE_OBJECT = frozenset(
+COPIES_OF_THE_OBJECT = frozenset(
     {
         "kubectl.kubernetes.io/last-applied-configuration",
         "kapp.k14s.io/original",
@@ -68,7 +68,7 @@ def skeleton(obj: Object) -> Object:
         "name": metadata["name"],
         "namespace": identifier(metadata, "namespace"),
         "labels": string_map(metadata, "labels", "metadata"),
-        "annotations": {key: value for key, value in annotations.items() if key not in _COPIES_OF_THE_OBJECT},
+        "annotations": {key: value for key, value in annotations.items() if key not in COPIES_OF_THE_OBJECT},
         "finalizers": list_of(metadata, "finalizers", str, "metadata"),
         "ownerReferences": [
             {key: owner[key] for key in ("apiVersion", "kind", "name", "controller") if key in owner}

@@ -44,6 +44,7 @@ def random_app(rng, instance, name):
         images=about["image"],
         labels={"team": about["label:team"]} if about["label:team"] else None,
     )
+    manifest["metadata"]["uid"] = f"uid-{name}"  # a live copy, so an owner that it lacks is really gone
     return manifest, list(rows.values())
 
 

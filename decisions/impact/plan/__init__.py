@@ -1,0 +1,1 @@
+"""What a commit will create, change and destroy, on every cluster."""

@@ -1,0 +1,122 @@
+"""Rendered objects as the application controller sees them: with their namespace, their hooks and their options."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from decisions.base.errors import FieldPath
+from decisions.render.jobs import Rendered
+from inventory.kube.objects import (
+    CRD,
+    GroupKind,
+    Object,
+    ObjectName,
+    annotations_of,
+    group_kind,
+    map_at,
+    object_name,
+    text_at,
+)
+from inventory.kube.scopes import is_namespaced
+
+_NAME: FieldPath = ("metadata", "name")
+
+
+class ObjectKey(NamedTuple):
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    @classmethod
+    def of_entry(cls, entry: Object) -> "ObjectKey":
+        """Reads an entry of `status.resources`."""
+        return cls(*(text_at(entry, field) for field in cls._fields))
+
+    @property
+    def group_kind(self) -> GroupKind:
+        return GroupKind(self.group, self.kind)
+
+    @property
+    def object_name(self) -> ObjectName:
+        return ObjectName(self.namespace, self.name)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.object_name}"
+
+
+class Desired(NamedTuple):
+    obj: Object  # with the namespace that it is applied in
+    unstable: frozenset[FieldPath] = frozenset()
+
+    def _annotation(self, key: str) -> list[str]:
+        return [each.strip() for each in str(annotations_of(self.obj).get(key) or "").split(",") if each.strip()]
+
+    @property
+    def is_skipped(self) -> bool:
+        return self._annotation("argocd.argoproj.io/hook") == ["Skip"]
+
+    @property
+    def hook_phases(self) -> list[str]:
+        """Empty for an object that is no hook."""
+        helm = [each for each in self._annotation("helm.sh/hook") if each != "crd-install"]
+        return self._annotation("argocd.argoproj.io/hook") or helm
+
+    @property
+    def runs_in_sync(self) -> bool:
+        """Whether it is a hook of every sync, and not one of a deletion, a failure or a test."""
+        phases = {"PreSync", "Sync", "PostSync", "pre-install", "pre-upgrade", "post-install", "post-upgrade"}
+        return not phases.isdisjoint(self.hook_phases)
+
+    @property
+    def hook_policies(self) -> set[str]:
+        """When a hook is deleted, in lower case and without dashes, so that Helm's words equal Argo CD's."""
+        written = [
+            *self._annotation("argocd.argoproj.io/hook-delete-policy"),
+            *self._annotation("helm.sh/hook-delete-policy"),
+        ]
+        return {each.lower().replace("-", "") for each in written} or {"beforehookcreation"}
+
+    @property
+    def is_kept_by_helm(self) -> bool:
+        return "keep" in self._annotation("helm.sh/resource-policy")
+
+    def option(self, key: str) -> str:
+        """The value of `KEY=value` among its sync options; empty if it is not there."""
+        options = (each.partition("=") for each in self._annotation("argocd.argoproj.io/sync-options"))
+        return next((value for name, _, value in options if name == key), "")
+
+
+def desired_objects(
+    rendered: Rendered, default_namespace: str, scopes: Mapping[GroupKind, bool]
+) -> dict[ObjectKey, Desired]:
+    """Keys each object as it will be applied. `scopes` says which kinds are known to have namespaces."""
+    declared = {
+        GroupKind(text_at(each, "spec", "group"), text_at(each, "spec", "names", "kind")): text_at(
+            each, "spec", "scope"
+        )
+        != "Cluster"
+        for each in rendered.objects
+        if group_kind(each) == CRD
+    }
+    found = {}
+    for position, obj in enumerate(rendered.objects):
+        kind, (namespace, name), unstable = (
+            group_kind(obj),
+            object_name(obj),
+            rendered.unstable.get(position, frozenset()),
+        )
+        # As in Argo CD, a kind of unknown scope counts as namespaced.
+        known = (each for each in (scopes.get(kind), is_namespaced(kind), declared.get(kind)) if each is not None)
+        namespace = (namespace or default_namespace) if next(known, True) else ""
+        if _NAME in unstable or not name:
+            name = _generated_name(obj, name)
+        metadata = {key: value for key, value in {**map_at(obj, "metadata"), "namespace": namespace}.items() if value}
+        desired = Desired({**obj, "metadata": metadata}, unstable)
+        if not desired.is_skipped:
+            found[ObjectKey(*kind, namespace, name)] = desired
+    return found
+
+
+def _generated_name(obj: Object, name: str) -> str:
+    """Stands for a name whose end is random, so that two renders agree on it."""
+    return (text_at(obj, "metadata", "generateName") or name.rpartition("-")[0] + "-") + "*"

@@ -1,0 +1,173 @@
+"""What a server gives `argoview plan --server`, which renders on its own machine. All is within the viewer's rights."""
+
+from collections.abc import Collection, Mapping
+from typing import TypedDict, cast
+
+from django.core.exceptions import PermissionDenied
+
+from decisions import ocm
+from decisions.appset.generators.decision_resources import named_kinds
+from decisions.base.snapshot import Snapshot, Tenant
+from decisions.service.live_applications import StoredApplications
+from decisions.service.plan import stored_targets
+from decisions.service.rights import visibility_of
+from inventory.argocd.settings import RBAC_CONFIG_MAP
+from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, CONFIG_MAP, SECRET, GroupKind, Object, ObjectName
+from inventory.query.fleet import Fleet
+from inventory.warnings import Caveat
+
+
+class ApplicationState(TypedDict):
+    manifest: Object
+    appset: str
+    project: str
+    cluster: str
+    server: str
+    has_status: bool
+    compared: bool
+
+
+class TypeOnCluster(TypedDict):
+    server: str
+    group: str
+    version: str
+    kind: str
+    namespaced: bool
+
+
+class InstanceStateReply(TypedDict):
+    """An instance's stored objects. Kinds are written `Kind.group`."""
+
+    namespace: str
+    objects: list[Object]
+    applications: list[ApplicationState]
+    types: list[TypeOnCluster]
+    params: dict[str, str]
+    argocd_version: str
+    api_resources: dict[str, dict[str, str]]
+    imported: bool
+    unreadable: dict[str, str]
+    never_read: list[str]
+    unsynced: list[str]
+    own_namespace_only: list[str]
+    may_lack_owners: bool
+    data_kinds: list[str]
+    unknown: list[str]
+    warnings: list[Caveat]
+
+
+class TenantRow(TypedDict):
+    """An Application with some of its resources, as entries of `status.resources`."""
+
+    server: str
+    instance: str
+    app: str
+    app_namespace: str
+    project: str
+    resources: list[Object]
+
+
+class ManagedReply(TypedDict):
+    results: list[TenantRow]
+
+
+def _require_all_clusters(fleet: Fleet, instance: str) -> None:
+    if not fleet.access[instance].sees_all_clusters:
+        raise PermissionDenied(f"A plan needs `clusters, get` on every cluster of the instance {instance}.")
+
+
+def _shown_objects(fleet: Fleet, instance: str, snapshot: Snapshot) -> list[Object]:
+    """Argo CD's policy and Kubernetes' roles are left out: no plan needs them, and no right covers them."""
+    access = visibility_of(fleet, instance)
+    kinds = {SECRET, *ocm.API_VERSIONS, *named_kinds(snapshot)} - {APP_PROJECT, APPLICATION_SET, CONFIG_MAP}
+    return [
+        *(obj for kind in sorted(kinds) for obj in snapshot.of(kind).values()),
+        *(obj for name, obj in snapshot.of(CONFIG_MAP).items() if name.name != RBAC_CONFIG_MAP),
+        *(obj for name, obj in snapshot.of(APP_PROJECT).items() if access.project(name.name)),
+        *(obj for obj in snapshot.of(APPLICATION_SET).values() if access.appset(obj)),
+    ]
+
+
+def instance_state(fleet: Fleet, instance: str) -> InstanceStateReply:
+    (target,) = stored_targets(fleet, [instance])
+    _require_all_clusters(fleet, instance)
+    snapshot, live, access = target.snapshot, target.live, fleet.access[instance]
+    shown = {name: each for name, each in live.summaries.items() if access.sees_app(each.project, *name)}
+    objects, sees_all_apps = _shown_objects(fleet, instance, snapshot), fleet.sees_all_apps(instance)
+    is_whole = (
+        sees_all_apps
+        and len(access.appsets) == len(snapshot.of(APPLICATION_SET))
+        and all(access.sees_project(name.name) for name in snapshot.of(APP_PROJECT))
+    )
+    unreadable = {
+        str(kind): why if is_whole else "an admin can see the cause" for kind, why in snapshot.unreadable.items()
+    }
+    hidden = f"the change may reach Applications, ApplicationSets or projects of {instance} that the token may not get"
+    if not is_whole:
+        unreadable.setdefault(str(APP_PROJECT), "the token may not get them all")
+        # Their statuses name Applications.
+        objects = [{**each, "status": {}} if each["kind"] == APPLICATION_SET.kind else each for each in objects]
+
+    def names(kinds: Collection[GroupKind]) -> list[str]:
+        return sorted(map(str, kinds))
+
+    return {
+        "namespace": snapshot.namespace,
+        "objects": objects,
+        "applications": [
+            cast(ApplicationState, {"manifest": app, **shown[name]._asdict()}) for name, app in live.get(shown).items()
+        ],
+        "types": [
+            cast(TypeOnCluster, {"server": server, **each._asdict()})
+            for server, types in live.types_in_use.items()
+            for each in types
+            if sees_all_apps
+        ],
+        "params": dict(snapshot.param_overrides),
+        "argocd_version": snapshot.argo.version.text if snapshot.argo.version else "",
+        "api_resources": {version: dict(kinds) for version, kinds in snapshot.api_resources.items()},
+        "imported": snapshot.imported,
+        "unreadable": unreadable,
+        "never_read": names(snapshot.never_read),
+        "unsynced": names(snapshot.unsynced),
+        "own_namespace_only": names(snapshot.own_namespace_only),
+        "may_lack_owners": live.may_lack_owners,
+        "data_kinds": names(target.data_kinds),
+        "unknown": [] if is_whole else [hidden],
+        "warnings": target.warnings,
+    }
+
+
+def _row(server: str, tenant: Tenant) -> TenantRow:
+    name = tenant.name
+    return TenantRow(
+        server=server,
+        instance=tenant.instance,
+        app=name.name,
+        app_namespace=name.namespace,
+        project=tenant.project,
+        resources=tenant.resources,
+    )
+
+
+def managed_resources(
+    fleet: Fleet, instance: str, apps: list[ObjectName], namespace: str, names: Mapping[str, Collection[str]]
+) -> ManagedReply:
+    """Gives the resources of `apps`, or of their neighbours in `namespace`, and those with `names`."""
+    list(stored_targets(fleet, [instance]))
+    _require_all_clusters(fleet, instance)
+    live = StoredApplications(fleet, instance)
+    shown = {
+        name: each
+        for name in apps
+        if (each := live.summaries.get(name)) and fleet.access[instance].sees_app(each.project, *name)
+    }
+    if namespace:
+        found = [(each.server, tenant) for name, each in shown.items() for tenant in live.tenants(name, namespace)]
+    else:
+        found = [
+            (shown[name].server, Tenant(instance, name, shown[name].project, True, False, own))
+            for name, own in live.resources(shown).items()
+        ]
+    found += [(server, tenant) for server, tenants in live.managers(names).items() for tenant in tenants]
+    return {"results": [_row(server, tenant) for server, tenant in found if not tenant.is_hidden]}
