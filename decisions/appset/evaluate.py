@@ -9,10 +9,12 @@ from decisions.appset.generators.context import Environment, add_warning
 from decisions.appset.model import AppSet
 from decisions.appset.older_versions import as_read_by, missing_function
 from decisions.appset.policy import SyncPolicy, is_rolling
+from decisions.appset.validity import validator_for
 from decisions.base.errors import ArgoError
 from inventory.argocd.clusters import UnknownDestination
 from inventory.argocd.settings import APPLICATION_SET_NAMESPACES
-from inventory.argocd.versions import REFUSES_ALL_DUPLICATES
+from inventory.argocd.validation import Ground
+from inventory.argocd.versions import GENERATES_FORBIDDEN_APPS, REFUSES_ALL_DUPLICATES, REFUSES_EMPTY_DESTINATION
 from inventory.kube.objects import APP_PROJECT, SECRET, Object, annotations_of, dig, labels_of, object_name
 from inventory.kube.selectors import is_label_key, is_label_value
 from inventory.warnings import WarningCode
@@ -36,6 +38,8 @@ class Evaluation:
     invalid: dict[str, ArgoError] = field(default_factory=dict)
     duplicates: dict[str, int] = field(default_factory=dict)
     unknown_destinations: dict[str, str] = field(default_factory=dict)  # app -> why
+    # Whether the controller syncs step by step; None if its settings were not read.
+    is_rolling: bool | None = False
 
     @property
     def halted(self) -> bool:
@@ -61,7 +65,12 @@ def evaluate(appset: AppSet, environment: Environment) -> Evaluation:
         generation = generate(appset, environment)
     generation.warnings += ignored_fields
     result = Evaluation(appset, SyncPolicy.of(appset.spec, argo), generation)
+    result.is_rolling = is_rolling(appset.spec, argo)
+    if dig(appset.spec, "strategy", "type") == "RollingSync" and not result.is_rolling and not argo.params_known:
+        result.is_rolling = None
     _validate(result, environment)
+    if argo.has(GENERATES_FORBIDDEN_APPS) is False:
+        _refuse_forbidden(result, environment)
     return result
 
 
@@ -87,11 +96,24 @@ def _validate(result: Evaluation, environment: Environment) -> None:
         elif environment.has_instance and exists[spec["project"]] is False:
             reason = f"`{name}` names the project `{spec['project']}`, which does not exist"
             result.invalid[name] = ArgoError(reason, ("spec", "template", "spec", "project"))
-        elif why := _destination_fault(spec["destination"], environment, result.generation):
+        elif not (why := _destination_fault(spec["destination"], environment, result.generation)):
+            result.valid[name] = app
+        elif erased := {"spec", "spec.destination"}.intersection(result.generation.erased.get(name, ())):
+            reason = f"`{name}` has no destination, since the rendered patch erases `{min(erased)}`"
+            result.invalid[name] = ArgoError(reason, ("spec", "templatePatch"))
+        else:
             result.unknown_destinations[name] = why
             result.invalid[name] = ArgoError(f"`{name}`: {why}", ("spec", "template", "spec", "destination"))
-        else:
-            result.valid[name] = app
+
+
+def _refuse_forbidden(result: Evaluation, environment: Environment) -> None:
+    """Makes the Applications invalid that the application controller would refuse, as old versions do."""
+    validator = validator_for(environment)
+    for name, app in list(result.valid.items()):
+        reasons = (each for each in validator.reasons(app.application) if each.ground is not Ground.APP_NAMESPACE)
+        if reason := next(reasons, None):
+            del result.valid[name]
+            result.invalid[name] = ArgoError(f"`{name}`: {reason.cause}", ("spec", "template", *reason.path))
 
 
 def _projects_are_in_doubt(environment: Environment, projects: set[str]) -> bool:
@@ -99,10 +121,12 @@ def _projects_are_in_doubt(environment: Environment, projects: set[str]) -> bool
 
 
 def _destination_fault(destination: Object, environment: Environment, generation: Generation) -> str:
-    if not environment.has_instance:
-        return ""
     snapshot, access = environment.snapshot, environment.access
     name, server = destination.get("name", ""), destination.get("server", "")
+    if not environment.has_instance and bool(name) != bool(server):
+        return ""
+    if not name and not server and snapshot.argo.has(REFUSES_EMPTY_DESTINATION) is False:
+        return ""
     try:
         cluster = snapshot.clusters.resolve(name, server)
         if access.all_clusters or access.cluster(cluster):

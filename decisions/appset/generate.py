@@ -44,6 +44,7 @@ class Generation:
     errors: list[ArgoError] = field(default_factory=list)  # the controller reports only the first
     unknown: list[Unknown] = field(default_factory=list)
     warnings: list[Caveat] = field(default_factory=list)
+    erased: dict[str, list[str]] = field(default_factory=dict)  # by app, what an empty key of the patch removes
 
 
 @contextmanager
@@ -70,7 +71,7 @@ def generate(appset: AppSet, environment: Environment) -> Generation:
                     for template, rows in _batches(appset, index, context):
                         if len(result.apps) + len(rows) > min(MAX_APPLICATIONS, environment.budget.applications):
                             raise LimitExceeded(f"there are more than the limit of {MAX_APPLICATIONS:,} Applications")
-                        result.apps += _render(appset, template, rows, context.renderer)
+                        result.apps += _render(appset, template, rows, context.renderer, result.erased)
                 except ArgoError as error:
                     result.errors.append(error)
                 except LimitExceeded:
@@ -80,7 +81,7 @@ def generate(appset: AppSet, environment: Environment) -> Generation:
     except LimitExceeded as limit:
         result.unknown.append(limit)
     if result.errors or result.unknown:
-        result.apps = []
+        result.apps, result.erased = [], {}
     environment.budget.applications -= len(result.apps)
     return result
 
@@ -92,7 +93,7 @@ def destinations(appset: AppSet, environment: Environment) -> list[Object]:
         for index in range(len(appset.spec["generators"])):
             for template, rows in _batches(appset, index, context):
                 if "templatePatch" in appset.spec or _CHANGES_PARAMS.search(str(template)):
-                    rendered = _render(appset, template, rows, context.renderer)
+                    rendered = _render(appset, template, rows, context.renderer, {})
                     found += (each.application["spec"]["destination"] for each in rendered)
                 else:
                     fill = compile_template(template["spec"]["destination"], DESTINATION, _TEMPLATE_PATH)
@@ -125,7 +126,10 @@ def _filled_from(own: Any, base: Any) -> Any:
     return merged
 
 
-def _render(appset: AppSet, template: Object, rows: list[Params], renderer: Renderer) -> Iterator[Generated]:
+def _render(
+    appset: AppSet, template: Object, rows: list[Params], renderer: Renderer, erased: dict[str, list[str]]
+) -> Iterator[Generated]:
+    """Renders an Application for each parameter set, and adds to `erased`."""
     fill = compile_template(template, TEMPLATE, _TEMPLATE_PATH)
     patch = appset.spec.get("templatePatch")
     fill_patch = compile_template(patch, STRING, _PATCH_PATH)
@@ -145,7 +149,9 @@ def _render(appset: AppSet, template: Object, rows: list[Params], renderer: Rend
                 text = fill_patch(renderer, params)
                 renderer.budget.spend(len(text) // 8)
                 with within(*_PATCH_PATH):
-                    body = apply_template_patch(body, text, renderer.budget)
+                    body, lost = apply_template_patch(body, text, renderer.budget)
+                if lost:
+                    erased[body["metadata"].get("name", "")] = lost
         except ArgoError as error:
             if len(rows) > 1:
                 error.reason += f" (parameter set {number} of {len(rows)}{_hint(params)})"

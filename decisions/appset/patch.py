@@ -1,6 +1,8 @@
 """`templatePatch`: a strategic merge patch on the rendered Application."""
 
-from typing import Any
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from decisions.appset.types.schema import APPLICATION
 from decisions.appset.types.structs import JSON, Decoder, Struct, Type, describe
@@ -12,14 +14,20 @@ from decisions.languages.templates.go.values import weigh
 from inventory.kube.objects import Object
 
 _DIRECTIVE = "$patch"
+_BARE_KEY = re.compile(r"^ *([A-Za-z]+):[ \t]*(?:#.*)?\r?$", re.MULTILINE)
 _OTHER_DIRECTIVES = ("$retainKeys", "$setElementOrder", "$deleteFromPrimitiveList")
 
 
-def apply_template_patch(application: Object, text: str, budget: Budget) -> Object:
+class Patched(NamedTuple):
+    application: Object
+    erased: list[str]  # the template's fields that a key with nothing under it removes
+
+
+def apply_template_patch(application: Object, text: str, budget: Budget) -> Patched:
     # Text that starts with a brace is taken for JSON, even if it is good YAML.
     patch = from_json(text, keep_integers=True) if text.lstrip().startswith("{") else read_first_document(text)
     if patch is None:
-        return application
+        return Patched(application, [])
     if not isinstance(patch, dict):
         raise ArgoError(f"the rendered patch must be a map, but is {describe(patch)}")
     budget.spend(weigh(patch))
@@ -31,7 +39,17 @@ def apply_template_patch(application: Object, text: str, budget: Budget) -> Obje
     patched["spec"]["project"] = application["spec"]["project"]
     if isinstance(patched.get("operation"), dict):
         patched["operation"] = {"initiatedBy": {}, "retry": {}, **patched["operation"]}
-    return patched
+    # A `null` that is written out is meant.
+    erased = [path_text(path) for path in _nulled(application, patch, ()) if path[-1] in _BARE_KEY.findall(text)]
+    return Patched(patched, erased)
+
+
+def _nulled(present: Object, patch: Object, path: FieldPath) -> Iterator[FieldPath]:
+    for key, value in patch.items():
+        if value is None and present.get(key):
+            yield (*path, key)
+        elif isinstance(value, dict) and isinstance(present.get(key), dict):
+            yield from _nulled(present[key], value, (*path, key))
 
 
 def _strategic_rule(present: Any, incoming: Any, path: FieldPath) -> Any:

@@ -25,6 +25,7 @@ from inventory.argocd.finding import Finding, Subject, finding_code
 from inventory.kube.objects import (
     APPLICATION_SET,
     SECRET,
+    GroupKind,
     Object,
     ObjectName,
     dig,
@@ -46,6 +47,8 @@ DECISION_MATCH_KEY = finding_code("decision-match-key", "error")
 DECISION_EMPTY = finding_code("decision-empty", "warning")
 DECISION_CLUSTER_UNKNOWN = finding_code("decision-cluster-unknown", "warning")
 DECISION_SPLIT = finding_code("decision-split", "warning")
+
+_SIG_DECISION = GroupKind("multicluster.x-k8s.io", "PlacementDecision")
 
 FROZEN = "Argo CD reports an error and leaves the ApplicationSet's Applications frozen"
 PANICS = "The ApplicationSet controller panics and retries without reporting it, so the Applications are frozen"
@@ -365,7 +368,9 @@ class GeneratorCheck:
 
     def _empty(self) -> Diagnosis:
         obj = self.result.objects[0]
-        name = object_name(obj).name
+        name, key = object_name(obj).name, self.duck.list_key
+        if not obj.get("status") and (isinstance(obj.get(key), list) or self.result.kind == _SIG_DECISION):
+            return self._outside_status(name)
         if any(each.get("status") for each in self.result.objects):
             cause, comment = f"`{name}` selects no cluster", "see why it selects nothing"
         else:
@@ -377,6 +382,19 @@ class GeneratorCheck:
                 "-n", namespace, "describe", fixes.resource_of(ocm.PLACEMENT), placement, comment=comment
             )
         message = f"{cause}. {self._dropped('every Application that this generator made')}."
+        return self._diagnosis(DECISION_EMPTY, ChainLink.DECISION, message, fix)
+
+    def _outside_status(self, name: str) -> Diagnosis:
+        holder = "This kind" if self.result.kind == _SIG_DECISION else "It"
+        message = (
+            f"`{name}` has its list at the top level. {holder} has no status, and the generator reads only "
+            f"`status.{self.duck.list_key}`, so it can never read the list, however it is filled. "
+            f"{self._dropped('every Application that this generator made')}."
+        )
+        fix = (
+            "Point the generator at a resource that lists the clusters by name under `status`, such as OCM's "
+            "PlacementDecision, or use a plugin generator that reads this one."
+        )
         return self._diagnosis(DECISION_EMPTY, ChainLink.DECISION, message, fix)
 
     def _unregistered(self, names: list[str]) -> Diagnosis:

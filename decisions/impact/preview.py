@@ -5,13 +5,17 @@ from datetime import datetime
 
 from decisions.appset.change import Change
 from decisions.appset.evaluate import Evaluation, api_server_refusal, evaluate
-from decisions.appset.findings import TemplateFinding, replica_targets, template_findings
+from decisions.appset.findings import template_findings
+from decisions.appset.findings.base import TemplateFinding
+from decisions.appset.findings.invalid import invalid_generated
+from decisions.appset.findings.replicas import replica_targets
 from decisions.appset.generate import Generated
 from decisions.appset.generators.context import Environment
 from decisions.appset.generators.flatten import flatten
 from decisions.appset.model import AppSet
 from decisions.appset.overrides import replicas_of
 from decisions.appset.reconcile import LiveState, Reconciler, due_for_deletion
+from decisions.appset.validity import validator_for
 from decisions.base.errors import ArgoError, LimitExceeded
 from decisions.base.snapshot import LiveApplications
 from decisions.base.visibility import Visibility
@@ -19,6 +23,7 @@ from decisions.doctor import Examination
 from decisions.impact.gate import NO_INSTANCE, OTHERS_DELETED, OTHERS_UNKNOWN, UNKNOWN, FailOn, exit_status
 from decisions.impact.grounding import Grounding
 from decisions.impact.manifest import Manifest
+from decisions.impact.mistakes import clashes_of
 from decisions.impact.overlay import Overlay, lay_over
 from decisions.impact.reply import GeneratedRow, PreviewReply
 from decisions.impact.report import Report
@@ -107,6 +112,8 @@ def preview(before: Environment, live: LiveApplications | None, manifest: Manife
             report.add_error(evaluation.appset.name, problem)
         report.add_warnings(evaluation, against_live=live is not None)
     _find_and_fix(result, environment, now)
+    for name, found in clashes_of(report, result.evaluations, environment, live):
+        result.add_finding(name, found)
     if live is None:
         _note_offline(result)
     else:
@@ -119,9 +126,10 @@ def _find_and_fix(result: Preview, environment: Environment, now: datetime) -> N
     examination = Examination(environment.snapshot, now)
     specs: dict[ObjectName, Object] = {}
     repaired: list[Object] = []
+    validator = validator_for(environment)
     for evaluation in result.evaluations:
         name = evaluation.appset.name
-        for found in template_findings(evaluation):
+        for found in (*template_findings(evaluation), *invalid_generated(evaluation, validator)):
             result.add_finding(name, found)
             if found.fixed_spec:
                 specs.setdefault(name, found.fixed_spec)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from decisions.appset.findings import REPLICAS_NO_TARGET, no_target_finding
+from decisions.appset.findings.replicas import REPLICAS_NO_TARGET, no_target_finding
 from decisions.base.errors import ArgoError, Unknown
 from decisions.git.tree import Repositories
 from decisions.impact.losses import data_among, kind_of_entry, name_of_entry

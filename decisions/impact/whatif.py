@@ -8,7 +8,7 @@ from datetime import datetime
 from decisions.appset.change import Change
 from decisions.appset.compare import Comparer, plain_differences
 from decisions.appset.evaluate import Evaluation, evaluate
-from decisions.appset.findings import SYNC_POLICY_IGNORED, policy_findings
+from decisions.appset.findings.policy import SYNC_POLICY_IGNORED, policy_findings
 from decisions.appset.generators.context import Environment
 from decisions.appset.model import AppSet
 from decisions.appset.reconcile import LiveState, Plan, Reconciler, due_for_deletion
@@ -18,6 +18,7 @@ from decisions.impact.affected import AffectedAppSets, readers_of_placement, rea
 from decisions.impact.deletion import owner_of, removal_of_appset
 from decisions.impact.grounding import Grounding
 from decisions.impact.manifest import Manifest
+from decisions.impact.mistakes import report_invalid, report_new_mistakes
 from decisions.impact.overlay import ObjectToRemove, Overlay, lay_over
 from decisions.impact.reply import WhatIfReply
 from decisions.impact.report import Report
@@ -69,6 +70,7 @@ def what_if(
     redecision = redecide(environment.snapshot, overlay.snapshot, now)
     racing = _deleted_even_with_old_secrets(environment, live, manifest, overlay, redecision.snapshot)
     report = difference(environment, live, manifest, overlay, redecision, racing)
+    report_invalid(report, environment, replace(environment, snapshot=redecision.snapshot), live)
     return WhatIf(report, redecision.snapshot, redecision.moves)
 
 
@@ -110,6 +112,7 @@ def application_changes(
     olds, news = evaluated(reached, before, None), evaluated(reached, after, report)
     state = LiveState.load(live, reached, [*olds.values(), *news.values()])
     grounding.compare(olds, state)
+    report_new_mistakes(report, olds, news, after, live)
 
     changes = _direct_changes(report, live)
     for name in reached:

@@ -13,7 +13,7 @@ from typing import Any
 
 import orjson
 
-from decisions.appset.findings import is_count
+from decisions.appset.findings.replicas import is_count
 from decisions.appset.types.schema import SOURCE
 from decisions.appset.types.structs import Decoder
 from decisions.base.errors import ArgoError, Unknown

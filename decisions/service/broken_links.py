@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from decisions.appset.findings import explains_error
 from decisions.doctor import Examination
 from decisions.service.stored_state import snapshot_of
 from decisions.service.template_findings import template_findings_of
@@ -29,5 +30,5 @@ def examination_of(instance: InstanceView) -> Examination:
 def broken_links(instance: InstanceView) -> Iterator[Finding]:
     examination = examination_of(instance)
     yield from (each.finding for each in examination.diagnoses)
-    explained = {each.subject for each in template_findings_of(instance) if each.severity == "error"}
+    explained = {each.subject for each in template_findings_of(instance) if explains_error(each)}
     yield from examination.unexplained_errors(explained)

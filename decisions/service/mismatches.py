@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from decisions.appset.findings import explains_outcome
 from decisions.appset.reproduction import Present
 from decisions.service.broken_links import examination_of
 from decisions.service.live_applications import StoredApplications
@@ -28,13 +29,13 @@ def mismatches(fleet: Fleet) -> Iterator[FleetFinding]:
             if not appset or not checked.prediction or dig(appset, "metadata", "deletionTimestamp"):
                 continue
             discrepancies = present.compare(name, checked.prediction).discrepancies
-            # One mistake gives one finding, and an error already says why the Applications are not as generated.
+            # One mistake gives one finding, and another already says why the Applications are not as generated.
             others = (
                 (*checked.findings, *(each.finding for each in examination_of(view).of_appset(name)))
                 if discrepancies
                 else ()
             )
-            if any(each.severity == "error" for each in others):
+            if any(map(explains_outcome, others)):
                 continue
             for cause, remedy in discrepancies:
                 message = (

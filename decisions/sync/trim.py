@@ -204,6 +204,9 @@ def trim_decision_resource(obj: Object) -> Object:
         trimmed["status"] = {key: value if isinstance(value, list) else None for key, value in status.items()}
     elif status is not None:
         trimmed["status"] = "not a map"
+    else:
+        # A list at the top level explains why the generator finds none. Its entries are not kept.
+        trimmed |= {key: [] for key, value in obj.items() if isinstance(value, list)}
     return trimmed
 
 

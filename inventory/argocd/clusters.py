@@ -24,6 +24,7 @@ class RegisteredCluster:
     labels: dict[str, str] = field(default_factory=dict)
     annotations: dict[str, str] = field(default_factory=dict)
     config_is_valid: bool = True
+    namespaces: tuple[str, ...] = ()  # the only ones that Argo CD manages there; empty for all
 
     @classmethod
     def from_secret(cls, secret: Object) -> "RegisteredCluster":
@@ -37,6 +38,7 @@ class RegisteredCluster:
             labels=labels_of(secret),
             annotations=annotations_of(secret),
             config_is_valid=not secret.get("configInvalid"),
+            namespaces=tuple(filter(None, map(str.strip, text_at(data, "namespaces").split(",")))),
         )
 
 
@@ -55,10 +57,15 @@ class ClusterRegistry:
             self.clusters.append(RegisteredCluster(IN_CLUSTER_NAME, IN_CLUSTER_SERVER))
         self._by_server: dict[str, RegisteredCluster] = {}
         self._by_name: dict[str, list[RegisteredCluster]] = defaultdict(list)
+        self._by_project: dict[str, list[RegisteredCluster]] = defaultdict(list)
         for cluster in self.clusters:
             if cluster.config_is_valid:
                 self._by_server.setdefault(cluster.server, cluster)
                 self._by_name[cluster.name].append(cluster)
+                self._by_project[cluster.project].append(cluster)
+
+    def scoped_to(self, project: str) -> list[RegisteredCluster]:
+        return self._by_project.get(project, [])
 
     def resolve(self, name: str, server: str) -> RegisteredCluster:
         """Returns the cluster for an Application's `spec.destination`, or raises `UnknownDestination`."""

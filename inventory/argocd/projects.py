@@ -117,6 +117,17 @@ class ProjectRules:
             return f"the repository {url} is not in `sourceRepos` of project {self.name}"
         return ""
 
+    @property
+    def permits_every_destination(self) -> bool:
+        """Tells cheaply that no destination needs a check. It may be false for rules that do permit them all."""
+        entries = [
+            [text_at(each, key) for key in ("name", "server", "namespace")]
+            for each in list_at(self.spec, "destinations")
+        ]
+        has_exception = any(text.startswith("!") for entry in entries for text in entry)
+        is_narrowed = has_exception or self.spec.get("permitOnlyProjectScopedClusters") is True
+        return not is_narrowed and any(entry[1:] == ["*", "*"] for entry in entries)
+
     def refuses_destination(
         self, cluster: RegisteredCluster, namespace: str, registered: Sequence[RegisteredCluster]
     ) -> str:
@@ -141,10 +152,15 @@ class ProjectRules:
 
 
 def _global_projects(project: Object, projects: Mapping[str, Object], settings: Mapping[str, str]) -> Iterator[Object]:
-    """Yields the global projects that this project inherits from.
+    """Yields the global projects that this project inherits from. Like Argo CD, it stops at one that is missing."""
+    for name in global_project_names(project, settings):
+        if name not in projects:
+            return
+        yield projects[name]
 
-    Like Argo CD, it stops at the first entry that has an invalid selector, or that matches but names a missing project.
-    """
+
+def global_project_names(project: Object, settings: Mapping[str, str]) -> Iterator[str]:
+    """Names the global projects whose selectors match. Like Argo CD, it stops at the first invalid selector."""
     try:
         entries = load_yaml(settings.get("globalProjects", ""))
         for entry in entries if isinstance(entries, list) else ():
@@ -152,8 +168,6 @@ def _global_projects(project: Object, projects: Mapping[str, Object], settings: 
             if name == project["metadata"]["name"]:
                 continue
             if from_label_selector(map_at(entry, "labelSelector")).matches(labels_of(project)):
-                if name not in projects:
-                    return
-                yield projects[name]
+                yield name
     except (InputError, SelectorError):
         return

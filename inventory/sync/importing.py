@@ -129,6 +129,7 @@ class _Import:
             lean = {each: obj[each] for each in ("apiVersion", "kind", "status") if each in obj} | {
                 "metadata": metadata
             }
+            lean |= {each: [] for each, value in obj.items() if isinstance(value, list) and each not in lean}
             self._maybe_decisions[key].append(self._spool.add(located._replace(obj=lean)))
         else:
             self.result.skipped[key.kind] += 1

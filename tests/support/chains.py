@@ -114,7 +114,12 @@ def predicate(**selector):
 
 TARGETS = {"targets": [{"id": "eu-1", "weight": 3}]}
 HEALTHY = [
-    manifest("argoproj.io/v1alpha1", "AppProject", "default", spec={"sourceRepos": ["*"]}),
+    manifest(
+        "argoproj.io/v1alpha1",
+        "AppProject",
+        "default",
+        spec={"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]},
+    ),
     *(make(name) for name in ("eu-1", "us-1") for make in (cluster, secret)),
     *(cluster_set(), binding(), placement(), decision("eu-1", "us-1"), config_map(), appset()),
     *(shard(TARGETS), shard_map(), appset("cache", configMapRef="shards", name="blue")),

@@ -16,6 +16,7 @@ from decisions.languages.templates.go.names import normalize
 from decisions.languages.templates.go.values import MapList, NilMapList, StringMap
 from decisions.languages.templates.renderer import Params
 from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER
+from inventory.argocd.versions import CLUSTER_PROJECT_PARAMETER
 from inventory.kube.objects import SECRET, Object, labels_of, map_at
 from inventory.warnings import WarningCode
 
@@ -45,6 +46,8 @@ def _params(spec: dict[str, Any], context: Context) -> list[Params]:
     rows = list(by_name.values())
     if _selects_all(spec) and all(row["server"] != IN_CLUSTER_SERVER for row in rows):
         rows.append(_identity(IN_CLUSTER_NAME, IN_CLUSTER_SERVER, ""))
+    if environment.snapshot.argo.has(CLUSTER_PROJECT_PARAMETER) is False:
+        rows = [{key: value for key, value in row.items() if key != "project"} for row in rows]
     if "values" in spec:
         rows = [context.add_rendered_values(row, spec) for row in rows]
     if not spec.get("flatList"):
