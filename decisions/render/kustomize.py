@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from decisions.appset.findings import is_count
+from decisions.appset.findings.replicas import is_count
 from decisions.base.errors import ArgoError, Unknown
 from decisions.render.builds import Build, LocatedSource, Supplies
 from decisions.render.cache import digest
