@@ -15,7 +15,7 @@ from decisions.render.objects import flattened
 from decisions.render.sources import is_enabled
 from inventory.argocd.glob import glob_matches
 from inventory.formats.yaml_reader import InputError, load_yaml_documents
-from inventory.kube.objects import Object
+from inventory.kube.objects import Object, text_at
 
 SUFFIXES = (".yaml", ".yml", ".json", ".jsonnet")
 _SKIP_MARKER = "+argocd:skip-file-rendering"
@@ -78,13 +78,15 @@ def _decoded(content: bytes) -> str:
 
 
 def _objects(path: str, text: str) -> list[Object]:
-    """Reads one file. A broken one is only an error if it looks like a manifest."""
-    is_json = path.endswith(".json")
+    """Reads one file. YAML that neither starts nor looks like a manifest is passed over."""
+    documents = []
     try:
-        documents = [json.loads(text)] if is_json else load_yaml_documents(text, allow_duplicate_keys=True)
+        documents = (
+            [json.loads(text)] if path.endswith(".json") else load_yaml_documents(text, allow_duplicate_keys=True)
+        )
         return flattened(documents, path)
     except (InputError, ValueError, ArgoError) as error:
-        signs = ('"apiVersion":', '"kind":', '"metadata":') if is_json else ("apiVersion:", "kind:", "metadata:")
-        if all(sign in text for sign in signs):
+        looks_like_one = all(sign in text for sign in ("apiVersion:", "kind:", "metadata:"))
+        if path.endswith(".json") or looks_like_one or text_at(next(filter(None, documents), None), "kind"):
             raise (error if isinstance(error, ArgoError) else ArgoError(f"{path} cannot be read: {error}")) from None
         return []

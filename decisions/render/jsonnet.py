@@ -23,7 +23,7 @@ from inventory.argocd.glob import compile_re2
 from inventory.kube.objects import Object, list_at
 
 # An import takes only a literal, so all of them can be found without evaluating anything.
-_IMPORT = compile_re2(r"""\bimport(?:str|bin)?(?:\s|(?s:/\*.*?\*/)|(?://|#).*\n)*@?(?:"([^"\n]*)"|'([^'\n]*)')""")
+_IMPORT = compile_re2(r"""\bimport(?:str|bin)?(?:\s|(?s:/\*.*?\*/)|(?://|#).*\n)*@?(?:"[^"\n]*"|'[^'\n]*')""")
 _WORKER = Path(__file__).with_name("jsonnet_worker.py")
 
 
@@ -40,7 +40,8 @@ def imported_paths(tree: Tree, scripts: Iterable[str], libraries: Iterable[str])
         path = pending.pop()
         with suppress(EvaluationStopped):
             for match in _IMPORT.finditer(tree.read(path)):
-                name = (match.group(1) or match.group(2) or b"").decode(errors="replace")
+                text = match.group().decode(errors="replace")
+                name = text[:-1].rpartition(text[-1])[2]
                 places = {joined(each, name) for each in (posixpath.dirname(path), *libraries)}
                 new = {each for each in places if each.split("/")[0] != ".."} - found
                 found |= new

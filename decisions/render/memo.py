@@ -24,7 +24,7 @@ class Memo:
             try:
                 self._known[key] = compute()
             except EvaluationStopped as problem:
-                self._known[key] = problem.with_traceback(None)
+                self._known[key] = copy.copy(problem)
         found = self._known[key]
         if isinstance(found, EvaluationStopped):
             raise copy.copy(found)

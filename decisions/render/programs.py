@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -30,10 +31,12 @@ def find_program(name: str) -> Program:
 
 @lru_cache(maxsize=16)
 def _version(name: str, path: Path, modified: int) -> str:
-    done = run_limited(name, [str(path), "version"], {"PATH": os.defpath}, LIMITS)
-    if done.status:
-        raise Unknown(f"the {name} program at {path} does not work: {done.complaint.strip()[:200]}")
-    return done.output.decode(errors="replace")
+    """Asks it in the same confinement as a build, so that a program that cannot work there is not a failed build."""
+    with tempfile.TemporaryDirectory(prefix="argoview-") as folder:
+        try:
+            return run_program(Program(name, str(path), ""), ["version"], Path(folder)).decode(errors="replace")
+        except ArgoError as error:
+            raise Unknown(f"{path} does not work; put the program itself on PATH, not a wrapper: {error}") from None
 
 
 def run_program(

@@ -195,7 +195,9 @@ def render(cli, write, tmp_path, monkeypatch):
     write({"resources": ["../base"]}, name="repo/storefront/kustomization.yaml")
 
     def run(appset):
-        ran = cli("preview", write(appset), "--render", "--repo", f"{REPO}={tmp_path / 'repo'}", "-o", "json")
+        ran = cli(
+            "preview", write(appset), "--render", "--no-fetch", "--repo", f"{REPO}={tmp_path / 'repo'}", "-o", "json"
+        )
         return ran.code, json.loads(ran.out)
 
     return run
@@ -228,15 +230,16 @@ def test_render_reports_a_replica_name_that_matches_nothing(render):
 @pytest.mark.parametrize(
     ("source", "why"),
     [
-        ({"chart": "web", "kustomize": None}, "a Helm chart"),
+        ({"chart": "web", "kustomize": None}, "list it under `repositories`"),
+        ({"plugin": {"name": "sops"}, "kustomize": None}, "the plugin sops"),
         ({"kustomize": {"components": ["../../../outside"]}}, "outside the repository"),
     ],
 )
 def test_render_says_what_it_leaves_out(render, source, why):
     _, reply = render(with_source(**source))
 
-    assert (reply["manifests"], reply["warnings"][-1]["code"]) == ({}, "not-rendered")
-    assert why in reply["warnings"][-1]["message"]
+    assert (reply["manifests"], reply["errors"]) == ({}, [])
+    assert why in reply["unknown"][-1]["reason"]
 
 
 def test_a_folder_stands_in_for_a_git_generators_repository(cli, write, tmp_path):
