@@ -14,6 +14,7 @@ from argoview.cli.manifests import as_request_text, read_manifest
 from argoview.cli.remote import Server, ask, call, local_fleet
 from argoview.cli.unrendered import PassedOver
 from decisions.appset.generators.registry import inputs_of
+from decisions.git.folders import Folders
 from decisions.impact import gate
 from decisions.impact.gate import FailOn
 from decisions.impact.overlay import ObjectToRemove, is_judged
@@ -74,6 +75,7 @@ def preview(
     live = _live_resources(server, instance, reply) if instance else {}
     config = current_config()
     policy = FetchPolicy(tuple(config.repositories), anywhere=not no_fetch)
+    repositories = Folders(folders, policy.repositories(settings.ARGOVIEW_HOME))
     with SourceRenderer(settings.ARGOVIEW_HOME, policy) as renderer:
         rendered = with_manifests(reply, instance, renderer, repositories, argo, live, config.data_kinds)
     _finish(rendered, output, fail_on)
