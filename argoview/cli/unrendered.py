@@ -48,7 +48,7 @@ class PassedOver:
 
     def added_to(self, reply: AnyReply, as_unknown: bool) -> AnyReply:
         """Gives a copy of the reply that names the files."""
-        lines = describe(each for each in self._after.unrendered if each.kinds) or self.doubts
+        lines: list[str] = describe(each for each in self._after.unrendered if each.kinds) or self.doubts
         result = reply.copy()
         result["warnings"] = [*reply["warnings"], *(FILES_PASSED_OVER.warning(f"argoview {line}.") for line in lines)]
         if as_unknown:
