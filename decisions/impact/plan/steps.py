@@ -108,7 +108,12 @@ class StepJudge:
             ]
         )
         return key, RenderJob(
-            application, self.repositories[side], snapshot.argo, kube_version, self._api_versions.get(server, ())
+            application,
+            self.repositories[side],
+            snapshot.argo,
+            kube_version,
+            self._api_versions.get(server, ()),
+            server=server,
         )
 
     def judge(self, steps: list[Step], after: Snapshot, racing: Collection[ObjectName]) -> list[AppEffects]:
