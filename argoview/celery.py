@@ -1,7 +1,7 @@
-"""Full syncs on Celery workers: `celery -A argoview worker` and `celery -A argoview beat`.
+"""Full syncs and plans on Celery workers: `celery -A argoview worker` and `celery -A argoview beat`.
 
-A message holds only an instance's name. The lock and the time of the last sync are in the database, so a
-lost, late or doubled message does no harm.
+A message holds at most an instance's name. The locks, the time of the last sync and the plans that wait are in the
+database, so a lost, late or doubled message does no harm.
 """
 
 import logging
@@ -25,6 +25,8 @@ app.conf.update(
     task_default_queue="argoview",
     # A sync mostly waits, and one that hangs must leave room for the others.
     worker_concurrency=8,
+    # A plan loads the index. The process is replaced afterwards, or each of the eight would keep a copy.
+    worker_max_memory_per_child=250 * 1024,
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=True,
     worker_cancel_long_running_tasks_on_connection_loss=False,
@@ -51,6 +53,7 @@ def _keep_our_logging(**_: Any) -> None:
 @app.task(name="argoview.dispatch")
 def dispatch() -> None:
     from argoview.database import is_migrated
+    from decisions.service.plan_runner import is_runner_needed
     from inventory.sources.config import current_config
     from inventory.sync.full import is_due
     from inventory.sync.lock import is_locked
@@ -58,6 +61,8 @@ def dispatch() -> None:
     if not is_migrated():
         log.warning("the database is not migrated yet; `argoview serve` or `argoview migrate` does that")
         return
+    if is_runner_needed():
+        make_plans.apply_async(expires=60)
     for instance in current_config().instances:
         if is_due(instance) and not is_locked(instance.name):
             sync.apply_async([instance.name], expires=60)
@@ -72,3 +77,10 @@ def sync(name: str) -> None:
     for instance in current_config().instances:
         if instance.name == name:
             sync_if_due(instance, connect)
+
+
+@app.task(name="argoview.plans")
+def make_plans() -> None:
+    from decisions.service.plan_runner import run_waiting_plans
+
+    run_waiting_plans()

@@ -5,6 +5,7 @@ import shutil
 import signal
 import sys
 import tempfile
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -95,9 +96,11 @@ def watch(
 def demo(port: Port = 8000) -> None:
     """Serve a sample fleet from a folder of its own. It needs no cluster and leaves your data alone."""
     if os.environ.get(_DEMO_MARK) != str(settings.ARGOVIEW_HOME):
+        from argoview.demo.repository import create_repository
+
         # Settings are read once, so the demo starts again with its own.
         folder = tempfile.mkdtemp(prefix="argoview-demo-")
-        own = dict.fromkeys(("DATABASE_URL", "REDIS_URL", "ARGOVIEW_CONFIG"), "")
+        own = dict.fromkeys(("DATABASE_URL", "REDIS_URL", "ARGOVIEW_CONFIG"), "") | create_repository(Path(folder))
         command = [sys.executable, "-P", "-m", "argoview", "demo", "--port", str(port)]
         os.execve(sys.executable, command, {**os.environ, **own, "ARGOVIEW_HOME": folder, _DEMO_MARK: folder})
 

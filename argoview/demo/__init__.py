@@ -8,7 +8,12 @@ from django.db.models import F
 from django.utils import timezone
 
 from argoview.demo.fleet import STORY, instances
+from argoview.demo.repository import BRANCH, URL
+from decisions.service.plan_runs import request_plan
 from inventory.models import Instance, ResourceChange, TimelineEvent
+from inventory.query.access import OPERATOR
+from inventory.query.fleet import Fleet
+from inventory.sources.config import current_config
 from inventory.sources.files import Located
 from inventory.sync.importing import import_objects
 
@@ -23,6 +28,8 @@ def load_demo() -> None:
         ago = [*STORY.values(), timedelta()]
         for model in (ResourceChange, TimelineEvent):
             model.objects.update(at=F("at") - (ago[step - 1] - ago[step] if step else timedelta()))
+    if URL in current_config().rendered_repositories:
+        request_plan(Fleet(OPERATOR), URL, BRANCH)
     threading.Thread(target=_keep_fresh, name="keep the demo fresh", daemon=True).start()
 
 

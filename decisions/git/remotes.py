@@ -6,7 +6,8 @@ import os
 import re
 import tempfile
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from decisions.base.errors import ArgoError, LimitExceeded, Unknown
@@ -17,6 +18,7 @@ from inventory.argocd.repositories import repository_key, without_credentials
 
 TIMEOUT_SECONDS = 60
 MAX_REVISIONS = 100  # in one evaluation
+MERGE_BASE_DEPTHS = (1, 30, 300, 3_000)  # the history is fetched in these steps, until two revisions meet
 _READ_AHEAD_FILES = 2_000
 _READ_AHEAD_BYTES = 4 * MAX_FILE_BYTES
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,40}")
@@ -63,6 +65,16 @@ class Remotes:
             raise Unknown(found.reason)  # a new one, since each caller adds its own field path
         return found
 
+    def default_branch(self, url: str) -> str:
+        """Empty if the remote does not say."""
+        clone = self._clone(url)
+        return clone.default_branch() if clone else ""
+
+    def merge_base(self, url: str, first: str, second: str) -> str:
+        """Finds where two commits that `tree` has given meet. Empty if that is too far back, or nowhere."""
+        clone = self._clone(url)
+        return clone.merge_base(first, second) if clone else ""
+
 
 class OpenRemotes(Remotes):
     """Reads the listed repositories and any other on the network, or with `fetch` off, what was fetched of it before.
@@ -107,17 +119,39 @@ class _Clone:
             raise Unknown(done.complaint.strip().partition("\n")[0] or "git failed")
         return done.output
 
-    def tree(self, revision: str) -> Tree:
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with (self._folder / "argoview.lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 if not (self._folder / "HEAD").exists():
                     self._git("init", "--quiet", "--bare")
-                commit = self._fetch(revision)
+                yield
         except OSError as error:
             raise Unknown(f"the git cache cannot be written: {error.strerror}") from None
+
+    def tree(self, revision: str) -> Tree:
+        with self._locked():
+            commit = self._fetch(revision)
         return self._list(commit)
+
+    def default_branch(self) -> str:
+        with self._locked():
+            found = re.match(
+                rb"ref: refs/heads/(\S+)\tHEAD", self._git("ls-remote", "--symref", "--", self.url, "HEAD")
+            )
+        return found[1].decode(errors="replace") if found else ""
+
+    def merge_base(self, first: str, second: str) -> str:
+        wanted = [f"+{commit}:refs/fetched/{commit}" for commit in {first, second}]
+        with self._locked():
+            for depth in MERGE_BASE_DEPTHS:
+                if depth > 1:
+                    self._git("fetch", "--quiet", "--no-tags", f"--depth={depth}", "--", self.url, *wanted)
+                with suppress(Unknown):
+                    return self._git("merge-base", first, second).decode().strip()
+        return ""
 
     def _remote_refs(self) -> dict[str, str]:
         if self._refs is None:

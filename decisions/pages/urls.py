@@ -1,6 +1,6 @@
 from django.urls import path
 
-from decisions.pages import cluster_whatif, decision_lists, explain, preview
+from decisions.pages import cluster_whatif, decision_lists, explain, plans, preview
 
 urlpatterns = [
     path("decisions/", decision_lists.chain_list, name="decisions"),
@@ -8,6 +8,8 @@ urlpatterns = [
     path("placements/", decision_lists.placement_list, name="placements"),
     path("clustersets/", decision_lists.cluster_set_list, name="clustersets"),
     path("preview/", preview.preview_page, name="preview"),
+    path("plans/", plans.plan_list, name="plans"),
+    path("plans/<uuid:run_id>/", plans.plan_page, name="plan"),
     path("whatif/", cluster_whatif.cluster_what_if, name="whatif"),
     path("explain/", explain.why_page, name="why"),
 ]

@@ -14,8 +14,8 @@ from inventory.query.fleet import Fleet
 from inventory.sources.config import current_config
 
 
-def repositories_for(fleet: Fleet | None, instance: str, folders: Mapping[str, Path]) -> Repositories:
-    """Gives the repositories that the viewer may read.
+def readable_urls(fleet: Fleet | None, instance: str = "") -> list[str]:
+    """Lists the repositories of the instances file that the viewer may get, in this instance or in any.
 
     Rights are checked on the URL that the admin wrote, so that no other spelling slips past a deny.
     """
@@ -23,7 +23,11 @@ def repositories_for(fleet: Fleet | None, instance: str, folders: Mapping[str, P
     if fleet and fleet.viewer.identity is not None:
         accesses = [fleet.access[instance]] if instance else list(fleet.access.values())
         urls = [url for url in urls if any(access.may_get("repositories", url) for access in accesses)]
-    return Folders(folders, Remotes(urls, settings.ARGOVIEW_HOME / "git"))
+    return urls
+
+
+def repositories_for(fleet: Fleet | None, instance: str, folders: Mapping[str, Path]) -> Repositories:
+    return Folders(folders, Remotes(readable_urls(fleet, instance), settings.ARGOVIEW_HOME / "git"))
 
 
 def visibility_of(fleet: Fleet, instance: str) -> Visibility:

@@ -132,12 +132,16 @@ class ProjectRules:
         self, cluster: RegisteredCluster, namespace: str, registered: Sequence[RegisteredCluster]
     ) -> str:
         place = f"namespace `{namespace}` on {cluster.name or cluster.server}"
-        entries = [_DestinationEntry(each, cluster, namespace) for each in list_at(self.spec, "destinations")]
+        own = [each for each in registered if each.project == self.name]
+        # A cluster secret that names the project adds its cluster to the destinations.
+        granted = [{"server": each.server, "namespace": name} for each in own for name in each.namespaces or ("*",)]
+        entries = [
+            _DestinationEntry(each, cluster, namespace) for each in (*list_at(self.spec, "destinations"), *granted)
+        ]
         if any(each.denies for each in entries):
             return f"{place} is denied by a `!` entry in `destinations` of project {self.name}"
         if not any(each.allows for each in entries):
             return f"{place} is not in `destinations` of project {self.name}"
-        own = (each for each in registered if each.project == self.name)
         if self.spec.get("permitOnlyProjectScopedClusters") is True and not any(
             each.name == cluster.name or each.server == cluster.server for each in own
         ):

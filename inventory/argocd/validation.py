@@ -1,11 +1,10 @@
 """Why Argo CD refuses to compare or sync an Application: the causes of its InvalidSpecError."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from inventory.argocd.clusters import ClusterRegistry, RegisteredCluster, UnknownDestination
+from inventory.argocd.clusters import ClusterRegistry, UnknownDestination
 from inventory.argocd.finding import finding_code
 from inventory.argocd.projects import ProjectRules
 from inventory.kube.objects import Object, dig, list_at, map_at, text_at
@@ -100,16 +99,6 @@ def _forbidden_repositories(spec: Object, rules: ProjectRules) -> Iterator[Inval
             yield InvalidReason(Ground.REPOSITORY, (*path, "repoURL"), cause, fix)
 
 
-def _with_scoped_clusters(rules: ProjectRules, registered: Sequence[RegisteredCluster]) -> ProjectRules:
-    """Adds the destinations that a project gets from the cluster secrets which name it."""
-    granted = [
-        {"server": cluster.server, "namespace": namespace}
-        for cluster in registered
-        for namespace in cluster.namespaces or ("*",)
-    ]
-    return replace(rules, spec={**rules.spec, "destinations": [*list_at(rules.spec, "destinations"), *granted]})
-
-
 def _destination_reasons(
     destination: Object, rules: ProjectRules | None, clusters: ClusterRegistry | None
 ) -> Iterator[InvalidReason]:
@@ -126,9 +115,6 @@ def _destination_reasons(
         return
     if rules is None:
         return
-    scoped = clusters.scoped_to(rules.name)
-    if cause := (_with_scoped_clusters(rules, scoped) if scoped else rules).refuses_destination(
-        cluster, namespace, scoped
-    ):
+    if cause := rules.refuses_destination(cluster, namespace, clusters.scoped_to(rules.name)):
         fix = f"Permit that cluster and namespace in the AppProject {rules.name}, or change spec.destination."
         yield InvalidReason(Ground.DESTINATION, path, cause, fix)

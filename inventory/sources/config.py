@@ -22,7 +22,7 @@ INSTANCE_NAME_RULE = "up to 63 letters, digits, dots, dashes and underscores, st
 NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 FILE_KEYS = ("instances", "repositories", "dataKinds")
 INSTANCE_KEYS = ("name", "kubeconfig", "inCluster", "context", "namespace", "url", "interval", "params", "version")
-REPOSITORY_KEYS = ("url",)
+REPOSITORY_KEYS = ("url", "render")
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Config:
     instances: tuple[InstanceConfig, ...] = ()
     repositories: tuple[str, ...] = ()
     data_kinds: tuple[GroupKind, ...] = ()
+    rendered_repositories: tuple[str, ...] = ()  # those with `render: true`, for which the server makes plans
 
 
 def current_config() -> Config:
@@ -88,13 +89,13 @@ def _config(document: Object, folder: Path) -> Config:
     names = [each.name for each in instances]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise MalformedObject(f"two instances have the name `{twice}`")
-    repositories = [
-        typed(entry, "url", str, path) for path, entry in _entries(document, "repositories", REPOSITORY_KEYS)
-    ]
+    entries = _entries(document, "repositories", REPOSITORY_KEYS)
+    repositories = [typed(entry, "url", str, path) for path, entry in entries]
+    rendered = [entry.get("url", "") for path, entry in entries if typed(entry, "render", bool, path)]
     if "" in repositories:
         raise MalformedObject(f"`repositories[{repositories.index('')}]` has no `url`")
     data_kinds = [_data_kind(each, f"dataKinds[{at}]") for at, each in enumerate(typed(document, "dataKinds", list))]
-    return Config(tuple(instances), tuple(repositories), tuple(data_kinds))
+    return Config(tuple(instances), tuple(repositories), tuple(data_kinds), tuple(rendered))
 
 
 def _data_kind(written: Any, path: str) -> GroupKind:

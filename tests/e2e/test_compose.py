@@ -11,7 +11,8 @@ import pytest
 from tests.support.answers import check_api, check_cli, check_pages
 from tests.support.databases import Redis
 from tests.support.installation import Installation, Site
-from tests.support.manifests import application, small_fleet
+from tests.support.manifests import REPO, application, small_fleet
+from tests.support.plans import repository_with_branch
 from tests.support.processes import eventually, free_port, program
 from tests.support.relay import Relay
 
@@ -31,7 +32,10 @@ def stack(services, apiserver, postgres, tmp_path_factory):
     folder, port, hub = tmp_path_factory.mktemp("compose"), free_port(), apiserver.hub()
     argoview, redis, relay = Installation(folder), Redis(folder), Relay(apiserver)
     hub.apply(*small_fleet())
-    argoview.configure(hub.instance(kubeconfig=relay.kubeconfig, interval=2))
+    argoview.configure(
+        hub.instance(kubeconfig=relay.kubeconfig, interval=2), repositories=[{"url": REPO, "render": True}]
+    )
+    argoview.env |= repository_with_branch(folder / "repository", {"README.md": "old"}, {"README.md": "new"})
     argoview.env |= {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url}
     assert services["web"]["environment"].keys() <= argoview.env.keys()
 
@@ -114,6 +118,17 @@ def test_it_recovers_from_a_crash_of_postgresql(stack, postgres):
     assert statuses == [503, 503, 503, 503, 200]
     eventually(lambda: stack.site.json("applications/", app="meanwhile")["count"] == 1)
     syncs_again(stack.site)
+
+
+def test_a_worker_makes_the_plan_that_the_page_asks_for(stack, page):
+    page.goto(f"{stack.site.url}/plans/")
+    page.get_by_label("Branch or commit").fill("change")
+    page.get_by_role("button", name="Plan").click()
+
+    page.locator(".outcome").wait_for(timeout=60_000)
+
+    assert stack.site.json(page.url.removeprefix(f"{stack.site.url}/"))["plan"]["resources"] == []
+    assert [path.parent.name for path in stack.argoview.folder.glob("*/plans")] == ["worker"]
 
 
 def test_one_sync_runs_at_a_time_and_a_killed_worker_frees_its_instance(stack):

@@ -16,7 +16,7 @@ PAGES = [
     *("/", "/resources/", "/resources/?by=kind", "/resources/?view=heatmap", "/applications/", "/clusters/"),
     *("/projects/", "/applicationsets/", "/findings/", "/history/", "/timeline/", "/instances/", "/search/?q=prod"),
     *("/applications/production/argocd/checkout-prod-us-east/", "/clusters/production/prod-eu-west/"),
-    *("/projects/production/payments/suggestion/", "/applicationsets/production/argocd/velero/"),
+    *("/projects/production/payments/suggestion/", "/applicationsets/production/argocd/velero/", "/plans/"),
 ]
 
 
@@ -98,3 +98,19 @@ def test_a_chosen_theme_stays(demo, page):
 def test_the_api_docs_work_under_the_policy(demo, page):
     page.goto(f"{demo.url}/api/v1/docs/")
     expect(page.locator('[data-path="/api/v1/resources/counts/"]')).to_be_visible(timeout=20_000)
+
+
+def test_the_demos_branch_would_prune_a_claim_on_every_prod_cluster(demo, page):
+    page.goto(f"{demo.url}/plans/")
+    branch = page.locator(".planned a").first.inner_text()
+    page.get_by_label("Branch or commit").fill(branch)
+    page.get_by_role("button", name="Plan").click()
+
+    expect(page.locator(".outcome h2")).to_contain_text("fraud-check/fraud-check-models", timeout=60_000)
+    reply = demo.json(page.url.removeprefix(f"{demo.url}/"))["plan"]
+    assert sorted(row["cluster"] for row in reply["resources"] if row["data"]) == sorted(
+        demo.column("cluster", "applications/", instance="production", appset="fraud-check")
+    )
+    assert (reply["errors"], reply["unknown"], reply["warnings"]) == ([], [], [])
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 390

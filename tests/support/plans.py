@@ -71,3 +71,15 @@ def plan_of(cli, tmp_path, before, after, *flags, url=REPO):
 
 def fates(reply):
     return {(row["app"], row["kind"], row["name"]): (row["action"], row["when"]) for row in reply["resources"]}
+
+
+def repository_with_branch(folder, before, after, branch="change"):
+    """Gives the environment in which git finds this repository at `REPO`."""
+    git(write_files(folder, before), "init", "-q", "-b", "main")
+    commit_all(folder)
+    git(folder, "checkout", "-qb", branch)
+    for path in before.keys() - after.keys():
+        (folder / path).unlink()
+    commit_all(write_files(folder, after))
+    git(folder, "checkout", "-q", "main")
+    return {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": f"url.{folder.as_uri()}.insteadOf", "GIT_CONFIG_VALUE_0": REPO}

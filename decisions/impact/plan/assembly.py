@@ -45,7 +45,7 @@ def plan_reply(
         {"appset": "", "reason": text}
         for text in _merged((app["app"], each["reason"]) for app in apps for each in app["unknown"])
     )
-    actions = get_args(ResourceAction)
+    actions, shown_names = get_args(ResourceAction), {app["app"] for app in apps}
     return {
         "decisions": [each for instance in instances for each in instance["decisions"]],
         "violations": [each for instance in instances for each in instance["violations"]],
@@ -61,7 +61,9 @@ def plan_reply(
                 (each["instance"], each["cluster"], each["app"], each["kind"], each["namespace"], each["name"]),
             ),
         ),
-        "collateral": [each for app in apps for each in app["collateral"]],
+        "collateral": [
+            each if each["via"] in shown_names else {**each, "via": ""} for app in apps for each in app["collateral"]
+        ],
         "errors": [
             *(each for notices in general for each in notices["errors"]),
             *_merged((app["app"], each) for app in apps for each in app["errors"]),

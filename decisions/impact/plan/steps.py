@@ -9,8 +9,10 @@ from typing import NamedTuple
 import orjson
 
 from decisions.appset.change import Change
+from decisions.appset.generators.context import Environment
 from decisions.appset.overrides import destination_of
 from decisions.appset.policy import is_rolling
+from decisions.appset.validity import validator_for
 from decisions.base.errors import ArgoError
 from decisions.base.snapshot import Snapshot
 from decisions.git.tree import Repositories
@@ -28,7 +30,8 @@ from decisions.impact.reply import When
 from decisions.render.jobs import Outcome, Rendered, RenderJob
 from decisions.render.renderer import SourceRenderer
 from inventory.argocd.clusters import PULL_MODEL_ANNOTATION
-from inventory.argocd.projects import ProjectRules
+from inventory.argocd.validation import Ground
+from inventory.argocd.validator import Validator
 from inventory.kube.objects import (
     APP_PROJECT,
     APPLICATION_SET,
@@ -94,6 +97,19 @@ class StepJudge:
             for server, types in self.target.live.types_in_use.items()
         }
 
+    @cached_property
+    def _validator_before(self) -> Validator:
+        return self._validator(self.target.snapshot)
+
+    def _validator(self, snapshot: Snapshot) -> Validator:
+        removed = {name.name for name in self.target.snapshot.of(APP_PROJECT).keys() - snapshot.of(APP_PROJECT).keys()}
+        validator = validator_for(Environment(snapshot, has_instance=not self.target.root), removed)
+        if self.target.root:
+            # A repository's own projects count, though it may hold only some of them.
+            own = snapshot.in_namespace(APP_PROJECT, snapshot.namespace)
+            validator.projects = {object_name(each).name: each for each in own}
+        return validator
+
     def _job(self, application: Object, side: int, snapshot: Snapshot) -> tuple[bytes, RenderJob]:
         cluster = cluster_of(application, snapshot.clusters)
         kube_version, server = (cluster.kube_version, cluster.server) if cluster else ("", "")
@@ -132,7 +148,7 @@ class StepJudge:
         )
         self._outcomes.update(zip(missing, outcomes, strict=True))
         resources = self.target.live.resources(object_name(step.old) for step in steps if step.old)
-        projects = _Projects(after)
+        validator = self._validator(after)
         results = []
         for step, pair in zip(steps, jobs, strict=True):
             old, new = (self._outcomes[job[0]] if job else None for job in pair)
@@ -140,7 +156,7 @@ class StepJudge:
             if step.new is None:
                 results.append(self._deleted(step, old, live, after, racing))
             else:
-                results += self._synced(step, old, new, live, after, projects)
+                results += self._synced(step, old, new, live, after, validator)
         return results
 
     def _trusted(self, step: Step, resources: Mapping[ObjectName, list[Object]]) -> dict[ObjectKey, Object] | None:
@@ -197,7 +213,7 @@ class StepJudge:
         new: Outcome | None,
         live: dict[ObjectKey, Object] | None,
         after: Snapshot,
-        projects: "_Projects",
+        validator: Validator,
     ) -> list[AppEffects]:
         application = _as_the_controller_syncs_it(step.application, after)
         result = self._result(step, application, after)
@@ -220,8 +236,9 @@ class StepJudge:
             before, live = {}, {}
         elif before is not None and live:
             self._compare_with_live(result, before, wanted, live)
-        rules, cluster = projects.rules(application), cluster_of(application, after.clusters)
-        invalid = projects.faults(application)
+        rules = validator.rules(text_at(application, "spec", "project") or "default")
+        cluster = cluster_of(application, after.clusters)
+        invalid = self._why_invalid(application, step, validator, is_compared=live is not None)
         Sync(
             application,
             before,
@@ -240,6 +257,22 @@ class StepJudge:
             )
         check_objects(result, cluster.kube_version if cluster else "")
         return [_no_sooner_than_its_change(each, step) for each in results]
+
+    def _why_invalid(self, application: Object, step: Step, validator: Validator, is_compared: bool) -> list[str]:
+        reasons = validator.all_reasons(application)
+        if reasons and step.old and is_compared:
+            # Argo CD accepts the app in spite of these, so it knows more: a repository secret, say, which is not read.
+            overruled = {each.cause for each in self._validator_before.all_reasons(step.old)}
+            reasons = [each for each in reasons if each.cause not in overruled]
+        doubts = {Ground.REPOSITORY: ", unless its repository secret is scoped to that project"}
+        # An import may lack a cluster's secret, so there only a cluster that the change removes is surely gone.
+        return [
+            each.cause + doubts.get(each.ground, "")
+            for each in reasons
+            if each.ground is not Ground.CLUSTER
+            or not validator.imported
+            or cluster_of(application, self.target.snapshot.clusters)
+        ]
 
     def _compare_with_live(
         self, result: AppEffects, before: Objects, wanted: Objects, live: Mapping[ObjectKey, Object]
@@ -293,16 +326,3 @@ def _as_the_controller_syncs_it(application: Object, snapshot: Snapshot) -> Obje
     }
     policy = {**map_at(application, "spec", "syncPolicy"), "automated": automated}
     return {**application, "spec": {**application["spec"], "syncPolicy": policy}}
-
-
-class _Projects:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-        stored = {object_name(each).name: each for each in snapshot.in_namespace(APP_PROJECT, snapshot.namespace)}
-        self._rules = {name: ProjectRules.of(each, stored, snapshot.argo.settings) for name, each in stored.items()}
-
-    def rules(self, application: Object) -> ProjectRules | None:
-        return self._rules.get(text_at(application, "spec", "project") or "default")
-
-    def faults(self, application: Object) -> list[str]:
-        return []

@@ -41,3 +41,11 @@ def test_a_project_can_be_held_to_its_own_clusters():
 
     assert rules.refuses_destination(own, "x", [own, other]) == ""
     assert "only its own clusters" in rules.refuses_destination(other, "x", [own, other])
+
+
+def test_a_cluster_secret_that_names_the_project_permits_its_cluster():
+    rules = ProjectRules("shop", {"destinations": []})
+    own, other = RegisteredCluster("a", "https://a", project="shop"), RegisteredCluster("b", "https://b")
+
+    assert rules.refuses_destination(own, "x", [own, other]) == ""
+    assert "is not in `destinations`" in rules.refuses_destination(other, "x", [own, other])

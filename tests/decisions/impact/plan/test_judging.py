@@ -59,7 +59,8 @@ def window(kind, schedule="* * * * *", **more):
         (PRUNING, window("deny"), "blocked"),
         (PRUNING, window("deny", manualSync=True), "manual"),
         (PRUNING, window("deny", applications=["other"]), "automatic"),
-        (PRUNING, {"sourceRepos": ["https://elsewhere.example.com/*"]}, "blocked"),
+        # Argo CD has compared the app, so a repository secret must permit what the project does not.
+        (PRUNING, {"sourceRepos": ["https://elsewhere.example.com/*"]}, "automatic"),
     ],
 )
 def test_a_deletion_counts_whenever_it_happens(cli, load, tmp_path, spec, project, when):
@@ -208,3 +209,22 @@ def test_without_an_instance_git_is_compared_with_git(cli, tmp_path):
     ]
     assert (codes(reply["warnings"]), reply["unknown"]) == (["no-instance", "url-inferred"], [])
     assert REPO in reply["warnings"][1]["message"]
+
+
+def test_an_app_that_its_project_comes_to_forbid_is_blocked(cli, load, tmp_path):
+    def files(shop, **project):
+        return {**shop, "hub/project.yaml": app_project("team", **project)}
+
+    before, after = files(SHOP), files(WITHOUT_CLAIM, sourceRepos=["https://elsewhere.example.com/*"])
+    hub = {**PRUNING, "destination": {"server": "https://kubernetes.default.svc", "namespace": "argocd"}}
+    load(
+        app_project("default"),
+        app_project("team"),
+        deploying("hub", before, "hub", spec=hub),
+        deploying("shop", SHOP, spec={**PRUNING, "project": "team"}),
+    )
+
+    reply = plan_of(cli, tmp_path, before, after)
+
+    assert fates(reply)[LEDGER] == ("delete", "blocked")
+    assert "`sourceRepos` of project team" in reply["resources"][0]["note"]

@@ -1,0 +1,134 @@
+"""Makes the plans that wait, one at a time, in a Celery task or a thread.
+
+The queue is the database. The lock is free the moment its holder dies, so a plan that is cut off is seen to be.
+"""
+
+import logging
+import threading
+import time
+from pathlib import Path
+
+import orjson
+from django.conf import settings
+from django.db import connection
+from django.utils import timezone
+
+from decisions.base.errors import Unknown
+from decisions.git.remotes import MERGE_BASE_DEPTHS, Remotes
+from decisions.impact.plan import engine
+from decisions.impact.plan.commit import Commit
+from decisions.impact.plan.offline import plan_without_instance
+from decisions.impact.plan.reply import PlanRecord
+from decisions.models import PlanRun
+from decisions.render.cache import digest
+from decisions.render.fetching import FetchPolicy
+from decisions.render.renderer import SourceRenderer
+from decisions.service.plan import stored_targets
+from inventory.argocd.repositories import without_credentials
+from inventory.formats.documents import InputError
+from inventory.query.access import OPERATOR
+from inventory.query.fleet import Fleet
+from inventory.sources.config import current_config
+from inventory.sync.lock import instance_lock, is_locked
+
+log = logging.getLogger(__name__)
+
+MAX_MINUTES = 15
+MAX_RECORD_MIB = 64
+_LOCK = ":plans"  # no instance can have this name
+_SECONDS_BETWEEN_PROGRESS = 0.5
+
+
+class _PlanFailed(Exception):
+    """Ends a plan. The engines would take an Unknown as the answer for one app, and go on."""
+
+
+def is_runner_needed() -> bool:
+    return PlanRun.objects.filter(state__in=PlanRun.UNFINISHED).exists() and not is_locked(_LOCK)
+
+
+def wake_runner() -> None:
+    """Starts a thread for the plans that wait. With Redis, Celery's beat finds them instead."""
+    if not settings.REDIS_URL and is_runner_needed():
+        threading.Thread(target=_run_in_thread, name="plans", daemon=True).start()
+
+
+def _run_in_thread() -> None:
+    try:
+        run_waiting_plans()
+    finally:
+        connection.close()
+
+
+def run_waiting_plans() -> None:
+    with instance_lock(_LOCK, wait=False) as taken:
+        if not taken:
+            return
+        PlanRun.objects.filter(state=PlanRun.RUNNING).update(
+            state=PlanRun.FAILED, problem="the process that was making it stopped"
+        )
+        while run := PlanRun.objects.filter(state=PlanRun.QUEUED).order_by("created_at").first():
+            _run(run)
+
+
+def _update(run: PlanRun, **fields: object) -> None:
+    PlanRun.objects.filter(pk=run.pk).update(**fields)
+
+
+def _run(run: PlanRun) -> None:
+    _update(run, state=PlanRun.RUNNING, step="fetching the repository")
+    try:
+        record = orjson.dumps(_plan(run))
+        if len(record) > MAX_RECORD_MIB * 1024 * 1024:
+            raise _PlanFailed(f"it is larger than the limit of {MAX_RECORD_MIB} MiB; run `argoview plan` instead")
+        _update(run, state=PlanRun.DONE, record=record.decode())
+    except (_PlanFailed, Unknown, InputError) as problem:
+        _update(run, state=PlanRun.FAILED, problem=without_credentials(str(problem)).replace("\0", ""))
+    except Exception:
+        log.exception("the plan %s failed", run.pk)
+        _update(run, state=PlanRun.FAILED, problem="argoview met an error of its own, which is in its log")
+
+
+class _StoredProgress:
+    def __init__(self, run: PlanRun) -> None:
+        self._run, self._started, self._stored_at = run, time.monotonic(), 0.0
+
+    def __call__(self, step: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        if now - self._started > MAX_MINUTES * 60:
+            raise _PlanFailed(f"it took more than the limit of {MAX_MINUTES} minutes; a new try starts from its cache")
+        if not total or now - self._stored_at > _SECONDS_BETWEEN_PROGRESS:
+            self._stored_at = now
+            _update(self._run, step=step, percent=100 * done // total if total else None)
+
+
+def _commit(run: PlanRun, url: str, cache: Path) -> Commit:
+    remotes = Remotes([url], cache / "git", follow_redirects=False)
+    after, tip = remotes.tree(url, run.revision), remotes.tree(url, "HEAD")
+    branch = remotes.default_branch(url)
+    if not branch:
+        raise _PlanFailed("the repository does not say which branch is its default")
+    base = remotes.merge_base(url, tip.commit, after.commit)
+    if not base:
+        raise _PlanFailed(f"it has no commit in common with `{branch}` among their last {MERGE_BASE_DEPTHS[-1]:,}")
+    if base == after.commit:
+        raise _PlanFailed(f"`{branch}` has that commit already, so there is nothing to merge")
+    _update(run, branch=branch, base=base, commit=after.commit)
+    return Commit((url,), branch, True, remotes.tree(url, base), after, is_behind=base != tip.commit)
+
+
+def _plan(run: PlanRun) -> PlanRecord:
+    config = current_config()
+    url = next((each for each in config.rendered_repositories if without_credentials(each) == run.url), None)
+    if url is None:
+        raise _PlanFailed("the repository does not have `render: true` in the instances file that the worker reads")
+    # A branch can name any URL, so it may read only what its requester may. A cache is read without a check of rights,
+    # so each set of rights has its own.
+    policy = FetchPolicy(tuple(each for each in config.repositories if without_credentials(each) in run.readable_urls))
+    cache = settings.ARGOVIEW_HOME / "plans" / digest(policy.listed)[:16]
+    commit, others = _commit(run, url, cache), policy.repositories(cache)
+    with SourceRenderer(cache, policy) as renderer:
+        tools = engine.Tools(renderer, others, others, timezone.now(), _StoredProgress(run))
+        if targets := list(stored_targets(Fleet(OPERATOR))):
+            return engine.plan(commit, targets, tools)
+        return plan_without_instance(commit, False, config.data_kinds, tools)

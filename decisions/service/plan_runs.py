@@ -1,0 +1,75 @@
+"""Asks the server for a plan, and gives each viewer their part of a stored one."""
+
+import re
+from uuid import UUID
+
+import orjson
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import Http404
+from django.utils import timezone
+
+from decisions.impact.plan.assembly import plan_reply
+from decisions.impact.plan.reply import AppRecord, InstanceRecord, PlanReply
+from decisions.models import PlanRun
+from decisions.service.plan_runner import wake_runner
+from decisions.service.rights import readable_urls
+from inventory.argocd.repositories import without_credentials
+from inventory.query.filters import BadQuery
+from inventory.query.fleet import Fleet
+from inventory.sources.config import current_config
+
+MAX_WAITING = 20
+MAX_KEPT = 200
+
+
+def plannable_urls(fleet: Fleet) -> list[str]:
+    """The repositories with `render: true` that the viewer may get, without their credentials."""
+    rendered = current_config().rendered_repositories
+    return [without_credentials(url) for url in readable_urls(fleet) if url in rendered]
+
+
+def request_plan(fleet: Fleet, url: str, revision: str) -> PlanRun:
+    if url not in plannable_urls(fleet):
+        raise PermissionDenied("A plan needs a repository that has `render: true`, and `repositories, get` on it.")
+    if not re.fullmatch(r"[^\s-]\S{0,254}", revision) or not revision.isprintable():
+        raise BadQuery("give a branch, a tag or a commit, in at most 255 characters and with no space")
+    request = {"url": url, "revision": revision, "readable_urls": list(map(without_credentials, readable_urls(fleet)))}
+    queued = PlanRun.objects.filter(state=PlanRun.QUEUED)
+    run = queued.filter(**request).first()
+    if run is None:
+        if queued.count() >= MAX_WAITING:
+            raise BadQuery(f"{MAX_WAITING} plans are waiting, which is the limit; try again later")
+        run = PlanRun.objects.create(**request, created_at=timezone.now())
+        oldest = PlanRun.objects.order_by("-created_at").values_list("pk", flat=True)[MAX_KEPT:]
+        PlanRun.objects.filter(pk__in=list(oldest)).defer("record").delete()
+    wake_runner()
+    return run
+
+
+def visible_runs(fleet: Fleet) -> QuerySet[PlanRun]:
+    return PlanRun.objects.filter(url__in=plannable_urls(fleet)).defer("record").order_by("-created_at")
+
+
+def visible_run(fleet: Fleet, run_id: UUID) -> PlanRun:
+    """A plan that the viewer may not see looks like one that does not exist."""
+    run = visible_runs(fleet).filter(pk=run_id).first()
+    if run is None:
+        raise Http404
+    if not run.is_finished:
+        wake_runner()  # its thread may have ended with an earlier server
+    return run
+
+
+def reply_for(fleet: Fleet, run: PlanRun) -> PlanReply | None:
+    """Narrows the record by the rights that the viewer has now. None until the plan is done."""
+    is_operator = fleet.viewer.identity is None
+
+    def sees_app(app: AppRecord) -> bool:
+        access = fleet.access.get(app["instance"])
+        return access.sees_app(app["project"], app["app_namespace"], app["app"]) if access else is_operator
+
+    def sees_instance(record: InstanceRecord) -> bool:
+        return fleet.sees_everything(record["instance"]) if record["instance"] in fleet.access else is_operator
+
+    return plan_reply(orjson.loads(run.record), sees_app, sees_instance) if run.state == PlanRun.DONE else None

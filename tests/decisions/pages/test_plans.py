@@ -1,0 +1,166 @@
+"""The Plan pages, on a real git repository. The runner is called where a thread or a worker would call it."""
+
+import json
+
+import pytest
+
+from decisions.models import PlanRun
+from decisions.service import plan_runner, plan_runs
+from tests.support.manifests import REPO, app_project, policy
+from tests.support.plans import (
+    PRUNING,
+    claim,
+    commit_all,
+    deploying,
+    fates,
+    git,
+    plain,
+    repository_with_branch,
+    write_files,
+)
+
+PRIVATE = "https://git.example.com/private.git"
+BEFORE = {
+    "shop/claim.yaml": claim("orders"),
+    "shop/map.yaml": plain("ConfigMap", "shop"),
+    "bank/claim.yaml": claim("vault"),
+    "bank/map.yaml": plain("ConfigMap", "bank"),
+}
+AFTER = {path: each for path, each in BEFORE.items() if "claim" not in path}
+RULES = policy(
+    "p, shopper, applications, get, shop/*, allow",
+    f"p, shopper, repositories, get, {REPO}, allow",
+    "p, outsider, applications, get, */*, allow",
+)
+
+
+@pytest.fixture
+def repository(load, settings, tmp_path, monkeypatch):
+    for name, value in repository_with_branch(tmp_path / "repository", BEFORE, AFTER).items():
+        monkeypatch.setenv(name, value)
+    (tmp_path / "instances.yaml").write_text(
+        json.dumps({"repositories": [{"url": REPO, "render": True}, {"url": PRIVATE}]})
+    )
+    settings.ARGOVIEW_CONFIG, settings.ARGOVIEW_HOME = str(tmp_path / "instances.yaml"), tmp_path / "home"
+    settings.REDIS_URL = "redis://unused"  # so that no thread starts
+    apps = [deploying(name, BEFORE, name, spec={**PRUNING, "project": name}) for name in ("shop", "bank")]
+    load(RULES, app_project("shop"), app_project("bank"), *apps)
+    return tmp_path / "repository"
+
+
+def ask(api, revision="change", url=REPO):
+    return api.client.post("/plans/", {"url": url, "revision": revision})
+
+
+def planned(api, revision="change"):
+    link = ask(api, revision).url
+    plan_runner.run_waiting_plans()
+    return api.json(link.lstrip("/"))
+
+
+def test_a_request_only_queues_the_plan_and_its_link_then_shows_it(api, repository):
+    link = ask(api).url
+    assert "Waiting for its turn" in api.get(link).text
+    assert ask(api).url == link
+
+    plan_runner.run_waiting_plans()
+
+    assert "shop/orders" in api.get(link).text
+    run = api.json(link.lstrip("/"))
+    assert (run["branch"], run["base"], run["commit"]) == (
+        "main",
+        *git(repository, "rev-parse", "main", "change").split(),
+    )
+    assert fates(run["plan"]) == {
+        ("shop", "PersistentVolumeClaim", "orders"): ("delete", "automatic"),
+        ("bank", "PersistentVolumeClaim", "vault"): ("delete", "automatic"),
+    }
+
+
+def test_each_viewer_of_a_link_sees_only_their_own_apps(api, repository):
+    link = ask(api).url
+    plan_runner.run_waiting_plans()
+    shopper, outsider = api.as_user("shopper"), api.as_user("outsider")
+
+    reply = shopper.json(link.lstrip("/"))["plan"]
+
+    assert [row["name"] for row in reply["resources"]] == ["orders"]
+    assert "that you may not see" in reply["unknown"][0]["reason"]
+    for text in (json.dumps(reply), shopper.get(link).text):
+        assert "vault" not in text
+        assert "bank" not in text
+    assert (outsider.get(link).status_code, outsider.get(link.lstrip("/")).status_code) == (404, 404)
+    assert link not in outsider.get("/plans/").text
+
+
+@pytest.mark.parametrize(
+    ("user", "url", "revision", "cause"),
+    [
+        ("outsider", REPO, "change", "repositories, get"),
+        ("", PRIVATE, "change", "render: true"),
+        ("", "file:///etc", "change", "render: true"),
+        ("", REPO, "--upload-pack=x", "Give a branch"),
+        ("", REPO, "a\0b", "Give a branch"),
+        ("", REPO, "", "Give a branch"),
+    ],
+)
+def test_a_bad_request_queues_nothing(api, repository, user, url, revision, cause):
+    assert cause in ask(api.as_user(user) if user else api, revision, url).text
+    assert not PlanRun.objects.exists()
+
+
+def test_a_branch_reads_only_the_repositories_that_its_requester_may(api, repository):
+    ask(api.as_user("shopper"))
+
+    assert PlanRun.objects.get().readable_urls == [REPO]
+
+
+@pytest.mark.parametrize(
+    ("revision", "cause"), [("gone", "no branch, tag or commit `gone`"), ("main", "nothing to merge")]
+)
+def test_a_revision_that_cannot_be_planned_says_why(api, repository, revision, cause):
+    run = planned(api, revision)
+
+    assert (run["state"], run["plan"]) == ("failed", None)
+    assert cause in run["problem"]
+
+
+def test_what_the_default_branch_gained_meanwhile_is_not_taken_for_a_deletion(api, repository):
+    fork = git(repository, "rev-parse", "main")
+    for number in range(35):
+        commit_all(write_files(repository, {"shop/new.yaml": plain("Secret", f"new-{number}")}))
+
+    run = planned(api, git(repository, "rev-parse", "change"))
+
+    assert run["base"] == fork
+    assert {row["name"] for row in run["plan"]["resources"]} == {"orders", "vault"}
+    assert "base-behind" in [each["code"] for each in run["plan"]["warnings"]]
+
+
+def test_a_plan_whose_process_died_is_marked_as_failed(api, repository):
+    link = ask(api).url
+    PlanRun.objects.update(state=PlanRun.RUNNING)
+    assert plan_runner.is_runner_needed()
+
+    plan_runner.run_waiting_plans()
+
+    assert "the process that was making it stopped" in api.get(link).text
+
+
+def test_a_plan_ends_at_its_time_limit(api, repository, monkeypatch):
+    monkeypatch.setattr(plan_runner, "MAX_MINUTES", 0)
+
+    assert "more than the limit of 0 minutes" in planned(api)["problem"]
+
+
+def test_the_queue_and_the_stored_plans_are_bounded(api, repository, monkeypatch):
+    monkeypatch.setattr(plan_runs, "MAX_WAITING", 2)
+    monkeypatch.setattr(plan_runs, "MAX_KEPT", 2)
+    ask(api, "a")
+    ask(api, "b")
+    assert "which is the limit" in ask(api, "c").text
+
+    plan_runner.run_waiting_plans()
+    ask(api, "c")
+
+    assert sorted(PlanRun.objects.values_list("revision", flat=True)) == ["b", "c"]
