@@ -18,13 +18,16 @@ from inventory.sources.files import Located
 from inventory.sync.importing import import_objects
 
 _RENEW_EVERY_SECONDS = 60
+_VERSIONS = {"production": "v3.5.2", "staging": "v3.6.0"}
 
 
 def load_demo() -> None:
     """Import the fleet as it stood after each step of its story, so that it has a history."""
     for step in range(len(STORY) + 1):
         for name, objects in instances(frozenset(list(STORY)[:step])).items():
-            import_objects((Located(obj, "demo", 1) for obj in objects), name, prune=True)
+            import_objects(
+                (Located(obj, "demo", 1) for obj in objects), name, prune=True, argocd_version=_VERSIONS[name]
+            )
         ago = [*STORY.values(), timedelta()]
         for model in (ResourceChange, TimelineEvent):
             model.objects.update(at=F("at") - (ago[step - 1] - ago[step] if step else timedelta()))
