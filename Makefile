@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/argoview demo $(ARGS)
 
 run: .venv/installed
-	$(BIN)/argoview serve $(if $(ARGOVIEW_CONFIG),,--current-context) $(ARGS)
+	$(BIN)/argoview serve $(if $(ARGOVIEW_CONFIG)$(findstring --argocd,$(ARGS)),,--current-context) $(ARGS)
 
 test: .venv/installed
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)

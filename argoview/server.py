@@ -17,11 +17,11 @@ from django.db import connection
 from django.urls import get_resolver
 
 from argoview import middleware
-from argoview.auth.config import is_loopback
 from argoview.wsgi import application
 from inventory.index.memory import return_freed_memory
 from inventory.query.access import OPERATOR
 from inventory.query.fleet import Fleet
+from inventory.sources.transport import is_loopback
 
 log = logging.getLogger(__name__)
 

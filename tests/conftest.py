@@ -1,3 +1,4 @@
+import contextlib
 import functools
 import os
 from pathlib import Path
@@ -7,6 +8,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from tests.support import clients
+from tests.support.argocd import TOKEN, RecordedArgoCd
 from tests.support.chromium import chromium, complaints_of
 from tests.support.databases import Postgres, Redis
 from tests.support.installation import Installation
@@ -49,6 +51,13 @@ def apiserver(tmp_path_factory):
     server = KubeApiServer(tmp_path_factory.mktemp("kubernetes"))
     yield server
     server.close()
+
+
+@pytest.fixture
+def argocd(monkeypatch):
+    monkeypatch.setenv("ARGOCD_AUTH_TOKEN", TOKEN)
+    with contextlib.closing(RecordedArgoCd()) as server:
+        yield server
 
 
 @pytest.fixture

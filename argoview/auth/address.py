@@ -9,8 +9,8 @@ from django.core.exceptions import DisallowedHost
 from django.http import HttpResponseBase
 from django.http.request import split_domain_port
 
-from argoview.auth.config import is_loopback
 from argoview.middleware import Handler
+from inventory.sources.transport import is_loopback
 
 _SIGNS_OF_A_PROXY = ("HTTP_X_FORWARDED_PROTO", "HTTP_X_FORWARDED_HOST", "HTTP_X_FORWARDED_FOR", "HTTP_FORWARDED")
 

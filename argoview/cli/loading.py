@@ -16,7 +16,16 @@ from argoview import database
 from argoview.cli.console import fail, progress, say
 from inventory.argocd.versions import VERSION_RULE, ArgoVersion
 from inventory.models import Instance
-from inventory.sources.config import INSTANCE_NAME, INSTANCE_NAME_RULE, NAMESPACE_NAME, InstanceConfig, current_config
+from inventory.sources.config import (
+    ADDRESS_RULE,
+    INSTANCE_NAME,
+    INSTANCE_NAME_RULE,
+    NAMESPACE_NAME,
+    ApiConfig,
+    InstanceConfig,
+    current_config,
+    is_api_address,
+)
 from inventory.sources.files import Skipped, read_objects
 from inventory.sync.importing import import_objects
 from inventory.sync.lock import instance_lock
@@ -29,6 +38,11 @@ Kubeconfig = Annotated[str, typer.Option(metavar="FILE", help="Sync one instance
 Context = Annotated[str, typer.Option(metavar="NAME", help="Sync one instance through this kubectl context.")]
 Namespace = Annotated[str, typer.Option("--namespace", "-n", metavar="NS", help="Argo CD's own namespace.")]
 CurrentContext = Annotated[bool, typer.Option("--current-context", help="Sync through kubectl's current context.")]
+ArgoCd = Annotated[
+    str,
+    typer.Option("--argocd", metavar="URL", help="Sync through Argo CD's API, with the token in ARGOCD_AUTH_TOKEN."),
+]
+HOW_TO_NAME_AN_INSTANCE = "give --argocd, --current-context or --kubeconfig, or name a file in ARGOVIEW_CONFIG"
 _SYNCED_AT_ONCE = 8
 
 
@@ -37,28 +51,39 @@ def _check_namespace(namespace: str) -> None:
         fail(f"--namespace: `{namespace}` is not the name of a namespace")
 
 
+def _instance_name(text: str) -> str:
+    # Cloud providers' context names are long, and differ at the end.
+    return re.sub(r"[^A-Za-z0-9._-]+", "-", text)[-63:].lstrip("._-") or "default"
+
+
 def chosen_instances(
-    kubeconfig: str, context: str, namespace: str, current_context: bool
+    kubeconfig: str, context: str, namespace: str, current_context: bool, argocd: str = ""
 ) -> Callable[[], Sequence[InstanceConfig]]:
     """Returns a function that gives the instances to sync.
 
-    If a flag is given, that is one instance, named after its kubectl context. Otherwise it reads the instances file.
+    If a flag is given, that is one instance, named after its kubectl context or else Argo CD's address. Otherwise it
+    reads the instances file.
     """
     current_config()
-    if not (kubeconfig or context or namespace or current_context):
+    if not (kubeconfig or context or namespace or current_context or argocd):
         return lambda: current_config().instances
+    _check_namespace(namespace)
+    if argocd and not is_api_address(argocd):
+        fail(f"--argocd must be {ADDRESS_RULE}")
+    names_a_cluster = bool(kubeconfig or context or current_context)
+    api = ApiConfig(argocd.rstrip("/"), beside_kubernetes=names_a_cluster) if argocd else None
+    if api and not names_a_cluster:
+        name = _instance_name(api.address.partition("://")[2])
+        return lambda: [InstanceConfig(name, namespace=namespace or "argocd", api=api)]
 
     from inventory.sources.credentials import CredentialError, context_name
 
-    _check_namespace(namespace)
     kubeconfig = kubeconfig or os.environ.get("KUBECONFIG") or str(Path.home() / ".kube" / "config")
     try:
         context = context_name(kubeconfig, context)
     except CredentialError as error:
         fail(str(error))
-    # Cloud providers' context names are long, and differ at the end.
-    name = re.sub(r"[^A-Za-z0-9._-]+", "-", context)[-63:].lstrip("._-") or "default"
-    instances = [InstanceConfig(name, kubeconfig, context, namespace or "argocd")]
+    instances = [InstanceConfig(_instance_name(context), kubeconfig, context, namespace or "argocd", api=api)]
     return lambda: instances
 
 
@@ -72,11 +97,12 @@ def sync(
     context: Context = "",
     namespace: Namespace = "",
     current_context: CurrentContext = False,
+    argocd: ArgoCd = "",
 ) -> None:
     """Sync every instance once. Exits with 1 if one failed."""
-    instances = chosen_instances(kubeconfig, context, namespace, current_context)()
+    instances = chosen_instances(kubeconfig, context, namespace, current_context, argocd)()
     if not instances:
-        fail("no instance to sync; give --current-context or --kubeconfig, or name a file in ARGOVIEW_CONFIG")
+        fail(f"no instance to sync; {HOW_TO_NAME_AN_INSTANCE}")
 
     from inventory.sources.connect import connect
     from inventory.sync.full import SyncResult, sync_instance

@@ -12,9 +12,17 @@ import typer
 from django.conf import settings
 
 from argoview import database, heartbeat
-from argoview.auth.config import is_loopback
 from argoview.cli.console import fail, say
-from argoview.cli.loading import Context, CurrentContext, Kubeconfig, Namespace, chosen_instances
+from argoview.cli.loading import (
+    HOW_TO_NAME_AN_INSTANCE,
+    ArgoCd,
+    Context,
+    CurrentContext,
+    Kubeconfig,
+    Namespace,
+    chosen_instances,
+)
+from inventory.sources.transport import is_loopback
 
 Bind = Annotated[str, typer.Option(metavar="ADDR", help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port to listen on.")]
@@ -40,6 +48,7 @@ def serve(
     context: Context = "",
     namespace: Namespace = "",
     current_context: CurrentContext = False,
+    argocd: ArgoCd = "",
     expose_without_sign_in: Annotated[
         bool,
         typer.Option(
@@ -55,12 +64,12 @@ def serve(
             f"{bind} is not a loopback address, and ARGOVIEW_AUTH=local has no sign-in; "
             "set it to oidc or proxy, or accept the risk with --expose-without-sign-in"
         )
-    if settings.REDIS_URL and (kubeconfig or context or namespace or current_context):
+    if settings.REDIS_URL and (kubeconfig or context or namespace or current_context or argocd):
         fail("with REDIS_URL the workers sync, and they read instances only from the file in ARGOVIEW_CONFIG")
-    instances = chosen_instances(kubeconfig, context, namespace, current_context)
+    instances = chosen_instances(kubeconfig, context, namespace, current_context, argocd)
     listening = _listen(bind, port)
     if not instances() and not settings.ARGOVIEW_CONFIG:
-        say("No instance is configured, so only what is stored is served; --current-context syncs your cluster.")
+        say("No instance is configured, so only what is stored is served; --argocd or --current-context names one.")
         server.run(listening, None)
         return
 
@@ -79,11 +88,12 @@ def watch(
     context: Context = "",
     namespace: Namespace = "",
     current_context: CurrentContext = False,
+    argocd: ArgoCd = "",
 ) -> None:
     """Keep watching every instance. With REDIS_URL the full syncs are left to Celery."""
-    instances = chosen_instances(kubeconfig, context, namespace, current_context)
+    instances = chosen_instances(kubeconfig, context, namespace, current_context, argocd)
     if not instances() and not settings.ARGOVIEW_CONFIG:
-        fail("no instance to watch; give --current-context or --kubeconfig, or name a file in ARGOVIEW_CONFIG")
+        fail(f"no instance to watch; {HOW_TO_NAME_AN_INSTANCE}")
 
     from inventory.sources.connect import connect
     from inventory.sync.scheduler import Scheduler

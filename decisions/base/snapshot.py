@@ -9,7 +9,6 @@ from typing import NamedTuple, Protocol
 from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER, ClusterRegistry
 from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import (
-    CONFIG_MAP,
     SECRET,
     GroupKind,
     Object,
@@ -125,11 +124,13 @@ class Snapshot:
 
     @cached_property
     def argo(self) -> ArgoSettings:
-        return ArgoSettings.read(self.namespace, self.of(CONFIG_MAP), self.param_overrides, self.given_version)
+        return ArgoSettings.read(self.namespace, self.objects, self.param_overrides, self.given_version)
 
     @cached_property
     def clusters(self) -> ClusterRegistry:
-        return ClusterRegistry(self.in_namespace(SECRET, self.namespace), self.argo.in_cluster_enabled)
+        return ClusterRegistry(
+            self.in_namespace(SECRET, self.namespace), self.argo.in_cluster_enabled, self.argo.api.kube_versions
+        )
 
     @cached_property
     def servers(self) -> dict[str, str]:

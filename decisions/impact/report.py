@@ -112,12 +112,13 @@ class Report:
     def doubt_policy(self, change: Change) -> None:
         """Warns if a change is harmless only by an `applicationsSync` that the controller may not honour."""
         argo = self.overlay.snapshot.argo
-        is_read = argo.params_known or POLICY in argo.params or not self.before.imported
+        is_read = argo.params_known or POLICY in argo.params or not (self.before.imported or argo.api.is_only_source)
         if change.held_by_policy and not is_read and self._may_show(change):
             self.warn(
                 POLICY_NOT_READ,
                 f"Only `applicationsSync` protects the Applications of {change.appset}. The controller can override "
-                f"it in {PARAMS_CONFIG_MAP}, which was not imported. Import that, even if it is empty.",
+                f"it in {PARAMS_CONFIG_MAP}, which was not read. Import that or give it under `objects`, "
+                "even if it is empty.",
             )
 
     def add_error(self, appset: ObjectName, error: EvaluationStopped, about: Object | None = None) -> None:

@@ -11,6 +11,7 @@ from decisions.base.snapshot import Snapshot, Tenant
 from decisions.service.live_applications import StoredApplications
 from decisions.service.plan import stored_targets
 from decisions.service.rights import visibility_of
+from inventory.argocd.api_report import API_REPORT
 from inventory.argocd.settings import RBAC_CONFIG_MAP
 from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, CONFIG_MAP, SECRET, GroupKind, Object, ObjectName
 from inventory.query.fleet import Fleet
@@ -79,7 +80,7 @@ def _require_all_clusters(fleet: Fleet, instance: str) -> None:
 def _shown_objects(fleet: Fleet, instance: str, snapshot: Snapshot) -> list[Object]:
     """Argo CD's policy and Kubernetes' roles are left out: no plan needs them, and no right covers them."""
     access = visibility_of(fleet, instance)
-    kinds = {SECRET, *ocm.API_VERSIONS, *named_kinds(snapshot)} - {APP_PROJECT, APPLICATION_SET, CONFIG_MAP}
+    kinds = {SECRET, API_REPORT, *ocm.API_VERSIONS, *named_kinds(snapshot)} - {APP_PROJECT, APPLICATION_SET, CONFIG_MAP}
     return [
         *(obj for kind in sorted(kinds) for obj in snapshot.of(kind).values()),
         *(obj for name, obj in snapshot.of(CONFIG_MAP).items() if name.name != RBAC_CONFIG_MAP),

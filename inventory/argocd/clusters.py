@@ -1,8 +1,8 @@
 """The clusters that an instance has registered, and how a destination resolves to one."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from inventory.argocd.finding import finding_code
 from inventory.kube.objects import Object, annotations_of, labels_of, list_at, map_at, object_name, text_at
@@ -28,11 +28,12 @@ class RegisteredCluster:
     annotations: dict[str, str] = field(default_factory=dict)
     config_is_valid: bool = True
     namespaces: tuple[str, ...] = ()  # the only ones that Argo CD manages there; empty for all
+    reported_version: str = ""  # of Kubernetes, by Argo CD's API
 
     @property
     def kube_version(self) -> str:
-        """Argo CD writes it on a secret that has the label `auto-label-cluster-info`; otherwise it is empty."""
-        return self.labels.get(KUBE_VERSION_LABEL, "")
+        """Without Argo CD's API, it is known only from a secret that has the label `auto-label-cluster-info`."""
+        return self.reported_version or self.labels.get(KUBE_VERSION_LABEL, "")
 
     @classmethod
     def from_secret(cls, secret: Object) -> "RegisteredCluster":
@@ -77,12 +78,18 @@ class UnknownDestination(LookupError):
 class ClusterRegistry:
     """The clusters of one instance, looked up by name or by server."""
 
-    def __init__(self, secrets: Iterable[Object], in_cluster_enabled: bool = True) -> None:
+    def __init__(
+        self, secrets: Iterable[Object], in_cluster_enabled: bool = True, kube_versions: Mapping[str, str] | None = None
+    ) -> None:
         registered = sorted((RegisteredCluster.from_secret(each) for each in secrets), key=lambda each: each.secret)
         self.with_secret = registered
         self.clusters = [each for each in registered if in_cluster_enabled or each.server != IN_CLUSTER_SERVER]
         if in_cluster_enabled and all(each.server != IN_CLUSTER_SERVER for each in registered):
             self.clusters.append(RegisteredCluster(IN_CLUSTER_NAME, IN_CLUSTER_SERVER))
+        if kube_versions:
+            self.clusters = [
+                replace(each, reported_version=kube_versions.get(each.server, "")) for each in self.clusters
+            ]
         self._by_server: dict[str, RegisteredCluster] = {}
         self._by_name: dict[str, list[RegisteredCluster]] = defaultdict(list)
         self._by_project: dict[str, list[RegisteredCluster]] = defaultdict(list)

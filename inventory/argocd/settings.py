@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from inventory.argocd.api_report import API_REPORT, ApiReport
 from inventory.argocd.glob import matches_any_namespace_pattern
 from inventory.argocd.versions import DISABLES_IN_CLUSTER, ArgoVersion, Behaviour
-from inventory.kube.objects import Object, ObjectName, map_at
+from inventory.kube.objects import CONFIG_MAP, GroupKind, Object, ObjectName, map_at
 
 SETTINGS_CONFIG_MAP = "argocd-cm"
 PARAMS_CONFIG_MAP = "argocd-cmd-params-cm"
@@ -23,19 +24,26 @@ class ArgoSettings:
     version: ArgoVersion | None = None
     # False where argocd-cmd-params-cm was not read, so `params` may lack what the controllers run with.
     params_known: bool = True
+    api: ApiReport = field(default_factory=ApiReport)
 
     @classmethod
     def read(
-        cls, namespace: str, config_maps: Mapping[ObjectName, Object], overrides: Mapping[str, str], version: str
+        cls,
+        namespace: str,
+        objects: Mapping[GroupKind, Mapping[ObjectName, Object]],
+        overrides: Mapping[str, str],
+        version: str,
     ) -> "ArgoSettings":
         """Reads an instance's ConfigMaps. `overrides` and `version` are what the operator gave, and win."""
+        config_maps, api = objects.get(CONFIG_MAP, {}), ApiReport.read(objects.get(API_REPORT, {}))
         own = {name: config_maps.get(ObjectName(namespace, name), {}) for name in OWN_CONFIG_MAPS}
         return cls(
             namespace,
             map_at(own[SETTINGS_CONFIG_MAP], "data"),
             {**map_at(own[PARAMS_CONFIG_MAP], "data"), **overrides},
-            ArgoVersion.parse(version) or ArgoVersion.from_labels(own.values()),
+            ArgoVersion.parse(version) or ArgoVersion.parse(api.version) or ArgoVersion.from_labels(own.values()),
             bool(own[PARAMS_CONFIG_MAP]),
+            api,
         )
 
     def has(self, behaviour: Behaviour) -> bool | None:
@@ -52,4 +60,6 @@ class ArgoSettings:
 
     def serves(self, namespace: str, param: str = APPLICATION_NAMESPACES) -> bool:
         """Whether the instance looks at Applications (or, by `param`, ApplicationSets) in this namespace."""
+        if self.api.is_only_source and not self.params_known and param not in self.params:
+            return True  # nothing says that it does not
         return namespace == self.namespace or matches_any_namespace_pattern(self.param_list(param), namespace)

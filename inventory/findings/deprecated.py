@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from inventory.argocd.finding import Finding, Subject, finding_code
 from inventory.argocd.resources import ResourceType
 from inventory.findings.registry import FleetFinding, fleet_check
+from inventory.index.places import Place
 from inventory.kube.objects import ObjectName
 from inventory.kube.removals import REMOVALS, Removal
 from inventory.query.fleet import Fleet
@@ -19,6 +20,18 @@ def _removal(resource_type: ResourceType) -> Removal | None:
     return REMOVALS.get((f"{resource_type.group}/{resource_type.version}", resource_type.kind))
 
 
+def _when_it_fails(fleet: Fleet, place: Place, removal: Removal) -> str:
+    is_shown = place.secrets and fleet.access[place.instance].sees_place(place)
+    version = place.secrets[0].kube_version if is_shown else ""
+    left = removal.upgrades_left(version)
+    if left is None:
+        return "from that release on, the app's syncs fail"
+    if left <= 0:
+        return f"the cluster runs {version}, so it is gone now and the app's syncs fail"
+    upgrades = "its next upgrade" if left == 1 else f"{left} more upgrades"
+    return f"the cluster runs {version}, so it is gone with {upgrades}, and the app's syncs then fail"
+
+
 @fleet_check
 def deprecated_apis(fleet: Fleet) -> Iterator[FleetFinding]:
     frame = fleet.frame
@@ -27,19 +40,19 @@ def deprecated_apis(fleet: Fleet) -> Iterator[FleetFinding]:
     rows, slots = affected.rows, affected.owners
     uses = zip(
         frame["identity"].values(slots),
-        frame["cluster"].values(slots),
+        frame["place"].values(slots),
         frame["resource_type"].values(rows),
         strict=True,
     )
-    names: dict[tuple[tuple[str, str, str], str, ResourceType], list[str]] = defaultdict(list)
+    names: dict[tuple[tuple[str, str, str], Place, ResourceType], list[str]] = defaultdict(list)
     for use, namespace, name in zip(uses, frame["namespace"].values(rows), frame["name"].values(rows), strict=True):
         names[use].append(f"`{ObjectName(namespace, name)}`")
-    for ((instance, app, app_namespace), cluster, resource_type), objects in names.items():
+    for ((instance, app, app_namespace), place, resource_type), objects in names.items():
         removal, (kind, group, version) = _removal(resource_type), resource_type
         assert removal is not None
         message = (
-            f"{app} deploys {kind} {some_of(objects)} to {cluster} as `{group}/{version}`, which Kubernetes "
-            f"{removal.release} removes; from that release on, the app's syncs fail. "
+            f"{app} deploys {kind} {some_of(objects)} to {place.name} as `{group}/{version}`, which Kubernetes "
+            f"{removal.release} removes; {_when_it_fails(fleet, place, removal)}. "
             + (f"Its replacement is `{removal.replacement}`." if removal.replacement else "It has no replacement.")
         )
         fix = (

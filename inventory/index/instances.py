@@ -12,6 +12,7 @@ from uuid import UUID
 import orjson
 from django.utils import timezone
 
+from inventory.argocd.api_report import API_REPORT
 from inventory.argocd.clusters import ClusterRegistry
 from inventory.argocd.settings import ArgoSettings
 from inventory.index.places import Places
@@ -72,11 +73,14 @@ class Contents:
 
     @cached_property
     def argo(self) -> ArgoSettings:
-        return ArgoSettings.read(self.namespace, self.of(CONFIG_MAP), self.param_overrides, self.given_version)
+        return ArgoSettings.read(self.namespace, self.objects, self.param_overrides, self.given_version)
 
     @cached_property
     def places(self) -> Places:
-        return Places(self.instance, ClusterRegistry(self.all_own(SECRET), self.argo.in_cluster_enabled))
+        return Places(
+            self.instance,
+            ClusterRegistry(self.all_own(SECRET), self.argo.in_cluster_enabled, self.argo.api.kube_versions),
+        )
 
     @cached_property
     def claimed_apps(self) -> dict[tuple[str, str], str]:
@@ -190,7 +194,7 @@ def _updated_contents(old: Contents, row: Instance) -> Contents:
         objects[changed_kind] = {name: obj for name, obj in {**old.of(changed_kind), **changed}.items() if obj}
     new = Contents(row.name, *old.settings, row.objects_revision, objects, keys)
     # Reuse the cached properties whose kinds did not change.
-    for derived, kinds in (("places", {SECRET, CONFIG_MAP}), ("claimed_apps", {APPLICATION_SET})):
+    for derived, kinds in (("places", {SECRET, CONFIG_MAP, API_REPORT}), ("claimed_apps", {APPLICATION_SET})):
         if derived in vars(old) and not kinds & changes.keys():
             vars(new)[derived] = vars(old)[derived]
     return new

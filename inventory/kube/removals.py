@@ -3,12 +3,18 @@
 From Kubernetes' deprecation guide, and the lifecycle marks of the module k8s.io/api at 1.36.
 """
 
+import re
 from typing import NamedTuple
 
 
 class Removal(NamedTuple):
     release: str
     replacement: str  # an apiVersion; empty if the kind is gone
+
+    def upgrades_left(self, kube_version: str) -> int | None:
+        """How many minor releases a cluster is short of this one: 0 or less if it has it. None if that is not known."""
+        found = re.match(r"v?1\.([0-9]{1,4})", kube_version)
+        return int(self.release.partition(".")[2]) - int(found[1]) if found else None
 
 
 _WORKLOADS = "Deployment DaemonSet ReplicaSet StatefulSet ControllerRevision"

@@ -94,7 +94,8 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     if "health" in used and (number := apps("health_hidden")):
         message = (
             f"Resource health is not reported for {counted(number, 'Application')}: Argo CD 3 leaves it out by default."
-            ' Use `app_health`, or set `controller.resource.health.persist: "true"` in argocd-cmd-params-cm.'
+            " Give the instance `argocd`, the URL of its API, which has it. Or use `app_health`, or set"
+            ' `controller.resource.health.persist: "true"` in argocd-cmd-params-cm.'
         )
         found.append(HEALTH_NOT_REPORTED.warning(message))
     if "image" in used and (number := apps("images_hidden")):

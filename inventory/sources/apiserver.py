@@ -1,7 +1,6 @@
 """A Kubernetes API server as a `Source`. The client library is used only for credentials and transport."""
 
 import re
-import ssl
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from inventory.kube.trim import hide_url_credentials
 from inventory.sources.config import InstanceConfig
 from inventory.sources.credentials import CredentialError, load_credentials
 from inventory.sources.source import ObjectList, Page, Refused, Unreachable
+from inventory.sources.transport import what_went_wrong
 
 # A page takes six times its bytes in memory, so its size follows that of the objects seen so far.
 FIRST_PAGE_SIZE, MAX_PAGE_SIZE = 100, 500
@@ -45,13 +45,6 @@ def _status_message(body: bytes) -> str:
     return " ".join(text_at(status, "message").split())[:300] if text_at(status, "kind") == "Status" else ""
 
 
-def _innermost(error: BaseException) -> BaseException:
-    for inner in (getattr(error, "reason", None), *error.args, error.__cause__, error.__context__):
-        if isinstance(inner, BaseException):
-            return _innermost(inner)
-    return error
-
-
 class ApiServer:
     def __init__(self, instance: InstanceConfig) -> None:
         self._instance = instance
@@ -74,16 +67,9 @@ class ApiServer:
         try:
             yield
         except (urllib3.exceptions.HTTPError, ApiException, OSError) as error:
-            cause = _innermost(error)
-            if isinstance(cause, ssl.SSLCertVerificationError):
-                problem = f"has a certificate that the kubeconfig does not trust ({cause.verify_message})"
-            elif isinstance(cause, TimeoutError):
-                problem = "did not answer in time (timeout)"
-            elif isinstance(cause, OSError):
-                problem = f"cannot be reached: {cause.strerror or 'the connection was closed'}"
-            else:
-                problem = f"cannot be reached: the connection broke ({type(cause).__name__})"
-            raise Unreachable(f"{self.address} {problem}") from None
+            raise Unreachable(
+                f"{self.address} {what_went_wrong(error, 'that the kubeconfig does not trust')}"
+            ) from None
 
     def _open(self, path: str, query: Mapping[str, Any], silence: float) -> Any:
         """Sends a GET and returns the successful response, unread. It retries on 429, and once on 401."""

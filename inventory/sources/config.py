@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from inventory.formats.documents import InputError
 from inventory.formats.text import CleanText
 from inventory.formats.yaml_reader import load_yaml_documents
 from inventory.kube.objects import GroupKind, MalformedObject, Object, parse_kind
-from inventory.kube.trim import typed
+from inventory.kube.trim import list_of, typed
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
 MAX_INTERVAL = 7 * 24 * 3600
@@ -21,8 +21,35 @@ INSTANCE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 INSTANCE_NAME_RULE = "up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit"
 NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 FILE_KEYS = ("instances", "repositories", "dataKinds")
-INSTANCE_KEYS = ("name", "kubeconfig", "inCluster", "context", "namespace", "url", "interval", "params", "version")
+API_KEYS = ("tokenEnv", "tokenFile", "caFile", "objects")  # they go with `argocd`
+INSTANCE_KEYS = (
+    "name",
+    "kubeconfig",
+    "inCluster",
+    "context",
+    "namespace",
+    "url",
+    "interval",
+    "params",
+    "version",
+    "argocd",
+    *API_KEYS,
+)
+ADDRESS_RULE = "an address such as https://argocd.example.com, with no user, password or query"
+DEFAULT_TOKEN_VARIABLE = "ARGOCD_AUTH_TOKEN"
 REPOSITORY_KEYS = ("url", "render")
+
+
+@dataclass(frozen=True)
+class ApiConfig:
+    """How to reach Argo CD's API. It names where the token is, and never holds it."""
+
+    address: str
+    token_variable: str = DEFAULT_TOKEN_VARIABLE
+    token_file: str = ""
+    ca_file: str = ""
+    objects: tuple[str, ...] = ()  # files with what the API does not give
+    beside_kubernetes: bool = False  # then it gives only health and versions
 
 
 @dataclass(frozen=True)
@@ -35,6 +62,14 @@ class InstanceConfig:
     interval: float = 60
     params: dict[str, str] = field(default_factory=dict)
     argocd_version: str = ""
+    api: ApiConfig | None = None
+
+    @property
+    def reads_kubernetes(self) -> bool:
+        return self.api is None or self.api.beside_kubernetes
+
+    def api_alone(self) -> "InstanceConfig":
+        return replace(self, api=self.api and replace(self.api, beside_kubernetes=False))
 
 
 @dataclass(frozen=True)
@@ -113,8 +148,10 @@ def _instance(entry: Object, path: str, folder: Path) -> InstanceConfig:
         interval = int(interval)
     if not INSTANCE_NAME.fullmatch(name):
         raise MalformedObject(f"`{path}.name` must be {INSTANCE_NAME_RULE}")
-    if bool(kubeconfig) == typed(entry, "inCluster", bool, path):
-        raise MalformedObject(f"`{path}` ({name}) needs either `kubeconfig` or `inCluster: true`")
+    in_cluster = typed(entry, "inCluster", bool, path)
+    api = _api(entry, path, folder, bool(kubeconfig or in_cluster))
+    if (kubeconfig and in_cluster) or not (kubeconfig or in_cluster or api):
+        raise MalformedObject(f"`{path}` ({name}) needs either `kubeconfig` or `inCluster: true`, or else `argocd`")
     if namespace and not NAMESPACE_NAME.fullmatch(namespace):
         raise MalformedObject(f"`{path}.namespace` is not the name of a namespace")
     if url and not url.startswith(("https://", "http://")):
@@ -126,7 +163,36 @@ def _instance(entry: Object, path: str, folder: Path) -> InstanceConfig:
         raise MalformedObject(f"`{path}.version` must be {VERSION_RULE}")
     params = {key: _param(value, f"{path}.params.{key}") for key, value in typed(entry, "params", dict, path).items()}
     kubeconfig = kubeconfig and str(folder / Path(kubeconfig).expanduser())
-    return InstanceConfig(name, kubeconfig, context, namespace or "argocd", url, interval, params, version)
+    return InstanceConfig(name, kubeconfig, context, namespace or "argocd", url, interval, params, version, api)
+
+
+def is_api_address(text: str) -> bool:
+    return (
+        re.fullmatch(r"https?://([\w.-]+|\[[0-9a-fA-F:.]+\])(:[0-9]{1,5})?(/[\w.~%/-]*)?", text, re.ASCII) is not None
+    )
+
+
+def _api(entry: Object, path: str, folder: Path, beside_kubernetes: bool) -> ApiConfig | None:
+    address, variable, token_file, ca_file = (typed(entry, key, str, path) for key in ("argocd", *API_KEYS[:3]))
+    objects = list_of(entry, "objects", str, path)
+    if not address:
+        if stray := next((key for key in API_KEYS if entry.get(key)), None):
+            raise MalformedObject(f"`{path}.{stray}` needs `argocd`, the address of Argo CD's API")
+        return None
+    if not is_api_address(address):
+        raise MalformedObject(f"`{path}.argocd` must be {ADDRESS_RULE}")
+    if variable and token_file:
+        raise MalformedObject(f"`{path}` takes `tokenEnv` or `tokenFile`, not both")
+    if variable and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", variable):
+        raise MalformedObject(f"`{path}.tokenEnv` must be the name of an environment variable, not the token")
+    if objects and beside_kubernetes:
+        raise MalformedObject(f"`{path}.objects` is for an instance without a kubeconfig; this one reads Kubernetes")
+    token_file, ca_file, *objects = (
+        each and str(folder / Path(each).expanduser()) for each in (token_file, ca_file, *objects)
+    )
+    return ApiConfig(
+        address.rstrip("/"), variable or DEFAULT_TOKEN_VARIABLE, token_file, ca_file, tuple(objects), beside_kubernetes
+    )
 
 
 def _param(value: Any, path: str) -> str:

@@ -1,8 +1,9 @@
 """The `Source` protocol: all that a full sync and a watch need from the place where objects come from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any, NamedTuple, Protocol
 
+from inventory.argocd.api_report import ApiReport
 from inventory.kube.objects import ApiResource, Object
 from inventory.sources.config import InstanceConfig
 
@@ -17,6 +18,14 @@ class Refused(Exception):
     def __init__(self, status: int, message: str) -> None:
         self.status = status
         super().__init__(f"HTTP {status}: {message}" if message else f"HTTP {status}")
+
+
+class NotOffered(Refused):
+    """This type of source never has the kind. Its objects are unknown, and that is no fault of the instance."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+        super().__init__(501, reason)
 
 
 class ObjectList(NamedTuple):
@@ -61,6 +70,22 @@ class Source(Protocol):
         """Batches of Kubernetes watch events after a version. When it ends, the caller starts it again."""
 
     def close(self) -> None: ...
+
+
+class ArgoCdSource(Source, Protocol):
+    """Argo CD's own API, which `Connect` gives for an instance that does not read Kubernetes."""
+
+    def describe(self) -> tuple[str, ApiReport]:
+        """Argo CD's namespace, and the versions that it reports."""
+
+    def may_get(self, resource: str, name: str) -> bool:
+        """Whether the token may get an object, named as in an RBAC policy. True if Argo CD does not say."""
+
+    def stream(self, silence: float) -> Generator[list[Object], None, None]:
+        """Batches of events of Applications, with the health of their resources. It starts with an ADDED for each.
+
+        An empty batch is a sign of life. It ends after `silence` seconds without one, and raises if it is cut.
+        """
 
 
 Connect = Callable[[InstanceConfig], Source]

@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from django.db import Error as DatabaseError
 from django.utils import timezone
 
+from inventory.argocd.api_report import API_REPORT
 from inventory.history.retention import expire_history
 from inventory.index.instances import WRITE_FAILURES, Contents, load_instance
 from inventory.kube.objects import (
@@ -24,8 +25,10 @@ from inventory.kube.objects import (
 )
 from inventory.models import Instance, InstanceState
 from inventory.sources.config import InstanceConfig
-from inventory.sources.source import Connect, Refused, Source, Unreachable
+from inventory.sources.source import ArgoCdSource, Connect, NotOffered, Refused, Source, Unreachable
 from inventory.sync import store
+from inventory.sync.api_sync import STREAM, TokenRights, read_health, store_report
+from inventory.sync.health import lacks_health, merge_for
 from inventory.sync.kinds import KINDS, Kind, Scope, provided_kinds
 from inventory.sync.listing import Listing, belongs, fallback_namespaces, rbac_rule, wants_all_namespaces
 from inventory.sync.lock import instance_lock
@@ -47,9 +50,9 @@ class SyncResult:
 
 
 def _settings_of(config: InstanceConfig) -> dict[str, Any]:
-    return {"imported": False} | {
-        key: getattr(config, key) for key in ("namespace", "url", "params", "interval", "argocd_version")
-    }
+    # Argo CD's API says which namespace it is in.
+    keys = ("url", "params", "interval", "argocd_version", *(["namespace"] if config.reads_kubernetes else []))
+    return {"imported": False} | {key: getattr(config, key) for key in keys}
 
 
 def register_instance(config: InstanceConfig) -> Instance:
@@ -116,6 +119,8 @@ class _FullSync:
         self._unreadable: dict[str, str] = {}
         self._discovered: dict[str, dict[str, ApiResource] | None] = {}
         self._listings: list[Listing] = []
+        self._rights: TokenRights | None = None  # where Argo CD's API is the only source
+        self._without_health: set[ObjectName] = set()
 
     def _update(self, **fields: Any) -> None:
         Instance.objects.filter(pk=self._row.pk).update(**fields)
@@ -175,6 +180,23 @@ class _FullSync:
         return self._result
 
     def _read_everything(self) -> None:
+        if self._config.api is None:
+            store_report(self._row.pk, None)
+            self._read_kinds()
+        elif self._config.reads_kubernetes:
+            self._read_kinds()
+            with closing(cast(ArgoCdSource, self._connect(self._config.api_alone()))) as api:
+                self._add_from_api(api)
+        else:
+            api = cast(ArgoCdSource, self._source)
+            self.namespace, report = api.describe()
+            self._update(namespace=self.namespace)
+            store_report(self._row.pk, report, is_only_source=True)
+            self._rights = TokenRights(api, self.namespace)
+            self._read_kinds()
+            self._add_from_api(api)
+
+    def _read_kinds(self) -> None:
         for kind in KINDS.values():
             self._sync_kind(kind)
         if not self._result.applications and not self._problems and not self.stored(CONFIG_MAP):
@@ -182,8 +204,19 @@ class _FullSync:
         further = provided_kinds(self)
         for kind in further:
             self._sync_kind(kind)
-        if not self._problems and None not in self._discovered.values():
-            store.drop_kinds_except(self._row.pk, [*KINDS, *(kind.group_kind for kind in further)])
+        if not self._problems and (self._rights or None not in self._discovered.values()):
+            store.drop_kinds_except(self._row.pk, [*KINDS, API_REPORT, *(kind.group_kind for kind in further)])
+
+    def _add_from_api(self, api: ArgoCdSource) -> None:
+        """Reads what the lists lack. If that fails, they still count."""
+        self._listings.append(STREAM)
+        try:
+            if self._config.reads_kubernetes:
+                store_report(self._row.pk, api.describe()[1])
+            if self._without_health:
+                read_health(api, self._row.pk, self._without_health)
+        except (Unreachable, Refused) as error:
+            self._problems.append(f"the health of resources may be old or missing: {error}")
 
     def _check_namespace(self) -> None:
         """Fails if Argo CD's namespace does not exist. Its empty lists would look like "nothing is deployed"."""
@@ -193,9 +226,9 @@ class _FullSync:
     def _sync_kind(self, kind: Kind) -> None:
         view = load_instance(self._row.pk)
         stored_wins = store.listed_after(view.row.revision)
-        kind_store = store.Store(self._row.pk, kind, self._result.tally)
+        kind_store = store.Store(self._row.pk, kind, self._result.tally, merge_for(self._config, kind))
         # RBAC refuses a list before the server looks whether the kind exists, so only discovery can tell.
-        served = self.discover(kind.api_version) if kind.optional else None
+        served = self.discover(kind.api_version) if kind.optional and self._config.reads_kubernetes else None
         if served is not None and kind.plural not in served:
             kind_store.prune((), 0, stored_wins)
             return
@@ -210,7 +243,7 @@ class _FullSync:
             try:
                 read("" if all_namespaces else self.namespace, is_all=True)
             except Refused as refusal:
-                if refusal.status != 403 or not all_namespaces or kind.scope is Scope.CLUSTER:
+                if refusal.status != 403 or self._rights or not all_namespaces or kind.scope is Scope.CLUSTER:
                     raise
                 namespaces, is_enough = fallback_namespaces(kind, argo)
                 for each in namespaces:
@@ -227,6 +260,11 @@ class _FullSync:
             self._update(baseline_kinds=self._row.baseline_kinds)
 
     def _note_refusal(self, kind: Kind, refusal: Refused, namespace: str) -> None:
+        if isinstance(refusal, NotOffered):
+            self._unreadable[str(kind.group_kind)] = refusal.reason
+            return
+        if not self._config.reads_kubernetes:
+            raise Unreachable(f"{self._source.address} does not list {kind.plural} ({refusal})")
         if refusal.status == 403:
             reason = f"listing {kind.plural} is forbidden; {rbac_rule(kind, namespace)}"
         elif refusal.status == 404 and kind.group_kind == APPLICATION:
@@ -255,8 +293,13 @@ class _FullSync:
             except Refused as refusal:
                 if refusal.status != 410 or not tries_left:
                     raise
-        kind_store.prune(seen, version_number(listing.version), stored_wins, covers)
-        self._listings.append(listing)
+        hidden = self._rights.hidden(kind.group_kind, kind_store, seen) if self._rights else set()
+        kind_store.prune(seen | hidden, version_number(listing.version), stored_wins, covers)
+        if self._rights is None:
+            self._listings.append(listing)
+        elif shortfall := self._rights.shortfall(kind.group_kind, len(hidden)):
+            self._unreadable[str(kind.group_kind)] = shortfall
+            self._problems.append(shortfall)
         if kind.group_kind == APPLICATION:
             self._result.applications += len(seen)
 
@@ -269,6 +312,8 @@ class _FullSync:
             records = []
             while page.items:
                 obj = listing.complete(page.items.pop())
+                if self._rights:
+                    obj = kind.in_namespace(obj, self.namespace)  # a file under `objects` may name none
                 if not belongs(kind, obj, argo, listing.guessing):
                     continue
                 seen.add(object_name(obj))
@@ -278,6 +323,8 @@ class _FullSync:
                     self._malformed.append(f"{kind.group_kind.kind} {object_name(obj)}: {error}")
                     if kind.group_kind != APPLICATION:
                         self._unreadable[str(kind.group_kind)] = f"one of the {kind.plural} is malformed"
+            if self._config.api and kind.group_kind == APPLICATION:
+                self._without_health.update(each.name for each in records if lacks_health(each))
             for batch in store.batched(records):
                 kind_store.put(batch, stored_wins)
             listing.version = page.version

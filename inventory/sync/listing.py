@@ -58,7 +58,7 @@ def belongs(kind: Kind, obj: Object, argo: ArgoSettings, settings_unread: bool) 
 
     If its settings could not be read, an Application's `status.controllerNamespace` also counts.
     """
-    if kind.scope is not Scope.SERVED:
+    if kind.scope is not Scope.SERVED or argo.api.is_only_source:
         return True
     if settings_unread and text_at(obj, "status", "controllerNamespace") == argo.namespace:
         return True

@@ -11,13 +11,20 @@ from inventory.formats.documents import InputError
 from inventory.index.instances import WRITE_FAILURES
 from inventory.sources.config import InstanceConfig
 from inventory.sources.source import Connect
+from inventory.sync.api_sync import STREAM
 from inventory.sync.full import is_due, note_write_failure, register_instance, sync_if_due
 from inventory.sync.listing import Listing
+from inventory.sync.stream import StreamWatch
 from inventory.sync.watch import Watch
 
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.5
+
+
+def _suits(config: InstanceConfig, path: str) -> bool:
+    """The last sync's listings may be from a source that the instance no longer has."""
+    return config.api is not None if path == STREAM.path else config.reads_kubernetes
 
 
 class Scheduler:
@@ -60,7 +67,11 @@ class Scheduler:
         wanted: dict[tuple[int, str], tuple[InstanceConfig, Listing]] = {}
         for config in self._instances:
             row = register_instance(config)
-            wanted |= {(row.pk, each["path"]): (config, Listing(**each)) for each in row.listings}
+            wanted |= {
+                (row.pk, each["path"]): (config, Listing(**each))
+                for each in row.listings
+                if _suits(config, each["path"])
+            }
             running = self._syncs.get(config.name)
             if self._full_syncs and not (running and running.is_alive()) and is_due(config):
                 self._syncs[config.name] = threading.Thread(
@@ -72,7 +83,8 @@ class Scheduler:
                 self._watches.pop(key).stop()
         for key, (config, listing) in wanted.items():
             if key not in self._watches:
-                self._watches[key] = Watch(config, self._connect, key[0], listing)
+                watch_type = StreamWatch if listing.path == STREAM.path else Watch
+                self._watches[key] = watch_type(config, self._connect, key[0], listing)
                 self._watches[key].start()
 
     def _sync(self, config: InstanceConfig) -> None:

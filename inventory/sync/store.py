@@ -35,11 +35,18 @@ class LastWrite(NamedTuple):
 
 # Says whether the stored state is newer than an incoming record, and so must be kept.
 Precedence = Callable[[LastWrite, Record], bool]
+# Makes what is written from an incoming record and the stored one; None for nothing.
+Merge = Callable[[Record, Record | None], Record | None]
 
 
 def watched(stored: LastWrite, record: Record) -> bool:
     """The precedence for a watch event: the higher resourceVersion wins."""
     return stored.version >= record.version
+
+
+def streamed(stored: LastWrite, record: Record) -> bool:
+    """The precedence for Argo CD's stream, whose copy has more than a listed one of the same version."""
+    return stored.version > record.version or (stored.pk is None and stored.version == record.version)
 
 
 def imported(stored: LastWrite, record: Record) -> bool:
@@ -74,7 +81,8 @@ def batched(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
 class Store:
     """Writes one kind of one instance. Each batch is a transaction, and a batch with no changes writes nothing."""
 
-    def __init__(self, instance_id: int, kind: Kind, tally: Tally | None = None) -> None:
+    def __init__(self, instance_id: int, kind: Kind, tally: Tally | None = None, merge: Merge | None = None) -> None:
+        self._merge = merge
         self.tally = tally or Tally()
         self._instance_id = instance_id
         self._kind = kind
@@ -117,7 +125,11 @@ class Store:
     def _changed_records(
         self, records: Sequence[Record], wins: Precedence
     ) -> tuple[list[Record], dict[ObjectName, LastWrite]]:
-        writes = self._last_writes([record.name for record in records])
+        names = {record.name for record in records}
+        writes = self._last_writes(names)
+        if merge := self._merge:
+            stored = self.records(names)
+            records = [merged for record in records if (merged := merge(record, stored.get(record.name)))]
         changed = []
         for record in records:
             write = writes.get(record.name)
@@ -136,7 +148,9 @@ class Store:
         if not changed:
             return
         with self._writing() as journal:
-            changed, writes = self._changed_records(changed, stored_wins)
+            # From the records as they came, since what they were merged with may have changed meanwhile.
+            names = {record.name for record in changed}
+            changed, writes = self._changed_records([each for each in records if each.name in names], stored_wins)
             old_rows = self._whole_rows(writes.get(record.name) for record in changed)
             rows = []
             for record in changed:

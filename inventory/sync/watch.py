@@ -32,6 +32,7 @@ from inventory.sources.config import InstanceConfig
 from inventory.sources.source import Connect, Refused, Unreachable
 from inventory.sync import store
 from inventory.sync.full import note_write_failure, request_sync
+from inventory.sync.health import merge_for
 from inventory.sync.kinds import KINDS, Kind, provided_kinds
 from inventory.sync.listing import Listing, belongs
 from inventory.sync.records import Record, to_record, version_of
@@ -136,7 +137,7 @@ class Watch(threading.Thread):
 
     def _apply(self, kind: Kind, events: list[Object]) -> None:
         view = load_instance(self._instance_id)
-        kind_store = store.Store(self._instance_id, kind)
+        kind_store = store.Store(self._instance_id, kind, merge=merge_for(self.config, kind))
         for action, same in groupby(events, key=lambda event: event.get("type")):
             payloads = [event.get("object") or {} for event in same]
             if action == "ERROR":

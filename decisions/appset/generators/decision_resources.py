@@ -9,6 +9,7 @@ from decisions import ocm
 from decisions.base.errors import Unknown
 from decisions.base.snapshot import Snapshot
 from decisions.languages.templates.go.printing import text_of
+from inventory.argocd.api_report import NOT_IN_THE_API
 from inventory.argocd.generators import generators_of, leaves
 from inventory.kube.objects import (
     CONFIG_MAP,
@@ -229,6 +230,8 @@ def read_decisions_leniently(snapshot: Snapshot, generator_spec: Object) -> Deci
         return replace(result, unknown=Unknown(f"ConfigMaps cannot be read: {snapshot.unreadable[CONFIG_MAP]}"))
     reference = text_at(generator_spec, "configMapRef")
     config_map = snapshot.get(CONFIG_MAP, snapshot.namespace, reference)
+    if config_map is None and snapshot.argo.api.is_only_source:
+        return replace(result, unknown=Unknown(NOT_IN_THE_API.format(f"the ConfigMap `{reference}`")))
     if config_map is None:
         return result.failed(Fault.NO_CONFIG_MAP, f"there is no ConfigMap `{reference}` in `{snapshot.namespace}`")
 

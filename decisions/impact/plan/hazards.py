@@ -1,6 +1,5 @@
 """Warns of changes that a sync attempts, but that go wrong: two owners, a removed API, an immutable field."""
 
-import re
 from collections import defaultdict
 
 from decisions.impact.plan.effects import AppEffects, Effect
@@ -18,10 +17,6 @@ REMOVED_API = WarningCode("removed-api")
 IMMUTABLE_FIELD = WarningCode("immutable-field")
 
 
-def _release(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"[0-9]{1,4}", version)[:2]))
-
-
 def check_objects(app: AppEffects, kube_version: str) -> None:
     for effect in app.of("create", "update"):
         _check_api(app, effect, kube_version)
@@ -36,7 +31,8 @@ def check_objects(app: AppEffects, kube_version: str) -> None:
 def _check_api(app: AppEffects, effect: Effect, kube_version: str) -> None:
     api_version = text_at(effect.new, "apiVersion")
     if removal := REMOVALS.get((api_version, effect.key.kind)):
-        is_gone = bool(kube_version) and _release(kube_version) >= _release(removal.release)
+        left = removal.upgrades_left(kube_version)
+        is_gone = left is not None and left <= 0
         note = f"Kubernetes {removal.release} removes `{api_version}`" + (
             f", and the cluster runs {kube_version}." if is_gone else "."
         )

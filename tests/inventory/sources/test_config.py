@@ -17,6 +17,12 @@ from inventory.sources.config import read_config
         ("instances: [{name: a, inCluster: true}, {name: a, inCluster: true}]", "two instances have the name `a`"),
         ("instances: [{name: a, inCluster: true, interval: 1m}]", "`instances[0].interval` must be a number"),
         ("instances: [{name: a, inCluster: true, url: 'javascript:x'}]", "`instances[0].url` must start with"),
+        ("instances: [{name: a, argocd: argocd.example.com}]", "`instances[0].argocd` must be an address"),
+        ("instances: [{name: a, argocd: 'https://me:secret@a'}]", "with no user, password or query"),
+        ("instances: [{name: a, argocd: 'https://a', tokenEnv: A, tokenFile: f}]", "not both"),
+        ("instances: [{name: a, argocd: 'https://a', tokenEnv: ey.J}]", "must be the name of an environment variable"),
+        ("instances: [{name: a, inCluster: true, caFile: f}]", "`instances[0].caFile` needs `argocd`"),
+        ("instances: [{name: a, inCluster: true, argocd: 'https://a', objects: [f]}]", "this one reads Kubernetes"),
         ("repositories: [{}]", "`repositories[0]` has no `url`"),
     ],
 )

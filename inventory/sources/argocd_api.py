@@ -1,0 +1,176 @@
+"""Argo CD's own API as a `Source`. It gives its replies the form of the Kubernetes objects that they stand for."""
+
+from collections.abc import Generator, Iterator
+from functools import cached_property
+from itertools import islice
+from urllib.parse import quote
+
+from inventory.argocd.api_report import NOT_IN_THE_API, ApiReport
+from inventory.argocd.clusters import IN_CLUSTER_SERVER, listed_cluster_as_secret
+from inventory.argocd.listed_clusters import match_listed
+from inventory.argocd.settings import SETTINGS_CONFIG_MAP
+from inventory.formats.documents import InputError
+from inventory.kube.objects import (
+    CONFIG_MAP,
+    ApiResource,
+    Object,
+    group_kind,
+    guess_plural,
+    list_at,
+    map_at,
+    object_name,
+    text_at,
+)
+from inventory.sources.argocd_client import ArgoCdClient
+from inventory.sources.config import NAMESPACE_NAME, ApiConfig
+from inventory.sources.files import read_objects
+from inventory.sources.source import NotOffered, ObjectList, Page, Refused, Unreachable
+
+_PAGE_SIZE = 100
+_ROUTES = {"applications": "applications", "applicationsets": "applicationsets", "appprojects": "projects"}
+_HAVE_HEALTH = ("Deployment", "StatefulSet", "DaemonSet", "Pod", "Job", "Service", "Ingress", "PersistentVolumeClaim")
+
+
+class ArgoCdApi:
+    """Use one for one sync, since it asks for the clusters and the settings once."""
+
+    def __init__(self, config: ApiConfig, namespace: str) -> None:
+        self.address, self._client = config.address, ArgoCdClient(config)
+        self._files, self._given_namespace = config.objects, namespace
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _items(self, route: str) -> Iterator[tuple[Object, str]]:
+        """Yields each item of a list with the list's version. An empty list gives one empty item."""
+        is_list = False
+        for entry in self._client.documents(f"/api/v1/{route}"):
+            whole = map_at(entry.enclosing or entry.value)
+            is_empty = entry.enclosing is None and bool(whole) and whole.keys() <= {"metadata", "items"}
+            if not (is_list := entry.enclosing is not None or (is_empty and not whole.get("items"))):
+                break
+            yield {} if is_empty else map_at(entry.value), text_at(whole, "metadata", "resourceVersion")
+        # Taking some other reply for an empty list would delete everything.
+        if not is_list:
+            raise Unreachable(f"{self.address} does not answer with a list of {route}, as Argo CD's API does")
+
+    @cached_property
+    def _clusters(self) -> list[Object]:
+        # Only these keys are held: each cluster's list of APIs is long.
+        kept = ("name", "server", "project", "labels", "annotations", "namespaces", "clusterResources", "shard")
+        return [
+            {key: each[key] for key in kept if key in each}
+            | {"version": text_at(each, "info", "serverVersion") or text_at(each, "serverVersion")}
+            for each, _ in self._items("clusters")
+            if text_at(each, "server")
+        ]
+
+    @cached_property
+    def _settings(self) -> Object:
+        return self._client.reply("/api/v1/settings")
+
+    @cached_property
+    def _namespace(self) -> str:
+        named = text_at(self._settings, "controllerNamespace")
+        return named if NAMESPACE_NAME.fullmatch(named) else self._given_namespace
+
+    @cached_property
+    def _given(self) -> list[Object]:
+        try:
+            return [each.obj for each in read_objects(self._files)]
+        except InputError as error:
+            raise Unreachable(f"the instance's `objects` cannot be read: {error}") from None
+
+    def describe(self) -> tuple[str, ApiReport]:
+        try:
+            # The clusters come first, since the other two routes answer a bad token too.
+            versions = {each["server"].rstrip("/"): each["version"] for each in self._clusters if each["version"]}
+            return self._namespace, ApiReport(text_at(self._client.reply("/api/version"), "Version"), versions)
+        except Refused as refusal:
+            raise Unreachable(f"{self.address} does not answer as Argo CD's API does ({refusal})") from None
+
+    def may_get(self, resource: str, name: str) -> bool:
+        try:
+            reply = self._client.reply(f"/api/v1/account/can-i/{resource}/get/{quote(name, safe='')}")
+        except Refused:
+            return True
+        return reply.get("value") != "no"
+
+    def lacks_namespace(self, name: str) -> bool:
+        return False
+
+    def discover(self, api_version: str) -> dict[str, ApiResource]:
+        kinds = {each["kind"] for each in self._given if each["apiVersion"] == api_version}
+        if not kinds:
+            raise NotOffered(NOT_IN_THE_API.format(api_version))
+        return {guess_plural(kind): ApiResource(kind, True) for kind in kinds}
+
+    def pages(self, objects: ObjectList) -> Iterator[Page]:
+        if objects.api_version.startswith("argoproj.io/") and objects.plural in _ROUTES:
+            items = self._items(_ROUTES[objects.plural])
+            while page := list(islice(items, _PAGE_SIZE)):
+                yield Page([item for item, _ in page if item], page[-1][1])
+        elif (objects.api_version, objects.plural) == ("v1", "secrets"):
+            yield Page(self._cluster_secrets(), "")
+        elif (objects.api_version, objects.plural) == ("v1", "configmaps"):
+            yield Page(self._config_maps(), "")
+        else:
+            yield Page(self._from_files(objects), "")
+
+    def _placed(self, obj: Object) -> Object:
+        return {
+            **obj,
+            "metadata": {**map_at(obj, "metadata"), "namespace": object_name(obj).namespace or self._namespace},
+        }
+
+    def _cluster_secrets(self) -> list[Object]:
+        # Sorted, so that two clusters of one name get the same made-up secrets every time.
+        clusters = sorted(self._clusters, key=lambda each: each["server"])
+        return list(
+            match_listed((self._placed(listed_cluster_as_secret(each)) for each in clusters), {}).secrets.values()
+        )
+
+    def _config_maps(self) -> list[Object]:
+        given = {
+            object_name(each).name: each
+            for each in map(self._placed, self._given)
+            if group_kind(each) == CONFIG_MAP and object_name(each).namespace == self._namespace
+        }
+        from_file = given.pop(SETTINGS_CONFIG_MAP, {})
+        data = {
+            **map_at(from_file, "data"),
+            "url": text_at(self._settings, "url") or self.address,
+            "kustomize.buildOptions": text_at(self._settings, "kustomizeOptions", "BuildOptions"),
+        }
+        has_own_cluster = any(each["server"].rstrip("/") == IN_CLUSTER_SERVER for each in self._clusters)
+        if not has_own_cluster and self.may_get("clusters", "*") and self.may_get("clusters", IN_CLUSTER_SERVER):
+            data["cluster.inClusterEnabled"] = "false"
+        return [*given.values(), self._placed({"metadata": {"name": SETTINGS_CONFIG_MAP}, "data": data})]
+
+    def _from_files(self, objects: ObjectList) -> list[Object]:
+        group = objects.api_version.rpartition("/")[0]
+        found = [
+            each
+            for each in self._given
+            if (group_kind(each).group, guess_plural(each["kind"])) == (group, objects.plural)
+        ]
+        if not found:
+            raise NotOffered(NOT_IN_THE_API.format(objects.plural))
+        return found
+
+    def watch(self, objects: ObjectList, version: str) -> Iterator[list[Object]]:
+        raise NotOffered("Argo CD's API has a stream of Applications, and no watch that goes on from a version")
+
+    def stream(self, silence: float) -> Generator[list[Object], None, None]:
+        # With a resourceVersion it would skip what changed between the list and now.
+        for events in self._client.events("/api/v1/stream/applications", silence):
+            yield [{"type": each["type"], "object": _marking_health(map_at(each, "application"))} for each in events]
+
+
+def _marking_health(application: Object) -> Object:
+    """Drops the mark that says that health is left out, unless Argo CD's cache had none to put in."""
+    status = map_at(application, "status")
+    entries = [each for each in list_at(status, "resources") if isinstance(each, dict)]
+    if any(each.get("health") for each in entries) or not any(each.get("kind") in _HAVE_HEALTH for each in entries):
+        status.pop("resourceHealthSource", None)
+    return application

@@ -1,0 +1,155 @@
+"""GET requests to Argo CD's API, with a token that is read anew for each and goes to no other host."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+import orjson
+import requests
+import urllib3
+
+from inventory.formats.documents import Document, InputError
+from inventory.formats.json_reader import stream_json
+from inventory.kube.objects import Object, text_at
+from inventory.sources.config import ApiConfig
+from inventory.sources.source import Refused, Unreachable
+from inventory.sources.transport import is_loopback, is_timeout, what_went_wrong
+
+CONNECT_SECONDS = 5
+SILENCE_SECONDS = 120  # Argo CD builds a whole list before it sends the first byte
+MAX_EVENT_BYTES = 64 * 1024 * 1024
+_REDIRECTS = 3
+_UNTRUSTED = "from an unknown authority or for another name; give its CA with `caFile` or REQUESTS_CA_BUNDLE"
+_NOT_THE_API = "a proxy's sign-in page may be in the way, or the address may lack Argo CD's sub-path"
+
+
+class ArgoCdClient:
+    def __init__(self, config: ApiConfig) -> None:
+        self.address, self._config = config.address, config
+        self._session = requests.Session()
+        self._session.headers["User-Agent"] = "argoview"
+        self._session.auth = self._authorize  # as `auth`, so that no .netrc replaces it
+        host = urlsplit(config.address).hostname or ""
+        self._proxies = {"no_proxy": host} if is_loopback(host) else {}  # as for Argo CD's own CLI
+
+    def close(self) -> None:
+        self._session.close()
+
+    def _token(self) -> str:
+        place = self._config.token_file or self._config.token_variable
+        try:
+            text = (
+                Path(place).read_text("utf-8-sig", "replace") if self._config.token_file else os.environ.get(place, "")
+            )
+        except OSError as error:
+            raise Unreachable(f"the token file {place} cannot be read: {error.strerror}") from None
+        if not re.fullmatch(r"[!-~]+", token := text.strip()):
+            found = "more than a token" if token else "no token"
+            raise Unreachable(f"{place} holds {found}; `argocd account generate-token` makes one")
+        return token
+
+    def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self._token()}"
+        return request
+
+    def _quoted(self, message: str) -> str:
+        """A server's own words, on one line and without the token, which a proxy may echo."""
+        return " ".join(message.replace(self._token(), "***").split())[:200]
+
+    def _refusal(self, response: requests.Response) -> Exception:
+        status = response.status_code
+        try:
+            message = self._quoted(text_at(orjson.loads(response.raw.read(65536, decode_content=True)), "message"))
+        except orjson.JSONDecodeError:
+            message = ""
+        answer = f"HTTP {status}: {message}" if message else f"HTTP {status}"
+        if status == 401:
+            place = self._config.token_file or self._config.token_variable
+            return Unreachable(f"{self.address} does not accept the token ({answer}); put a new one in {place}")
+        if status >= 500 or status == 429:
+            return Unreachable(f"{self.address} fails ({answer})")
+        return Refused(status, message or _NOT_THE_API)
+
+    def _follow(self, url: str, accept: str, silence: float) -> requests.Response:
+        for _ in range(_REDIRECTS + 1):
+            # Sent by the adapter, since a session reads the body of a redirect, and prepares to follow it.
+            request = self._session.prepare_request(requests.Request("GET", url, {"Accept": accept}))
+            if accept != "application/json":
+                request.headers["Accept-Encoding"] = "identity"  # a compressor would hold events back
+            options: Any = self._session.merge_environment_settings(
+                url, dict(self._proxies), True, self._config.ca_file or None, None
+            )
+            response = self._session.get_adapter(url).send(request, timeout=(CONNECT_SECONDS, silence), **options)
+            if not response.is_redirect:
+                return response
+            response.close()
+            target = urlsplit(urljoin(url, response.headers["Location"]))
+            if target[:2] != urlsplit(url)[:2]:
+                elsewhere = self._quoted(f"{target.scheme}://{target.netloc.rpartition('@')[2]}")
+                raise Unreachable(
+                    f"{self.address} redirects to {elsewhere}, where the token is not sent; "
+                    "give Argo CD's final address, on a route that needs no sign-in of a proxy"
+                )
+            url = target.geturl()
+        raise Unreachable(f"{self.address} redirects again and again; {_NOT_THE_API}")
+
+    @contextmanager
+    def _get(self, path: str, accept: str = "application/json", silence: float = SILENCE_SECONDS) -> Iterator[Any]:
+        """Yields the body of a successful reply, unread."""
+        if self._config.ca_file and not os.access(self._config.ca_file, os.R_OK):
+            raise Unreachable(f"the CA file {self._config.ca_file} cannot be read")
+        try:
+            with self._follow(self.address + path, accept, silence) as response:
+                if response.status_code != 200:
+                    raise self._refusal(response)
+                if "html" in response.headers.get("Content-Type", ""):
+                    raise Unreachable(f"{self.address} answers with a web page, not as Argo CD's API; {_NOT_THE_API}")
+                response.raw.decode_content, response.raw.auto_close = True, False
+                yield response.raw
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise Unreachable(f"{self.address} {what_went_wrong(error, _UNTRUSTED)}") from None
+        except InputError as error:
+            cause = "was cut off" if "cut off" in error.cause else f"is not Argo CD's ({error.cause}); {_NOT_THE_API}"
+            raise Unreachable(f"the reply of {self.address} {cause}") from None
+        except ValueError:
+            raise Unreachable(f"{self.address} gives a reply that cannot be read; {_NOT_THE_API}") from None
+
+    def documents(self, path: str) -> Iterator[Document]:
+        """Reads a reply as `stream_json` does, so that a list of any length takes little memory."""
+        with self._get(path) as body:
+            yield from stream_json(io.TextIOWrapper(body, "utf-8", "replace"))
+
+    def reply(self, path: str) -> Object:
+        found = next(self.documents(path), None)
+        if found is None or not isinstance(found.value, dict):
+            raise Unreachable(f"{self.address} does not answer as Argo CD's API does; {_NOT_THE_API}")
+        return found.value
+
+    def events(self, path: str, silence: float) -> Iterator[list[Object]]:
+        """Reads a stream as server-sent events, whose comment every 15 s keeps proxies from ending it."""
+        try:
+            with self._get(path, "text/event-stream", silence) as body:
+                rest = b""
+                while chunk := body.read1(1024 * 1024):
+                    *lines, rest = (rest + chunk).split(b"\n")
+                    if len(rest) > MAX_EVENT_BYTES:
+                        raise Unreachable(f"{self.address} sent an event of over {MAX_EVENT_BYTES // 2**20} MiB")
+                    texts = (line.removeprefix(b"data:").strip() for line in lines if not line.startswith(b":"))
+                    yield [self._event(orjson.loads(text)) for text in texts if text]
+        except Unreachable as error:
+            if error.__context__ and is_timeout(error.__context__):
+                return
+            raise
+        raise Unreachable(f"the stream of {self.address} was cut")
+
+    def _event(self, message: Any) -> Object:
+        if not text_at(message, "result", "type"):
+            cause = self._quoted(text_at(message, "error", "message")) or "it sent what is no event"
+            raise Unreachable(f"the stream of {self.address} ended: {cause}")
+        event: Object = message["result"]
+        return event

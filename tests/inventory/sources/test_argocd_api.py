@@ -1,0 +1,274 @@
+"""Argo CD's API as a source, on the replies of a real Argo CD."""
+
+import json
+from contextlib import closing
+from copy import deepcopy
+
+import pytest
+
+from inventory.models import Application, Instance, StoredObject
+from inventory.sources.config import ApiConfig, InstanceConfig
+from inventory.sources.connect import connect
+from inventory.sync.full import sync_instance
+from tests.support.argocd import TOKEN, RecordedArgoCd
+from tests.support.manifests import application_set, cluster_secret, policy, resource
+from tests.support.plans import claim, deployment, fates, plain, plan_of
+
+HEALTH = {
+    ("shop", "Deployment"): "Progressing",
+    ("shop", "PersistentVolumeClaim"): "Progressing",
+    ("shop", "Service"): "Healthy",
+}
+
+
+def sync(argocd, url="", **options):
+    return sync_instance(InstanceConfig("hub", api=ApiConfig(url or argocd.url, **options)), connect)
+
+
+def health(api):
+    return {(row["app"], row["kind"]): row["health"] for row in api.results("resources/", app="shop")}
+
+
+def stored():
+    return [list(model.objects.order_by("pk").values()) for model in (Application, StoredObject)]
+
+
+@pytest.mark.parametrize(
+    "route", ["applications/", "resources/", "clusters/", "projects/", "applicationsets/", "findings/"]
+)
+def test_the_api_gives_the_rows_that_kubernetes_does(api, load, argocd, route):
+    """But for the health of resources, which Kubernetes lacks, and the links, which need an address."""
+    assert sync(argocd).state == "ok"
+    load(*argocd.kubernetes, instance="dump")
+
+    def rows(instance):
+        found = api.results(route, instance=instance)
+        left_out = {"instance", "cluster_id", "argocd_url", *(["health"] if route == "resources/" else [])}
+        return [
+            {key: value for key, value in row.items() if key not in left_out}
+            for row in found
+            if row.get("code") != "two-owners"
+        ]
+
+    assert rows("hub") == rows("dump")
+    assert rows("hub") or route == "findings/"
+
+
+def test_health_comes_from_the_stream_and_a_later_list_keeps_it(api, argocd):
+    sync(argocd)
+    assert health(api) == HEALTH
+    assert api.warnings("resources/", health="Degraded") == []
+    assert sync(argocd).tally.written == 0
+
+    argocd.intercepts["/api/v1/stream/applications"] = lambda call: call.reply(502, b"")
+    next(each for each in argocd.items("applications") if each["metadata"]["name"] == "shop")["metadata"]["labels"] = {}
+    result = sync(argocd)
+
+    assert (result.state, result.tally.written, health(api)) == ("partial", 1, HEALTH)
+    assert "health of resources may be old" in result.error
+
+
+def test_health_that_argo_cds_cache_has_lost_is_not_reported(api, argocd):
+    for entry in argocd.streamed("shop")["status"]["resources"]:
+        del entry["health"]
+
+    sync(argocd)
+
+    assert api.warnings("resources/", health="Degraded") == ["health-not-reported"]
+
+
+def test_the_namespace_and_the_version_are_argo_cds_own(api, argocd):
+    argocd.replies = json.loads(json.dumps(argocd.replies).replace('amespace": "argocd"', 'amespace": "gitops"'))
+    argocd.first_events = json.loads(
+        json.dumps(argocd.first_events).replace('amespace": "argocd"', 'amespace": "gitops"')
+    )
+    argocd.replies["/api/version"]["Version"] = "v3.1.8+becb020"
+
+    sync(argocd)
+
+    (row,) = api.results("instances/")
+    assert (row["namespace"], row["argocd_version"], row["url"], row["state"]) == ("gitops", "3.1.8", argocd.url, "ok")
+    assert api.results("findings/") == []
+
+
+@pytest.mark.parametrize(
+    ("version", "words"),
+    [("v1.25.3-eks-1", "is gone now"), ("1.24", "gone with its next upgrade"), ("v1.22.0", "3 more upgrades")],
+)
+def test_a_removed_api_is_judged_by_the_clusters_version(api, argocd, version, words):
+    for cluster in argocd.items("clusters"):
+        cluster["info"]["serverVersion"] = version
+    argocd.items("applications")[0]["status"]["resources"].append(
+        resource("CronJob", "old", group="batch", version="v1beta1")
+    )
+
+    sync(argocd)
+
+    (finding,) = api.results("findings/", code="deprecated-api")
+    assert words in finding["message"]
+
+
+def test_a_what_if_and_a_plan_work_on_it(api, cli, argocd, tmp_path):
+    sync(argocd)
+    east = next(each for each in argocd.items("clusters") if each["name"] == "east")
+    relabelled = cluster_secret("east", {"env": "lab"}, east["server"])
+    relabelled["metadata"]["name"] = "a-name-that-the-api-does-not-give"
+    files = {"shop/web.yaml": deployment(), "shop/service.yaml": plain("Service", "web")}
+
+    what_if = api.post("whatif/", {"instance": "hub", "manifest": json.dumps(relabelled)}).json()
+    plan = plan_of(cli, tmp_path, files | {"shop/claim.yaml": claim()}, files)
+
+    assert ([(each["action"], each["app"]) for each in what_if["changes"]], what_if["unknown"]) == (
+        [("delete", "flags-east")],
+        [],
+    )
+    assert (fates(plan)["shop", "PersistentVolumeClaim", "ledger"], plan["unknown"]) == (("delete", "automatic"), [])
+
+
+def test_a_decision_resource_is_unknown_and_not_missing(api, argocd):
+    appset = application_set("placed", [{"clusterDecisionResource": {"configMapRef": "ocm", "name": "edge"}}])
+    argocd.items("applicationsets").append(appset)
+
+    assert sync(argocd).state == "ok"
+
+    reply = api.post("preview/", {"instance": "hub", "manifest": json.dumps(appset)}).json()
+    assert reply["errors"] == []
+    assert "Argo CD's API does not give the ConfigMap `ocm`" in reply["unknown"][0]["reason"]
+    assert [row["code"] for row in api.results("findings/") if row["severity"] == "error"] == []
+
+
+def test_with_sign_in_nothing_is_shown_until_the_policy_is_given(api, argocd, tmp_path):
+    sync(argocd)
+    admin = api.as_user("admin")
+    reply = admin.json("applications/")
+    assert reply["results"] == []
+    assert "argocd-rbac-cm is not under the instance's `objects`" in reply["warnings"][0]["message"]
+
+    (tmp_path / "rbac.json").write_text(json.dumps(policy("p, ada, applications, get, team/*, allow")))
+    sync(argocd, objects=(str(tmp_path / "rbac.json"),))
+
+    assert api.as_user("ada").column("name", "applications/") == ["flags-east"]
+
+
+def test_what_is_deleted_is_history(api, argocd):
+    sync(argocd)
+    argocd.drop("applications", "shop")
+
+    assert sync(argocd).state == "ok"
+
+    assert api.column("name", "applications/") == ["by-hand", "flags-east"]
+    assert set(api.column("event", "history/")) == {"removed"}
+
+
+@pytest.mark.parametrize(
+    ("route", "name", "denied"),
+    [
+        ("applications", "shop", "applications/get/*"),
+        ("applications", "shop", "applications/get/default/shop"),
+        ("applicationsets", "flags", "applicationsets/get/team/*"),
+        ("projects", "team", "projects/get/team"),
+        ("clusters", "east", "clusters/get/*"),
+    ],
+)
+def test_a_token_that_loses_rights_removes_nothing(api, argocd, route, name, denied):
+    sync(argocd)
+    before = api.results(f"{route}/")
+    argocd.drop(route, name)
+    argocd.denied.append(denied)
+
+    result = sync(argocd)
+
+    assert result.state == "partial"
+    assert f"the token may not get all {route}, and 1 stored one that it cannot see" in result.error
+    assert [row["name"] for row in api.results(f"{route}/")] == [row["name"] for row in before]
+    assert api.results("history/") == api.results("timeline/") == []
+
+
+def test_a_token_that_never_saw_everything_makes_the_instance_partial(db, argocd):
+    argocd.denied.append("clusters/get/[*]")
+
+    assert sync(argocd).error == "the token may not get all clusters; give its account `role:readonly`"
+
+
+def half_a_list(call):
+    whole = json.dumps(call.server.argocd.replies["/api/v1/applications"]).encode()
+    call.reply(200, whole[: len(whole) // 2], Content_Length=len(whole))
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (
+            lambda call: call.reply(401, {"message": "token is expired"}),
+            "(HTTP 401: token is expired); put a new one in ARGOCD_AUTH_TOKEN",
+        ),
+        (lambda call: call.reply(503, b"<html>\nbusy"), "fails (HTTP 503)"),
+        (lambda call: call.reply(500, {"message": call.headers["Authorization"]}), "fails (HTTP 500: Bearer ***)"),
+        (lambda call: call.reply(403, b"<html>"), "a proxy's sign-in page may be in the way"),
+        (lambda call: call.reply(200, b"<html>Sign in", Content_Type="text/html"), "answers with a web page"),
+        (lambda call: call.reply(200, b"<html>Sign in"), "a proxy's sign-in page may be in the way"),
+        (lambda call: call.reply(200, {"error": "busy"}), "does not answer with a list of applications"),
+        (lambda call: call.reply(200, {}), "does not answer with a list of applications"),
+        (lambda call: call.reply(200, []), "does not answer with a list of applications"),
+        (lambda call: call.reply(200, b""), "does not answer with a list of applications"),
+        (lambda call: call.reply(200, b'{"items": [{"a": 1}'), "was cut off"),
+        (lambda call: call.reply(302, b"", Location=call.path), "redirects again and again"),
+        (half_a_list, "the connection broke"),
+    ],
+)
+def test_a_bad_reply_gives_one_clear_line_and_loses_nothing(db, argocd, answer, cause):
+    sync(argocd)
+    before = stored()
+    argocd.intercepts["/api/v1/applications"] = answer
+
+    result = sync(argocd)
+
+    assert (result.state, stored()) == ("failed", before)
+    assert cause in result.error
+    assert "\n" not in result.error
+    assert TOKEN not in str(list(Instance.objects.values()))
+
+
+def test_an_empty_list_is_a_list(api, argocd):
+    sync(argocd)
+    argocd.replies["/api/v1/applications"] = {"metadata": {"resourceVersion": "99999"}, "items": None}
+
+    assert (sync(argocd).state, api.results("applications/")) == ("ok", [])
+
+
+def test_the_token_follows_no_redirect_to_another_server(db, argocd):
+    with closing(RecordedArgoCd()) as other:
+        argocd.intercepts["/api/v1/clusters"] = lambda call: call.reply(307, b"", Location=other.url + call.path)
+
+        assert f"redirects to {other.url}, where the token is not sent" in sync(argocd).error
+        assert other.calls == []
+
+
+def test_a_sub_path_and_a_private_ca(db, argocd, tmp_path):
+    with closing(RecordedArgoCd("/argo", certificate_in=tmp_path)) as private:
+        ca_file = str(private.certificate)
+
+        assert "give its CA with `caFile`" in sync(private).error
+        assert "may lack Argo CD's sub-path" in sync(private, private.url.removesuffix("/argo"), ca_file=ca_file).error
+        assert sync(private, ca_file=ca_file).state == "ok"
+
+
+def test_the_token_file_is_read_anew_and_as_people_save_it(db, argocd, tmp_path):
+    path = tmp_path / "token"
+    assert "cannot be read: No such file" in sync(argocd, token_file=str(path)).error
+    path.write_text(f"{TOKEN}\nsecond line")
+    assert sync(argocd, token_file=str(path)).error.startswith(f"{path} holds more than a token;")
+
+    for token in ("first", "second"):
+        argocd.token = token
+        path.write_text(f"\ufeff{token}\r\n")
+        assert sync(argocd, token_file=str(path)).state == "ok"
+
+
+def test_two_clusters_of_one_name_stay_two(api, argocd):
+    east = next(each for each in argocd.items("clusters") if each["name"] == "east")
+    argocd.items("clusters").append(deepcopy(east) | {"server": "https://second.example.com"})
+
+    sync(argocd)
+
+    assert {"https://second.example.com", east["server"]} <= set(api.column("server", "clusters/"))
