@@ -6,11 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import loading, queries
+from bench import argocd_api, loading, queries
 from bench.fleet import Fleet
 from bench.measuring import DATABASES
 
-ON_THE_FLEET = {"queries": queries.run, "imports": loading.imports, "syncs": loading.syncs}
+ON_THE_FLEET = {"queries": queries.run, "imports": loading.imports, "syncs": loading.syncs, "api": argocd_api.run}
 # These bring their own data, and take options of their own when run alone.
 SEPARATE = ("access", "decisions", "preview")
 

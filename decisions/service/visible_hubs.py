@@ -11,6 +11,7 @@ from inventory.query.fleet import Fleet
 from inventory.warnings import Caveat, WarningCode
 
 CLUSTERS_HIDDEN = WarningCode("clusters-hidden")
+OCM_NOT_READ = WarningCode("ocm-not-read")
 NAMESPACES_NOT_READ = WarningCode("namespaces-not-read")
 
 
@@ -28,6 +29,8 @@ def hub_caveats(fleet: Fleet, criteria: Criteria, *kinds: GroupKind) -> list[Cav
         if not fleet.access[view.name].sees_all_clusters:
             message = f"Cluster sets and Placements of instance {view.name} need the right to get all its clusters."
             found.append(CLUSTERS_HIDDEN.warning(message))
+        elif view.state == "ok" and (unread := [view.unreadable[kind] for kind in kinds if kind in view.unreadable]):
+            found.append(OCM_NOT_READ.warning(f"OCM's objects of instance {view.name} are unknown: {unread[0]}."))
         elif examination_of(view).snapshot.own_namespace_only.intersection(kinds):
             message = f"Instance {view.name} may list OCM's objects only in {view.namespace}; others are missing."
             found.append(NAMESPACES_NOT_READ.warning(message))

@@ -135,6 +135,7 @@ def test_a_decision_resource_is_unknown_and_not_missing(api, argocd):
     assert reply["errors"] == []
     assert "Argo CD's API does not give the ConfigMap `ocm`" in reply["unknown"][0]["reason"]
     assert [row["code"] for row in api.results("findings/") if row["severity"] == "error"] == []
+    assert api.warnings("placements/") == api.warnings("clustersets/") == ["ocm-not-read"]
 
 
 def test_with_sign_in_nothing_is_shown_until_the_policy_is_given(api, argocd, tmp_path):
