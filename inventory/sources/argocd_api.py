@@ -90,8 +90,10 @@ class ArgoCdApi:
             raise Unreachable(f"{self.address} does not answer as Argo CD's API does ({refusal})") from None
 
     def may_get(self, resource: str, name: str) -> bool:
+        # Argo CD's router takes what follows the last colon for a verb, such as a URL's port.
+        written = quote(name, safe="") + (":" if ":" in name else "")
         try:
-            reply = self._client.reply(f"/api/v1/account/can-i/{resource}/get/{quote(name, safe='')}")
+            reply = self._client.reply(f"/api/v1/account/can-i/{resource}/get/{written}")
         except Refused:
             return True
         return reply.get("value") != "no"

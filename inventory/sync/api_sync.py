@@ -73,7 +73,8 @@ class TokenRights:
     def _rbac_names(self, kind: GroupKind, obj: Object) -> list[str]:
         if kind == SECRET:
             cluster = RegisteredCluster.from_secret(obj)
-            return [cluster_object(cluster.project, cluster.server)]
+            # Argo CD 3.6 mistakes a URL for `project/namespace/name` here, so its answer for one cluster is not enough.
+            return ["*", cluster_object(cluster.project, cluster.server)]
         if kind == APP_PROJECT:
             return [object_name(obj).name]
         project = (

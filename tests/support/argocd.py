@@ -42,7 +42,9 @@ class _Call(BaseHTTPRequestHandler):
             self.reply(401, {"code": 16, "message": "invalid session: token has invalid claims: token is expired"})
         elif route.startswith("/api/v1/account/can-i/"):
             asked = unquote(route).removeprefix("/api/v1/account/can-i/")
-            self.reply(200, {"value": "no" if any(fnmatchcase(asked, each) for each in argocd.denied) else "yes"})
+            is_denied = any(fnmatchcase(asked.removesuffix(":"), each) for each in argocd.denied)
+            has_verb = ":" in asked.rpartition("/")[2] and not asked.endswith(":")
+            self.reply(404 if has_verb else 200, {"value": "no" if is_denied else "yes"})
         elif route == "/api/v1/stream/applications":
             with suppress(OSError):
                 self._stream(argocd)

@@ -168,7 +168,8 @@ def test_what_is_deleted_is_history(api, argocd):
         ("applications", "shop", "applications/get/default/shop"),
         ("applicationsets", "flags", "applicationsets/get/team/*"),
         ("projects", "team", "projects/get/team"),
-        ("clusters", "east", "clusters/get/*"),
+        ("clusters", "east", "clusters/get/[*]"),
+        ("clusters", "east", "clusters/get/https://127.0.0.1:*"),
     ],
 )
 def test_a_token_that_loses_rights_removes_nothing(api, argocd, route, name, denied):
