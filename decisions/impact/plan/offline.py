@@ -9,14 +9,16 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from decisions.appset.compare import Comparer
 from decisions.appset.evaluate import evaluate
+from decisions.appset.generators.clusters import NO_CLUSTER_SECRETS
 from decisions.appset.generators.context import Environment
 from decisions.appset.generators.registry import inputs_of
 from decisions.appset.model import AppSet
 from decisions.base.errors import ArgoError
-from decisions.base.snapshot import AppSummary, Snapshot
+from decisions.base.snapshot import AppSummary, Snapshot, changed_names
 from decisions.git.tree import Repositories
 from decisions.impact.changes import cluster_of
 from decisions.impact.deletion import owner_of
@@ -26,8 +28,10 @@ from decisions.impact.plan import engine
 from decisions.impact.plan.commit import Commit
 from decisions.impact.plan.memory import KnownApplications
 from decisions.impact.plan.objects import desired_objects
+from decisions.impact.plan.reach import Reach
 from decisions.impact.plan.reply import PlanRecord
 from decisions.impact.plan.roots import APPS_CHART, THIS_REPOSITORY, Root, files_declaring_apps, find_roots
+from decisions.impact.plan.stand_ins import stand_ins
 from decisions.impact.plan.target import Target
 from decisions.render.jobs import Outcome, Rendered, RenderJob
 from decisions.render.reads import ChangedPaths
@@ -38,6 +42,7 @@ from inventory.argocd.settings import APPLICATION_NAMESPACES, APPLICATION_SET_NA
 from inventory.kube.objects import (
     APPLICATION,
     APPLICATION_SET,
+    CONFIG_MAP,
     SECRET,
     GroupKind,
     MalformedObject,
@@ -56,6 +61,9 @@ URL_INFERRED = WarningCode("url-inferred")
 
 _EVERY_NAMESPACE = dict.fromkeys((APPLICATION_NAMESPACES, APPLICATION_SET_NAMESPACES), "*")
 _NO_SETTINGS = ArgoSettings()
+# A kustomization that inflates a chart works only with this, so it holds unless the repository has an argocd-cm.
+_ASSUMED_SETTINGS = {"kustomize.buildOptions": "--enable-helm"}
+_READS_CLUSTERS = "the change may reach the apps that it makes for registered clusters, which only an instance knows"
 
 
 def plan_without_instance(
@@ -68,7 +76,8 @@ def plan_without_instance(
     roots = find_roots(
         commit, declaring, lambda root, paths: search.reads(root.application(commit.branch, "argocd"), paths)
     )
-    outcomes = search.render([root.application(commit.branch, "argocd") for root in roots], side=1)
+    root_apps = [root.application(commit.branch, "argocd") for root in roots]
+    outcomes = search.render(root_apps, 1, ArgoSettings(settings=_ASSUMED_SETTINGS))
     declared = [
         [each for each in found.objects if group_kind(each) in (APPLICATION, APPLICATION_SET)]
         if isinstance(found, Rendered)
@@ -77,12 +86,18 @@ def plan_without_instance(
     ]
     inferred = _own_urls([each for objects in declared for each in objects], commit) if may_infer_url else []
     commit = replace(commit, urls=(*commit.urls, *inferred))
+    search = _Search(commit, tools)
     hubs = [
-        _Hub(root, _namespace_of(objects), _Search(commit, tools), declaring)
+        _Hub(root, _namespace_of(objects), search, declaring)
         for root, objects in zip(roots, declared, strict=True)
     ]
-    targets = [hub.as_target(data_kinds) for hub in _outermost(hubs)]
+    outermost = list(_outermost(hubs))
+    doubts = [each for hub in outermost for each in hub.doubts()] if commit.changed else []
+    targets = [hub.as_target(data_kinds) for hub in outermost]
     record = engine.plan(commit, targets, tools)
+    record["unknown"] += ({"appset": "", "reason": each} for each in _in_words(doubts))
+    for instance in record["instances"]:  # the doubts name these sets, once
+        instance["warnings"] = [each for each in instance["warnings"] if each["code"] != NO_CLUSTER_SECRETS.code]
     if not targets:
         record["unknown"] = [
             {
@@ -111,6 +126,18 @@ def plan_without_instance(
             )
         )
     return record
+
+
+class _Doubt(NamedTuple):
+    reason: str
+    appset: str = ""
+
+
+def _in_words(doubts: list[_Doubt]) -> Iterator[str]:
+    """Says each reason once, though it may hold under many roots."""
+    for reason in dict.fromkeys(each.reason for each in doubts):
+        names = sorted({each.appset for each in doubts if each.reason == reason and each.appset})
+        yield f"ApplicationSet {listed(names)}: {reason}" if names else reason
 
 
 def _sources(obj: Object) -> list[Object]:
@@ -161,6 +188,10 @@ class _Search:
     _path_sets: dict[frozenset[str], ChangedPaths] = field(default_factory=dict)
 
     @cached_property
+    def sides(self) -> tuple[Repositories, Repositories]:
+        return self.tools.sides(self.commit)
+
+    @cached_property
     def _at_hand(self) -> tuple[Repositories, Repositories]:
         return self.tools._replace(others=self.tools.at_hand).sides(self.commit)
 
@@ -178,20 +209,27 @@ class _Search:
             }
         )
 
-    def render(self, applications: list[Object], side: int, argo: ArgoSettings = _NO_SETTINGS) -> list[Outcome]:
-        jobs = [RenderJob(each, self.tools.sides(self.commit)[side], argo) for each in applications]
+    def render(self, applications: list[Object], side: int, argo: ArgoSettings) -> list[Outcome]:
+        jobs = [RenderJob(each, self.sides[side], argo) for each in applications]
         return self.tools.renderer.render_all(
             jobs, lambda done, total: self.tools.progress("rendering root apps", done, total)
         )
 
 
 class _Hub:
-    """The Argo CD that results from applying one root, as the repository was before the commit."""
+    """The Argo CD that results from applying one root, as the repository is before the commit (side 0) or after it."""
 
-    def __init__(self, root: Root, namespace: str, search: _Search, declaring: frozenset[str]) -> None:
-        self.root, self._search, self._declaring = root, search, declaring
+    def __init__(self, root: Root, namespace: str, search: _Search, declaring: frozenset[str], side: int = 0) -> None:
+        self.root, self._search, self._declaring, self._side = root, search, declaring, side
         self.applies: set[str] = set()  # the declaring files that its own Applications read
-        self._snapshot = Snapshot(namespace, param_overrides=_EVERY_NAMESPACE)
+        settings = {
+            "apiVersion": "v1",
+            "kind": CONFIG_MAP.kind,
+            "metadata": {"name": "argocd-cm", "namespace": namespace},
+            "data": _ASSUMED_SETTINGS,
+        }
+        self._snapshot = Snapshot(namespace, param_overrides=_EVERY_NAMESPACE).changed([settings])
+        self._parents: list[Object] = []
         self._root_app = root.application(search.commit.branch, namespace)
         self._apps = {object_name(self._root_app): self._root_app}
         self._unknown: dict[ObjectName, str] = {}
@@ -207,7 +245,8 @@ class _Hub:
 
     def _may_be_parent(self, app: Object) -> bool:
         if app is self._root_app:
-            return self.root.folder in {"", *self._search.commit.before.directories}
+            tree = self._search.commit.after if self._side else self._search.commit.before
+            return not self.root.folder or self.root.folder in tree.directories
         files = self._search.reads(app, self._declaring)
         self.applies.update(files)
         cluster = cluster_of(app, self._snapshot.clusters)
@@ -216,7 +255,8 @@ class _Hub:
 
     def _apply(self, parents: list[Object]) -> None:
         put = []
-        for parent, outcome in zip(parents, self._search.render(parents, 0, self._snapshot.argo), strict=True):
+        self._parents += parents
+        for parent, outcome in zip(parents, self._search.render(parents, self._side, self._snapshot.argo), strict=True):
             if not isinstance(outcome, Rendered):
                 self._unknown[object_name(parent)] = (
                     f"the apps that `{object_name(parent).name}` makes are not known: {outcome}"
@@ -235,20 +275,20 @@ class _Hub:
         self._snapshot = self._snapshot.changed(each for each in put if group_kind(each) != APPLICATION)
 
     def _generate(self) -> None:
-        environment = Environment(self._snapshot, self._search.tools.sides(self._search.commit)[0], has_instance=False)
+        environment = Environment(self._snapshot, self._search.sides[self._side], has_instance=False)
         self._unjudged_sets = {}
         for name, obj in self._snapshot.of(APPLICATION_SET).items():
             try:
                 evaluation = evaluate(AppSet.read(obj), environment)
             except ArgoError as error:
-                self._unjudged_sets[name] = f"cannot be read: {error}"
+                self._unjudged_sets[name] = f"it cannot be read: {error}"
                 continue
             if evaluation.halted:
                 self._unjudged_sets[name] = (
-                    f"cannot be generated: {[*evaluation.generation.errors, *evaluation.generation.unknown][0]}"
+                    f"it cannot be generated: {[*evaluation.generation.errors, *evaluation.generation.unknown][0]}"
                 )
             elif not self._snapshot.of(SECRET) and any(SECRET in inputs.kinds for inputs in inputs_of(obj)):
-                self._unjudged_sets[name] = "reads the registered clusters, which only an instance has"
+                self._unjudged_sets[name] = _READS_CLUSTERS
             owner = {
                 "apiVersion": obj["apiVersion"],
                 "kind": APPLICATION_SET.kind,
@@ -273,6 +313,38 @@ class _Hub:
             self._may_read_repository(each) for each in objects if each is not self._root_app
         )
 
+    def doubts(self) -> Iterator[_Doubt]:
+        """Says what the commit may reach that cannot be worked out. Adds a stand-in where one can show the effect."""
+        yield from map(_Doubt, self._unknown.values())
+        search, before = self._search, self._snapshot
+        commit, after = search.commit, self
+        if any(search.reads(each, commit.changed) for each in (self._root_app, *self._parents)):
+            after = _Hub(self.root, before.namespace, search, self._declaring, side=1)
+        changed = changed_names(before, after._snapshot, APPLICATION_SET)
+        changed |= Reach(commit, search.tools.renderer, search.sides[1]).appsets(before)
+        if before.argo.settings != after._snapshot.argo.settings:
+            changed |= self._unjudged_sets.keys()
+        for name, reason in (self._unjudged_sets | after._unjudged_sets).items():
+            appset = before.of(APPLICATION_SET).get(name)
+            is_fed = appset and self._may_read_repository(appset) and (reason != _READS_CLUSTERS or self._feed(appset))
+            if is_fed or (name in changed and reason == _READS_CLUSTERS):
+                yield _Doubt(reason, name.name)
+
+    def _feed(self, appset: Object) -> bool:
+        """Adds a stand-in for each of the set's folders that reads a changed file. Tells whether any may do so."""
+        commit = self._search.commit
+        old, new = ({"", *tree.directories, *tree.links} for tree in (commit.before, commit.after))
+        possible = stand_ins(appset, old | new)
+        if possible is None:
+            return True
+        fed = [each for each in possible if self._search.reads(each.application, commit.changed)]
+        generated = [_sources(app) for app in self._apps.values() if owner_of(app) == object_name(appset).name]
+        known = {text_at(each, "path").strip("/") for sources in generated for each in sources}
+        for folder, application, is_likely in fed:
+            if is_likely and folder in old and folder in new and folder not in known:
+                self._apps.setdefault(object_name(application), application)
+        return bool(fed)
+
     def as_target(self, data_kinds: tuple[GroupKind, ...]) -> Target:
         live = KnownApplications(self._apps)
         for name, app in self._apps.items():
@@ -281,20 +353,5 @@ class _Hub:
             live.summaries[name] = AppSummary(
                 owner_of(app), text_at(app, "spec", "project"), *place, has_status=False, compared=False
             )
-        by_reason: dict[str, list[str]] = {}
-        for name, reason in self._unjudged_sets.items():
-            if self._may_read_repository(self._snapshot.of(APPLICATION_SET)[name]):
-                by_reason.setdefault(reason, []).append(name.name)
-        unknown = [
-            *self._unknown.values(),
-            *(f"the ApplicationSet {listed(sorted(names))} {reason}" for reason, names in by_reason.items()),
-        ]
         root = object_name(self._root_app)
-        return Target(
-            root.name,
-            self._snapshot,
-            live,
-            data_kinds,
-            unknown=unknown if self._search.commit.changed else [],
-            root=root,
-        )
+        return Target(root.name, self._snapshot, live, data_kinds, root=root)

@@ -141,7 +141,7 @@ def _applications(changes: Iterable[ChangeRow]) -> list[PlanLine]:
         groups[each["appset"], each["when"], each["note"], orjson.dumps(each["diff"])].append(each)
     return [
         PlanLine(
-            f"Application {listed(each['app'] for each in group)}",
+            f"Application {listed(dict.fromkeys(each['app'] for each in group))}",
             sorted({each["cluster"] for each in group}),
             [group[0]["appset"]] if group[0]["appset"] else [],
             group[0]["when"],
