@@ -2,12 +2,15 @@
 
 import threading
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 Ints = NDArray[np.integer[Any]]
@@ -174,6 +177,11 @@ class CodedColumn:
     def view(self) -> Dimension:
         return Dimension(self._part, self._codes.view(), self._vocabulary, len(self._vocabulary))
 
+    def promise(self) -> Callable[[], Dimension]:
+        """Gives a function that returns the view as it is now."""
+        view = self.view()
+        return lambda: view
+
     def kept(self, rows: Bools) -> "CodedColumn":
         """A column of only these rows. It shares the vocabulary, unless much of that would be unused."""
         codes, vocabulary = self._codes.view()[rows], self._vocabulary
@@ -187,6 +195,36 @@ class CodedColumn:
         column = CodedColumn(self._part, vocabulary)
         column._codes.extend(codes)
         return column
+
+
+class DeferredColumn(CodedColumn):
+    """Encodes its texts only when they are first read, which many commands never do."""
+
+    def __init__(self, part: str, vocabulary: Words) -> None:
+        super().__init__(part, vocabulary)
+        self._pending: deque[bytes] = deque()
+        self._length, self._lock = 0, threading.Lock()
+
+    def extend(self, words: Iterable[Any]) -> None:
+        batch = list(words)
+        self._pending.append(orjson.dumps(batch))
+        self._length += len(batch)
+
+    def _encoded(self, length: int) -> Dimension:
+        with self._lock:
+            while len(self._codes) < length:
+                super().extend(orjson.loads(self._pending.popleft()))
+            return Dimension(self._part, self._codes.view()[:length], self._vocabulary, len(self._vocabulary))
+
+    def view(self) -> Dimension:
+        return self._encoded(self._length)
+
+    def promise(self) -> Callable[[], Dimension]:
+        return partial(self._encoded, self._length)
+
+    def kept(self, rows: Bools) -> CodedColumn:
+        self.view()
+        return super().kept(rows)
 
 
 def spans(starts: Ints, sizes: Ints) -> Ints:

@@ -48,11 +48,14 @@ class Frame:
         self.entries, self.slots, self.starts, self.sizes = table.entries, table.slots, table.starts, table.sizes
         self.table_id, self.alive, self.is_history = table.table_id, alive, is_history
         self._instances = instances
-        self._dimensions = dict(table.columns)
+        self._columns = table.columns
+        self._dimensions: dict[str, Dimension] = {}
 
     def __getitem__(self, name: str) -> Dimension:
         if name not in self._dimensions:
-            if name == "place":
+            if name in self._columns:
+                self._dimensions[name] = self._columns[name]()
+            elif name == "place":
                 self._dimensions[name] = self["destination"].derive(lambda each: self._place(*each))
             elif name == "appset":
                 self._dimensions[name] = self._appsets()

@@ -1,6 +1,6 @@
 """Applications, or history's changes, as columns. A changed app is appended, and its old slot becomes unused."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from itertools import chain, compress
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import orjson
 
 from inventory.argocd.application import SpecSummary, Status
 from inventory.argocd.revisions import SourceRevision, source_revisions
-from inventory.index.columns import Bools, CodedColumn, Column, Dimension, Ints, Vocabulary
+from inventory.index.columns import Bools, CodedColumn, Column, DeferredColumn, Dimension, Ints, Vocabulary
 from inventory.index.names import Names
 from inventory.index.places import Destination
 
@@ -60,7 +60,7 @@ class AppState(NamedTuple):
 class TableView(NamedTuple):
     table_id: object
     entries: Sequence[Entry]  # may have grown since; `sizes` says how many count
-    columns: dict[str, Dimension]
+    columns: dict[str, Callable[[], Dimension]]
     slots: dict[str, Ints]  # for each part but `entries`, the entry that each row belongs to; ascending
     starts: Ints  # of each entry's resources
     sizes: Ints
@@ -71,7 +71,7 @@ class Table:
         self._id = object()
         self.entries: list[Entry] = []
         self._columns = {
-            name: CodedColumn(part, Names() if name == "name" else Vocabulary())
+            name: DeferredColumn(part, Names()) if name == "name" else CodedColumn(part, Vocabulary())
             for part, of_part in _COLUMNS.items()
             for name in of_part
         }
@@ -127,7 +127,7 @@ class Table:
         return TableView(
             self._id,
             self.entries,
-            {name: column.view() for name, column in self._columns.items()},
+            {name: column.promise() for name, column in self._columns.items()},
             {part: column.view() for part, column in self._slots.items()},
             self._starts.view(),
             self._sizes.view(),

@@ -104,5 +104,5 @@ def new_violations(
             reported = {each.removesuffix(_STOPS_THE_APP) for each in reasons.values()}
             reported.update(refusals(before, needs, registered) if before else ())
             unlisted += [each for each in refusals(after, needs, registered) if each not in reported]
-    rows = resource_rows(fleet, np.array(list(reasons), np.int64))
+    rows = resource_rows(fleet, np.array(list(reasons), np.int64)) if reasons else []
     return Violations([row | {"reason": reason} for row, reason in zip(rows, reasons.values(), strict=True)], unlisted)
