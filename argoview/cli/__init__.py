@@ -35,3 +35,5 @@ def main() -> None:
         fail(f"the database cannot be used: {' '.join(str(error).split())}", 1)
     except OSError as error:
         fail(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error), 1)
+    finally:
+        gc.freeze()  # or the interpreter would search the whole index for cycles as it exits

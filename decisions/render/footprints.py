@@ -14,7 +14,7 @@ from decisions.render.directory import SUFFIXES
 from decisions.render.helm import GLOB_SIGN
 from decisions.render.jsonnet import imported_paths, search_path
 from decisions.render.kustomizations import helm_charts, plugin_configurations, references, remote_base
-from decisions.render.layout import joined
+from decisions.render.layout import inside, joined
 from decisions.render.memo import Memo
 from decisions.render.reads import FilesRead
 from decisions.render.sources import (
@@ -105,11 +105,11 @@ class _TreeFootprints:
             if is_deep:
                 paths = set(self.whole(directory))
             else:
-                files = [path for path in files if posixpath.dirname(path) == directory]
-                paths = {joined(directory, f"*{suffix}") for suffix in SUFFIXES}
+                files = [path for path in files if path.rpartition("/")[0] == directory]
+                paths = {inside(directory, f"*{suffix}") for suffix in SUFFIXES}
             scripts = [path for path in files if path.endswith(".jsonnet")]
             linked = [path for path in files if path in self.tree.links and path.endswith(SUFFIXES)]
-            for path in (*linked, *imported_paths(self.tree, scripts, libraries)):
+            for path in (*linked, *(imported_paths(self.tree, scripts, libraries) if scripts else ())):
                 paths |= self.whole(path)
             return paths
 
@@ -117,13 +117,7 @@ class _TreeFootprints:
 
     def markers(self, directory: str) -> set[str]:
         """Gives the files whose coming or going decides which tool renders a directory."""
-        names = ("Chart.yaml", *KUSTOMIZATION_NAMES)
-        return self._memo.get(("markers", directory), lambda: {joined(directory, name) for name in names})
-
-    def tool(self, directory: str, argo: ArgoSettings) -> str:
-        return self._memo.get(
-            ("tool", directory, self._memo.identity(argo)), lambda: found_tool(self.tree, directory, argo)
-        )
+        return {inside(directory, name) for name in ("Chart.yaml", *KUSTOMIZATION_NAMES)}
 
     def kustomization(self, path: str) -> _Step:
         def find() -> _Step:
@@ -221,7 +215,7 @@ class Footprints:
                 paths |= known.whole(file) if file in known.tree.links else {file}
             with suppress(EvaluationStopped):
                 source = with_overrides(source, known.tree, directory, name)
-                tool = named_tool(source) or known.tool(directory, argo)
+                tool = named_tool(source) or found_tool(known.tree, directory, argo)
                 tool = tool if is_enabled(tool, argo) else "directory"
         if known and tool == "helm":
             paths |= known.chart(directory)

@@ -41,6 +41,11 @@ def joined(directory: str, reference: str) -> str:
     return "" if path == "." else path
 
 
+def inside(directory: str, name: str) -> str:
+    """Joins a clean directory and a plain name, at a fraction of the cost of `joined`."""
+    return f"{directory}/{name}" if directory else name
+
+
 def located(tree: Tree, path: str, links_passed: list[str] | None = None) -> str:
     """Follows links. Raises Unknown for a path that leaves the repository or enters a submodule."""
     try:

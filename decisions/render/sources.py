@@ -10,7 +10,7 @@ from decisions.base.errors import ArgoError
 from decisions.base.merge_patch import merge_patch
 from decisions.git.tree import Tree
 from decisions.languages.templates.go.encoding import read_first_document
-from decisions.render.layout import joined
+from decisions.render.layout import inside
 from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import Object, text_at
 
@@ -60,8 +60,7 @@ def only_lends_files(source: Object) -> bool:
 
 
 def override_files(directory: str, name: str) -> tuple[str, str]:
-    start = f"{directory}/" if directory else ""
-    return f"{start}.argocd-source.yaml", f"{start}.argocd-source-{name}.yaml"
+    return inside(directory, ".argocd-source.yaml"), inside(directory, f".argocd-source-{name}.yaml")
 
 
 def with_overrides(source: Object, tree: Tree, directory: str, name: str) -> Object:
@@ -74,7 +73,7 @@ def with_overrides(source: Object, tree: Tree, directory: str, name: str) -> Obj
 
 
 def kustomization_in(tree: Tree, directory: str) -> str | None:
-    return next((path for name in KUSTOMIZATION_NAMES if (path := joined(directory, name)) in tree.files), None)
+    return next((path for name in KUSTOMIZATION_NAMES if (path := inside(directory, name)) in tree.files), None)
 
 
 def named_tool(source: Object) -> Tool | None:
@@ -96,7 +95,7 @@ def is_enabled(tool: str, argo: ArgoSettings) -> bool:
 def found_tool(tree: Tree, directory: str, argo: ArgoSettings) -> Tool:
     if kustomization_in(tree, directory) and is_enabled("kustomize", argo):
         return "kustomize"
-    return "helm" if joined(directory, "Chart.yaml") in tree.files and is_enabled("helm", argo) else "directory"
+    return "helm" if inside(directory, "Chart.yaml") in tree.files and is_enabled("helm", argo) else "directory"
 
 
 def tool_of(source: Object, tree: Tree, directory: str, argo: ArgoSettings) -> Tool:

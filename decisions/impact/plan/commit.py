@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from decisions.base.errors import EvaluationStopped
 from decisions.git.tree import Repositories, Tree
 from inventory.argocd.repositories import repository_key
+
+_key_of = lru_cache(maxsize=4096)(repository_key)  # thousands of Applications spell a few URLs
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +29,7 @@ class Commit:
         return frozenset(map(repository_key, self.urls))
 
     def is_repository(self, url: str) -> bool:
-        return repository_key(url) in self.keys
+        return _key_of(url) in self.keys
 
     def is_branch(self, revision: str) -> bool:
         if revision in ("", "HEAD"):

@@ -88,8 +88,7 @@ def plan_without_instance(
     commit = replace(commit, urls=(*commit.urls, *inferred))
     search = _Search(commit, tools)
     hubs = [
-        _Hub(root, _namespace_of(objects), search, declaring)
-        for root, objects in zip(roots, declared, strict=True)
+        _Hub(root, _namespace_of(objects), search, declaring) for root, objects in zip(roots, declared, strict=True)
     ]
     outermost = list(_outermost(hubs))
     doubts = [each for hub in outermost for each in hub.doubts()] if commit.changed else []
