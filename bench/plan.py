@@ -1,0 +1,161 @@
+"""`argoview plan` on the stored fleet of 20,000 Applications, each of which has files of its own in one repository."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bench.fleet import Fleet
+from bench.measuring import installation, print_table, seconds_of
+from tests.support.installation import Installation
+from tests.support.manifests import resource
+
+Object = dict[str, Any]
+URL = "https://git.example.com/fleet.git"
+HELM_APPS, RUNS = 500, 3
+_PARTS = ("api", "worker", "gateway")
+_TEMPLATE = """\
+{{- range $part := list "api" "worker" "gateway" }}
+{{- $name := printf "%s-%s" $.Release.Name $part }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: {{ $name }}, labels: {{ toJson $.Values.labels }}}
+spec:
+  replicas: {{ $.Values.replicas }}
+  selector: {matchLabels: {app: {{ $name }}}}
+  template:
+    metadata: {labels: {app: {{ $name }}}}
+    spec:
+      containers:
+        - name: main
+          image: registry.example.com/{{ $part }}:{{ $.Values.tag }}
+          envFrom: [{configMapRef: {name: {{ $name }}}}]
+          resources: {{- toYaml $.Values.resources | nindent 12 }}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: {{ $name }}, labels: {{ toJson $.Values.labels }}}
+spec: {selector: {app: {{ $name }}}, ports: [{port: 80, targetPort: 8080}]}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: {{ $name }}, labels: {{ toJson $.Values.labels }}}
+data: {TEAM: {{ $.Values.labels.team | quote }}}
+{{- end }}
+"""
+
+
+class _Time(NamedTuple):
+    wall: float
+    cpu: float
+
+    def __str__(self) -> str:
+        return f"{self.wall:.1f} s ({self.cpu:.1f} s of CPU)"
+
+
+def _timed(work: Callable[[], object]) -> _Time:
+    """The CPU time is that of the programs that `work` starts."""
+    before = sum(os.times()[2:4])
+    wall = seconds_of(work)
+    return _Time(wall, sum(os.times()[2:4]) - before)
+
+
+def _chart(tag: str) -> dict[str, str]:
+    values = {"tag": tag, "replicas": 1, "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}}}
+    return {
+        "chart/Chart.yaml": "apiVersion: v2\nname: service\nversion: 1.0.0\n",
+        "chart/values.yaml": json.dumps(values),
+        "chart/templates/all.yaml": _TEMPLATE,
+    }
+
+
+def _folder(name: str, level: str) -> dict[str, str]:
+    settings = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"level": level}}
+    return {f"apps/{name}/settings.yaml": json.dumps(settings)}
+
+
+def _applications(fleet: Fleet, files: dict[str, str]) -> Iterator[Object]:
+    """Gives each app its source, and adds that to `files`. Those that a commit reaches list what their source gives."""
+    for number, app in enumerate(fleet.applications()):
+        name, namespace = app["metadata"]["name"], app["spec"]["destination"]["namespace"]
+        source: Object = {"repoURL": URL, "targetRevision": "main", "path": f"apps/{name}"}
+        if number < HELM_APPS:
+            source |= {"path": "chart", "helm": {"valueFiles": [f"/values/{name}.yaml"]}}
+            files[f"values/{name}.yaml"] = json.dumps({"replicas": number % 5, "labels": {"team": f"t{number}"}})
+            app["status"]["resources"] = [
+                resource(kind, f"{name}-{part}", namespace)
+                for part in _PARTS
+                for kind in ("Deployment", "Service", "ConfigMap")
+            ]
+        else:
+            files |= _folder(name, "info")
+        if number == HELM_APPS:
+            app["status"]["resources"] = [resource("ConfigMap", name, namespace)]
+        app["spec"] |= {"source": source, "syncPolicy": {"automated": {"prune": True}}}
+        yield app
+
+
+def _commit(repository: Path, files: dict[str, str]) -> None:
+    for path, text in files.items():
+        (repository / path).parent.mkdir(parents=True, exist_ok=True)
+        (repository / path).write_text(text)
+    git = ["git", "-C", str(repository), "-c", "user.name=bench", "-c", "user.email=bench@example.com"]
+    for words in (["init", "-qb", "main"], ["add", "."], ["-c", "gc.auto=0", "commit", "-qm", "Change"]):
+        subprocess.run([*git, *words], check=True, capture_output=True)
+
+
+def _plan(argoview: Installation, repository: Path, apps: int, *, is_cached: bool = False) -> _Time:
+    if not is_cached:
+        shutil.rmtree(Path(argoview.env["ARGOVIEW_HOME"]) / "render", ignore_errors=True)
+
+    def run() -> None:
+        output = argoview.run("plan", repository, "--base", "HEAD~1", "--url", URL, "--no-fetch").stdout
+        if f"It reaches {apps} Application" not in output or "; 0 unchanged" not in output:
+            raise SystemExit(f"the plan is not the expected one:\n{output[:2000]}")
+
+    return _timed(run)
+
+
+def _bare_helm(repository: Path, before: Path) -> None:
+    """Renders each app before and after, on all cores, and throws the output away."""
+
+    def render(chart: Path, values: Path) -> None:
+        command = ["helm", "template", values.stem, str(chart), "--include-crds", f"--values={values}"]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for chart in (before, repository / "chart"):
+            list(pool.map(render, [chart] * HELM_APPS, (repository / "values").iterdir()))
+
+
+def measure(argoview: Installation) -> None:
+    fleet, files, repository = Fleet(1), _chart("1.0"), argoview.folder / "repository"
+    # An installed argoview has its bytecode, so no run may compile it again.
+    argoview.env |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(argoview.folder / "bytecode")}
+    argoview.load(*fleet.others(), *_applications(fleet, files))
+    _commit(repository, files)
+    _commit(repository, _folder(next(path for path in files if path.startswith("apps/")).split("/")[1], "debug"))
+    one = [_plan(argoview, repository, 1) for _ in range(RUNS)]
+    before = shutil.copytree(repository / "chart", argoview.folder / "chart-before")
+    _commit(repository, _chart("1.1"))
+    bare = _timed(lambda: _bare_helm(repository, before))
+    many = _plan(argoview, repository, HELM_APPS)
+    again = [_plan(argoview, repository, HELM_APPS, is_cached=True) for _ in range(RUNS)]
+    rows = [
+        ["1 Application", min(one), ""],
+        [f"{HELM_APPS} Helm Applications", many, f"{bare}; the plan takes {many.wall / bare.wall:.2f} times that"],
+        ["the same, asked again", min(again), ""],
+    ]
+    print_table(f"Plan on {fleet.apps:,} Applications", ["The commit reaches", "Plan", "Bare `helm template`"], rows)
+
+
+if __name__ == "__main__":
+    argparse.ArgumentParser(prog="python -m bench.plan", description=__doc__).parse_args()
+    with installation("SQLite") as installed:
+        measure(installed)
