@@ -12,7 +12,7 @@ from decisions.base.snapshot import AppSummary, Tenant
 from decisions.impact.plan.target import TypeInUse
 from inventory.argocd.resources import Packed, unpack
 from inventory.index.cluster_identity import cluster_identity
-from inventory.index.columns import combined
+from inventory.index.columns import Ints, combined
 from inventory.index.places import Place
 from inventory.kube.objects import Object, ObjectName
 from inventory.models import Application
@@ -21,6 +21,17 @@ from inventory.query.filters import Condition, Criteria
 from inventory.query.fleet import Fleet
 from inventory.query.selection import Selection, select
 from inventory.sync.store import batched
+
+_BATCH = 900
+
+
+def _one_of_each(keys: Ints, bound: int) -> Ints:
+    """Gives a position for each distinct key. It sorts only if the keys are too sparse for a table."""
+    if bound > 4 * len(keys):
+        return np.unique(keys, return_index=True)[1]
+    positions = np.full(bound, -1, np.int32)
+    positions[keys] = np.arange(len(keys), dtype=np.int32)
+    return positions[positions >= 0]
 
 
 class StoredApplications:
@@ -76,8 +87,8 @@ class StoredApplications:
         frame, mine = self._fleet.frame, select(self._fleet, instance=self._instance.name)
         is_bare = frame["namespace"].among([""])[mine.rows]
         parts = [(frame["destination"], mine.owners), (frame["type"], mine.rows)]
-        key, _ = combined([*((each.codes(rows), each.size) for each, rows in parts), (is_bare.view(np.int8), 2)])
-        first = np.unique(key, return_index=True)[1]
+        key, bound = combined([*((each.codes(rows), each.size) for each, rows in parts), (is_bare.view(np.int8), 2)])
+        first = _one_of_each(key, bound)
         found: dict[str, set[TypeInUse]] = defaultdict(set)
         columns = frame["server"].values(mine.owners[first]), frame["resource_type"].values(mine.rows[first])
         for server, (kind, group, version), bare in zip(*columns, is_bare[first].tolist(), strict=True):
@@ -102,10 +113,13 @@ class StoredApplications:
         return found
 
     def _column(self, names: Iterable[ObjectName], column: str) -> Iterator[tuple[ObjectName, Any]]:
-        for batch in batched(set(names), 900):
-            wanted = set(batch)
-            rows = self._rows.filter(name__in={each.name for each in batch}).values_list("namespace", "name", column)
-            for namespace, name, value in rows:
+        wanted = set(names)
+        if len(wanted) > _BATCH and 2 * len(wanted) > len(self.summaries):
+            parts = [self._rows]  # one pass in the order of storage costs less than looking up most rows
+        else:
+            parts = [self._rows.filter(name__in=batch) for batch in batched({each.name for each in wanted}, _BATCH)]
+        for rows in parts:
+            for namespace, name, value in rows.values_list("namespace", "name", column):
                 if (namespace, name) in wanted:
                     yield ObjectName(namespace, name), value
 
