@@ -142,6 +142,7 @@ def measure(argoview: Installation) -> None:
     _commit(repository, files)
     _commit(repository, _folder(next(path for path in files if path.startswith("apps/")).split("/")[1], "debug"))
     one = [_plan(argoview, repository, 1) for _ in range(RUNS)]
+    listing = [_timed(lambda: argoview.run("applications", "--kind", "MyCustomKind")) for _ in range(RUNS)]
     before = shutil.copytree(repository / "chart", argoview.folder / "chart-before")
     _commit(repository, _chart("1.1"))
     bare = _timed(lambda: _bare_helm(repository, before))
@@ -151,6 +152,7 @@ def measure(argoview: Installation) -> None:
         ["1 Application", min(one), ""],
         [f"{HELM_APPS} Helm Applications", many, f"{bare}; the plan takes {many.wall / bare.wall:.2f} times that"],
         ["the same, asked again", min(again), ""],
+        ["for scale: question 1 as a command", min(listing), ""],
     ]
     print_table(f"Plan on {fleet.apps:,} Applications", ["The commit reaches", "Plan", "Bare `helm template`"], rows)
 
