@@ -48,7 +48,9 @@ def test_every_environment_variable_is_documented():
 
 
 def test_every_key_of_the_instances_file_is_documented():
-    documented = set(re.findall(r"(\w+):", section("sources.md", "From a cluster")))
+    documented = set(
+        re.findall(r"(\w+):", section("sources.md", "From a cluster") + (ROOT / "docs/argocd-api.md").read_text())
+    )
 
     assert {*config.FILE_KEYS, *config.INSTANCE_KEYS, *config.REPOSITORY_KEYS} - documented == set()
 

@@ -12,7 +12,7 @@ from decisions.render.chart_repositories import ChartRepositories
 from decisions.render.charts import Charts
 from decisions.render.downloads import Downloads
 from decisions.render.jobs import Rendered, RenderJob
-from decisions.render.memo import Memo
+from decisions.render.memo import Remembered
 from decisions.render.programs import Program, find_program
 from decisions.render.sources import BuildEnvironment
 from inventory.kube.objects import Object
@@ -32,7 +32,7 @@ class Supplies:
     """What the builds of one renderer share."""
 
     def __init__(self, downloads: Downloads, remotes: Repositories) -> None:
-        self.downloads, self._remotes, self.memo = downloads, remotes, Memo()
+        self.downloads, self._remotes, self.memo = downloads, remotes, Remembered()
         self.chart_repositories = ChartRepositories(downloads)
         self.charts = Charts(self.chart_repositories)
 

@@ -13,7 +13,7 @@ from decisions.git.tree import Tree
 from decisions.languages.semver import Version, satisfies
 from decisions.render.archives import unpack
 from decisions.render.downloads import Downloads, shown
-from decisions.render.memo import Memo
+from decisions.render.memo import Remembered
 from decisions.render.registries import OciRepository
 from inventory.formats.yaml_reader import InputError, load_yaml
 from inventory.kube.objects import list_at, map_at, text_at
@@ -36,7 +36,7 @@ def _newest(versions: Iterable[str], wanted: str) -> str | None:
 
 class ChartRepositories:
     def __init__(self, downloads: Downloads) -> None:
-        self._downloads, self._memo = downloads, Memo()
+        self._downloads, self._memo = downloads, Remembered()
 
     def archive(self, repository: str, chart: str, wanted: str) -> tuple[str, bytes]:
         """Gives the version that is meant, and its archive. A repository without a scheme is an OCI one."""

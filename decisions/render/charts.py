@@ -14,7 +14,7 @@ from decisions.languages.templates.go.encoding import read_first_document
 from decisions.render import archives
 from decisions.render.chart_repositories import ChartRepositories
 from decisions.render.layout import Blob, Layout, files_below, joined, located
-from decisions.render.memo import Memo
+from decisions.render.memo import Remembered
 from decisions.render.traits import Traits, traits_of
 from inventory.kube.objects import Object, dig, list_at, text_at
 
@@ -55,7 +55,7 @@ def _version(entry: Any) -> str:
 
 class Charts:
     def __init__(self, repositories: ChartRepositories) -> None:
-        self._repositories, self._memo = repositories, Memo()
+        self._repositories, self._memo = repositories, Remembered()
 
     def chart(self, tree: Tree, directory: str, *, with_dependencies: bool = True) -> Chart:
         def assemble() -> Chart:

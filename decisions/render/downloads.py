@@ -9,7 +9,7 @@ from decisions.base.errors import LimitExceeded, Unknown
 from decisions.git.processes import MIB
 from decisions.render.cache import DiskCache, digest
 from decisions.render.fetching import FetchPolicy
-from decisions.render.memo import Memo
+from decisions.render.memo import Remembered
 from inventory.argocd.repositories import without_credentials
 
 TIMEOUT_SECONDS = 60
@@ -31,7 +31,7 @@ def shown(url: str) -> str:
 
 class Downloads:
     def __init__(self, policy: FetchPolicy, cache: DiskCache) -> None:
-        self._policy, self._cache, self._memo = policy, cache, Memo()
+        self._policy, self._cache, self._memo = policy, cache, Remembered()
         self._unreachable: dict[str, str] = {}
 
     def cached(self, url: str, what: str, fetch: Callable[[], bytes], *, is_fixed: bool) -> bytes:

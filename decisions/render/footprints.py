@@ -15,7 +15,7 @@ from decisions.render.helm import GLOB_SIGN
 from decisions.render.jsonnet import imported_paths, search_path
 from decisions.render.kustomizations import helm_charts, plugin_configurations, references, remote_base
 from decisions.render.layout import inside, joined
-from decisions.render.memo import Memo
+from decisions.render.memo import Remembered
 from decisions.render.reads import FilesRead
 from decisions.render.sources import (
     KUSTOMIZATION_NAMES,
@@ -57,7 +57,7 @@ class _TreeFootprints:
     """The answers for one tree, each worked out once."""
 
     def __init__(self, tree: Tree) -> None:
-        self.tree, self._memo = tree, Memo()
+        self.tree, self._memo = tree, Remembered()
 
     def follow(self, path: str, paths: set[str]) -> str:
         """Adds the links on the way to a path, and gives where it leads."""
@@ -174,7 +174,7 @@ class _TreeFootprints:
 
 class Footprints:
     def __init__(self) -> None:
-        self._memo = Memo()
+        self._memo = Remembered()
 
     def reads(self, application: Object, repositories: Repositories, argo: ArgoSettings) -> list[FilesRead]:
         found: _Paths = {}

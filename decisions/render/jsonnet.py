@@ -16,7 +16,7 @@ from decisions.git.tree import Tree
 from decisions.render.builds import LocatedSource
 from decisions.render.cache import digest
 from decisions.render.layout import Layout, joined
-from decisions.render.memo import Memo
+from decisions.render.memo import Remembered
 from decisions.render.objects import flattened
 from decisions.render.programs import Program, run_program
 from inventory.argocd.glob import compile_re2
@@ -58,7 +58,7 @@ def _binding() -> tuple[Path, str]:
 
 
 class JsonnetFiles:
-    def __init__(self, source: LocatedSource, scripts: list[str], memo: Memo) -> None:
+    def __init__(self, source: LocatedSource, scripts: list[str], memo: Remembered) -> None:
         self._packages, version = _binding()
         options, tree = (source.spec.get("directory") or {}).get("jsonnet", {}), source.tree
         libraries = search_path(source.directory, options)

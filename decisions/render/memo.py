@@ -9,7 +9,7 @@ from decisions.base.errors import EvaluationStopped
 T = TypeVar("T")
 
 
-class Memo:
+class Remembered:
     def __init__(self) -> None:
         self._known: dict[Hashable, Any] = {}
         self._held: dict[int, object] = {}

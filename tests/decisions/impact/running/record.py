@@ -1,6 +1,6 @@
 """Gives the cases to a running Argo CD, and rewrites that version's file in answers/.
 
-    python -m tests.decisions.running.record VERSION KUBECONFIG
+    python -m tests.decisions.impact.running.record VERSION KUBECONFIG
 
 KUBECONFIG names a fresh, disposable cluster, and `kubectl` is on PATH. Argo CD runs in its namespace `argocd`, with
 the CRDs of its version, its repo server and both controllers. The repo server must see the recorder's temporary files.
@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.decisions.running import cases
+from tests.decisions.impact.running import cases
 from tests.support.manifests import app_project, manifest
 from tests.support.processes import eventually
 

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from tests.decisions.impact.running import cases
 from tests.decisions.impact.scenarios import merged
-from tests.decisions.running import cases
 from tests.support.manifests import config_map, resource
 from tests.support.previews import preview, what_if
 
-RECORDED = {path.stem: json.loads(path.read_text()) for path in Path(__file__).with_name("answers").glob("*.json")}
+RECORDED = {
+    path.stem: json.loads(path.read_text()) for path in Path(cases.__file__).with_name("answers").glob("*.json")
+}
 SETTING = [each for each in cases.SETTING if each["metadata"]["name"] != "scoped-repo"]
 # Words of Argo CD's message, and of ours for the same cause.
 CAUSES = {
