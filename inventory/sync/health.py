@@ -1,8 +1,10 @@
 """Joins the health of resources, which on Argo CD 3 only its stream has, with Applications from elsewhere."""
 
+from functools import lru_cache
+
 import orjson
 
-from inventory.argocd.resources import ResourceState, to_columns, unpack
+from inventory.argocd.resources import ResourceState, unpack
 from inventory.kube.objects import APPLICATION
 from inventory.kube.trim import to_json
 from inventory.sources.config import InstanceConfig
@@ -15,16 +17,23 @@ def lacks_health(record: Record) -> bool:
     return bool(orjson.loads(record.columns["status"])["health_hidden"])
 
 
+@lru_cache(maxsize=1024)
+def _state_with_health(state: str, donor_state: str) -> str:
+    sync, _, flags = state.split(" ")
+    return " ".join((sync, donor_state and ResourceState.unpack(donor_state).health, flags))
+
+
 def _with_health(record: Record, donor: Record) -> Record:
-    health = {each.identity: ResourceState.unpack(each.state).health for each in unpack(donor.columns["resources"])}
-    rows = []
-    for each in unpack(record.columns["resources"]):
-        sync, _, flags = each.state.split(" ")
-        rows.append((*each[:3], " ".join((sync, health.get(each.identity, ""), flags))))
-    status = {**orjson.loads(record.columns["status"]), "health_hidden": False}
-    return record._replace(
-        columns={**record.columns, "status": to_json(status), "resources": to_json(to_columns(rows))}
+    (*objects, states), (*donor_objects, donor_states) = (
+        orjson.loads(each.columns["resources"]) for each in (record, donor)
     )
+    # Both nearly always list the same objects, and then in the same order.
+    if objects != donor_objects:
+        by_identity = {each.identity: each.state for each in unpack(donor.columns["resources"])}
+        donor_states = [by_identity.get(each.identity, "") for each in unpack(record.columns["resources"])]
+    resources = [*objects, list(map(_state_with_health, states, donor_states))]
+    status = {**orjson.loads(record.columns["status"]), "health_hidden": False}
+    return record._replace(columns={**record.columns, "status": to_json(status), "resources": to_json(resources)})
 
 
 def _can_give_health(donor: Record, record: Record) -> bool:
