@@ -11,7 +11,10 @@ from authlib.integrations.django_client import OAuth
 from django.conf import settings
 from joserfc.errors import JoseError
 
-from inventory.kube.objects import text_at
+from inventory.argocd.rbac.identity import FROM_USERINFO, GROUPS_LEFT_OUT
+from inventory.index.instances import load_instances
+from inventory.kube.objects import map_at, text_at
+from inventory.query.access import uses_userinfo
 
 USUAL_SCOPES = ("profile", "email", "groups")
 _ARGO_CDS_DEX = "/api/dex"
@@ -105,6 +108,13 @@ def begin(redirect_uri: str) -> tuple[str, PendingSignIn]:
     return made["url"], PendingSignIn(made["state"], made["nonce"], made["code_verifier"], redirect_uri)
 
 
+def _should_ask_userinfo(claims: dict[str, Any], metadata: dict[str, Any]) -> bool:
+    if settings.ARGOVIEW_OIDC_USERINFO != "auto":
+        return bool(settings.ARGOVIEW_OIDC_USERINFO == "true")
+    is_wanted = "groups" not in claims or any(map(uses_userinfo, load_instances()))
+    return is_wanted and "userinfo_endpoint" in metadata
+
+
 def finish(attempt: PendingSignIn, code: str) -> dict[str, Any]:
     """Exchanges the authorization code for tokens, and returns the user's verified claims."""
     client = _client()
@@ -116,13 +126,18 @@ def finish(attempt: PendingSignIn, code: str) -> dict[str, Any]:
         if "id_token" not in token:
             raise SignInFailed("The provider sent no ID token.", 502)
         claims = dict(client.parse_id_token(token, attempt.nonce, claims_options=options, leeway=_CLOCK_SKEW_SECONDS))
-        mode = settings.ARGOVIEW_OIDC_USERINFO
-        if mode == "true" or (mode == "auto" and "groups" not in claims and "userinfo_endpoint" in metadata):
+        if _should_ask_userinfo(claims, metadata):
             more = dict(client.userinfo(token=token))
             if more.get("sub") != claims["sub"]:
                 raise SignInFailed("The provider's UserInfo is about someone else.")
             more.pop("federated_claims", None)  # the user's id comes from the signed token alone
-            claims = {**more, **claims, **({"groups": more["groups"]} if "groups" in more else {})}
+            if settings.ARGOVIEW_OIDC_USERINFO == "true":
+                claims = {**more, **claims, **({"groups": more["groups"]} if "groups" in more else {})}
+            else:  # kept apart, since each instance decides whether they count
+                claims |= {FROM_USERINFO + name: value for name, value in more.items()}
+    # Entra ID's two ways to say that someone has too many groups for a token.
+    if "groups" not in claims and ("groups" in map_at(claims, "_claim_names") or claims.get("hasgroups")):
+        claims[GROUPS_LEFT_OUT] = "true"
     return {name: value for name, value in claims.items() if name not in _PER_TOKEN_CLAIMS}
 
 

@@ -112,14 +112,15 @@ class Report:
     def doubt_policy(self, change: Change) -> None:
         """Warns if a change is harmless only by an `applicationsSync` that the controller may not honour."""
         argo = self.overlay.snapshot.argo
-        is_read = argo.params_known or POLICY in argo.params or not (self.before.imported or argo.api.is_only_source)
+        is_read = argo.params_known or POLICY in argo.params or not (self.before.imported or argo.params_are_hidden)
         if change.held_by_policy and not is_read and self._may_show(change):
-            self.warn(
-                POLICY_NOT_READ,
-                f"Only `applicationsSync` protects the Applications of {change.appset}. The controller can override "
-                f"it in {PARAMS_CONFIG_MAP}, which was not read. Import that or give it under `objects`, "
-                "even if it is empty.",
+            remedy = (
+                f"with a flag of the operator's. Give `{POLICY}` in the instance's `params`, even if it is empty."
+                if argo.is_run_by_operator
+                else f"in {PARAMS_CONFIG_MAP}, which was not read. Import it or put it under `objects`, even empty."
             )
+            message = f"Only `applicationsSync` protects the Applications of {change.appset}."
+            self.warn(POLICY_NOT_READ, f"{message} The controller can override it {remedy}")
 
     def add_error(self, appset: ObjectName, error: EvaluationStopped, about: Object | None = None) -> None:
         """Records an error, or an unknown if it is hidden. `about` is the live Application that it concerns."""

@@ -16,6 +16,7 @@ from inventory.sync import kinds
 from inventory.sync.kinds import Kind, KindContext, Scope
 
 DECISION_MOVED = EventType("decision", "moved", Stage.SELECTION, Audience.ALL_CLUSTERS)
+_OCM_VERSIONS = ("v1", "v1beta2", "v1beta1", "v1alpha1")
 
 
 def _decision_moved(ducks: Iterable[DuckType], old: Object | None, new: Object | None) -> Happening | None:
@@ -30,7 +31,10 @@ def _decision_moved(ducks: Iterable[DuckType], old: Object | None, new: Object |
 
 def _ocm_kind(kind: GroupKind, trimmer: Callable[[Object], Object], scope: Scope, needed: bool = True) -> Kind:
     version = ocm.API_VERSIONS[kind].partition("/")[2]
-    return Kind(kind, version, guess_plural(kind.kind), trimmer, scope, optional=True, needed=needed)
+    others = tuple(each for each in _OCM_VERSIONS if each != version)
+    return Kind(
+        kind, version, guess_plural(kind.kind), trimmer, scope, optional=True, needed=needed, other_versions=others
+    )
 
 
 KINDS = (

@@ -7,7 +7,9 @@ import re
 
 from inventory.argocd.clusters import LISTED
 from inventory.argocd.partial import REDACTED, is_placeholder
-from inventory.argocd.settings import PARAMS_CONFIG_MAP, RBAC_CONFIG_MAP, SETTINGS_CONFIG_MAP
+from inventory.argocd.settings import PARAMS_CONFIG_MAP, RBAC_CONFIG_MAP, SETTINGS_CONFIG_MAP, USERINFO_GROUPS
+from inventory.formats.documents import InputError
+from inventory.formats.yaml_reader import load_yaml
 from inventory.kube.objects import MalformedObject, Object, map_at, text_at
 from inventory.kube.trim import list_of, skeleton, typed, without_empty
 
@@ -15,7 +17,7 @@ _CLUSTER_KEYS = ("name", "server", "project", "namespaces", "clusterResources", 
 _CONFIG_MAP_KEYS = {
     SETTINGS_CONFIG_MAP: re.compile(
         r"url|cluster\.inClusterEnabled|globalProjects|kustomize\.buildOptions(\..+)?|resource\.(ex|in)clusions"
-        r"|(kustomize|helm|jsonnet)\.enable|helm\.valuesFileSchemes"
+        r"|(kustomize|helm|jsonnet)\.enable|helm\.valuesFileSchemes|" + re.escape(USERINFO_GROUPS)
     ),
     PARAMS_CONFIG_MAP: re.compile(
         r"application\.namespaces|controller\.resource\.health\.persist|applicationsetcontroller\."
@@ -66,7 +68,17 @@ def trim_config_map(obj: Object) -> Object:
     wanted = _CONFIG_MAP_KEYS.get(trimmed["metadata"]["name"], _GENERATOR_KEYS)
     data = typed(obj, "data", dict)
     trimmed["data"] = {key: typed(data, key, str, "data") for key in data if wanted.fullmatch(key)}
+    if trimmed["metadata"]["name"] == SETTINGS_CONFIG_MAP and _asks_userinfo(text_at(data, "oidc.config")):
+        trimmed["data"][USERINFO_GROUPS] = "true"
     return trimmed
+
+
+def _asks_userinfo(oidc_config: str) -> bool:
+    try:
+        config = map_at(load_yaml(oidc_config))
+    except InputError:
+        return False
+    return config.get("enableUserInfoGroups") is True and bool(config.get("userInfoPath"))
 
 
 def is_relevant_config_map(obj: Object) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 from django.conf import settings
 
 from inventory.argocd.rbac import Identity, Policy, Rights, app_object, cluster_object
-from inventory.argocd.settings import RBAC_CONFIG_MAP
+from inventory.argocd.settings import RBAC_CONFIG_MAP, SETTINGS_CONFIG_MAP, USERINFO_GROUPS
 from inventory.argocd.versions import FEDERATED_USER_ID
 from inventory.caching import Memo
 from inventory.index.instances import InstanceView
@@ -62,6 +62,14 @@ def policy_of(instance: InstanceView) -> Policy:
     return _policies.get(instance.row.token, (data, projects, unread, instance.namespace), read)
 
 
+def uses_userinfo(instance: InstanceView) -> bool | None:
+    """Whether this Argo CD takes groups from UserInfo. None if its argocd-cm was not read."""
+    contents = instance.contents
+    if USERINFO_GROUPS in contents.argo.settings:
+        return True
+    return False if contents.own(CONFIG_MAP, SETTINGS_CONFIG_MAP) and not contents.argo.api.is_only_source else None
+
+
 class Access:
     """One viewer's rights in one instance."""
 
@@ -74,6 +82,7 @@ class Access:
             policy, trusted = policy_of(instance), settings.ARGOVIEW_TRUST_RESERVED_NAMES
             if instance.contents.argo.has(FEDERATED_USER_ID) is False:
                 identity = identity.by_subject
+            identity = identity.with_userinfo(uses_userinfo(instance))
             key = (instance.row.token, identity)
             self.rights = _rights.get(key, (policy, trusted), lambda: Rights(policy, identity, trusted))
 

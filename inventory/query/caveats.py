@@ -15,6 +15,7 @@ from inventory.wording import counted, some_of
 
 NO_INSTANCES = WarningCode("no-instances")
 POLICY_NOT_UNDERSTOOD = WarningCode("policy-not-understood")
+GROUPS_LEFT_OUT = WarningCode("groups-left-out")
 INSTANCE_NOT_OK = WarningCode("instance-not-ok")
 APPS_NOT_COMPARED = WarningCode("apps-not-compared")
 HEALTH_NOT_REPORTED = WarningCode("health-not-reported")
@@ -54,6 +55,12 @@ def instance_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
     if not fleet.instances:
         return [NO_INSTANCES.warning("Nothing has been synced or imported yet.")]
     found: list[Caveat] = []
+    if fleet.viewer.identity and fleet.viewer.identity.lacks_groups:
+        message = (
+            "You have too many groups for Entra ID to put in a token, so none of them counts here and you may see too "
+            "little. An admin can limit the claim to the groups that are assigned to the application."
+        )
+        found.append(GROUPS_LEFT_OUT.warning(message))
     for view in instances_in_scope(fleet, criteria):
         error = instance_error(fleet, view).partition("\n")[0]
         if doubt := fleet.access[view.name].policy_doubt:

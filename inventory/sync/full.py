@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, cast
 
 from django.db import Error as DatabaseError
@@ -14,7 +14,9 @@ from inventory.argocd.api_report import API_REPORT
 from inventory.history.retention import expire_history
 from inventory.index.instances import WRITE_FAILURES, Contents, load_instance
 from inventory.kube.objects import (
+    APP_PROJECT,
     APPLICATION,
+    APPLICATION_SET,
     CONFIG_MAP,
     ApiResource,
     GroupKind,
@@ -30,7 +32,15 @@ from inventory.sync import store
 from inventory.sync.api_sync import STREAM, TokenRights, read_health, store_report
 from inventory.sync.health import lacks_health, merge_for
 from inventory.sync.kinds import KINDS, Kind, Scope, provided_kinds
-from inventory.sync.listing import Listing, belongs, fallback_namespaces, rbac_rule, wants_all_namespaces
+from inventory.sync.listing import (
+    Listing,
+    fallback_namespaces,
+    is_guessing,
+    membership,
+    namespaces_with_apps,
+    rbac_rule,
+    wants_all_namespaces,
+)
 from inventory.sync.lock import instance_lock
 from inventory.sync.records import to_record, version_number
 from inventory.sync.report import Progress, malformed_summary, no_progress
@@ -197,8 +207,13 @@ class _FullSync:
             self._add_from_api(api)
 
     def _read_kinds(self) -> None:
+        had_apps = namespaces_with_apps(self._row.pk)
         for kind in KINDS.values():
             self._sync_kind(kind)
+        if self._contents().argo.is_run_by_operator and namespaces_with_apps(self._row.pk) - had_apps - {
+            self.namespace
+        }:
+            self._sync_kind(KINDS[APPLICATION_SET])  # which of them belong is told by where the apps are
         if not self._result.applications and not self._problems and not self.stored(CONFIG_MAP):
             self._check_namespace()
         further = provided_kinds(self)
@@ -223,16 +238,29 @@ class _FullSync:
         if self._source.lacks_namespace(self.namespace):
             raise Unreachable(f"the namespace `{self.namespace}` does not exist; name Argo CD's own")
 
-    def _sync_kind(self, kind: Kind) -> None:
+    def _as_served(self, kind: Kind) -> Kind | None:
+        """Gives an optional kind in the version that the server has, or None if it is not installed.
+
+        RBAC refuses a list before the server looks whether the kind exists, so only discovery can tell.
+        """
+        if not kind.optional or not self._config.reads_kubernetes:
+            return kind
+        for each in (replace(kind, version=version) for version in (kind.version, *kind.other_versions)):
+            served = self.discover(each.api_version)
+            if served is None or kind.plural in served:
+                return each
+        return None
+
+    def _sync_kind(self, wanted: Kind) -> None:
         view = load_instance(self._row.pk)
         stored_wins = store.listed_after(view.row.revision)
-        kind_store = store.Store(self._row.pk, kind, self._result.tally, merge_for(self._config, kind))
-        # RBAC refuses a list before the server looks whether the kind exists, so only discovery can tell.
-        served = self.discover(kind.api_version) if kind.optional and self._config.reads_kubernetes else None
-        if served is not None and kind.plural not in served:
+        kind_store = store.Store(self._row.pk, wanted, self._result.tally, merge_for(self._config, wanted))
+        kind = self._as_served(wanted)
+        if kind is None:
             kind_store.prune((), 0, stored_wins)
             return
-        argo, settings_unread = view.contents.argo, str(CONFIG_MAP) in self._unreadable
+        argo = view.contents.argo
+        settings_unread = is_guessing(kind, argo, str(CONFIG_MAP) in self._unreadable)
         all_namespaces = wants_all_namespaces(kind, argo, settings_unread)
 
         def read(namespace: str, is_all: bool) -> None:
@@ -245,7 +273,7 @@ class _FullSync:
             except Refused as refusal:
                 if refusal.status != 403 or self._rights or not all_namespaces or kind.scope is Scope.CLUSTER:
                     raise
-                namespaces, is_enough = fallback_namespaces(kind, argo)
+                namespaces, is_enough = fallback_namespaces(kind, argo, view.contents.all_own(APP_PROJECT))
                 for each in namespaces:
                     read(each, is_all=False)
                 if not is_enough:
@@ -267,6 +295,12 @@ class _FullSync:
             raise Unreachable(f"{self._source.address} does not list {kind.plural} ({refusal})")
         if refusal.status == 403:
             reason = f"listing {kind.plural} is forbidden; {rbac_rule(kind, namespace)}"
+            if (
+                kind.namespaces_param
+                and not namespace
+                and not self._contents().argo.knows_namespaces(kind.namespaces_param)
+            ):
+                reason += f". Or name the namespaces that Argo CD serves, as `{kind.namespaces_param}` in `params`"
         elif refusal.status == 404 and kind.group_kind == APPLICATION:
             reason = f"{self._source.address} has no Application CRD, so Argo CD is not installed there"
         else:
@@ -306,7 +340,7 @@ class _FullSync:
     def _store_pages(
         self, listing: Listing, kind: Kind, kind_store: store.Store, stored_wins: store.Precedence
     ) -> set[ObjectName]:
-        argo = self._contents().argo
+        belongs = membership(self._row.pk, kind, self._contents().argo, listing.guessing)
         seen: set[ObjectName] = set()
         for page in self._source.pages(listing.objects(kind)):
             records = []
@@ -314,7 +348,7 @@ class _FullSync:
                 obj = listing.complete(page.items.pop())
                 if self._rights:
                     obj = kind.in_namespace(obj, self.namespace)  # a file under `objects` may name none
-                if not belongs(kind, obj, argo, listing.guessing):
+                if not belongs(obj):
                     continue
                 seen.add(object_name(obj))
                 try:

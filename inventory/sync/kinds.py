@@ -46,6 +46,7 @@ class Kind:
     needed: bool = True  # if false, a refusal is recorded in `unreadable` but the instance stays ok
     wanted_in_files: Callable[[Object], bool] | None = None
     happening: Callable[[Object | None, Object | None], Happening | None] | None = None  # from old and new
+    other_versions: tuple[str, ...] = ()  # of an optional kind: tried in turn where `version` is not served
 
     @property
     def api_version(self) -> str:

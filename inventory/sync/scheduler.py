@@ -9,6 +9,7 @@ from django.db import connection
 
 from inventory.formats.documents import InputError
 from inventory.index.instances import WRITE_FAILURES
+from inventory.models import Instance
 from inventory.sources.config import InstanceConfig
 from inventory.sources.source import Connect
 from inventory.sync.api_sync import STREAM
@@ -35,6 +36,7 @@ class Scheduler:
         self._instances: Sequence[InstanceConfig] = ()
         self._syncs: dict[str, threading.Thread] = {}
         self._watches: dict[tuple[int, str], Watch] = {}
+        self._failures_when_working: dict[int, int] = {}  # each instance's count, when it was last not failed
         self._stopped = threading.Event()
         self._last_error = ""
 
@@ -72,6 +74,7 @@ class Scheduler:
                 for each in row.listings
                 if _suits(config, each["path"])
             }
+            self._restart_after_outage(row)
             running = self._syncs.get(config.name)
             if self._full_syncs and not (running and running.is_alive()) and is_due(config):
                 self._syncs[config.name] = threading.Thread(
@@ -86,6 +89,13 @@ class Scheduler:
                 watch_type = StreamWatch if listing.path == STREAM.path else Watch
                 self._watches[key] = watch_type(config, self._connect, key[0], listing)
                 self._watches[key].start()
+
+    def _restart_after_outage(self, row: Instance) -> None:
+        """Its watches may be in a long pause by now, or at a version from before etcd was restored."""
+        if row.state != "failed" and self._failures_when_working.get(row.pk) != row.failure_count:
+            self._failures_when_working[row.pk] = row.failure_count
+            for key in [key for key in self._watches if key[0] == row.pk]:
+                self._watches.pop(key).stop()
 
     def _sync(self, config: InstanceConfig) -> None:
         try:

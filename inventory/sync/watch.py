@@ -34,7 +34,7 @@ from inventory.sync import store
 from inventory.sync.full import note_write_failure, request_sync
 from inventory.sync.health import merge_for
 from inventory.sync.kinds import KINDS, Kind, provided_kinds
-from inventory.sync.listing import Listing, belongs
+from inventory.sync.listing import Listing, is_guessing, membership
 from inventory.sync.records import Record, to_record, version_of
 
 log = logging.getLogger(__name__)
@@ -125,13 +125,16 @@ class Watch(threading.Thread):
             return
         with closing(self._connect(self.config)) as source:
             while not self._stopped.is_set():
-                started = time.monotonic()
+                started, version = time.monotonic(), self._listing.version
                 # Most watches are idle most of the time, and need not hold a database connection meanwhile.
                 connection.close()
                 for events in source.watch(self._listing.objects(kind), self._listing.version):
                     if self._stopped.is_set():
                         return
                     self._apply(kind, events)
+                # After etcd is restored, the version may lie in the future, and a watch from there is only silent.
+                if self._listing.version == version and (newer := self._newer_list()):
+                    self._listing, self._listed_version = newer, newer.version
                 if time.monotonic() - started < 1:
                     return
 
@@ -156,9 +159,9 @@ class Watch(threading.Thread):
 
     def _put(self, kind: Kind, kind_store: store.Store, objects: list[Object], view: InstanceView) -> None:
         batches: list[dict[ObjectName, Record]] = [{}]
-        for obj in objects:
-            if not belongs(kind, obj, view.contents.argo, CONFIG_MAP in view.unreadable):
-                continue
+        argo = view.contents.argo
+        belongs = membership(self._instance_id, kind, argo, is_guessing(kind, argo, CONFIG_MAP in view.unreadable))
+        for obj in filter(belongs, objects):
             # Write every version: if a change and its revert cancelled out, a slow list could restore the change.
             if object_name(obj) in batches[-1] or len(batches[-1]) == store.BATCH:
                 batches.append({})

@@ -184,3 +184,35 @@ def test_a_newly_served_namespace_is_read_at_once(watch, hub, api):
     hub.apply(config_map("argocd-cmd-params-cm", {"application.namespaces": team}))
 
     shows(api, "first", "theirs")
+
+
+def test_the_watch_is_back_as_soon_as_the_instance_is(watch, hub, relay, api, monkeypatch):
+    monkeypatch.setattr("inventory.sync.watch._FIRST_PAUSE", 3600)
+    config = watch()
+    relay.intercept = lambda call: call.refuse(503)
+    relay.drop_connections()
+    assert sync_instance(config, connect).state == "failed"
+    eventually(lambda: api.column("state", "instances/") == ["failed"])
+
+    relay.intercept = lambda call: False
+    sync_instance(config, connect)
+    relay.intercept = lambda call: not call.is_watch and call.resource == "applications"
+    hub.apply(application("second"))
+
+    shows(api, "first", "second")
+
+
+def test_a_watch_from_a_future_version_goes_back_to_the_last_list(watch, hub, relay, api, monkeypatch):
+    """As after a restore of etcd. The real API server takes such a watch, and sends nothing."""
+    monkeypatch.setattr(transport, "WATCH_SECONDS", 2)
+    bookmark = {"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "987654321"}}}
+    relay.intercept = lambda call: call in relay.seen("applications", watch=True)[:1] and call.reply(200, bookmark)
+    config = watch()
+    eventually(lambda: len(relay.seen("applications", watch=True)) > 1)
+    hub.apply(application("second"))
+    sync_instance(config, connect)
+    relay.intercept = lambda call: not call.is_watch and call.resource == "applications"
+
+    hub.apply(application("third"))
+
+    shows(api, "first", "second", "third")

@@ -12,7 +12,8 @@ from joserfc import jwt
 from joserfc.jwk import ECKey
 
 from argoview.auth.models import Credential
-from tests.support.manifests import policy
+from inventory.models import StoredObject
+from tests.support.manifests import application, config_map, policy
 
 KEY = ECKey.generate_key(parameters={"kid": "1"})
 
@@ -126,3 +127,41 @@ def test_a_sign_in_cookie_is_no_api_token(api, sign_in):
 
     for text in (secret, f"argoview_{secret}"):
         assert api.client.get("/api/v1/applications/", headers={"authorization": f"Bearer {text}"}).status_code == 401
+
+
+ASKS_USERINFO = (
+    "issuer: https://example.com\nclientSecret: hunter2\nenableUserInfoGroups: true\nuserInfoPath: /userinfo"
+)
+
+
+@pytest.mark.parametrize(
+    ("mode", "in_token", "seeing"),
+    [
+        ("auto", {}, ["asks", "unknown"]),
+        ("auto", {"groups": ["other"]}, ["asks"]),
+        ("true", {}, ["asks", "plain", "unknown"]),
+        ("false", {}, []),
+    ],
+)
+def test_groups_from_userinfo_count_where_the_instance_asks_it_too(
+    load, api, sign_in, settings, mode, in_token, seeing
+):
+    fleet = [policy("g, dev, role:readonly"), application("shop")]
+    load(*fleet, config_map("argocd-cm", {"oidc.config": ASKS_USERINFO}), instance="asks")
+    load(*fleet, config_map("argocd-cm", {"oidc.config": "issuer: https://example.com"}), instance="plain")
+    load(*fleet, instance="unknown")
+    settings.ARGOVIEW_OIDC_USERINFO = mode
+
+    sign_in(userinfo={"sub": "ana", "groups": ["dev"]}, **in_token)
+
+    assert api.column("instance", "applications/") == seeing
+    assert "hunter2" not in str(list(StoredObject.objects.values()))
+
+
+@pytest.mark.parametrize("sign", [{"_claim_names": {"groups": "src1"}}, {"hasgroups": True}])
+def test_groups_that_entra_id_left_out_are_warned_of(load, api, sign_in, sign):
+    load(policy("g, dev, role:readonly"), application("shop"))
+
+    sign_in(**sign)
+
+    assert api.warnings("applications/") == ["groups-left-out"]
