@@ -110,6 +110,8 @@ def trim_managed_cluster(obj: Object) -> Object:
 def trim_cluster_set(obj: Object) -> Object:
     path, types = "spec.clusterSelector", ("ExclusiveClusterSetLabel", "LabelSelector")
     selector = typed(typed(obj, "spec", dict), "clusterSelector", dict, "spec")
+    if selector.get("selectorType") == "LegacyClusterSetLabel":  # its name in v1beta1
+        selector = {**selector, "selectorType": types[0]}
     kept: Object = {"selectorType": _one_of(selector, "selectorType", path, types, default=types[0])}
     if selector.get("labelSelector") is not None:  # an empty selector is every cluster, an absent one none
         kept["labelSelector"] = _selector(selector, "labelSelector", path)

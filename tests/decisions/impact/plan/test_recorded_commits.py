@@ -30,4 +30,6 @@ def test_a_plan_gives_what_argo_cd_did(cli, load, programs, tmp_path, case):
         "delete": sorted(case["deleted"]),
         "create": sorted(case["created"]),
     }
+    if "updated_config_maps" in case:
+        assert [key for key in at_once(reply, "update") if "/ConfigMap/" in key] == case["updated_config_maps"]
     assert reply["unknown"] == []
