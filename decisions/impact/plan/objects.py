@@ -1,5 +1,7 @@
 """Rendered objects as the application controller sees them: with their namespace, their hooks and their options."""
 
+import math
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -75,6 +77,20 @@ class Desired(NamedTuple):
             *self._annotation("helm.sh/hook-delete-policy"),
         ]
         return {each.lower().replace("-", "") for each in written} or {"beforehookcreation"}
+
+    @property
+    def wave(self) -> float:
+        """Its place in a sync. The phases before and after count as the first and the last wave."""
+        if not {"PreSync", "pre-install", "pre-upgrade"}.isdisjoint(self.hook_phases):
+            return -math.inf
+        if self.hook_phases and "Sync" not in self.hook_phases:
+            return math.inf
+        written = "".join(self._annotation("argocd.argoproj.io/sync-wave") or self._annotation("helm.sh/hook-weight"))
+        return int(written) if re.fullmatch(r"[-+]?[0-9]{1,18}", written) else 0
+
+    @property
+    def has_name(self) -> bool:
+        return any(text_at(self.obj, "metadata", key) for key in ("name", "generateName"))
 
     @property
     def is_kept_by_helm(self) -> bool:

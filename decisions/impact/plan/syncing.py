@@ -1,5 +1,6 @@
 """Judges one Application's next sync as the application controller would: what it applies and prunes, and when."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -162,13 +163,18 @@ class Sync:
                 each.postpone("blocked", f"Argo CD refuses the sync: {refusal}.")
                 each.is_refused = True
             return
-        for when, note in self._delays(effects):
+        self._wait_for_confirmation(effects)
+        for when, note in self._delays():
             for each in effects:
                 each.postpone(when, note)
 
     def _refusal(self, effects: list[Effect]) -> str:
         if self.invalid:
             return self.invalid[0]
+        if nameless := [key.kind for key, each in self.after.items() if not each.has_name]:
+            return (
+                f"a {nameless[0]} has no name; one such as `n` or `123` needs quotes, or YAML does not read it as text"
+            )
         for key in (*self.after, *(each.key for each in effects if each.action == "delete")):
             if reason := self._forbidden(key):
                 return reason
@@ -190,16 +196,39 @@ class Sync:
             reason = self.rules.refuses_destination(self.cluster, key.namespace, self.registered)
         return reason
 
-    def _delays(self, effects: list[Effect]) -> Iterator[tuple[When, str]]:
+    def _delays(self) -> Iterator[tuple[When, str]]:
         if not syncs_automatically(self.application, self.argo):
             yield "manual", "The app has no automatic sync."
         window = window_verdict(self.rules.spec if self.rules else {}, self.application, self.now)
         if window.permits != "any":
             yield "manual" if window.permits == "manual" else "blocked", f"For now, {window.reason}."
-        waiting = [
-            str(each.key)
-            for each in effects
+
+    def _waves(self, effects: list[Effect]) -> list[float]:
+        """Gives each effect's wave. Prunes take their waves in reverse, or come after all others with `PruneLast`."""
+        objects = {each.key: self.after.get(each.key) or (self.before or {}).get(each.key) for each in effects}
+        waves = {key: each.wave if each else 0 for key, each in objects.items()}
+        pruned = {
+            key: each for key, each in objects.items() if key not in self.after and not (each and each.hook_phases)
+        }
+        ascending = sorted({waves[key] for key in pruned})
+        last = max([0, *filter(math.isfinite, (*waves.values(), *(each.wave for each in self.after.values())))]) + 1
+        for key, old in pruned.items():
+            is_last = "true" in (sync_option(self.application, "PruneLast"), old and old.option("PruneLast"))
+            waves[key] = last if is_last else ascending[-1 - ascending.index(waves[key])]
+        return [waves[each.key] for each in effects]
+
+    def _wait_for_confirmation(self, effects: list[Effect]) -> None:
+        """The waves before the first prune that needs a confirmation run without it."""
+        timed = list(zip(effects, self._waves(effects), strict=True))
+        waiting = {
+            str(each.key): wave
+            for each, wave in timed
             if each.action == "delete" and each.when == "automatic" and self._needs_confirmation(each)
-        ]
-        if waiting:
-            yield "manual", f"The sync waits until someone confirms the prune of {listed(waiting)}."
+        }
+        first, note = (
+            min(waiting.values(), default=0),
+            f"The sync waits until someone confirms the prune of {listed(waiting)}.",
+        )
+        for each, wave in timed if waiting else ():
+            if wave >= first:
+                each.postpone("manual", note)

@@ -115,6 +115,17 @@ CASES = {
         SHOP | {"shop/b.yaml": cm("b", {OPTIONS: "Prune=confirm"})},
         SWAP | {"shop/early.yaml": cm("early", {WAVE: "-1"})},
     ),
+    "prune-confirm-after-another-prune": Case(
+        [app()],
+        SHOP | {"shop/b.yaml": cm("b", {OPTIONS: "Prune=confirm"}), "shop/late.yaml": cm("late", {WAVE: "2"})},
+        SWAP | {"shop/late.yaml": None},
+    ),
+    "prune-confirm-last": Case(
+        [app(policy=PRUNE | {"syncOptions": ["PruneLast=true"]})],
+        SHOP | {"shop/b.yaml": cm("b", {OPTIONS: "Prune=confirm"})},
+        SWAP,
+    ),
+    "name-that-yaml-reads-as-false": Case([app()], SHOP, {"shop/b.yaml": None, **maps("shop", "c", "n")}),
     "app-wide-prune-false": Case([app(policy=PRUNE | {"syncOptions": ["Prune=false"]})], SHOP, SWAP),
     "prune-last": Case([app(policy=PRUNE | {"syncOptions": ["PruneLast=true"]})], SHOP, SWAP),
     "delete-false-is-pruned": Case([app()], SHOP | {"shop/b.yaml": cm("b", {OPTIONS: "Delete=false"})}, SWAP),
@@ -184,7 +195,7 @@ CASES = {
     "moves-between-sources": Case(
         [with_sources({"path": "shop"}, {"path": "more"})],
         SHOP | maps("more", "m"),
-        {"shop/b.yaml": None, **maps("more", "b", "n")},
+        {"shop/b.yaml": None, **maps("more", "b", "c")},
     ),
     "child-without-finalizer": Case([ROOT], with_child(app(), SHOP), {"root/child.yaml": None}),
     "child-keeps-some": Case(
