@@ -1,11 +1,20 @@
-"""Log formatting that removes credentials and escapes control characters."""
+"""Keeps credentials and control characters out of logs and tracebacks."""
 
 import logging
+import logging.config
 import re
+import sys
+import threading
+import traceback
+from types import TracebackType
+from typing import Any
 
 from inventory.kube.trim import hide_url_credentials
 
-_BEARER = re.compile(r"(?i)\b(bearer|basic) [A-Za-z0-9._~+/=-]{16,}")
+_BEARER = re.compile(r"(?i)\b(bearer|basic) [A-Za-z0-9._~+/=:|-]{16,}")
+# A header's value as Python quotes it in an error, whatever its length and characters.
+_QUOTED_HEADER = re.compile(r"""(?i)(['"])(bearer|basic) (?:\\.|(?!\1)[^\\\n])+\1""")
+_JWT = re.compile(r"\beyJ[\w-]{8,4096}\.[\w-]{8,}\.[\w-]*")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -14,11 +23,52 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def redacted(text: str) -> str:
+    """Replaces tokens and the passwords of URLs with `***`."""
+    text = _QUOTED_HEADER.sub(r"\1\2 ***\1", hide_url_credentials(text))
+    return _JWT.sub("***", _BEARER.sub(r"\1 ***", text))
+
+
+def _as_entry(text: str) -> str:
+    # Indenting further lines keeps text from a cluster from passing as a line of its own.
+    return printable(redacted(text)).replace("\n", "\n    ")
+
+
 class SafeFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        text = _BEARER.sub(r"\1 ***", hide_url_credentials(super().format(record)))
-        # Indenting further lines keeps text from a cluster from passing as a line of its own.
-        return printable(text).replace("\n", "\n    ")
+        try:
+            return _as_entry(super().format(record))
+        except Exception:  # or logging itself would print the traceback and the arguments, unredacted
+            return _as_entry(f"{record.pathname}:{record.lineno} cannot be logged\n{traceback.format_exc().rstrip()}")
+
+
+def _print_traceback(
+    kind: type[BaseException], error: BaseException | None, trace: TracebackType | None, heading: str = ""
+) -> None:
+    text = heading + "".join(traceback.format_exception(kind, error, trace))
+    sys.stderr.write(_as_entry(text.rstrip()) + "\n")
+
+
+def _thread_failed(failure: threading.ExceptHookArgs) -> None:
+    if failure.exc_type is not SystemExit:
+        heading = f"Exception in thread {failure.thread.name if failure.thread else '?'}:\n"
+        _print_traceback(failure.exc_type, failure.exc_value, failure.exc_traceback, heading)
+
+
+def _finalizer_failed(failure: Any) -> None:
+    _print_traceback(failure.exc_type, failure.exc_value, failure.exc_traceback, "Exception ignored:\n")
+
+
+def redact_tracebacks() -> None:
+    """Takes over the tracebacks that Python prints without logging: of the program, a thread or a finalizer."""
+    sys.excepthook, threading.excepthook, sys.unraisablehook = _print_traceback, _thread_failed, _finalizer_failed
+
+
+def configure(config: dict[str, Any]) -> None:
+    """Sets up logging. Django calls it in every process: a command, a WSGI server or a Celery worker."""
+    logging.config.dictConfig(config)
+    logging.captureWarnings(True)
+    redact_tracebacks()
 
 
 class SkipUnavailable(logging.Filter):

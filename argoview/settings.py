@@ -111,6 +111,7 @@ SPECTACULAR_SETTINGS = {
     "SECURITY": [{"token": []}],
 }
 
+LOGGING_CONFIG = "argoview.logs.configure"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

@@ -9,8 +9,11 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.db import Error as DatabaseError
 
+from argoview.logs import redact_tracebacks, redacted
+
 
 def main() -> None:
+    redact_tracebacks()
     os.environ["DJANGO_SETTINGS_MODULE"] = "argoview.settings"
     if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8, whatever the locale or a Windows pipe says
         sys.stdout.reconfigure(encoding="utf-8")
@@ -19,7 +22,7 @@ def main() -> None:
     try:
         django.setup()
     except ImproperlyConfigured as error:
-        sys.stderr.write(f"argoview: {error}\n")
+        sys.stderr.write(redacted(f"argoview: {error}\n"))
         sys.exit(2)
 
     from argoview.cli.app import app
@@ -36,4 +39,5 @@ def main() -> None:
     except OSError as error:
         fail(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error), 1)
     finally:
+        redact_tracebacks()  # Typer has set a hook of its own
         gc.freeze()  # or the interpreter would search the whole index for cycles as it exits

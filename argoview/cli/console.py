@@ -10,7 +10,7 @@ from typing import NoReturn
 import orjson
 from rich.cells import cell_len
 
-from argoview.logs import printable
+from argoview.logs import printable, redacted
 from inventory.query.answer import Row
 from inventory.query.export import as_text
 from inventory.sync.report import Progress
@@ -21,7 +21,7 @@ _SECONDS_BETWEEN_LINES = 2
 
 
 def say(text: str) -> None:
-    sys.stderr.write(printable(text) + "\n")
+    sys.stderr.write(printable(redacted(text)) + "\n")
 
 
 def fail(message: str, code: int = 2) -> NoReturn:
