@@ -1,4 +1,4 @@
-"""A Kubernetes API server as a `Source`. The client library is used only for credentials and transport."""
+"""A Kubernetes API server as a `Source`. The client library is used only for credentials."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,16 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from time import monotonic, sleep
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 import orjson
 import urllib3
-from kubernetes.client import ApiClient
-from kubernetes.client.exceptions import ApiException
 
 from inventory.kube.objects import ApiResource, Object, list_at, map_at, text_at
 from inventory.kube.trim import hide_url_credentials
 from inventory.sources.config import InstanceConfig
-from inventory.sources.credentials import CredentialError, load_credentials
+from inventory.sources.credentials import ClusterAccess, CredentialError
 from inventory.sources.source import ObjectList, Page, Refused, Unreachable
 from inventory.sources.transport import what_went_wrong
 
@@ -52,21 +51,21 @@ class ApiServer:
 
     def _connect(self) -> None:
         try:
-            configuration = load_credentials(self._instance)
+            self._access = ClusterAccess(self._instance)
         except CredentialError as error:
             raise Unreachable(str(error)) from None
-        configuration.retries = False
-        self.address: str = hide_url_credentials(configuration.host)
-        self._client = ApiClient(configuration)
+        self.address: str = hide_url_credentials(self._access.server)
 
     def close(self) -> None:
-        self._client.rest_client.pool_manager.clear()
+        self._access.pool.clear()
 
     @contextmanager
     def _transport(self) -> Iterator[None]:
         try:
             yield
-        except (urllib3.exceptions.HTTPError, ApiException, OSError) as error:
+        except CredentialError as error:
+            raise Unreachable(str(error)) from None
+        except (urllib3.exceptions.HTTPError, OSError) as error:
             raise Unreachable(
                 f"{self.address} {what_went_wrong(error, 'that the kubeconfig does not trust')}"
             ) from None
@@ -74,15 +73,15 @@ class ApiServer:
     def _open(self, path: str, query: Mapping[str, Any], silence: float) -> Any:
         """Sends a GET and returns the successful response, unread. It retries on 429, and once on 401."""
         renewed, encoding = False, "identity" if "watch" in query else "gzip"
+        target = f"{path}?{urlencode({key: value for key, value in query.items() if value})}".removesuffix("?")
+        timeout = urllib3.Timeout(connect=CONNECT_SECONDS, read=silence)
         for _ in range(_THROTTLED_TRIES):
-            request = self._client.param_serialize(
-                "GET",
-                path,
-                query_params=[(key, value) for key, value in query.items() if value],
-                header_params={"Accept": "application/json", "Accept-Encoding": encoding, "User-Agent": "argoview"},
-                auth_settings=["BearerToken"],
+            access = self._access
+            headers = access.headers()
+            headers.update({"Accept": "application/json", "Accept-Encoding": encoding, "User-Agent": "argoview"})
+            response = access.pool.request(
+                "GET", access.server + target, headers=headers, timeout=timeout, preload_content=False, redirect=False
             )
-            response = self._client.call_api(*request, _request_timeout=(CONNECT_SECONDS, silence)).response
             if response.status == 200:
                 return response
             refusal = Refused(response.status, _status_message(response.read(65536, decode_content=True)))

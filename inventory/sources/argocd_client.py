@@ -12,13 +12,14 @@ from urllib.parse import urljoin, urlsplit
 import orjson
 import requests
 import urllib3
+from requests.adapters import HTTPAdapter
 
 from inventory.formats.documents import Document, InputError
 from inventory.formats.json_reader import stream_json
 from inventory.kube.objects import Object, text_at
 from inventory.sources.config import ApiConfig
 from inventory.sources.source import Refused, Unreachable
-from inventory.sources.transport import is_loopback, is_timeout, what_went_wrong
+from inventory.sources.transport import is_loopback, is_timeout, proxy_as_go_reads_it, tls_context, what_went_wrong
 
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 120  # Argo CD builds a whole list before it sends the first byte
@@ -28,10 +29,22 @@ _UNTRUSTED = "from an unknown authority or for another name; give its CA with `c
 _NOT_THE_API = "a proxy's sign-in page may be in the way, or the address may lack Argo CD's sub-path"
 
 
+class _GoLikeAdapter(HTTPAdapter):
+    """Takes the certificates and proxies that Argo CD's own CLI takes."""
+
+    def init_poolmanager(self, *arguments: Any, **options: Any) -> None:
+        super().init_poolmanager(*arguments, ssl_context=tls_context(), **options)
+
+    def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
+        return super().proxy_manager_for(proxy_as_go_reads_it(proxy), ssl_context=tls_context(), **options)
+
+
 class ArgoCdClient:
     def __init__(self, config: ApiConfig) -> None:
         self.address, self._config = config.address, config
         self._session = requests.Session()
+        for scheme in ("https://", "http://"):
+            self._session.mount(scheme, _GoLikeAdapter())
         self._session.headers["User-Agent"] = "argoview"
         self._session.auth = self._authorize  # as `auth`, so that no .netrc replaces it
         host = urlsplit(config.address).hostname or ""

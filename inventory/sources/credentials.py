@@ -1,22 +1,30 @@
-"""A kubeconfig, or a Pod's service account, as a configuration for the Kubernetes client."""
+"""A kubeconfig, or a Pod's service account, read as kubectl reads it."""
 
 import os
 import re
+import ssl
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, urlsplit
 
 import orjson
+import urllib3
 import yaml
 from kubernetes.client import Configuration
+from kubernetes.client.rest import should_bypass_proxies
 from kubernetes.config import ConfigException, load_incluster_config
-from kubernetes.config.kube_config import FileOrData, KubeConfigLoader, KubeConfigMerger
+from kubernetes.config.kube_config import ConfigNode, FileOrData, KubeConfigLoader
 
 from inventory.kube.objects import Object, map_at, text_at
 from inventory.sources.config import InstanceConfig
+from inventory.sources.transport import connection_pool, is_loopback, tls_context
 
 EXEC_PLUGIN_SECONDS = 40
 _TOKEN_LIKE = re.compile(r"[A-Za-z0-9+_=.-]{32,}")
+_SECTIONS = {"clusters": "cluster", "contexts": "context", "users": "user"}
 
 
 class CredentialError(Exception):
@@ -24,14 +32,50 @@ class CredentialError(Exception):
 
 
 class _Loader(KubeConfigLoader):
-    """Runs exec plugins itself: the client's loader only logs one that fails, and waits for ever on one that hangs.
+    """Reads tokens, exec plugins and impersonation as kubectl does.
 
-    The client has no public hook for this. Its private names are used only here, `pyproject.toml` bounds its
+    The client's loader only logs a plugin that fails, waits for ever on one that hangs, and ignores `as`.
+    It has no public hook for this. Its private names are used only here, `pyproject.toml` bounds its
     version, and a test fails if they go.
     """
 
     _user: Any
     _cluster: Any
+
+    @property
+    def proxy_url(self) -> str:
+        return str(self._cluster.safe_get("proxy-url") or "")
+
+    def impersonation(self) -> list[tuple[str, str]]:
+        """Returns the headers that ask the server to act as another user."""
+        user = self._user.value if self._user else {}
+        lists = {"Group": user.get("as-groups", [])}
+        lists |= {f"Extra-{quote(key, safe='')}": values for key, values in user.get("as-user-extra", {}).items()}
+        lists |= {name: [user[key]] for name, key in (("User", "as"), ("Uid", "as-uid")) if key in user}
+        if not all(isinstance(values, list) for values in lists.values()):
+            raise ConfigException("`as-groups` and each value of `as-user-extra` must be a list")
+        headers = [(f"Impersonate-{name}", value) for name, values in lists.items() for value in values]
+        if headers and "as" not in user:
+            raise ConfigException("`as-groups`, `as-uid` and `as-user-extra` need `as`")
+        if not all(isinstance(value, str) and value.isprintable() for _, value in headers):
+            raise ConfigException("a name to impersonate is not one line of text")
+        return [(name, value.encode().decode("latin-1")) for name, value in headers]  # so that UTF-8 is sent
+
+    def _load_user_token(self) -> bool:
+        """The file comes first, and `token` stands in for one that is unreadable or empty."""
+        token = (self._user.safe_get("token") or "").strip()
+        if "tokenFile" in self._user:
+            path = Path(self._get_base_path(self._user.path), self._user["tokenFile"])
+            try:
+                token = path.read_text("utf-8-sig", "replace").strip() or token
+            except OSError as error:
+                if not token:
+                    raise CredentialError(f"the token file {path} cannot be read: {error.strerror}") from None
+            if not token:
+                raise CredentialError(f"the token file {path} is empty")
+        if token:
+            self.token = f"Bearer {token}"
+        return bool(token)
 
     def _load_from_exec_plugin(self) -> bool | None:
         if "exec" not in self._user:
@@ -78,10 +122,32 @@ def _run_exec_plugin(plugin: Object, cluster: Object, folder: str) -> Object:
     return status
 
 
-def _loader(kubeconfig: str, context: str) -> Any:
-    merged = KubeConfigMerger(kubeconfig).config
-    if merged is None:
+def _merged(kubeconfig: str) -> Any:
+    """Merges files as kubectl does: the first to set the current context, or to define a name, wins.
+
+    Each entry remembers its file, since its paths are relative to that. Missing and empty files are skipped.
+    """
+    paths = [Path(each).expanduser() for each in kubeconfig.split(os.pathsep) if each]
+    if not (paths := [path for path in paths if path.exists()]):
         raise CredentialError(f"the kubeconfig {kubeconfig} does not exist")
+    current = ""
+    named: dict[str, dict[str, Any]] = {section: {} for section in _SECTIONS}
+    for path in paths:
+        with _described(str(path)):
+            config = yaml.safe_load(path.read_bytes()) or {}
+            current = current or config.get("current-context") or ""
+            for section, key in _SECTIONS.items():
+                for entry in config.get(section) or []:
+                    # To Go, an empty field is one that is not set.
+                    fields = {name: value for name, value in (entry.get(key) or {}).items() if value}
+                    node = ConfigNode(f"{section}/{entry['name']}", {"name": entry["name"], key: fields}, str(path))
+                    named[section].setdefault(entry["name"], node)
+    sections = {section: list(entries.values()) for section, entries in named.items()}
+    return ConfigNode("the kubeconfig", {"current-context": current, **sections})
+
+
+def _loader(kubeconfig: str, context: str) -> _Loader:
+    merged = _merged(kubeconfig)
     names = [each["name"] for each in merged.value["contexts"]]
     wanted = context or merged.value.get("current-context")
     if wanted not in names:
@@ -94,6 +160,8 @@ def _credential_error(kubeconfig: str, error: Exception) -> CredentialError:
     """Describes a kubeconfig error without the parser's message, which may quote a token."""
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         cause = f"line {error.problem_mark.line + 1} is not valid YAML"
+    elif isinstance(error, ssl.SSLError):
+        cause = "a certificate or key in it is malformed, encrypted or not of one pair"
     elif isinstance(error, OSError):
         cause = str(error.strerror)
     elif isinstance(error, ConfigException) and "{" not in str(error):
@@ -108,22 +176,67 @@ def _credential_error(kubeconfig: str, error: Exception) -> CredentialError:
 _BAD_KUBECONFIG = (ConfigException, OSError, yaml.YAMLError, ValueError, LookupError, TypeError, AttributeError)
 
 
-def context_name(kubeconfig: str, context: str = "") -> str:
+@contextmanager
+def _described(kubeconfig: str) -> Iterator[None]:
     try:
-        return str(_loader(kubeconfig, context).current_context["name"])
+        yield
     except _BAD_KUBECONFIG as error:
         raise _credential_error(kubeconfig, error) from None
 
 
-def load_credentials(instance: InstanceConfig) -> Any:
-    configuration = Configuration(host="")
-    try:
-        if instance.kubeconfig:
-            _loader(instance.kubeconfig, instance.context).load_and_set(configuration)
+def context_name(kubeconfig: str, context: str = "") -> str:
+    with _described(kubeconfig):
+        return str(_loader(kubeconfig, context).current_context["name"])
+
+
+class ClusterAccess:
+    """An instance's server, with the connections and headers that reach it. Raises CredentialError."""
+
+    def __init__(self, instance: InstanceConfig) -> None:
+        self._kubeconfig, self._configuration = instance.kubeconfig, Configuration(host="")
+        self._impersonation: list[tuple[str, str]] = []
+        with _described(self._kubeconfig):
+            proxy = ""
+            if self._kubeconfig:
+                loader = _loader(self._kubeconfig, instance.context)
+                self._impersonation, proxy = loader.impersonation(), loader.proxy_url
+                loader.load_and_set(self._configuration)
+            else:
+                load_incluster_config(self._configuration)
+            self.server: str = self._configuration.host
+            if not self.server:
+                raise CredentialError(f"the kubeconfig {self._kubeconfig} names no server")
+            self.pool = self._pool(proxy or self._proxy_of_environment())
+
+    def _proxy_of_environment(self) -> str:
+        """Unlike `proxy-url`, it is used neither for loopback nor for the hosts in NO_PROXY."""
+        is_local = is_loopback(urlsplit(self.server).hostname or "")
+        if is_local or should_bypass_proxies(self.server, self._configuration.no_proxy or ""):
+            return ""
+        return self._configuration.proxy or ""
+
+    def _pool(self, proxy: str) -> urllib3.PoolManager:
+        configuration, tls = self._configuration, tls_context()
+        if not configuration.verify_ssl:
+            tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+        elif configuration.ssl_ca_cert:
+            tls.load_verify_locations(configuration.ssl_ca_cert)
         else:
-            load_incluster_config(configuration)
-    except _BAD_KUBECONFIG as error:
-        raise _credential_error(instance.kubeconfig, error) from None
-    if not configuration.host:
-        raise CredentialError(f"the kubeconfig {instance.kubeconfig} names no server")
-    return configuration
+            tls.load_default_certs()
+        if configuration.cert_file:
+            tls.load_cert_chain(configuration.cert_file, configuration.key_file, password="")  # so it never prompts
+        try:
+            return connection_pool(tls, configuration.tls_server_name, proxy)
+        except ValueError:
+            raise CredentialError("the proxy is not an http://, https:// or socks5:// address") from None
+
+    def headers(self) -> urllib3.HTTPHeaderDict:
+        """Returns the headers that say who asks, with a token that is renewed if it is known to have expired."""
+        headers = urllib3.HTTPHeaderDict(self._impersonation)
+        with _described(self._kubeconfig):
+            if value := (self._configuration.get_api_key_with_prefix("BearerToken", "authorization") or "").strip():
+                # The HTTP library would refuse it with an error that quotes it.
+                if not (value.isascii() and value.isprintable()):
+                    raise ConfigException("its token has a line break or another character that no header can carry")
+                headers["Authorization"] = value
+        return headers

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from inventory.sources.config import InstanceConfig
-from inventory.sources.credentials import CredentialError, load_credentials
+from inventory.sources.credentials import ClusterAccess, CredentialError
 
 
 def with_plugin(tmp_path, script):
@@ -22,10 +22,10 @@ def with_plugin(tmp_path, script):
 def test_the_client_still_lets_argoview_run_exec_plugins(tmp_path):
     """The client's own code would only log this failure."""
     with pytest.raises(CredentialError, match="exited with 1: please log in"):
-        load_credentials(with_plugin(tmp_path, "exit('please log in')"))
+        ClusterAccess(with_plugin(tmp_path, "exit('please log in')"))
 
 
 def test_the_client_sends_the_token_of_a_plugin(tmp_path):
-    configuration = load_credentials(with_plugin(tmp_path, """print('{"status": {"token": "abc"}}')"""))
+    access = ClusterAccess(with_plugin(tmp_path, """print('{"status": {"token": "abc"}}')"""))
 
-    assert configuration.auth_settings()["BearerToken"]["value"] == "Bearer abc"
+    assert access.headers()["Authorization"] == "Bearer abc"
