@@ -35,10 +35,11 @@ RUN tar -xzf /releases/helm.tar.gz --no-same-owner --strip-components=1 --wildca
 FROM python:3.11-slim-bookworm
 # Git generators are previewed with the git program.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends git openssh-client \
+    && apt-get install -y --no-install-recommends git libnss-wrapper openssh-client \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home --home-dir /var/lib/argoview argoview
 COPY --from=programs /programs/ /usr/local/bin/
+COPY --chmod=755 deploy/ssh /usr/local/bin/ssh
 COPY --from=build /opt/argoview /opt/argoview
 ENV PATH=/opt/argoview/bin:$PATH ARGOVIEW_HOME=/var/lib/argoview PYTHONUNBUFFERED=1
 USER 10001

@@ -13,6 +13,8 @@ x-argoview: &argoview
     REDIS_URL: redis://redis:6379/0
   volumes:
     - ./deploy/compose:/etc/argoview:ro
+    # For git over SSH: a folder with a key and known_hosts.
+    # - ./deploy/compose/ssh:/var/lib/argoview/.ssh:ro
   working_dir: /tmp
   tmpfs: [/tmp]
   read_only: true

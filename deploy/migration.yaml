@@ -16,10 +16,13 @@ spec:
     spec:
       restartPolicy: OnFailure
       automountServiceAccountToken: false
+      volumes: []
       containers:
         - name: migration
           image: argoview
           command: [argoview, migrate]
+          envFrom: []
+          volumeMounts: []
           resources:
             requests: {cpu: 50m, memory: 128Mi}
             limits: {cpu: "1", memory: 512Mi}

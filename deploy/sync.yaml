@@ -13,10 +13,15 @@ spec:
       labels: {app.kubernetes.io/component: worker}
     spec:
       serviceAccountName: argoview
+      volumes:
+        - {name: credentials, secret: {secretName: argoview-credentials, optional: true}}
       containers:
         - name: worker
           image: argoview
           command: [celery, -A, argoview, worker]
+          envFrom: []
+          volumeMounts:
+            - {name: credentials, mountPath: /etc/argoview-credentials, readOnly: true}
           livenessProbe:
             exec:
               command: [sh, -c, "find $ARGOVIEW_HOME/alive -mmin -1 | grep -q ."]
@@ -40,10 +45,13 @@ spec:
       labels: {app.kubernetes.io/component: beat}
     spec:
       automountServiceAccountToken: false
+      volumes: []
       containers:
         - name: beat
           image: argoview
           command: [celery, -A, argoview, beat]
+          envFrom: []
+          volumeMounts: []
           livenessProbe:
             exec:
               command: [sh, -c, "find $ARGOVIEW_HOME/alive -mmin -1 | grep -q ."]
@@ -67,10 +75,15 @@ spec:
       labels: {app.kubernetes.io/component: watch}
     spec:
       serviceAccountName: argoview
+      volumes:
+        - {name: credentials, secret: {secretName: argoview-credentials, optional: true}}
       containers:
         - name: watch
           image: argoview
           command: [argoview, watch]
+          envFrom: []
+          volumeMounts:
+            - {name: credentials, mountPath: /etc/argoview-credentials, readOnly: true}
           livenessProbe:
             exec:
               command: [sh, -c, "find $ARGOVIEW_HOME/alive -mmin -1 | grep -q ."]

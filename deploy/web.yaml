@@ -13,10 +13,13 @@ spec:
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8000"}
     spec:
       automountServiceAccountToken: false
+      volumes: []
       containers:
         - name: web
           image: argoview
           command: [argoview, serve, --bind, 0.0.0.0, --port, "8000"]
+          envFrom: []
+          volumeMounts: []
           ports:
             - {name: http, containerPort: 8000}
           startupProbe:

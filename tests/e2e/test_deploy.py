@@ -1,7 +1,10 @@
 """deploy/ on a real API server."""
 
+import os
 import re
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -16,7 +19,7 @@ from inventory.sync.full import sync_instance
 from tests.support.answers import check_api
 from tests.support.kubernetes import ARGO_CRDS, KubeApiServer, crd
 from tests.support.manifests import config_map, manifest, small_fleet
-from tests.support.processes import eventually, program
+from tests.support.processes import eventually, missing, program
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 
@@ -80,6 +83,70 @@ def test_its_service_account_can_sync_and_watch_everything_and_change_nothing(cl
         with cluster.http.get(cluster.url + listing["path"], **request) as response:
             assert response.status_code == 200
     assert {verb for each in applied for rule in each.get("rules", []) for verb in rule["verbs"]} == {"list", "watch"}
+
+
+def pods_of(folder):
+    built = subprocess.run([program("kustomize"), "build", folder], capture_output=True, check=True).stdout
+    objects = yaml.safe_load_all(built)
+    return {
+        each["metadata"]["name"]: each["spec"]["template"]["spec"] for each in objects if each["kind"] == "Deployment"
+    }
+
+
+def mounts_of(pod):
+    volumes = {each["name"]: each for each in pod["volumes"]}
+    return {each["mountPath"]: volumes[each["name"]] for each in pod["containers"][0]["volumeMounts"]}
+
+
+def test_the_documented_kubeconfig_reaches_the_worker_and_the_watches_alone(cluster, applied, tmp_path, monkeypatch):
+    text = (DEPLOY.parent / "docs" / "operations.md").read_text().partition("For an instance in another cluster")[2]
+    command, entry = re.findall(r"```\w+\n(.*?)```", text, re.DOTALL)[:2]
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(cluster.kubeconfig(), "prod.kubeconfig")
+    instances = shutil.copytree(DEPLOY, tmp_path / "deploy") / "instances.yaml"
+    instances.write_text(instances.read_text() + entry)
+
+    secret = yaml.safe_load(kubectl(cluster, *command.split()[1:], "-o", "yaml"))
+    pods = pods_of(instances.parent)
+
+    path = Path(read_config(instances).instances[-1].kubeconfig)
+    mounted = {name: mounts_of(pod).get(str(path.parent)) for name, pod in pods.items() if "redis" not in name}
+    assert path.name in secret["data"]
+    assert {name: volume["secret"]["secretName"] for name, volume in mounted.items() if volume} == dict.fromkeys(
+        ("argoview-worker", "argoview-watch"), secret["metadata"]["name"]
+    )
+
+
+def test_what_an_operator_adds_to_a_workload_is_kept(tmp_path):
+    web = shutil.copytree(DEPLOY, tmp_path / "deploy") / "web.yaml"
+    web.write_text(
+        web.read_text()
+        .replace("volumes: []", "volumes: [{name: ssh, secret: {secretName: ssh}}]")
+        .replace("volumeMounts: []", "volumeMounts: [{name: ssh, mountPath: /ssh}]")
+        .replace("envFrom: []", "envFrom: [{secretRef: {name: proxy}}]")
+    )
+
+    pod = pods_of(web.parent)["argoview-web"]
+
+    assert mounts_of(pod).keys() == {"/etc/argoview", "/tmp", "/ssh"}
+    assert pod["containers"][0]["envFrom"][1:] == [{"secretRef": {"name": name}} for name in ("argoview", "proxy")]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can take another user id")
+def test_the_images_ssh_runs_under_a_user_id_with_no_passwd_entry():
+    if not list(Path("/usr/lib").glob("*/libnss_wrapper.so")):
+        missing("nss_wrapper is not installed")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chown(folder, 54321, 0)
+        options = {"user": 54321, "cwd": folder, "env": {"PATH": os.defpath, "TMPDIR": folder}, "text": True}
+        # -G prints the settings, and connects to nothing.
+        plain, wrapped = (
+            subprocess.run([ssh, "-G", "git@localhost"], capture_output=True, **options)
+            for ssh in (program("ssh"), shutil.copy(DEPLOY / "ssh", folder))
+        )
+
+    assert "No user exists for uid" in plain.stderr
+    assert "/var/lib/argoview/.ssh/known_hosts" in wrapped.stdout, wrapped.stderr
 
 
 def test_the_shipped_instances_files_are_valid():
