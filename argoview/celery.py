@@ -25,7 +25,7 @@ app.conf.update(
     task_default_queue="argoview",
     # A sync mostly waits, and one that hangs must leave room for the others.
     worker_concurrency=8,
-    # A plan loads the index. The process is replaced afterwards, or each of the eight would keep a copy.
+    # A plan may load the index. The process is replaced afterwards, or each of the eight would keep a copy.
     worker_max_memory_per_child=250 * 1024,
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=True,

@@ -13,8 +13,9 @@ from argoview.cli import console
 from argoview.cli.commits import commit_in
 from argoview.cli.plan_output import PlanFormat, print_plan
 from argoview.cli.preview import NoFetch, Repos, repo_folders
-from argoview.cli.remote import Server, local_fleet
+from argoview.cli.remote import Server
 from argoview.cli.remote_targets import remote_targets
+from argoview.database import migrate
 from decisions.base.errors import Unknown
 from decisions.git.folders import Folders
 from decisions.impact import gate
@@ -22,10 +23,17 @@ from decisions.impact.plan import engine
 from decisions.impact.plan.assembly import plan_reply
 from decisions.impact.plan.offline import plan_without_instance
 from decisions.impact.plan.presentation import plan_status
+from decisions.impact.plan.target import Target
 from decisions.render.fetching import FetchPolicy
 from decisions.render.renderer import SourceRenderer
 from decisions.service.plan import stored_targets
+from inventory.query.fleet import FleetOnDemand
 from inventory.sources.config import current_config
+
+
+def _local_targets(instances: list[str]) -> list[Target]:
+    migrate()
+    return list(stored_targets(FleetOnDemand(), instances))
 
 
 def plan(
@@ -59,9 +67,7 @@ def plan(
     others, at_hand = (Folders(folders, each.repositories(cache)) for each in (policy, replace(policy, anywhere=False)))
     try:
         commit = commit_in(folder, base, before, urls or (), branch)
-        targets = (
-            remote_targets(server, instances or []) if server else list(stored_targets(local_fleet(), instances or []))
-        )
+        targets = remote_targets(server, instances or []) if server else _local_targets(instances or [])
         if targets and not commit.urls:
             console.fail("the repository has no git remote; give the URL that its Applications name with --url")
         with console.progress() as progress, SourceRenderer(cache, policy) as renderer:

@@ -83,7 +83,7 @@ class StoredApplications:
         return {server: found.get(self._cluster_key(Place(self._instance.name, "", server)), []) for server in names}
 
     @cached_property
-    def types_in_use(self) -> dict[str, set[TypeInUse]]:
+    def types_in_use(self) -> Mapping[str, set[TypeInUse]]:
         frame, mine = self._fleet.frame, select(self._fleet, instance=self._instance.name)
         is_bare = frame["namespace"].among([""])[mine.rows]
         parts = [(frame["destination"], mine.owners), (frame["type"], mine.rows)]

@@ -7,18 +7,21 @@ from decisions.base.snapshot import Snapshot
 from decisions.impact.plan.target import Target
 from decisions.service.live_applications import StoredApplications
 from decisions.service.stored_state import snapshot_of
+from decisions.service.unindexed_applications import UnindexedApplications
 from inventory.argocd.resource_rows import ForbiddenResource
 from inventory.kube.objects import APP_PROJECT, object_name
 from inventory.projects.violations import new_violations
 from inventory.query.caveats import instance_caveats
-from inventory.query.filters import BadQuery
-from inventory.query.fleet import Fleet
-from inventory.query.selection import select
+from inventory.query.filters import BadQuery, Condition, Criteria
+from inventory.query.fleet import Fleet, FleetOnDemand
 from inventory.sources.config import current_config
 
 
 def _forbidden(fleet: Fleet, instance: str, after: Snapshot) -> list[ForbiddenResource]:
     projects = {object_name(each).name: each for each in after.in_namespace(APP_PROJECT, after.namespace)}
+    before = snapshot_of(fleet.instances[instance])
+    if (after.of(APP_PROJECT), after.argo.settings) == (before.of(APP_PROJECT), before.argo.settings):
+        return []
     return new_violations(fleet, instance, projects, after.argo.settings).rows
 
 
@@ -32,8 +35,8 @@ def stored_targets(fleet: Fleet, instances: Collection[str] = ()) -> Iterator[Ta
             yield Target(
                 name,
                 snapshot_of(view),
-                StoredApplications(fleet, name),
+                (UnindexedApplications if isinstance(fleet, FleetOnDemand) else StoredApplications)(fleet, name),
                 current_config().data_kinds,
-                instance_caveats(fleet, select(fleet, instance=name).criteria),
+                instance_caveats(fleet, Criteria((Condition("instance", False, (name,)),))),
                 forbidden_by=partial(_forbidden, fleet, name),
             )

@@ -26,8 +26,7 @@ from decisions.render.renderer import SourceRenderer
 from decisions.service.plan import stored_targets
 from inventory.argocd.repositories import without_credentials
 from inventory.formats.documents import InputError
-from inventory.query.access import OPERATOR
-from inventory.query.fleet import Fleet
+from inventory.query.fleet import FleetOnDemand
 from inventory.sources.config import current_config
 from inventory.sync.lock import instance_lock, is_locked
 
@@ -129,6 +128,6 @@ def _plan(run: PlanRun) -> PlanRecord:
     commit, others = _commit(run, url, cache), policy.repositories(cache)
     with SourceRenderer(cache, policy) as renderer:
         tools = engine.Tools(renderer, others, others, timezone.now(), _StoredProgress(run))
-        if targets := list(stored_targets(Fleet(OPERATOR))):
+        if targets := list(stored_targets(FleetOnDemand())):
             return engine.plan(commit, targets, tools)
         return plan_without_instance(commit, False, config.data_kinds, tools)

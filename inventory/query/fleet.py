@@ -13,11 +13,11 @@ from inventory.caching import Memo
 from inventory.index import follower
 from inventory.index.columns import Bools
 from inventory.index.frame import Frame
-from inventory.index.instances import InstanceView
+from inventory.index.instances import InstanceView, load_instances
 from inventory.index.places import Place
 from inventory.index.table import Entry
 from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, Object, ObjectName
-from inventory.query.access import Access, Viewer
+from inventory.query.access import OPERATOR, Access, Viewer
 
 # For each viewer and table, whether each slot is visible. Slots never change, so only new ones are checked.
 _visibility_cache: Memo[list[Bools]] = Memo(512)
@@ -126,3 +126,19 @@ class Fleet:
 
     def appsets(self) -> Iterator[tuple[str, Object]]:
         return ((instance, appset) for instance, access in self.access.items() for appset in access.appsets.values())
+
+
+class FleetOnDemand(Fleet):
+    """The operator's fleet, whose index is loaded only if something reads it. That can save a command seconds."""
+
+    def __init__(self) -> None:
+        self.viewer = OPERATOR
+        self.instances = {view.name: view for view in load_instances()}
+        self.access = {name: Access(OPERATOR, view) for name, view in self.instances.items()}
+
+    @cached_property
+    def frame(self) -> Frame:  # type: ignore[override]
+        instances, frame = follower.APPLICATIONS.current()
+        self.instances = instances | self.instances
+        self.access = {name: Access(OPERATOR, view) for name, view in self.instances.items()}
+        return frame

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
 from decisions.base.errors import FieldPath
@@ -103,9 +103,9 @@ class Desired(NamedTuple):
 
 
 def desired_objects(
-    rendered: Rendered, default_namespace: str, scopes: Mapping[GroupKind, bool]
+    rendered: Rendered, default_namespace: str, scope_of: Callable[[GroupKind], bool | None] = is_namespaced
 ) -> dict[ObjectKey, Desired]:
-    """Keys each object as it will be applied. `scopes` says which kinds are known to have namespaces."""
+    """Keys each object as it will be applied. `scope_of` tells whether a kind has namespaces, if that is known."""
     declared = {
         GroupKind(text_at(each, "spec", "group"), text_at(each, "spec", "names", "kind")): text_at(
             each, "spec", "scope"
@@ -122,7 +122,7 @@ def desired_objects(
             rendered.unstable.get(position, frozenset()),
         )
         # As in Argo CD, a kind of unknown scope counts as namespaced.
-        known = (each for each in (scopes.get(kind), is_namespaced(kind), declared.get(kind)) if each is not None)
+        known = (each for each in (scope_of(kind), declared.get(kind)) if each is not None)
         namespace = (namespace or default_namespace) if next(known, True) else ""
         if _NAME in unstable or not name:
             name = _generated_name(obj, name)

@@ -261,7 +261,7 @@ class _Hub:
                     f"the apps that `{object_name(parent).name}` makes are not known: {outcome}"
                 )
                 continue
-            for desired in desired_objects(outcome, text_at(parent, "spec", "destination", "namespace"), {}).values():
+            for desired in desired_objects(outcome, text_at(parent, "spec", "destination", "namespace")).values():
                 if (kind := KINDS.get(group_kind(desired.obj))) and is_judged(desired.obj):
                     try:
                         put.append(kind.as_stored(desired.obj))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import orjson
@@ -19,6 +19,7 @@ from decisions.git.tree import Repositories
 from decisions.impact.changes import cluster_of
 from decisions.impact.deletion import owner_of
 from decisions.impact.losses import Losses
+from decisions.impact.plan.cluster_types import ClusterTypes
 from decisions.impact.plan.commit import Commit
 from decisions.impact.plan.deleting import judge_deletion
 from decisions.impact.plan.effects import AppEffects, Effect
@@ -35,7 +36,6 @@ from inventory.argocd.validator import Validator
 from inventory.kube.objects import (
     APP_PROJECT,
     APPLICATION_SET,
-    GroupKind,
     Object,
     ObjectName,
     annotations_of,
@@ -78,24 +78,8 @@ class StepJudge:
     _outcomes: dict[bytes, Outcome] = field(default_factory=dict)
 
     @cached_property
-    def _scopes(self) -> dict[GroupKind, bool]:
-        # One object without a namespace shows that its kind has none.
-        types = sorted(
-            {each for types in self.target.live.types_in_use.values() for each in types},
-            key=lambda each: not each.namespaced,
-        )
-        return {GroupKind(each.group, each.kind): each.namespaced for each in types}
-
-    @cached_property
-    def _api_versions(self) -> dict[str, tuple[str, ...]]:
-        def names(group: str, version: str, kind: str) -> list[str]:
-            api_version = f"{group}/{version}".lstrip("/")
-            return [api_version, f"{api_version}/{kind}"]
-
-        return {
-            server: tuple(sorted({name for each in types for name in names(*each[:3])}))
-            for server, types in self.target.live.types_in_use.items()
-        }
+    def _types(self) -> ClusterTypes:
+        return ClusterTypes(self.target.live)
 
     @cached_property
     def _validator_before(self) -> Validator:
@@ -128,7 +112,7 @@ class StepJudge:
             self.repositories[side],
             snapshot.argo,
             kube_version,
-            self._api_versions.get(server, ()),
+            self._types.api_versions(server),
             server=server,
         )
 
@@ -182,10 +166,14 @@ class StepJudge:
         project = text_at(step.old or application, "spec", "project") or "default"
         return AppEffects(self.target.instance, object_name(application), project, name, server, step.change, step.when)
 
-    def _objects(self, outcome: Outcome | None, application: Object | None) -> Objects | None:
+    def _objects(self, outcome: Outcome | None, application: Object | None, server: str) -> Objects | None:
         if not isinstance(outcome, Rendered):
             return None
-        return desired_objects(outcome, text_at(application, "spec", "destination", "namespace"), self._scopes)
+        return desired_objects(
+            outcome,
+            text_at(application, "spec", "destination", "namespace"),
+            partial(self._types.is_namespaced, server),
+        )
 
     def _deleted(
         self,
@@ -201,7 +189,9 @@ class StepJudge:
             spared = Losses(
                 self.target.snapshot, after, racing=racing, has_instance=not self.target.root
             ).why_resources_stay(step.change)
-            judge_deletion(result, application, self._objects(old, application), live, spared, after.argo)
+            judge_deletion(
+                result, application, self._objects(old, application, result.server), live, spared, after.argo
+            )
             if spared:
                 step.change.note(spared)
         return _no_sooner_than_its_change(result, step)
@@ -217,7 +207,10 @@ class StepJudge:
     ) -> list[AppEffects]:
         application = _as_the_controller_syncs_it(step.application, after)
         result = self._result(step, application, after)
-        before, wanted = self._objects(old, step.old) if step.old else {}, self._objects(new, application)
+        before, wanted = (
+            self._objects(old, step.old, result.server) if step.old else {},
+            self._objects(new, application, result.server),
+        )
         if wanted is None:
             _note_failure(result, step, old, new)
             return [result]
