@@ -15,6 +15,7 @@ from django.views.decorators.http import require_GET, require_http_methods
 from argoview.auth import credentials, oidc
 from argoview.auth.models import Credential
 from inventory.argocd.rbac import Identity
+from inventory.argocd.rbac.identity import FROM_USERINFO
 from inventory.kube.objects import text_at
 
 log = logging.getLogger(__name__)
@@ -101,7 +102,8 @@ def callback(request: HttpRequest) -> HttpResponse:
     except oidc.SignInFailed as error:
         return _failure(request, error)
     credentials.withdraw(Credential.SIGN_IN, request.COOKIES.get(SIGN_IN_COOKIE, ""))
-    shown = next(filter(None, (text_at(claims, name) for name in ("email", "preferred_username", "name"))), "")
+    names = (prefix + name for name in ("email", "preferred_username", "name") for prefix in ("", FROM_USERINFO))
+    shown = next(filter(None, (text_at(claims, name) for name in names)), "")
     _, secret = credentials.issue(Credential.SIGN_IN, identity, expires_at, shown if shown.isprintable() else "")
     response = HttpResponseRedirect(target)
     _set_cookie(request, response, SIGN_IN_COOKIE, secret, int((expires_at - now).total_seconds()) + 1)

@@ -88,6 +88,7 @@ QUERIES = [
     {"cluster_label": "veil-label"},
     {"missing": "true", "kind": "Kindhush"},
     {"object": "hush-app"},
+    {"instance": "default"},
     {"instance": "default", "project": "hush-project"},
     {"instance": "default", "project": "shop"},
     {"instance": "default", "appset": "hush-set"},
@@ -105,6 +106,18 @@ BODIES = [
         json.dumps(chains.appset(project="shop")),
         json.dumps(app_project("hush-project", clusterResourceWhitelist=[], namespaceResourceWhitelist=[])),
         json.dumps(chains.placement(numberOfClusters=0)),
+    )
+]
+BODIES += [
+    {
+        "instance": "default",
+        "apps": [{"namespace": "argocd", "name": name} for name in ("hush-app", "web-east")],
+        **more,
+    }
+    for more in (
+        {},
+        {"namespace": "hush-space"},
+        {"names": [{"server": "https://east.example.com:6443", "name": "settings"}]},
     )
 ]
 _VARYING = re.compile(

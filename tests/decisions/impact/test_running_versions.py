@@ -68,7 +68,8 @@ def findings_by_app(api):
 
 
 def test_doctor_finds_the_controllers_causes_in_the_manifests_alone(api, load, recorded):
-    load(*cases.APPS)
+    # The uid shows that they are whole objects; one with no source would otherwise be taken for a patch.
+    load(*({**app, "metadata": {**app["metadata"], "uid": name_of(app)}} for app in cases.APPS))
 
     for name, rows in findings_by_app(api).items():
         messages = recorded["invalid"][name]
