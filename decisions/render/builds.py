@@ -1,7 +1,7 @@
 """What each tool's module is given, and what it makes of it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -59,10 +59,10 @@ class LocatedSource:
     directory: str
     environment: BuildEnvironment
 
-    def capabilities(self, options: Object) -> tuple[str, list[str]]:
+    def capabilities(self, options: Object) -> tuple[str, Iterable[str]]:
         """Gives the Kubernetes version and API versions for Helm. The source's own win over the cluster's."""
         version = options.get("kubeVersion") or self.job.kube_version
         found = re.match(r"\s*v?(\d+(?:\.\d+)+)", version)
         if version and not found:
             raise ArgoError(f"`{version[:100]}` is not a Kubernetes version")
-        return found[1] if found else "", list(options.get("apiVersions") or self.job.api_versions)
+        return found[1] if found else "", options.get("apiVersions") or self.job.api_versions

@@ -1,6 +1,6 @@
 """What the renderer is given, and what it gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from decisions.base.errors import ArgoError, FieldPath, Unknown
@@ -15,7 +15,8 @@ class RenderJob:
     repositories: Repositories
     argo: ArgoSettings
     kube_version: str = ""  # of the destination cluster, if it is known
-    api_versions: tuple[str, ...] = ()  # `group/version` and `group/version/Kind` that the cluster is known to serve
+    # `group/version` and `group/version/Kind` that the cluster is known to serve. Read only for a chart that asks.
+    api_versions: Iterable[str] = ()
     server: str = ""  # the destination's URL, for `resource.exclusions`, where the Application only names it
 
 

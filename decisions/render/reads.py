@@ -18,6 +18,9 @@ class ChangedPaths:
         self._index = dict(index)
         self._names = frozenset(index)
 
+    def has_any_in(self, directory: str) -> bool:
+        return directory in self._names
+
     def among(self, paths: frozenset[str]) -> list[str]:
         return sorted({changed for name in paths & self._names for changed in self._index[name]})
 

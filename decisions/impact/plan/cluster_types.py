@@ -1,6 +1,7 @@
 """What the live resources show of each cluster: the APIs that it serves, and which kinds have namespaces."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cache, cached_property
 
 from decisions.impact.plan.target import LiveFleet, TypeInUse
@@ -14,22 +15,30 @@ def _scopes(types: Iterable[TypeInUse]) -> dict[GroupKind, bool]:
     return {GroupKind(each.group, each.kind): each.namespaced for each in ordered}
 
 
-class ClusterTypes:
+@dataclass(frozen=True)
+class ApiVersions:
+    """A cluster's APIs, as Helm names them. Finding them reads its resources, so that waits until a chart asks."""
+
+    live: LiveFleet
+    server: str
+
+    def __iter__(self) -> Iterator[str]:
+        types = self.live.types_in_use.get(self.server, ())
+        served = {(f"{each.group}/{each.version}".lstrip("/"), each.kind) for each in types}
+        return iter(sorted({name for version, kind in served for name in (version, f"{version}/{kind}")}))
+
+
+class Scopes:
     def __init__(self, live: LiveFleet) -> None:
         self._live = live
-        self.api_versions = cache(self._api_versions)
         self._scopes_on = cache(lambda server: _scopes(live.types_in_use.get(server, ())))
-
-    def _api_versions(self, server: str) -> tuple[str, ...]:
-        types = self._live.types_in_use.get(server, ())
-        served = {(f"{each.group}/{each.version}".lstrip("/"), each.kind) for each in types}
-        return tuple(sorted({name for version, kind in served for name in (version, f"{version}/{kind}")}))
 
     @cached_property
     def _scopes_anywhere(self) -> dict[GroupKind, bool]:
         return _scopes({each for types in self._live.types_in_use.values() for each in types})
 
     def is_namespaced(self, server: str, kind: GroupKind) -> bool | None:
-        """Other clusters are looked at last, since that reads every resource."""
-        known = self._scopes_on(server).get(kind, is_namespaced(kind))
+        """Asks the built-in table, then the cluster's resources, then all of them: each costs more than the last."""
+        known = is_namespaced(kind)
+        known = self._scopes_on(server).get(kind) if known is None else known
         return self._scopes_anywhere.get(kind) if known is None else known

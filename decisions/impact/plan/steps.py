@@ -19,7 +19,7 @@ from decisions.git.tree import Repositories
 from decisions.impact.changes import cluster_of
 from decisions.impact.deletion import owner_of
 from decisions.impact.losses import Losses
-from decisions.impact.plan.cluster_types import ClusterTypes
+from decisions.impact.plan.cluster_types import ApiVersions, Scopes
 from decisions.impact.plan.commit import Commit
 from decisions.impact.plan.deleting import judge_deletion
 from decisions.impact.plan.effects import AppEffects, Effect
@@ -78,8 +78,8 @@ class StepJudge:
     _outcomes: dict[bytes, Outcome] = field(default_factory=dict)
 
     @cached_property
-    def _types(self) -> ClusterTypes:
-        return ClusterTypes(self.target.live)
+    def _scopes(self) -> Scopes:
+        return Scopes(self.target.live)
 
     @cached_property
     def _validator_before(self) -> Validator:
@@ -112,7 +112,7 @@ class StepJudge:
             self.repositories[side],
             snapshot.argo,
             kube_version,
-            self._types.api_versions(server),
+            ApiVersions(self.target.live, server),
             server=server,
         )
 
@@ -172,7 +172,7 @@ class StepJudge:
         return desired_objects(
             outcome,
             text_at(application, "spec", "destination", "namespace"),
-            partial(self._types.is_namespaced, server),
+            partial(self._scopes.is_namespaced, server),
         )
 
     def _deleted(
