@@ -19,9 +19,6 @@ from inventory.sources.config import current_config
 
 def _forbidden(fleet: Fleet, instance: str, after: Snapshot) -> list[ForbiddenResource]:
     projects = {object_name(each).name: each for each in after.in_namespace(APP_PROJECT, after.namespace)}
-    before = snapshot_of(fleet.instances[instance])
-    if (after.of(APP_PROJECT), after.argo.settings) == (before.of(APP_PROJECT), before.argo.settings):
-        return []
     return new_violations(fleet, instance, projects, after.argo.settings).rows
 
 
