@@ -57,6 +57,9 @@ def run_program(
         "TMPDIR": str(home),
         "KUBECONFIG": os.devnull,
         "TZ": "UTC",
+        # A short run of a Go program spends a sixth of its time collecting garbage. Near the limit it collects as needed.
+        "GOGC": "400",
+        "GOMEMLIMIT": str(LIMITS.memory_bytes // 2),
         **(environment or {}),
     }
     done = confined(
