@@ -46,6 +46,9 @@ class Instance(models.Model):
     listings = models.JSONField(default=list)  # what the last full sync listed, and so where watches start
     baseline_kinds = models.JSONField(default=list)  # kinds read whole at least once; only their changes are history
     history_cut_at = models.DateTimeField(null=True)  # set when the size limit, not age, dropped history
+    # Totals since the first sync, for counters that only rise.
+    deleted_apps = models.BigIntegerField(default=0, db_default=0)
+    removed_resources = JsonText(default="{}", db_default="{}")  # Kind.group -> how many
 
     # Counters that every write raises under this row's lock, so that they follow the order of commits.
     revision = models.BigIntegerField(default=0)
@@ -84,6 +87,7 @@ class Application(Stored):
     manifest = JsonText()
     # While Argo CD cannot compare the app: the outline and resources from when it last could, for history.
     last_compared = models.TextField(default="")
+    first_seen = JsonText(default="", db_default="")  # a FirstSeen; not part of the digest
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["instance", "name", "namespace"], name="one_application")]
@@ -130,6 +134,34 @@ class ResourceChange(models.Model):
         indexes = [
             models.Index(fields=["instance", "revision"], name="changes_by_revision"),
             models.Index(fields=["instance", "at", "size"], name="changes_by_time"),
+        ]
+
+
+class DeployLog(models.Model):
+    """The deploys and health changes of one Application, for as long as it kept its project and cluster.
+
+    They are one row, so that a first sync writes one row for each app, and one app's events never displace another's.
+    """
+
+    instance = models.ForeignKey(Instance, models.CASCADE, db_index=False)
+    revision = models.BigIntegerField()
+    namespace = models.TextField()
+    name = models.TextField()
+    events = JsonText()  # the deploys and the health changes, whole
+    keys = JsonText()  # the part of them that the index holds
+    oldest = models.DateTimeField()
+    # Set once the app is deleted or moved, with the app as it was then.
+    ended = models.DateTimeField(null=True)
+    cluster = models.TextField(default="")
+    outline = JsonText(default="")
+    status = JsonText(default="")
+    resources = JsonText(default="")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["instance", "revision"], name="logs_by_revision"),
+            models.Index(fields=["instance", "name"], name="logs_by_name"),
+            models.Index(fields=["instance", "oldest"], name="logs_by_age"),
         ]
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from decisions.appset.generators.context import Context, Environment
 from decisions.appset.generators.registry import kinds_of
 from decisions.appset.generators.run import post_selector, selected_params
-from decisions.appset.model import RESOURCES_FINALIZER, AppSet
+from decisions.appset.model import AppSet
 from decisions.appset.patch import apply_template_patch
 from decisions.appset.types.schema import DESTINATION, TEMPLATE
 from decisions.appset.types.structs import STRING, compile_template
@@ -17,6 +17,7 @@ from decisions.base.errors import ArgoError, LimitExceeded, Unknown, within
 from decisions.base.limits import MAX_APPLICATIONS, STEPS_PER_APPSET, Budget
 from decisions.languages.templates.go.values import weigh
 from decisions.languages.templates.renderer import Params, Renderer
+from inventory.argocd.sync_policy import RESOURCES_FINALIZER
 from inventory.kube.objects import Object
 from inventory.warnings import Caveat, WarningCode
 

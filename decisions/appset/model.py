@@ -9,7 +9,6 @@ from decisions.base.errors import ArgoError
 from inventory.argocd.finding import Subject
 from inventory.kube.objects import APPLICATION_SET, Object, ObjectName, dig, object_name
 
-RESOURCES_FINALIZER = "resources-finalizer.argocd.argoproj.io"
 _SPEC = application_set_spec(top_level_schema())
 
 

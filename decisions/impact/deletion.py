@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from decisions.appset.change import Change
-from decisions.appset.model import RESOURCES_FINALIZER
 from decisions.appset.policy import SyncPolicy
 from decisions.base.errors import Unknown
 from decisions.base.snapshot import LiveApplications, Snapshot, Tenant
 from decisions.impact.changes import cluster_of
 from decisions.impact.losses import BACKGROUND_FINALIZER, Losses, kind_of_entry, name_of_entry
 from inventory.argocd.clusters import IN_CLUSTER_SERVER
+from inventory.argocd.sync_policy import RESOURCES_FINALIZER
 from inventory.argocd.versions import FINALIZER_KEEPS_APPS
 from inventory.kube.objects import (
     APP_PROJECT,

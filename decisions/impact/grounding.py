@@ -9,14 +9,13 @@ from decisions.appset.evaluate import Evaluation
 from decisions.appset.generators.context import Environment
 from decisions.appset.generators.inputs import GeneratorInputs
 from decisions.appset.generators.registry import inputs_of
-from decisions.appset.model import RESOURCES_FINALIZER
 from decisions.appset.reconcile import LiveState
 from decisions.appset.reproduction import IMPORT_WITH_KUBECTL, Prediction, Present
 from decisions.base.errors import Unknown
 from decisions.base.snapshot import LiveApplications, Snapshot, changed_names
 from decisions.impact.gate import OWNERS_NOT_READ
-from decisions.impact.losses import has_resources_finalizer
 from decisions.impact.report import Report
+from inventory.argocd.sync_policy import RESOURCES_FINALIZER, cascades
 from inventory.kube.objects import (
     APP_PROJECT,
     APPLICATION,
@@ -143,7 +142,7 @@ class Grounding:
 
         def completed(change: Change) -> Change:
             finalizers = self._finalizers.get(change.name)
-            if change.action != "delete" or not change.live or not finalizers or has_resources_finalizer(change.live):
+            if change.action != "delete" or not change.live or not finalizers or cascades(change.live):
                 return change
             live = {**change.live, "metadata": {**map_at(change.live, "metadata"), "finalizers": finalizers}}
             return replace(change, application=live, live=live)

@@ -4,12 +4,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from decisions.appset.change import Change, DataObject
-from decisions.appset.model import RESOURCES_FINALIZER
 from decisions.base.snapshot import AppSummary, Snapshot
 from decisions.impact.changes import cluster_of
 from inventory.argocd import versions
 from inventory.argocd.clusters import ClusterRegistry
-from inventory.argocd.sync_policy import prunes_automatically, sync_option
+from inventory.argocd.sync_policy import RESOURCES_FINALIZER, cascades, prunes_automatically, sync_option
 from inventory.kube.objects import (
     APPLICATION,
     APPLICATION_SET,
@@ -19,13 +18,11 @@ from inventory.kube.objects import (
     GroupKind,
     Object,
     ObjectName,
-    list_at,
     text_at,
 )
 from inventory.wording import listed
 
 BACKGROUND_FINALIZER = RESOURCES_FINALIZER + "/background"
-_CASCADING = {RESOURCES_FINALIZER, RESOURCES_FINALIZER + "/foreground", BACKGROUND_FINALIZER}
 DATA_KINDS = (NAMESPACE, GroupKind("", "PersistentVolumeClaim"), GroupKind("", "PersistentVolume"), CRD)
 
 
@@ -35,10 +32,6 @@ def kind_of_entry(resource: Object) -> GroupKind:
 
 def name_of_entry(resource: Object) -> ObjectName:
     return ObjectName(resource.get("namespace", ""), resource["name"])
-
-
-def has_resources_finalizer(application: Object) -> bool:
-    return not _CASCADING.isdisjoint(list_at(application, "metadata", "finalizers"))
 
 
 def data_among(resources: Iterable[Object], data_kinds: Collection[GroupKind]) -> list[DataObject]:
@@ -84,7 +77,7 @@ class Losses:
     def why_resources_stay(self, change: Change) -> str:
         """Says why Argo CD deletes none of a deleted Application's resources, whatever their options."""
         application = change.live or change.application
-        if not has_resources_finalizer(application):
+        if not cascades(application):
             return "It has no resources finalizer, so its resources keep running."
         # Where the registered clusters are not all known, assume the worse.
         if (

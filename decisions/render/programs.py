@@ -57,7 +57,7 @@ def run_program(
         "TMPDIR": str(home),
         "KUBECONFIG": os.devnull,
         "TZ": "UTC",
-        # A short run of a Go program spends a sixth of its time collecting garbage. Near the limit it collects as needed.
+        # By default a short run spends a sixth of its time collecting garbage.
         "GOGC": "400",
         "GOMEMLIMIT": str(LIMITS.memory_bytes // 2),
         **(environment or {}),

@@ -4,7 +4,18 @@ from typing import NotRequired, TypedDict
 
 from inventory.argocd.clusters import PULL_MODEL_ANNOTATION
 from inventory.argocd.resources import pack_entries
-from inventory.kube.objects import MalformedObject, Object, annotations_of, labels_of, list_at, map_at, text_at
+from inventory.argocd.sync_policy import automated_policy, cascades
+from inventory.argocd.syncs import (
+    SUCCEEDED,
+    Sync,
+    last_operation,
+    message_at,
+    revisions_in,
+    revisions_since,
+    syncs_of,
+    time_at,
+)
+from inventory.kube.objects import MalformedObject, Object, annotations_of, dig, labels_of, list_at, map_at, text_at
 from inventory.kube.trim import list_of, skeleton, typed
 
 # Controllers set and clear these all day, and an ApplicationSet leaves them alone.
@@ -13,6 +24,7 @@ _BUSY_ANNOTATIONS = (
     "argocd.argoproj.io/hydrate",
     "notified.notifications.argoproj.io",
 )
+_DELETION_APPROVED = "argocd.argoproj.io/deletion-approved"
 _HYDRATED_SOURCE = "spec.sourceHydrator.syncSource"
 _SPOILS_THE_LIST = ("ComparisonError", "InvalidSpecError")
 _RUNS_CONTAINERS = ("Deployment apps", "StatefulSet apps", "DaemonSet apps", "Rollout argoproj.io", "Pod ")
@@ -37,6 +49,23 @@ class SpecSummary(TypedDict):
     pull_cluster: str
     sources: list[SourceSummary]
     creates_namespace: bool
+    # History from before these were kept lacks them.
+    auto_sync: NotRequired[bool]
+    auto_prune: NotRequired[bool]
+    self_heal: NotRequired[bool]
+    cascades: NotRequired[bool]
+    # Only while the Application is being deleted.
+    deleting_since: NotRequired[str]
+    deletion_approved: NotRequired[bool]
+
+
+class Operation(TypedDict):
+    """The last sync, or the one that runs."""
+
+    phase: str
+    message: str
+    started: str
+    is_retried: bool
 
 
 class Status(TypedDict):
@@ -54,10 +83,18 @@ class Status(TypedDict):
     pending_revisions: NotRequired[list[str]]  # for each source, one that Argo CD resolved but is not known to run
     never_synced: NotRequired[bool]
     resources_hidden: NotRequired[bool]  # whoever gave us the app left `status.resources` out
+    operation: NotRequired[Operation]
+    operation_unknown: NotRequired[bool]  # stored before operations and their times were kept
+    deployed_at: NotRequired[str]  # of the last sync that succeeded
+    revisions_since: NotRequired[list[tuple[str, bool]]]  # for each source, a time and whether it is exact
+    health_since: NotRequired[str]
+    health_message: NotRequired[str]
+    refused_since: NotRequired[str]  # of the condition SyncError
+    confirms_deletion: NotRequired[bool]  # it has a resource that is deleted only once a person confirms
 
 
 def trim_application(obj: Object) -> Object:
-    """The manifest, and beside it `outline`, `status` and `resources`; the last two only if it has a status."""
+    """The manifest, and beside it `outline` and, if it has a status, `status`, `resources` and `syncs`."""
     trimmed = skeleton(obj)
     for key in _BUSY_ANNOTATIONS:
         annotations_of(trimmed).pop(key, None)
@@ -71,8 +108,15 @@ def trim_application(obj: Object) -> Object:
         trimmed["resources"] = pack_entries(status)
         is_pulled = bool(trimmed["outline"]["pull_cluster"])
         trimmed["status"] = status_of(status, trimmed["resources"][0], is_pulled)
-        if _HYDRATED_SOURCE in sources_by_path(trimmed["spec"]):
+        sources = sources_by_path(trimmed["spec"])
+        if _HYDRATED_SOURCE in sources:
             _add_dry_commit(trimmed["status"], map_at(status, "sourceHydrator", "lastSuccessfulOperation"))
+        trimmed["syncs"] = syncs_of(status, list(sources.values()))
+        _add_activity(trimmed["status"], status, trimmed["syncs"])
+        if "deleting_since" in trimmed["outline"] and any(
+            each.get("requiresDeletionConfirmation") is True for each in list_at(status, "resources")
+        ):
+            trimmed["status"]["confirms_deletion"] = True
     return trimmed
 
 
@@ -80,7 +124,8 @@ def _outline(app: Object) -> SpecSummary:
     spec = app["spec"]
     destination = typed(spec, "destination", dict, "spec")
     owners = [each for each in list_at(app, "metadata", "ownerReferences") if each.get("kind") == "ApplicationSet"]
-    return {
+    automated = automated_policy(app)
+    outline: SpecSummary = {
         "project": typed(spec, "project", str, "spec") or "default",
         "appset": text_at(owners[0], "name") if owners else "",
         "labels": labels_of(app),
@@ -90,7 +135,15 @@ def _outline(app: Object) -> SpecSummary:
         "pull_cluster": annotations_of(app).get(PULL_MODEL_ANNOTATION, ""),
         "sources": _source_summaries(spec),
         "creates_namespace": "CreateNamespace=true" in list_at(spec, "syncPolicy", "syncOptions"),
+        "auto_sync": automated is not None,
+        "auto_prune": dig(automated, "prune") is True,
+        "self_heal": dig(automated, "selfHeal") is True,
+        "cascades": cascades(app),
     }
+    if since := time_at(app, "metadata", "deletionTimestamp"):
+        outline["deleting_since"] = since
+        outline["deletion_approved"] = time_at(app, "metadata", "annotations", _DELETION_APPROVED) >= since
+    return outline
 
 
 def sources_by_path(spec: Object) -> dict[str, Object]:
@@ -125,10 +178,6 @@ def _source_summaries(spec: Object) -> list[SourceSummary]:
     ]
 
 
-def _revisions_in(record: Object) -> list[str]:
-    return [each for each in list_at(record, "revisions") if isinstance(each, str)] or [text_at(record, "revision")]
-
-
 def _last_sync_record(status: Object) -> Object:
     """Returns Argo CD's record of the last sync that succeeded. With `revisionHistoryLimit: 0` there is no history."""
     history, operation = list_at(status, "history"), map_at(status, "operationState")
@@ -139,11 +188,11 @@ def _last_sync_record(status: Object) -> Object:
 
 def _add_revisions(summary: Status, status: Object, has_resources: bool) -> None:
     """Adds what each source runs. `status.sync` names the revision compared with, which runs only while in sync."""
-    compared_with = _revisions_in(map_at(status, "sync"))
+    compared_with = revisions_in(map_at(status, "sync"))
     if summary["sync"] == "Synced":
         summary["revisions"] = compared_with
     elif record := _last_sync_record(status):
-        summary["revisions"] = _revisions_in(record)
+        summary["revisions"] = revisions_in(record)
         targets = [text_at(each, "targetRevision") for each in list_at(record, "sources") or [map_at(record, "source")]]
         if any(targets):
             summary["synced_targets"] = targets
@@ -164,6 +213,37 @@ def _add_dry_commit(summary: Status, hydration: Object) -> None:
         summary["pending_revisions"] = [summary.get("pending_revisions", [""])[0], dry]
 
 
+def _add_activity(summary: Status, status: Object, syncs: list[Sync]) -> None:
+    """Adds the last operation, and the times that Argo CD gives."""
+    state = last_operation(status)
+    if phase := text_at(state, "phase"):
+        summary["operation"] = {
+            "phase": phase,
+            "message": message_at(state, "message"),
+            "started": time_at(state, "startedAt"),
+            "is_retried": bool(state.get("retryCount")),
+        }
+    if succeeded := [each["at"] for each in syncs if each["result"] == SUCCEEDED]:
+        summary["deployed_at"] = max(succeeded)
+        summary["revisions_since"] = revisions_since(syncs, summary["revisions"])
+    if since := time_at(status, "health", "lastTransitionTime"):
+        summary["health_since"] = since
+    if summary["health"] == "Degraded" and (message := _why_degraded(status)):
+        summary["health_message"] = message
+    for condition in list_at(status, "conditions"):
+        if condition.get("type") == "SyncError":
+            summary["refused_since"] = time_at(condition, "lastTransitionTime")
+
+
+def _why_degraded(status: Object) -> str:
+    named = (
+        f"{each['kind']} {text_at(each, 'name')}: {message_at(each, 'health', 'message') or 'Degraded'}"
+        for each in list_at(status, "resources")
+        if text_at(each, "health", "status") == "Degraded"
+    )
+    return message_at(status, "health", "message") or next(named, "")
+
+
 def _lacks_its_resources(status: Object, summary: Status) -> bool:
     """Whether `status.resources` was cut from a status, as `?fields=` does in Argo CD's API.
 
@@ -174,7 +254,7 @@ def _lacks_its_resources(status: Object, summary: Status) -> bool:
         return False
     is_whole = status.get("reconciledAt") and map_at(status, "sync", "comparedTo")
     result = map_at(status, "operationState", "syncResult")
-    has_applied = _revisions_in(result) == _revisions_in(map_at(status, "sync")) and any(
+    has_applied = revisions_in(result) == revisions_in(map_at(status, "sync")) and any(
         isinstance(each, dict) and each.get("status") == "Synced" and not each.get("hookType")
         for each in list_at(result, "resources")
     )

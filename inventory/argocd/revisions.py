@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from inventory.argocd.application import SourceSummary, SpecSummary, Status
+from inventory.argocd.problems import Since
 
 _EXACT_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+][-+.\w]+)?")
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
@@ -18,6 +19,9 @@ class SourceRevision(NamedTuple):
     revision: str
     source_position: int
     only_wanted: bool  # the source asks for it, but nothing says that it runs
+    is_deployed: bool  # the revision that the last sync resolved to
+    is_target: bool  # the source's `targetRevision`
+    revision_since: Since  # of one that is deployed
 
 
 def _at(values: Sequence[str], position: int) -> str:
@@ -37,6 +41,7 @@ def _runs_target(source: SourceSummary, synced: str, synced_target: str) -> bool
 def source_revisions(outline: SpecSummary, status: Status) -> Iterator[SourceRevision]:
     """Yields the revisions of each source in turn: at least one for each, and one for an app with no source."""
     has_run = status["sync"] == "Synced" or any(status["revisions"])
+    times = status.get("revisions_since", [])
     for position, source in enumerate(outline["sources"]):
         synced = _at(status["revisions"], position)
         runs_target = has_run and _runs_target(source, synced, _at(status.get("synced_targets", ()), position))
@@ -47,6 +52,21 @@ def source_revisions(outline: SpecSummary, status: Status) -> Iterator[SourceRev
         }
         only_wanted.pop("", None)
         for revision, is_wanted in (only_wanted or {"": False}).items():
-            yield SourceRevision(source["repo"], source["chart"], revision, position, is_wanted)
+            is_deployed, is_target = bool(synced) and revision == synced, revision == source["target_revision"]
+            since = Since(*times[position]) if is_deployed and position < len(times) else Since()
+            yield SourceRevision(
+                source["repo"], source["chart"], revision, position, is_wanted, is_deployed, is_target, since
+            )
     if not outline["sources"]:
-        yield SourceRevision("", "", "", 0, False)
+        yield SourceRevision("", "", "", 0, False, False, False, Since())
+
+
+def is_pinned(outline: SpecSummary) -> bool:
+    """Whether every source names a commit, a digest or an exact version.
+
+    A name does not say whether it is a branch or a tag, so any other name counts as one that can move.
+    """
+    return all(
+        _EXACT_VERSION.fullmatch(target) or _COMMIT.fullmatch(target.removeprefix("sha256:"))
+        for target in (source["target_revision"] for source in outline["sources"])
+    )

@@ -4,12 +4,25 @@ from inventory.argocd.settings import ArgoSettings
 from inventory.argocd.versions import AUTOMATED_ENABLED
 from inventory.kube.objects import Object, dig, list_at
 
+RESOURCES_FINALIZER = "resources-finalizer.argocd.argoproj.io"
+
+
+def cascades(application: Object) -> bool:
+    """Whether deleting the Application deletes its resources too."""
+    finalizers = list_at(application, "metadata", "finalizers")
+    return any(RESOURCES_FINALIZER + way in finalizers for way in ("", "/foreground", "/background"))
+
+
+def automated_policy(application: Object) -> Object | None:
+    """Returns `syncPolicy.automated`, or None if it is absent or turned off."""
+    automated = dig(application, "spec", "syncPolicy", "automated")
+    return automated if isinstance(automated, dict) and automated.get("enabled") is not False else None
+
 
 def syncs_automatically(application: Object, argo: ArgoSettings) -> bool:
-    automated = dig(application, "spec", "syncPolicy", "automated")
-    if not isinstance(automated, dict):
-        return False
-    return automated.get("enabled") is not False or argo.has(AUTOMATED_ENABLED) is False
+    if argo.has(AUTOMATED_ENABLED) is False:
+        return isinstance(dig(application, "spec", "syncPolicy", "automated"), dict)
+    return automated_policy(application) is not None
 
 
 def prunes_automatically(application: Object, argo: ArgoSettings) -> bool:

@@ -1,5 +1,6 @@
 """Records history, in the same transaction as the change that makes it."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import cached_property
@@ -10,7 +11,7 @@ from django.utils import timezone
 
 from inventory.argocd.application import SpecSummary
 from inventory.argocd.happening import Happening
-from inventory.argocd.resources import NO_RESOURCES, Packed, to_columns, unpack
+from inventory.argocd.resources import NO_RESOURCES, Packed, ResourceState, to_columns, unpack
 from inventory.history.events import APP_CREATED, APP_DELETED, CLUSTER_REMOVED, EventType, ResourceEvent
 from inventory.index.instances import Contents
 from inventory.index.places import Destination
@@ -56,6 +57,7 @@ class Journal:
         self._now = timezone.now()
         self._changes: list[ResourceChange] = []
         self._happenings: list[Happening] = []
+        self._removed: Counter[str] = Counter()
 
     def note(self, old: Any, new: Any) -> None:
         """Records the change of one row. `old` is None for a creation, and `new` for a deletion."""
@@ -112,6 +114,10 @@ class Journal:
         change.status = to_json({**orjson.loads(known.status), "conditions": [], "last_sync": []})
         change.cluster, change.resources = to_json(self._cluster(outline)), to_json(to_columns(resources))
         self._changes.append(change)
+        if event == "removed":
+            # A hook comes and goes with every sync.
+            kept = (each for each in resources if not ResourceState.unpack(each.state).hook)
+            self._removed.update(str(GroupKind(*each.type.split(" ")[1::-1])) for each in kept)
 
     def _appset(self, app: Application, outline: SpecSummary) -> str:
         return outline["appset"] or self._contents.claimed_apps.get((app.namespace, app.name), "")
@@ -141,3 +147,10 @@ class Journal:
             TimelineEvent(instance=self._instance, at=self._now, type=each.type, body=to_json(asdict(each)))
             for each in self._happenings
         )
+        deleted_apps = sum(each.type == APP_DELETED.name for each in self._happenings)
+        if deleted_apps or self._removed:
+            self._instance.deleted_apps += deleted_apps
+            self._instance.removed_resources = to_json(
+                self._removed + Counter(orjson.loads(self._instance.removed_resources))
+            )
+            self._instance.save(update_fields=["deleted_apps", "removed_resources"])

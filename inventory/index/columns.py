@@ -120,7 +120,7 @@ class Column:
 class Dimension:
     """One value for each row of some part of a frame, as a code into a vocabulary."""
 
-    part: str  # entries, resources, labels, images or sources
+    part: str  # entries, resources, labels, images, conditions or sources
     base: Ints
     vocabulary: Words
     size: int  # the words that this frame knows; the vocabulary may have grown since

@@ -62,11 +62,12 @@ class _Replica:
         stored = self._model.objects.filter(instance_id=view.row.pk)
         changed = stored.filter(revision__gt=position.revision).values_list("pk", "revision")
         keys = [pk for pk, revision in changed if position.slots.get(pk, (0, -1))[1] != revision]
-        columns = ["namespace", "name", "outline", "status", *(["cluster", "event", "at"] if self._is_history else [])]
+        columns = ["namespace", "name", "outline", "status"]
+        columns += ["cluster", "event", "at"] if self._is_history else ["first_seen"]
         for start in range(0, len(keys), _BATCH):
             batch = self._model.objects.filter(pk__in=keys[start : start + _BATCH])
             rows = list(batch.values_list("pk", "revision", "resources", *columns))
-            self._table.add([(Entry(pk, view.name, *rest), resources) for pk, _, resources, *rest in rows])
+            self._table.add([(self._entry(pk, view.name, rest), resources) for pk, _, resources, *rest in rows])
             for pk, revision, *_ in rows:
                 if pk in position.slots:
                     self._alive[position.slots[pk][0]] = False
@@ -77,6 +78,11 @@ class _Replica:
         if known != len(position.slots) or stored.filter(revision__lte=view.row.revision).count() != known:
             for pk in position.slots.keys() - set(stored.values_list("pk", flat=True)):
                 self._alive[position.slots.pop(pk)[0]] = False
+
+    def _entry(self, pk: int, instance: str, columns: list[Any]) -> Entry:
+        if self._is_history:
+            return Entry(pk, instance, *columns)
+        return Entry(pk, instance, *columns[:-1])._replace(first_seen_json=columns[-1])
 
     def _drop_unused(self) -> None:
         alive, weights = np.array(self._alive, bool), self._table.view().sizes + _ENTRY_COST_IN_ROWS

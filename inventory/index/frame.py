@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from inventory.argocd.resources import ResourceState, ResourceType
 from inventory.index.columns import Bools, Dimension, Ints, Vocabulary, is_run_start, spans
 from inventory.index.instances import InstanceView
 from inventory.index.places import Destination, Place
-from inventory.index.table import TableView
+from inventory.index.table import AppPolicy, TableView
 from inventory.kube.objects import GroupKind
 
 # A dimension's name -> the one it is derived from, and how.
@@ -27,6 +28,8 @@ _DERIVED: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "app_sync": ("app_state", lambda state: state.sync),
     "app_health": ("app_state", lambda state: state.health),
     "compared": ("app_state", lambda state: state.compared),
+    "operation": ("app_state", lambda state: state.operation),
+    **{name: ("policy", attrgetter(name)) for name in AppPolicy._fields},
     "resource_type": ("type", ResourceType.unpack),
     "kind_and_group": ("resource_type", lambda each: (each.kind, each.group)),
     "group_kind": ("resource_type", lambda each: GroupKind(each.group, each.kind)),

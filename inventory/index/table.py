@@ -9,16 +9,18 @@ import numpy as np
 import orjson
 
 from inventory.argocd.application import SpecSummary, Status
-from inventory.argocd.revisions import SourceRevision, source_revisions
+from inventory.argocd.problems import FirstSeen, image_since, problems_of
+from inventory.argocd.revisions import SourceRevision, is_pinned, source_revisions
 from inventory.index.columns import Bools, CodedColumn, Column, DeferredColumn, Dimension, Ints, Vocabulary
 from inventory.index.names import Names
 from inventory.index.places import Destination
 
 _COLUMNS = {
-    "entries": ("identity", "project", "owner", "destination", "app_state", "event", "at"),
+    "entries": ("identity", "project", "owner", "destination", "app_state", "policy", "problems", "event", "at"),
     "resources": ("type", "namespace", "name", "state"),
     "labels": ("label",),
-    "images": ("image",),
+    "images": ("image", "image_since"),
+    "conditions": ("condition",),
     "sources": SourceRevision._fields,
 }
 
@@ -35,6 +37,7 @@ class Entry(NamedTuple):
     cluster_json: str = ""
     event: str = ""
     at: datetime | None = None
+    first_seen_json: str = ""
 
     @property
     def outline(self) -> SpecSummary:
@@ -46,6 +49,11 @@ class Entry(NamedTuple):
         status: Status = orjson.loads(self.status_json)
         return status
 
+    @property
+    def first_seen(self) -> FirstSeen:
+        seen: FirstSeen = orjson.loads(self.first_seen_json or "{}")
+        return seen
+
 
 class AppState(NamedTuple):
     sync: str
@@ -55,6 +63,31 @@ class AppState(NamedTuple):
     images_hidden: bool
     never_synced: bool
     resources_hidden: bool
+    operation_unknown: bool
+    operation: str
+
+    @classmethod
+    def of(cls, status: Status) -> "AppState":
+        flags = (bool(status.get(key)) for key in cls._fields[2:-1])
+        phase = status["operation"]["phase"] if "operation" in status else ""
+        return cls._make((status["sync"], status["health"], *flags, phase))
+
+
+class AppPolicy(NamedTuple):
+    """What an Application's manifest says of syncing and deleting."""
+
+    auto_sync: bool
+    auto_prune: bool
+    self_heal: bool
+    cascades: bool
+    pinned: bool
+    deleting: bool
+    is_known: bool  # false for history from before this was kept
+
+    @classmethod
+    def of(cls, outline: SpecSummary) -> "AppPolicy":
+        flags = (bool(outline.get(key)) for key in cls._fields[:4])
+        return cls._make((*flags, is_pinned(outline), "deleting_since" in outline, "auto_sync" in outline))
 
 
 class TableView(NamedTuple):
@@ -82,15 +115,16 @@ class Table:
         """Append entries, each with its packed resources."""
         rows: dict[str, list[list[tuple[Any, ...]]]] = {part: [] for part in _COLUMNS if part != "resources"}
         for entry, _ in batch:
-            outline, status = entry.outline, entry.status
-            state = AppState(*(status.get(key, False) for key in AppState._fields))  # type: ignore[arg-type]
+            outline, status, seen = entry.outline, entry.status, entry.first_seen
             destination = (entry.instance, entry.cluster_json or Destination.of(outline))
-            identity = (entry.instance, entry.name, entry.namespace)
+            owners = (entry.instance, entry.name, entry.namespace), outline["project"], outline["appset"], destination
+            problems = tuple((each.name, each.since) for each in problems_of(outline, status, seen))
             rows["entries"].append(
-                [(identity, outline["project"], outline["appset"], destination, state, entry.event, entry.at)]
+                [(*owners, AppState.of(status), AppPolicy.of(outline), problems, entry.event, entry.at)]
             )
             rows["labels"].append([(pair,) for pair in outline["labels"].items()])
-            rows["images"].append([(image,) for image in status["images"] or [""]])
+            rows["images"].append([(image, image_since(image, status, seen)) for image in status["images"] or [""]])
+            rows["conditions"].append([(each["type"],) for each in status["conditions"]] or [("",)])
             rows["sources"].append(list(source_revisions(outline, status)))
         packed = [orjson.loads(resources) for _, resources in batch]
         sizes = np.array([len(columns[0]) for columns in packed], np.int32)

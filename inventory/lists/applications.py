@@ -5,7 +5,9 @@ from typing import TypedDict, cast
 import numpy as np
 
 from inventory.argocd.application import SourceSummary
+from inventory.argocd.problems import health_since
 from inventory.index.columns import Ints, combined, sort_in_place
+from inventory.index.table import AppPolicy
 from inventory.query.answer import Answer, ordering_of, question
 from inventory.query.caveats import caveats
 from inventory.query.filters import Criteria
@@ -37,10 +39,20 @@ class ApplicationRow(TypedDict):
     conditions: list[dict[str, str]]
     resources: int
     argocd_url: str
+    health_since: str  # empty unless Argo CD gives it, or argoview saw the change
+    deployed_at: str
+    operation: str
+    operation_message: str
+    deleting_since: str
+    auto_sync: bool
+    auto_prune: bool
+    self_heal: bool
+    cascades: bool
+    pinned: bool
 
 
 _DIMENSION_OF = {"name": "app", "namespace": "app_namespace", "sync": "app_sync", "health": "app_health"} | {
-    each: each for each in ("instance", "project", "appset", "cluster", "server")
+    each: each for each in ("instance", "project", "appset", "cluster", "server", "operation", *AppPolicy._fields[:5])
 }
 
 
@@ -52,6 +64,8 @@ def application_rows(selection: Selection, slots: Ints) -> list[ApplicationRow]:
         entry = frame.entries[slot]
         outline, status = entry.outline, entry.status
         synced = [*status["revisions"], *[""] * len(outline["sources"])]
+        policy, operation = AppPolicy.of(outline), status.get("operation")
+        since = health_since(status, entry.first_seen)
         rows.append(
             {
                 "instance": entry.instance,
@@ -74,6 +88,16 @@ def application_rows(selection: Selection, slots: Ints) -> list[ApplicationRow]:
                 "conditions": status["conditions"],
                 "resources": size,
                 "argocd_url": app_url(selection.fleet, entry.instance, entry.namespace, entry.name),
+                "health_since": since.time if since.is_exact else "",
+                "deployed_at": status.get("deployed_at", ""),
+                "operation": operation["phase"] if operation else "",
+                "operation_message": operation["message"] if operation else "",
+                "deleting_since": outline.get("deleting_since", ""),
+                "auto_sync": policy.auto_sync,
+                "auto_prune": policy.auto_prune,
+                "self_heal": policy.self_heal,
+                "cascades": policy.cascades,
+                "pinned": policy.pinned,
             }
         )
     return rows

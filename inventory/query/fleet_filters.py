@@ -29,6 +29,7 @@ class On(Enum):
     CLUSTER = auto()  # its matcher gets clusters, so it also applies to one that has no app
     APP = auto()
     IMAGE = auto()  # an app matches if one of its images passes all such filters
+    CONDITION = auto()  # an app matches if one of its conditions does
     SOURCE = auto()  # an app matches if one of its sources passes all such filters
     RESOURCE = auto()
 
@@ -117,6 +118,28 @@ class FleetFilters(Filters):
     )
     compared = FleetFilter(
         On.APP, "Whether Argo CD could compare the Application, so that its resources are all listed.", parse=boolean
+    )
+    operation = FleetFilter(
+        On.APP,
+        "The phase of the last sync: Running, Terminating, Succeeded, Failed or Error.",
+        matchers.equal_in_any_case,
+        comma_free=True,
+    )
+    condition = FleetFilter(
+        On.CONDITION,
+        "The type of one of the Application's conditions, such as SyncError.",
+        matchers.equal_in_any_case,
+        comma_free=True,
+    )
+    deleting = FleetFilter(On.APP, "Whether the Application is being deleted.", parse=boolean)
+    auto_sync = FleetFilter(On.APP, "Whether Argo CD syncs the Application automatically.", parse=boolean)
+    auto_prune = FleetFilter(On.APP, "Whether an automatic sync also prunes.", parse=boolean)
+    self_heal = FleetFilter(On.APP, "Whether an automatic sync also undoes changes in the cluster.", parse=boolean)
+    cascades = FleetFilter(
+        On.APP, "Whether it has the resources finalizer, so that deleting it deletes its resources.", parse=boolean
+    )
+    pinned = FleetFilter(
+        On.APP, "Whether every source names a commit or an exact version, and none a branch or range.", parse=boolean
     )
     image = FleetFilter(On.IMAGE, "An image that the Application runs, with or without its tag.", matchers.image)
     repo = FleetFilter(
@@ -208,6 +231,10 @@ def filters_on(*scopes: On) -> frozenset[str]:
 CLUSTER_FILTERS = filters_on(On.CLUSTER)
 RESOURCE_FILTERS = filters_on(On.RESOURCE)
 # For each part of the frame in which an app has several items, the filters that must hold for one of them.
-ITEM_FILTERS = {"images": filters_on(On.IMAGE), "sources": filters_on(On.SOURCE)}
+ITEM_FILTERS = {
+    "images": filters_on(On.IMAGE),
+    "conditions": filters_on(On.CONDITION),
+    "sources": filters_on(On.SOURCE),
+}
 # Those that keep or drop a whole Application.
 APP_FILTERS = frozenset(FLEET_FILTERS) - RESOURCE_FILTERS

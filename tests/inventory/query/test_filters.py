@@ -42,6 +42,7 @@ def test_a_filter_on_the_fleet_cannot_be_declared_without_its_matcher():
 
 def test_the_scope_of_a_filter_agrees_with_its_dimension(db):
     frame, parts = Fleet(OPERATOR).frame, {On.IMAGE: "images", On.SOURCE: "sources", On.RESOURCE: "resources"}
+    parts[On.CONDITION] = "conditions"
 
     for name, each in FLEET_FILTERS.items():
         if each.groups:

@@ -1,0 +1,137 @@
+"""An Application's syncs, as Argo CD records them in `status.history` and `status.operationState`."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, NotRequired, TypedDict
+
+from inventory.kube.objects import Object, dig, list_at, map_at, text_at
+
+SUCCEEDED = "Succeeded"
+FAILED = ("Failed", "Error")
+UNDER_WAY = ("Running", "Terminating")
+AUTOMATIC = "automatic"
+MAX_MESSAGE_LENGTH = 1000
+
+# A source's repository, chart and revision.
+SyncedSource = list[str]
+
+
+class Sync(TypedDict):
+    at: str  # when it ended or, while it runs, when it started
+    started: str
+    sources: list[SyncedSource]
+    initiated_by: str
+    result: str
+    message: NotRequired[str]  # only the last operation has one
+    history_id: NotRequired[int]  # only a whole sync that succeeded has one
+    partial: NotRequired[bool]  # of some resources only, as self-heal is
+
+
+def time_text(moment: datetime) -> str:
+    """Writes a time as Kubernetes does. Such texts sort as their times do."""
+    return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def time_at(value: Any, *path: str) -> str:
+    """Reads a time, as `time_text` writes it. It is empty if there is none, and for Go's zero time."""
+    try:
+        moment = datetime.fromisoformat(text_at(value, *path))
+        return time_text(moment) if moment.tzinfo and moment.year > 1970 else ""
+    except (ValueError, OverflowError):
+        return ""
+
+
+def message_at(value: Any, *path: str) -> str:
+    message = text_at(value, *path)
+    return message if len(message) <= MAX_MESSAGE_LENGTH else f"{message[: MAX_MESSAGE_LENGTH - 1]}…"
+
+
+def revisions_in(record: Object) -> list[str]:
+    return [each for each in list_at(record, "revisions") if isinstance(each, str)] or [text_at(record, "revision")]
+
+
+def _sources(record: Object, today: Sequence[Object]) -> list[SyncedSource]:
+    """Pairs a record's revisions with its sources. One that names no source is taken to have today's."""
+    named = [each for each in list_at(record, "sources") or [map_at(record, "source")] if text_at(each, "repoURL")]
+    revisions = revisions_in(record)
+    sources: list[Object] = [*(named or today), *[{}] * len(revisions)]
+    return [
+        [text_at(source, "repoURL"), text_at(source, "chart"), revision]
+        for source, revision in zip(sources, revisions, strict=False)
+    ]
+
+
+def _initiator(record: Object) -> str:
+    by = map_at(record, "initiatedBy")
+    return text_at(by, "username") or (AUTOMATIC if by.get("automated") is True else "")
+
+
+def _from_history(record: Object, today: Sequence[Object]) -> Sync:
+    number = record.get("id")
+    return {
+        "at": time_at(record, "deployedAt"),
+        "started": time_at(record, "deployStartedAt"),
+        "sources": _sources(record, today),
+        "initiated_by": _initiator(record),
+        "result": SUCCEEDED,
+        "history_id": number if isinstance(number, int) else 0,
+    }
+
+
+def _from_operation(state: Object, today: Sequence[Object]) -> Sync:
+    asked, done = map_at(state, "operation", "sync"), map_at(state, "syncResult")
+    started, phase = time_at(state, "startedAt"), text_at(state, "phase")
+    sync: Sync = {
+        # Between two retries an operation has a `finishedAt` although it still runs.
+        "at": started if phase in UNDER_WAY else time_at(state, "finishedAt") or started,
+        "started": started,
+        "sources": _sources(done if any(revisions_in(done)) else asked, today),
+        "initiated_by": _initiator(map_at(state, "operation")),
+        "result": phase,
+        "message": message_at(state, "message"),
+    }
+    if asked.get("resources"):
+        sync["partial"] = True
+    return sync
+
+
+def last_operation(status: Object) -> Object:
+    """Returns `status.operationState`, unless that is a dry run, which deploys nothing."""
+    state = map_at(status, "operationState")
+    return {} if dig(state, "operation", "sync", "dryRun") is True else state
+
+
+def _is_recorded_as(operation: Sync, record: Sync) -> bool:
+    """Whether an entry of the history is that of the operation. Argo CD writes the entry a moment before the result."""
+    if operation["result"] in FAILED or "partial" in operation:
+        return False
+    return operation["started"] == record["started"] if record["started"] else operation["started"] <= record["at"]
+
+
+def syncs_of(status: Object, today: Sequence[Object]) -> list[Sync]:
+    """Lists the syncs that a status tells of, oldest first. `today` are the Application's sources."""
+    history = [_from_history(each, today) for each in list_at(status, "history") if isinstance(each, dict)]
+    syncs = [each for each in history if each["at"]]
+    operation = _from_operation(last_operation(status), today)
+    if operation["at"] and operation["result"]:
+        if not syncs or not _is_recorded_as(operation, syncs[-1]):
+            syncs.append(operation)
+        elif operation["result"] == SUCCEEDED:
+            syncs[-1]["message"] = operation["message"]
+            syncs[-1]["initiated_by"] = syncs[-1]["initiated_by"] or operation["initiated_by"]
+    return syncs
+
+
+def revisions_since(syncs: Sequence[Sync], running: Sequence[str]) -> list[tuple[str, bool]]:
+    """For each source, when the revision that runs was first synced, and whether no earlier sync can be missing."""
+    whole = [each for each in syncs if each["result"] == SUCCEEDED and "partial" not in each]
+    found = []
+    for position, revision in enumerate(running):
+        since = ("", False)
+        for sync in reversed(whole):
+            if [each[2] for each in sync["sources"][position : position + 1]] != [revision]:
+                since = (since[0], bool(since[0]))
+                break
+            since = (sync["at"], sync.get("history_id") == 0)
+        found.append(since)
+    return found
