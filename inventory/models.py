@@ -147,6 +147,7 @@ class DeployLog(models.Model):
     revision = models.BigIntegerField()
     namespace = models.TextField()
     name = models.TextField()
+    project = models.TextField()
     events = JsonText()  # the deploys and the health changes, whole
     keys = JsonText()  # the part of them that the index holds
     oldest = models.DateTimeField()
@@ -162,6 +163,7 @@ class DeployLog(models.Model):
             models.Index(fields=["instance", "revision"], name="logs_by_revision"),
             models.Index(fields=["instance", "name"], name="logs_by_name"),
             models.Index(fields=["instance", "oldest"], name="logs_by_age"),
+            models.Index(fields=["instance", "ended", "revision"], name="logs_by_end"),
         ]
 
 
@@ -169,9 +171,13 @@ class TimelineEvent(models.Model):
     """One event on the timeline, such as a cluster that was added."""
 
     instance = models.ForeignKey(Instance, models.CASCADE, db_index=False)
+    revision = models.BigIntegerField(default=0, db_default=0)
     at = models.DateTimeField()
     type = models.TextField()
     body = JsonText()  # a Happening
 
     class Meta:
-        indexes = [models.Index(fields=["instance", "at"], name="timeline_by_time")]
+        indexes = [
+            models.Index(fields=["instance", "at"], name="timeline_by_time"),
+            models.Index(fields=["instance", "revision"], name="timeline_by_revision"),
+        ]

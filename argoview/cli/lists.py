@@ -14,10 +14,13 @@ from argoview.cli import console
 from argoview.cli.remote import Rows, Server, ask
 from argoview.logs import printable
 from inventory.argocd.finding import SEVERITIES
+from inventory.argocd.syncs import FAILED
 from inventory.query.answer import QUESTIONS, Row
 from inventory.query.export import csv_chunks
 from inventory.query.filters import NEGATION, BadQuery, boolean
 from inventory.wording import counted
+
+_MARKS = {"hook": "hook", "requires_pruning": "awaits-pruning", "deleting_since": "deleting"}
 
 
 class ListFormat(StrEnum):
@@ -36,7 +39,9 @@ class ListCommand:
 
 
 def _with_marks(row: Row) -> Row:
-    marks = [word for key, word in (("hook", "hook"), ("requires_pruning", "awaits-pruning")) if row.get(key)]
+    marks = [word for key, word in _MARKS.items() if row.get(key)]
+    if row.get("operation") in FAILED:
+        marks.append("sync-failed")
     return row | {"marks": ",".join(marks)}
 
 
@@ -139,7 +144,7 @@ _COMMANDS = (
     ListCommand(
         "applications",
         "applications/",
-        ("instance", "namespace", "name", "project", "appset", "cluster", "sync", "health", "resources"),
+        ("instance", "namespace", "name", "project", "appset", "cluster", "sync", "health", "resources", "marks"),
         "Application",
     ),
     ListCommand("clusters", "clusters/", ("instance", "name", "server", "apps", "resources", "labels"), "cluster"),
@@ -154,6 +159,19 @@ _COMMANDS = (
         "instances", "instances/", ("name", "source", "argocd_version", "state", "synced_at", "error"), "instance"
     ),
     ListCommand("history", "history/", ("at", "event", *_RESOURCE, "marks"), "event"),
+    ListCommand(
+        "deploys",
+        "deploys/",
+        ("at", "instance", "app", "cluster", "revision", "images_added", "initiated_by", "result", "health_after"),
+        "deploy",
+    ),
+    ListCommand(
+        "revisions",
+        "deploys/revisions/",
+        ("at", "repo", "chart", "revision", "direction", "apps", "clusters", "results", "degraded"),
+        "revision",
+    ),
+    ListCommand("stuck", "stuck/", ("since", "instance", "app", "cluster", "problem", "message"), "Application"),
     ListCommand("timeline", "timeline/", ("started_at", "instance", "summary"), "incident"),
     ListCommand("clustersets", "clustersets/", ("instance", "name", "selector_type", "namespaces", "clusters"), "set"),
     ListCommand(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from argoview.demo import builders, placements
+from argoview.demo import activity, builders, placements
 from argoview.demo.builders import ARGO, Cluster, application, application_set, git_source, manifest, template
 from argoview.demo.catalogue import ADD_ONS, SERVICES, AddOn, Service, resources
 from inventory.argocd.clusters import IN_CLUSTER_SERVER
@@ -14,6 +14,7 @@ STORY = {
     "a cluster joins": timedelta(days=6),
     "the queue is retired": timedelta(days=2),
     "a label is mistyped": timedelta(hours=3),
+    activity.BAD_DEPLOY: timedelta(minutes=40),
 }
 _REPLICAS = {"qa": "1", "e2e": "2", "stage": "3", "prod": "5"}
 _POLICY = """\
@@ -127,6 +128,13 @@ def _apps(objects: list[Object]) -> dict[str, Object]:
     return {obj["metadata"]["name"]: obj for obj in objects if obj["kind"] == "Application"}
 
 
+def _add_histories(apps: dict[str, Object]) -> None:
+    stable = {add_on.name: add_on.versions[0] for add_on in ADD_ONS}
+    for app in apps.values():
+        if app["status"]["sync"]["status"] != "Unknown":
+            activity.add_history(app, stable.get(app["spec"]["source"].get("chart"), ""))
+
+
 def _production(happened: frozenset[str]) -> list[Object]:
     clusters = _production_clusters(happened)
     west, east = clusters[0].server, clusters[2].server
@@ -143,7 +151,6 @@ def _production(happened: frozenset[str]) -> list[Object]:
         queue = "RabbitmqCluster@rabbitmq.com/v1beta1 Service ExternalSecret PersistentVolumeClaim Namespace"
         objects.append(_single("queue", "data", east, queue, "rabbitmq:3.13"))
     apps = _apps(objects)
-    builders.set_state(apps["checkout-prod-us-east"], health="Degraded")
     builders.set_state(apps["kube-prometheus-stack-edge-eu-lisbon"], health="Degraded")
     builders.set_state(apps["search-prod-eu-north"], health="Progressing")
     builders.set_state(apps["ingress-nginx-prod-eu-west"], sync="OutOfSync")
@@ -152,6 +159,8 @@ def _production(happened: frozenset[str]) -> list[Object]:
     apps["catalog-prod-us-west"]["status"]["resources"].append(leftover | {"requiresPruning": True})
     hook = resources("Job:migrate", "ledger", "ledger")[0] | {"status": "", "hook": True}
     apps["ledger-prod-eu-west"]["status"]["resources"].append(hook)
+    _add_histories(apps)
+    activity.add_incidents(apps, happened)
     return objects
 
 
@@ -166,6 +175,7 @@ def _staging() -> list[Object]:
     lost["status"]["conditions"] = [{"type": "InvalidSpecError", "message": "the destination cluster was not found"}]
     objects = [*_instance("staging", clusters, "stage"), *_storefront(clusters[0].server), lost]
     builders.set_state(_apps(objects)["recommender-stage-us"], health="Degraded")
+    _add_histories(_apps(objects))
     for app in _apps(objects).values():
         builders.as_argo_cd_3(app)
     return objects

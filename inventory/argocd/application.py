@@ -7,9 +7,10 @@ from inventory.argocd.resources import pack_entries
 from inventory.argocd.sync_policy import automated_policy, cascades
 from inventory.argocd.syncs import (
     SUCCEEDED,
-    Sync,
+    SyncRecord,
     last_operation,
     message_at,
+    operation_message,
     revisions_in,
     revisions_since,
     syncs_of,
@@ -213,13 +214,13 @@ def _add_dry_commit(summary: Status, hydration: Object) -> None:
         summary["pending_revisions"] = [summary.get("pending_revisions", [""])[0], dry]
 
 
-def _add_activity(summary: Status, status: Object, syncs: list[Sync]) -> None:
+def _add_activity(summary: Status, status: Object, syncs: list[SyncRecord]) -> None:
     """Adds the last operation, and the times that Argo CD gives."""
     state = last_operation(status)
     if phase := text_at(state, "phase"):
         summary["operation"] = {
             "phase": phase,
-            "message": message_at(state, "message"),
+            "message": operation_message(state),
             "started": time_at(state, "startedAt"),
             "is_retried": bool(state.get("retryCount")),
         }

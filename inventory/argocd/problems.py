@@ -1,11 +1,11 @@
 """What keeps an Application from being healthy and in sync, and since when."""
 
-from collections.abc import Iterator
-from datetime import timedelta
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from inventory.argocd.application import SpecSummary, Status
-from inventory.argocd.syncs import FAILED, UNDER_WAY
+from inventory.argocd.syncs import FAILED, UNDER_WAY, time_text
 
 # The gravest first.
 ProblemName = Literal["confirmation", "deleting", "failing", "degraded", "syncing", "out-of-sync"]
@@ -80,3 +80,9 @@ def problems_of(outline: SpecSummary, status: Status, seen: FirstSeen) -> Iterat
         yield Problem("syncing", _exactly(runs["started"]), runs["message"])
     if status["sync"] == "OutOfSync":
         yield Problem("out-of-sync", Since(*seen.get("out_of_sync", ())), "")
+
+
+def counts_at(now: datetime) -> Callable[[ProblemName, Since], bool]:
+    """Returns a test of whether a problem counts. A sync or a deletion does only once it takes unusually long."""
+    started_before = time_text(now - USUAL_DURATION)
+    return lambda name, since: name not in ("syncing", "deleting") or since.time < started_before

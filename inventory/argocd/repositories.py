@@ -10,6 +10,16 @@ _COLON_BUT_NO_SCHEME = re.compile(r"(?![a-z][-+.a-z0-9]*:)[^/?#]*:")
 _VALID_HOST = re.compile(r"(\[[^\]]*\]|[^ \\^`{|}%:]*)(:[0-9]*)?")
 _BAD_ESCAPE = re.compile("%(?![0-9a-f]{2})")
 _NEEDS_NO_ESCAPE = re.compile(r"[-A-Za-z0-9._~!$&'()*+,;=:@/%\[\]]*")
+_FORGE_ADDRESS = re.compile(
+    r"(?:(?P<web>https?://)|ssh://)?(?:[^/@]+@)?(?P<host>[-.\w]+)(?P<port>:[0-9]+(?=/))?[:/](?P<path>[-./%\w]+?)/?",
+    re.ASCII,
+)
+# By host, or by its first label, which self-hosted ones mostly have too.
+_COMMIT_PAGES = {
+    **dict.fromkeys(("github.", "gitea.", "forgejo.", "codeberg.org", "dev.azure.com"), "commit"),
+    "gitlab.": "-/commit",
+    "bitbucket.org": "commits",
+}
 
 
 def without_credentials(text: str) -> str:
@@ -46,3 +56,17 @@ def as_project_rule_text(url: str) -> str:
         return ""
     escaped = path if _NEEDS_NO_ESCAPE.fullmatch(path) else quote(unquote(path), safe="$&+,/:;=@")
     return origin.removeprefix("ssh://") + escaped + rest
+
+
+def commit_url(repository: str, revision: str) -> str:
+    """The page of a commit on a well-known forge; empty for any other host, and for a revision that is no commit."""
+    address = _FORGE_ADDRESS.fullmatch(repository.strip())
+    if not address or not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", revision):
+        return ""
+    host, path = address["host"].lower(), address["path"].removesuffix(".git")
+    if host == "ssh.dev.azure.com" and (names := re.fullmatch(r"v3/(.+)/([^/]+)", path)):
+        host, path = "dev.azure.com", f"{names[1]}/_git/{names[2]}"
+    origin = address["web"] or "https://"
+    port = address["port"] if address["web"] and address["port"] else ""
+    part = _COMMIT_PAGES.get(host) or _COMMIT_PAGES.get(host.partition(".")[0] + ".")
+    return f"{origin}{host}{port}/{path}/{part}/{revision}" if part else ""

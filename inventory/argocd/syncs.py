@@ -16,7 +16,7 @@ MAX_MESSAGE_LENGTH = 1000
 SyncedSource = list[str]
 
 
-class Sync(TypedDict):
+class SyncRecord(TypedDict):
     at: str  # when it ended or, while it runs, when it started
     started: str
     sources: list[SyncedSource]
@@ -46,6 +46,18 @@ def message_at(value: Any, *path: str) -> str:
     return message if len(message) <= MAX_MESSAGE_LENGTH else f"{message[: MAX_MESSAGE_LENGTH - 1]}…"
 
 
+def operation_message(state: Object) -> str:
+    """An operation's message. That of a failed hook does not say which, so the first resource that failed is added."""
+    message = message_at(state, "message")
+    for each in [] if state.get("phase") == SUCCEEDED else list_at(state, "syncResult", "resources"):
+        if text_at(each, "hookPhase") in FAILED or text_at(each, "status") == "SyncFailed":
+            hook = f"{text_at(each, 'hookType')} hook " if text_at(each, "hookType") else ""
+            cause = message_at(each, "message")
+            told = f": {cause}" if cause not in message else ""
+            return f"{message} [{hook}{text_at(each, 'kind')} {text_at(each, 'name')} failed{told}]".lstrip()
+    return message
+
+
 def revisions_in(record: Object) -> list[str]:
     return [each for each in list_at(record, "revisions") if isinstance(each, str)] or [text_at(record, "revision")]
 
@@ -66,7 +78,7 @@ def _initiator(record: Object) -> str:
     return text_at(by, "username") or (AUTOMATIC if by.get("automated") is True else "")
 
 
-def _from_history(record: Object, today: Sequence[Object]) -> Sync:
+def _from_history(record: Object, today: Sequence[Object]) -> SyncRecord:
     number = record.get("id")
     return {
         "at": time_at(record, "deployedAt"),
@@ -78,17 +90,17 @@ def _from_history(record: Object, today: Sequence[Object]) -> Sync:
     }
 
 
-def _from_operation(state: Object, today: Sequence[Object]) -> Sync:
+def _from_operation(state: Object, today: Sequence[Object]) -> SyncRecord:
     asked, done = map_at(state, "operation", "sync"), map_at(state, "syncResult")
     started, phase = time_at(state, "startedAt"), text_at(state, "phase")
-    sync: Sync = {
+    sync: SyncRecord = {
         # Between two retries an operation has a `finishedAt` although it still runs.
         "at": started if phase in UNDER_WAY else time_at(state, "finishedAt") or started,
         "started": started,
         "sources": _sources(done if any(revisions_in(done)) else asked, today),
         "initiated_by": _initiator(map_at(state, "operation")),
         "result": phase,
-        "message": message_at(state, "message"),
+        "message": operation_message(state),
     }
     if asked.get("resources"):
         sync["partial"] = True
@@ -101,14 +113,14 @@ def last_operation(status: Object) -> Object:
     return {} if dig(state, "operation", "sync", "dryRun") is True else state
 
 
-def _is_recorded_as(operation: Sync, record: Sync) -> bool:
+def _is_recorded_as(operation: SyncRecord, record: SyncRecord) -> bool:
     """Whether an entry of the history is that of the operation. Argo CD writes the entry a moment before the result."""
     if operation["result"] in FAILED or "partial" in operation:
         return False
     return operation["started"] == record["started"] if record["started"] else operation["started"] <= record["at"]
 
 
-def syncs_of(status: Object, today: Sequence[Object]) -> list[Sync]:
+def syncs_of(status: Object, today: Sequence[Object]) -> list[SyncRecord]:
     """Lists the syncs that a status tells of, oldest first. `today` are the Application's sources."""
     history = [_from_history(each, today) for each in list_at(status, "history") if isinstance(each, dict)]
     syncs = [each for each in history if each["at"]]
@@ -122,7 +134,7 @@ def syncs_of(status: Object, today: Sequence[Object]) -> list[Sync]:
     return syncs
 
 
-def revisions_since(syncs: Sequence[Sync], running: Sequence[str]) -> list[tuple[str, bool]]:
+def revisions_since(syncs: Sequence[SyncRecord], running: Sequence[str]) -> list[tuple[str, bool]]:
     """For each source, when the revision that runs was first synced, and whether no earlier sync can be missing."""
     whole = [each for each in syncs if each["result"] == SUCCEEDED and "partial" not in each]
     found = []

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypedDict
 
+from django.utils import timezone
+
 from inventory.argocd.finding import Finding, Severity, Subject
 from inventory.caching import Memo
 from inventory.index.instances import InstanceView
@@ -104,4 +106,6 @@ def finding_rows(fleet: Fleet) -> list[FindingRow]:
             rows, key=lambda row: (row["severity"], row["code"], row["instance"], row["object"], row["message"])
         )
 
-    return _fleet_findings.get(fleet.viewer, fleet.stamp, collect)
+    # Some findings depend on how long a state has lasted.
+    minute = int(timezone.now().timestamp()) // 60
+    return _fleet_findings.get(fleet.viewer, (fleet.stamp, minute), collect)

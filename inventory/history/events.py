@@ -17,6 +17,8 @@ class Stage(IntEnum):
     CLUSTER = auto()
     SELECTION = auto()
     APPLICATION = auto()
+    DEPLOY = auto()
+    HEALTH = auto()
 
 
 class Audience(Enum):
@@ -52,6 +54,13 @@ CLUSTER_REMOVED = EventType("cluster", "removed", Stage.CLUSTER, Audience.CLUSTE
 CLUSTER_CHANGED = EventType("cluster", "changed", Stage.CLUSTER, Audience.CLUSTER)
 APP_DELETED = EventType("app", "deleted", Stage.APPLICATION, Audience.APPLICATION)
 APP_CREATED = EventType("app", "created", Stage.APPLICATION, Audience.APPLICATION)
+# These are read from the deploy logs.
+APP_DEPLOYED = EventType("app", "deployed", Stage.DEPLOY, Audience.APPLICATION)
+APP_RESYNCED = EventType("app", "resynced", Stage.DEPLOY, Audience.APPLICATION)
+SYNC_STARTED = EventType("sync", "started", Stage.DEPLOY, Audience.APPLICATION)
+SYNC_FAILED = EventType("sync", "failed", Stage.DEPLOY, Audience.APPLICATION)
+APP_DEGRADED = EventType("app", "degraded", Stage.HEALTH, Audience.APPLICATION)
+APP_RECOVERED = EventType("app", "recovered", Stage.HEALTH, Audience.APPLICATION)
 
 
 def cluster_event(old: Object | None, new: Object | None) -> Happening | None:

@@ -12,10 +12,13 @@ from django.utils import timezone
 from inventory.argocd.application import SpecSummary
 from inventory.argocd.happening import Happening
 from inventory.argocd.resources import NO_RESOURCES, Packed, ResourceState, to_columns, unpack
+from inventory.argocd.syncs import time_text
+from inventory.history.deploy_logs import AppChange, DeployLogWriter, PastApp
 from inventory.history.events import APP_CREATED, APP_DELETED, CLUSTER_REMOVED, EventType, ResourceEvent
+from inventory.history.first_seen import first_seen
 from inventory.index.instances import Contents
 from inventory.index.places import Destination
-from inventory.kube.objects import APPLICATION, GroupKind, Object
+from inventory.kube.objects import APPLICATION, GroupKind, Object, ObjectName
 from inventory.kube.trim import to_json
 from inventory.models import Application, Instance, ResourceChange, TimelineEvent
 
@@ -58,17 +61,50 @@ class Journal:
         self._changes: list[ResourceChange] = []
         self._happenings: list[Happening] = []
         self._removed: Counter[str] = Counter()
+        self._logs = DeployLogWriter(instance.pk, self.revision, self._now)
 
-    def note(self, old: Any, new: Any) -> None:
+    def note(self, old: Any, new: Any, syncs: str = "") -> None:
         """Records the change of one row. `old` is None for a creation, and `new` for a deletion."""
         self.has_changes = True
-        if self._is_baseline:
-            return
         if self._kind == APPLICATION:
-            self._note_application(old, new)
-        elif self._event_of:
+            self._note_activity(old, new, syncs)
+            if not self._is_baseline:
+                self._note_application(old, new)
+        elif self._event_of and not self._is_baseline:
             happening = self._event_of(*(orjson.loads(row.body) if row else None for row in (old, new)))
             self._happenings += [happening] if happening else []
+
+    def _note_activity(self, old: Application | None, new: Application | None, syncs: str) -> None:
+        """Notes deploys and states. Argo CD has its own times for these, so a baseline has them too."""
+        app = new or old
+        assert app is not None
+        before, after = (orjson.loads(each.status) if each else None for each in (old, new))
+        outline, past = orjson.loads(app.outline), None
+        if old and (not new or (old.outline != new.outline and self._has_left(orjson.loads(old.outline), outline))):
+            past = self._as_it_was(old, _current_version(old))
+        if new and after:
+            # A new object of the same name starts anew.
+            earlier = old if old and (old.uid == new.uid or not old.uid) else None
+            seen = orjson.loads((earlier and earlier.first_seen) or "{}")
+            times = first_seen(before if earlier else None, seen, after, time_text(self._now))
+            new.first_seen = to_json(times) if times else ""
+        name = ObjectName(app.namespace, app.name)
+        self._logs.note(AppChange(name, outline["project"], before, after, orjson.loads(syncs or "null"), past))
+
+    def _has_moved(self, old: SpecSummary, new: SpecSummary) -> bool:
+        return Destination.of(old) != Destination.of(new) and self._cluster(old) != self._cluster(new)
+
+    def _has_left(self, old: SpecSummary, new: SpecSummary) -> bool:
+        """Whether the app's past belongs to another cluster, or to a project that other viewers may see."""
+        return old["project"] != new["project"] or self._has_moved(old, new)
+
+    def _as_it_was(self, app: Application, known: _AppVersion) -> PastApp:
+        outline, status = orjson.loads(known.outline), orjson.loads(known.status)
+        status |= {"conditions": [each | {"message": ""} for each in status["conditions"]], "last_sync": []}
+        if "operation" in status:
+            status["operation"]["message"] = ""
+        outline["appset"] = self._appset(app, outline)
+        return PastApp(to_json(self._cluster(outline)), to_json(outline), to_json(status), known.resources)
 
     def _note_application(self, old: Application | None, new: Application | None) -> None:
         if new is None:
@@ -86,10 +122,7 @@ class Journal:
             self._note_difference(new, before, _current_version(new))
 
     def _note_difference(self, app: Application, before: _AppVersion, after: _AppVersion) -> None:
-        old_outline, new_outline = orjson.loads(before.outline), orjson.loads(after.outline)
-        moved = Destination.of(old_outline) != Destination.of(new_outline) and (
-            self._cluster(old_outline) != self._cluster(new_outline)
-        )
+        moved = self._has_moved(orjson.loads(before.outline), orjson.loads(after.outline))
         if before.resources == after.resources and not moved:
             return
         old, new = unpack(before.resources), unpack(after.resources)
@@ -107,12 +140,9 @@ class Journal:
     ) -> None:
         if not resources:
             return
-        outline = orjson.loads(known.outline)
-        change = ResourceChange(instance=self._instance, revision=self.revision, at=self._now, event=event)
-        change.namespace, change.name, change.size = app.namespace, app.name, len(resources)
-        change.outline = to_json({**outline, "appset": self._appset(app, outline)})
-        change.status = to_json({**orjson.loads(known.status), "conditions": [], "last_sync": []})
-        change.cluster, change.resources = to_json(self._cluster(outline)), to_json(to_columns(resources))
+        past = self._as_it_was(app, known)._replace(resources=to_json(to_columns(resources)))
+        change = ResourceChange(instance=self._instance, revision=self.revision, at=self._now, **past._asdict())
+        change.event, change.namespace, change.name, change.size = event, app.namespace, app.name, len(resources)
         self._changes.append(change)
         if event == "removed":
             # A hook comes and goes with every sync.
@@ -143,10 +173,11 @@ class Journal:
 
     def save(self) -> None:
         ResourceChange.objects.bulk_create(self._changes)
+        written = {"instance": self._instance, "revision": self.revision, "at": self._now}
         TimelineEvent.objects.bulk_create(
-            TimelineEvent(instance=self._instance, at=self._now, type=each.type, body=to_json(asdict(each)))
-            for each in self._happenings
+            TimelineEvent(**written, type=each.type, body=to_json(asdict(each))) for each in self._happenings
         )
+        self._logs.save()
         deleted_apps = sum(each.type == APP_DELETED.name for each in self._happenings)
         if deleted_apps or self._removed:
             self._instance.deleted_apps += deleted_apps

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import islice
 from typing import Any, Protocol
@@ -15,6 +16,18 @@ from numpy.typing import NDArray
 
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+
+
+_EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
+
+
+def microseconds(moment: datetime) -> int:
+    """A time as a column holds it."""
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def moment_of(microseconds: int) -> datetime:
+    return _EPOCH + microseconds * _MICROSECOND
 
 
 def inverse(order: Ints) -> Ints:
@@ -114,6 +127,11 @@ class Column:
 
     def view(self) -> Ints:
         return self._values[: self._length]
+
+    def kept(self, rows: Bools) -> "Column":
+        column = Column(self._values.dtype.type)
+        column.extend(self.view()[rows])
+        return column
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,41 @@
 """Keeps the index up to date with the database, by reading only the rows written since the last read."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 from uuid import UUID
 
 import numpy as np
+from django.db.models import QuerySet
 
-from inventory.index.frame import Frame
+from inventory.index.columns import Bools, Ints
 from inventory.index.instances import InstanceView, load_instances
-from inventory.index.table import Entry, Table
-from inventory.models import Application, ResourceChange
 
 _BATCH = 500
-_ENTRY_COST_IN_ROWS = 20  # an entry's labels, images and JSON cost about as much as this many resources
 # Unused rows slow every scan, so they are dropped once they are this many, and a quarter of the used ones.
 MOST_UNUSED_ROWS = 100_000
+
+View_co = TypeVar("View_co", covariant=True)
+
+
+class Copy(Protocol[View_co]):
+    """Stored rows in memory. Each has a slot, and a row that changes gets a new one."""
+
+    @property
+    def columns(self) -> Sequence[str]:
+        """The database columns that it is made from."""
+
+    def add(self, instance: str, rows: Sequence[tuple[Any, ...]]) -> None:
+        """Appends rows, each of which is its primary key and then its `columns`."""
+
+    def weights(self) -> Ints:
+        """The cost of each slot, in about the size of one resource."""
+
+    def keep(self, alive: Bools) -> None:
+        """Drops the other slots. Views that were made before stay as they are."""
+
+    def view(self, alive: Bools, instances: Mapping[str, InstanceView]) -> View_co: ...
 
 
 @dataclass
@@ -26,17 +45,15 @@ class _ReadPosition:
     slots: dict[int, tuple[int, int]] = field(default_factory=dict)  # a row's key -> its slot and revision
 
 
-class _Replica:
-    """The in-memory copy of one model's rows."""
+class _Replica(Generic[View_co]):
+    """A copy, and how far it has read each instance."""
 
-    def __init__(self, model: Any) -> None:
-        self._model = model
-        self._is_history = model is ResourceChange
-        self._table = Table()
+    def __init__(self, stored: QuerySet[Any], copy: Copy[View_co]) -> None:
+        self._stored, self._copy = stored, copy
         self._alive = bytearray()
         self._positions: dict[str, _ReadPosition] = {}
         self._stamp: object = None
-        self.frame: Frame
+        self.view: View_co
 
     def can_follow(self, instances: Mapping[str, InstanceView]) -> bool:
         """Whether this copy can be updated. It cannot once an instance was removed, replaced or restored."""
@@ -55,20 +72,18 @@ class _Replica:
                 self._read_changes(view, position)
                 position.revision = view.row.revision
         self._drop_unused()
-        self.frame = Frame(self._table.view(), np.array(self._alive, bool), instances, self._is_history)
+        self.view = self._copy.view(np.array(self._alive, bool), instances)
         self._stamp = stamp
 
     def _read_changes(self, view: InstanceView, position: _ReadPosition) -> None:
-        stored = self._model.objects.filter(instance_id=view.row.pk)
+        stored = self._stored.filter(instance_id=view.row.pk)
         changed = stored.filter(revision__gt=position.revision).values_list("pk", "revision")
         keys = [pk for pk, revision in changed if position.slots.get(pk, (0, -1))[1] != revision]
-        columns = ["namespace", "name", "outline", "status"]
-        columns += ["cluster", "event", "at"] if self._is_history else ["first_seen"]
         for start in range(0, len(keys), _BATCH):
-            batch = self._model.objects.filter(pk__in=keys[start : start + _BATCH])
-            rows = list(batch.values_list("pk", "revision", "resources", *columns))
-            self._table.add([(self._entry(pk, view.name, rest), resources) for pk, _, resources, *rest in rows])
-            for pk, revision, *_ in rows:
+            batch = self._stored.filter(pk__in=keys[start : start + _BATCH])
+            rows = list(batch.values_list("revision", "pk", *self._copy.columns))
+            self._copy.add(view.name, [row[1:] for row in rows])
+            for revision, pk, *_ in rows:
                 if pk in position.slots:
                     self._alive[position.slots[pk][0]] = False
                 position.slots[pk] = (len(self._alive), revision)
@@ -79,38 +94,29 @@ class _Replica:
             for pk in position.slots.keys() - set(stored.values_list("pk", flat=True)):
                 self._alive[position.slots.pop(pk)[0]] = False
 
-    def _entry(self, pk: int, instance: str, columns: list[Any]) -> Entry:
-        if self._is_history:
-            return Entry(pk, instance, *columns)
-        return Entry(pk, instance, *columns[:-1])._replace(first_seen_json=columns[-1])
-
     def _drop_unused(self) -> None:
-        alive, weights = np.array(self._alive, bool), self._table.view().sizes + _ENTRY_COST_IN_ROWS
+        alive, weights = np.array(self._alive, bool), self._copy.weights()
         if weights[~alive].sum() <= max(MOST_UNUSED_ROWS, weights[alive].sum() // 4):
             return
-        self._table, new_slots = self._table.kept(alive), (np.cumsum(alive) - 1).tolist()
-        self._alive = bytearray([True]) * len(self._table.entries)
+        self._copy.keep(alive)
+        self._alive, new_slots = bytearray([True]) * int(alive.sum()), (np.cumsum(alive) - 1).tolist()
         for position in self._positions.values():
             position.slots = {pk: (new_slots[slot], revision) for pk, (slot, revision) in position.slots.items()}
 
 
-class Follower:
-    """Gives the current frame of one model, and rebuilds its copy when that cannot be updated."""
+class Follower(Generic[View_co]):
+    """Gives the current view of some stored rows, and makes its copy anew when that cannot be updated."""
 
-    def __init__(self, model: Any) -> None:
-        self._model = model
+    def __init__(self, stored: QuerySet[Any], new_copy: Callable[[], Copy[View_co]]) -> None:
+        self._stored, self._new_copy = stored, new_copy
         self._lock = threading.Lock()
-        self._replica = _Replica(model)
+        self._replica = _Replica(stored, new_copy())
 
-    def current(self) -> tuple[dict[str, InstanceView], Frame]:
+    def current(self) -> tuple[dict[str, InstanceView], View_co]:
         """Returns everything that was committed before this call, as an immutable view."""
         with self._lock:
             instances = {view.name: view for view in load_instances()}
             if not self._replica.can_follow(instances):
-                self._replica = _Replica(self._model)
+                self._replica = _Replica(self._stored, self._new_copy())
             self._replica.catch_up(instances)
-            return instances, self._replica.frame
-
-
-APPLICATIONS = Follower(Application)
-HISTORY = Follower(ResourceChange)
+            return instances, self._replica.view

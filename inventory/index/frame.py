@@ -49,7 +49,7 @@ class Frame:
 
     def __init__(self, table: TableView, alive: Bools, instances: Mapping[str, InstanceView], is_history: bool) -> None:
         self.entries, self.slots, self.starts, self.sizes = table.entries, table.slots, table.starts, table.sizes
-        self.table_id, self.alive, self.is_history = table.table_id, alive, is_history
+        self.table_id, self.alive, self.is_history, self.times = table.table_id, alive, is_history, table.times
         self._instances = instances
         self._columns = table.columns
         self._dimensions: dict[str, Dimension] = {}

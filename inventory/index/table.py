@@ -11,7 +11,16 @@ import orjson
 from inventory.argocd.application import SpecSummary, Status
 from inventory.argocd.problems import FirstSeen, image_since, problems_of
 from inventory.argocd.revisions import SourceRevision, is_pinned, source_revisions
-from inventory.index.columns import Bools, CodedColumn, Column, DeferredColumn, Dimension, Ints, Vocabulary
+from inventory.index.columns import (
+    Bools,
+    CodedColumn,
+    Column,
+    DeferredColumn,
+    Dimension,
+    Ints,
+    Vocabulary,
+    microseconds,
+)
 from inventory.index.names import Names
 from inventory.index.places import Destination
 
@@ -97,6 +106,7 @@ class TableView(NamedTuple):
     slots: dict[str, Ints]  # for each part but `entries`, the entry that each row belongs to; ascending
     starts: Ints  # of each entry's resources
     sizes: Ints
+    times: Ints  # in history, each entry's `at` in microseconds
 
 
 class Table:
@@ -109,7 +119,7 @@ class Table:
             for name in of_part
         }
         self._slots = {part: Column() for part in _COLUMNS if part != "entries"}
-        self._starts, self._sizes = Column(), Column()
+        self._starts, self._sizes, self._times = Column(), Column(), Column(np.int64)
 
     def add(self, batch: Sequence[tuple[Entry, str]]) -> None:
         """Append entries, each with its packed resources."""
@@ -139,6 +149,7 @@ class Table:
             self._columns[name].extend(chain.from_iterable(columns[position] for columns in packed))
         self._starts.extend(len(self._slots["resources"]) + np.cumsum(sizes) - sizes)
         self._sizes.extend(sizes)
+        self._times.extend([microseconds(entry.at) if entry.at else 0 for entry, _ in batch])
         self._slots["resources"].extend(np.repeat(slots, sizes))
         self.entries.extend(entry for entry, _ in batch)
 
@@ -154,6 +165,7 @@ class Table:
             table._columns |= {name: self._columns[name].kept(rows) for name in names}
         sizes = self._sizes.view()[alive]
         table._sizes.extend(sizes)
+        table._times = self._times.kept(alive)
         table._starts.extend(np.cumsum(sizes) - sizes)
         return table
 
@@ -165,4 +177,5 @@ class Table:
             {part: column.view() for part, column in self._slots.items()},
             self._starts.view(),
             self._sizes.view(),
+            self._times.view(),
         )

@@ -3,28 +3,32 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any, TypedDict
 
-import orjson
+import numpy as np
 
+from inventory.argocd.deploys import EventKey
 from inventory.argocd.happening import Happening
-from inventory.caching import Memo
-from inventory.history.events import EVENT_TYPES, Audience
-from inventory.models import TimelineEvent
+from inventory.argocd.syncs import FAILED, SUCCEEDED, time_text
+from inventory.history import events as types
+from inventory.history.events import EVENT_TYPES, Audience, EventType
+from inventory.index.columns import Dimension, Ints, microseconds, moment_of
+from inventory.index.events import HAPPENINGS
 from inventory.query.answer import Answer, question
 from inventory.query.caveats import history_caveats, instance_caveats, instances_in_scope
+from inventory.query.deploy_selection import DeploySelection
 from inventory.query.filters import Criteria, InstanceFilters
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import HistoryFilters
+from inventory.query.incidents import incidents_of
 from inventory.query.rows import timestamp
 from inventory.query.selection import select
 from inventory.wording import counted
 
-# An incident ends after a gap of QUIET. A busy instance has no such gap, so an incident also ends after LONGEST.
-QUIET = timedelta(minutes=2)
-LONGEST = timedelta(minutes=30)
+# Of each type, in one incident. `deploys/` has the other deploys.
 EVENTS_SHOWN = 200
+DEPLOYS_SHOWN = 20
 
 
 class EventRow(TypedDict):
@@ -51,14 +55,6 @@ class TimelineFilters(InstanceFilters):
     until = HistoryFilters.base_filters["until"]
 
 
-@dataclass
-class _Incident:
-    started: datetime
-    ended: datetime
-    events: dict[str, list[Happening]] = field(default_factory=lambda: defaultdict(list))
-    resources: Counter[str] = field(default_factory=Counter)
-
-
 def _is_visible(fleet: Fleet, instance: str, event: Happening) -> bool:
     access = fleet.access[instance]
     audience = EVENT_TYPES[event.type].audience if event.type in EVENT_TYPES else Audience.ALL_CLUSTERS
@@ -70,74 +66,151 @@ def _is_visible(fleet: Fleet, instance: str, event: Happening) -> bool:
     return access.has_blanket_cluster_rule and access.sees_all_clusters
 
 
-def _timed_changes(fleet: Fleet, instance: str) -> Iterator[tuple[datetime, Happening | tuple[str, int]]]:
-    stored = TimelineEvent.objects.filter(instance_id=fleet.instances[instance].row.pk).order_by("pk")
-    for at, body in stored.values_list("at", "body"):
-        if _is_visible(fleet, instance, event := Happening(**orjson.loads(body))):
-            yield at, event
-    past = select(fleet.history, instance=instance)
-    changes = zip(past.values("event"), past.sizes.take(past.app_slots).tolist(), strict=True)
-    yield from zip(past.values("at"), changes, strict=True)
+def _logged_type(kind: str, result: str, direction: str) -> EventType:
+    if kind != "deploy":
+        return types.APP_DEGRADED if kind == "degraded" else types.APP_RECOVERED
+    if result == SUCCEEDED:
+        return types.APP_RESYNCED if direction == "same" else types.APP_DEPLOYED
+    return types.SYNC_FAILED if result in FAILED else types.SYNC_STARTED
 
 
-def _incidents(fleet: Fleet, instance: str) -> list[_Incident]:
-    incidents: list[_Incident] = []
-    for at, what in sorted(_timed_changes(fleet, instance), key=lambda moment: moment[0]):
-        if not incidents or at - incidents[-1].ended > QUIET or at - incidents[-1].started > LONGEST:
-            incidents.append(_Incident(at, at))
-        incidents[-1].ended = at
-        if isinstance(what, Happening):
-            incidents[-1].events[what.type].append(what)
-        else:
-            incidents[-1].resources[what[0]] += what[1]
-    return incidents
+def _time(seconds: int) -> str:
+    return time_text(datetime.fromtimestamp(seconds, UTC)) if seconds else ""
 
 
-def _row(instance: str, incident: _Incident) -> IncidentRow:
-    phrases: list[str] = []
-    events: list[EventRow] = []
-    for event_type in sorted(EVENT_TYPES.values(), key=lambda each: each.stage):
-        what, noun, verb = event_type.name, event_type.noun, event_type.verb
-        if same := incident.events.get(what):
-            phrases.append(f"{noun} {same[0].name} {verb}" if len(same) == 1 else f"{counted(len(same), noun)} {verb}")
-            events += [
-                {"type": what, "name": each.name, "namespace": each.namespace, "detail": each.detail}
-                for each in same[:EVENTS_SHOWN]
+@dataclass
+class _OfType:
+    """One incident's events of one type."""
+
+    count: int = 0
+    subjects: int = 0  # what its summary counts
+    shown: list[EventRow] = field(default_factory=list)
+
+
+class _Events:
+    """A viewer's events from three places, numbered in this order: deploy logs, happenings, changes of resources."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self._deploys, self._past = DeploySelection(fleet, Criteria()), select(fleet.history)
+        self._happenings = happenings = HAPPENINGS.current()[1]
+        index, of_happenings = self._deploys.index, happenings.columns.coded["instance"]
+
+        def sees(slots: Ints) -> Iterator[bool]:
+            for slot, instance in zip(slots.tolist(), of_happenings.values(slots), strict=True):
+                yield instance in fleet.access and _is_visible(fleet, instance, happenings.happening(slot))
+
+        logged = index.oldest_first[self._deploys.events.take(index.oldest_first)]
+        happened = np.flatnonzero(fleet.visible_slots(HAPPENINGS, happenings.table_id, happenings.alive, sees))
+        self._rows = logged, happened, self._past.app_slots
+        self._firsts = np.cumsum([len(logged), len(happened)])
+        self.names = list(fleet.instances)
+        numbers = {name: number for number, name in enumerate(self.names)}
+
+        def instances(dimension: Dimension, rows: Ints) -> Ints:
+            return np.array([numbers.get(name, -1) for name in dimension.words], np.int16).take(dimension.codes(rows))
+
+        self.instances = np.concatenate(
+            [
+                instances(index.logs.coded["instance"], index.owners.take(logged)),
+                instances(of_happenings, happened),
+                instances(self._past.frame["instance"], self._past.app_slots),
             ]
-    phrases += [
-        f"{counted(size, 'resource')} {verb}" for verb in ("removed", "added") if (size := incident.resources[verb])
-    ]
-    summary = ", ".join(phrases)
-    return {
-        "instance": instance,
-        "started_at": timestamp(incident.started),
-        "ended_at": timestamp(incident.ended),
-        "summary": summary[:1].upper() + summary[1:],
-        "counts": {what: len(same) for what, same in incident.events.items()},
-        "events": events,
-        "events_left_out": sum(map(len, incident.events.values())) - len(events),
-        "resources_added": incident.resources["added"],
-        "resources_removed": incident.resources["removed"],
-    }
+        )
+        self.times = np.concatenate(
+            [
+                index.events.numbers["at"].take(logged) * 1_000_000,
+                happenings.columns.numbers["at"].take(happened),
+                self._past.frame.times.take(self._past.app_slots),
+            ]
+        )
+
+    def _logged(self, rows: Ints, found: dict[str, _OfType]) -> None:
+        index, by_type = self._deploys.index, defaultdict(list)
+        facts = zip(*(index.events.coded[name].values(rows) for name in ("kind", "result", "direction")), strict=True)
+        for row, each in zip(rows.tolist(), facts, strict=True):
+            by_type[_logged_type(*each)].append(row)
+        for event_type, same in by_type.items():
+            some = np.array(same[:DEPLOYS_SHOWN])
+            columns = [
+                *(column[some].tolist() for column in index.events.numbers.values()),
+                *(column.values(some) for column in index.events.coded.values()),
+            ]
+            shown: list[EventRow] = []
+            for app, key in zip(self._deploys.apps(index.owners[some]), map(EventKey, *columns), strict=True):
+                detail = {"cluster": app.place.name, "appset": app.appset, "at": _time(key.at)}
+                detail |= {"revision": key.revisions.partition(" ")[0], "deploy_at": _time(key.deploy_at)}
+                detail |= {"initiated_by": key.initiated_by, "direction": key.direction, "change": key.change}
+                detail |= {"health_after": key.health_after} if key.kind == "deploy" else {}
+                shown.append({"type": event_type.name, "name": app.name, "namespace": app.namespace, "detail": detail})
+            subjects = len(set(index.owners[same].tolist())) if event_type.noun == "app" else len(same)
+            found[event_type.name] = _OfType(len(same), subjects, shown)
+
+    def _happened(self, slots: Ints, found: dict[str, _OfType]) -> None:
+        for slot, name in zip(slots.tolist(), self._happenings.columns.coded["type"].values(slots), strict=True):
+            same = found[name]
+            same.count = same.subjects = same.count + 1
+            if same.count <= EVENTS_SHOWN:
+                each = self._happenings.happening(slot)
+                same.shown.append({"type": name, "name": each.name, "namespace": each.namespace, "detail": each.detail})
+
+    def row(self, members: Ints) -> IncidentRow:
+        """Describes the incident of these events, which come oldest first."""
+        origins = self._firsts.searchsorted(members, "right")
+        logged, happened, changes = (
+            rows[members[origins == origin] - first]
+            for origin, (rows, first) in enumerate(zip(self._rows, (0, *self._firsts), strict=True))
+        )
+        found: dict[str, _OfType] = defaultdict(_OfType)
+        self._logged(logged, found)
+        self._happened(happened, found)
+        resources: Counter[str] = Counter()
+        for event, size in zip(
+            self._past.frame["event"].values(changes), self._past.sizes[changes].tolist(), strict=True
+        ):
+            resources[event] += size
+        ordered = [each for each in sorted(EVENT_TYPES.values(), key=lambda each: each.stage) if each.name in found]
+        phrases = [_phrase(each, found[each.name]) for each in ordered]
+        phrases += [f"{counted(size, 'resource')} {verb}" for verb in ("removed", "added") if (size := resources[verb])]
+        summary, events = ", ".join(phrases), [event for each in ordered for event in found[each.name].shown]
+        return {
+            "instance": self.names[self.instances[members[0]]],
+            "started_at": timestamp(moment_of(int(self.times[members[0]]))),
+            "ended_at": timestamp(moment_of(int(self.times[members[-1]]))),
+            "summary": summary[:1].upper() + summary[1:],
+            "counts": {name: same.count for name, same in found.items()},
+            "events": events,
+            "events_left_out": sum(same.count for same in found.values()) - len(events),
+            "resources_added": resources["added"],
+            "resources_removed": resources["removed"],
+        }
 
 
-_timelines: Memo[list[IncidentRow]] = Memo(32)
+def _phrase(event_type: EventType, same: _OfType) -> str:
+    if same.subjects > 1:
+        return f"{counted(same.subjects, event_type.noun)} {event_type.verb}"
+    noun = "sync of" if event_type.noun == "sync" else event_type.noun
+    return f"{noun} {same.shown[0]['name']} {event_type.verb}"
 
 
 @question("timeline/", TimelineFilters, IncidentRow, command="timeline")
 def timeline(fleet: Fleet, criteria: Criteria) -> Answer:
-    """Incidents, newest first: changes to clusters, to which of them are chosen, and to apps and resources."""
-    rows: list[IncidentRow] = []
-    for view in instances_in_scope(fleet, criteria):
-        stamp = (view.stamp, fleet.access[view.name].rights)
-        make = lambda name=view.name: [_row(name, each) for each in _incidents(fleet, name)]  # noqa: E731
-        rows += _timelines.get((fleet.viewer, view.name), stamp, make)
-    since, until = timestamp(criteria.one("since", None)), timestamp(criteria.one("until", None))
-    rows = [row for row in rows if row["ended_at"] >= since and (not until or row["started_at"] <= until)]
-    rows.sort(key=lambda row: row["ended_at"], reverse=True)
-    return Answer.of_rows(
-        rows,
-        list(IncidentRow.__annotations__),
-        criteria,
-        instance_caveats(fleet, criteria) + history_caveats(fleet, criteria),
-    )
+    """Incidents, newest first: changes to clusters and to which are chosen, deploys, and changes of health."""
+    events = _Events(fleet)
+    order, starts, stops = incidents_of(events.instances, events.times)
+    started, ended = events.times[order[starts]], events.times[order[stops - 1]]
+    in_scope = [events.names.index(view.name) for view in instances_in_scope(fleet, criteria)]
+    kept = np.isin(events.instances[order[starts]], in_scope)
+    if since := criteria.one("since", None):
+        kept &= ended >= microseconds(since)
+    if until := criteria.one("until", None):
+        kept &= started <= microseconds(until)
+    chosen = np.flatnonzero(kept)[np.argsort(-ended[kept], kind="stable")]
+
+    def rows(start: int, stop: int) -> list[IncidentRow]:
+        return [events.row(order[starts[each] : stops[each]]) for each in chosen[start:stop].tolist()]
+
+    columns = list(IncidentRow.__annotations__)
+    warnings = instance_caveats(fleet, criteria) + history_caveats(fleet, criteria)
+    if criteria.values("ordering"):
+        return Answer.of_rows(rows(0, len(chosen)), columns, criteria, warnings)
+    return Answer(columns, len(chosen), rows, warnings)

@@ -7,6 +7,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from inventory.argocd.problems import problems_of
 from inventory.formats.yaml_writer import as_yaml
 from inventory.kube.objects import Object, list_at, map_at
 from inventory.lists import applications, applicationsets, clusters, counts, projects, resources
@@ -59,9 +60,9 @@ def application(request: HttpRequest, instance: str, namespace: str, name: str) 
     scope = {"instance": [instance], "app": [f"{namespace}/{name}"]}
     row = _only_row(request, applications.applications, scope)
     about = {"instance": [instance], "object": [f"Application/{namespace}/{name}"]}
-    return _page(
-        request, "application", entry, scope, app=row, api=api_url("applications/", scope), about=with_query("", about)
-    )
+    context = {"app": row, "api": api_url("applications/", scope), "about": with_query("", about)}
+    problems = list(problems_of(entry.outline, entry.status, entry.first_seen))
+    return _page(request, "application", entry, scope, problems=problems, **context)
 
 
 @require_safe

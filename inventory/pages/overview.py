@@ -10,14 +10,15 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from inventory.findings.registry import finding_rows
-from inventory.lists import counts
+from inventory.lists import counts, stuck
 from inventory.pages.addresses import api_url
-from inventory.query.caveats import caveats
+from inventory.pages.deploys import problem_counts
 from inventory.query.fleet import Fleet
 from inventory.query.selection import Selection, select
 from inventory.requests import fleet_of
 
 _KINDS_SHOWN = 8
+_STUCK_SHOWN = 5
 _CHOICES = 200
 _BUILT_IN_GROUPS = ("", "apps", "batch", "policy", "autoscaling")
 
@@ -95,7 +96,11 @@ def overview(request: HttpRequest) -> HttpResponse:
     fleet = fleet_of(request)
     selection = select(fleet)
     kinds = list(counts.resource_counts.ask(fleet, {"by": ["kind"]}).all_rows())
+    attention = stuck.stuck.ask(fleet, {})
     context = {
+        "stuck": attention.fetch(0, _STUCK_SHOWN),
+        "all_stuck": attention.count,
+        "problems": problem_counts(fleet, {}),
         "has_instances": bool(fleet.instances),
         "totals": [
             ("Applications", selection.app_count, reverse("applications")),
@@ -111,7 +116,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         "kinds": kinds[:_KINDS_SHOWN],
         "all_kinds": len(kinds),
         "starts": _starter_questions(fleet, selection, kinds),
-        "warnings": caveats(selection),
+        "warnings": attention.warnings,
         "api": api_url("applications/counts/", {"by": ["app_health,app_sync"]}),
     }
     return render(request, "overview.html", context)

@@ -2,7 +2,7 @@
 
 from django.urls import path, register_converter
 
-from inventory.pages import access, details, history, lists, overview, resources
+from inventory.pages import access, deploys, details, history, lists, overview, resources
 from inventory.pages.addresses import NameConverter
 
 register_converter(NameConverter, "name")
@@ -23,6 +23,8 @@ urlpatterns = [
         "applicationsets/<name:instance>/<name:namespace>/<name:name>/", details.application_set, name="applicationset"
     ),
     path("findings/", lists.finding_list, name="findings"),
+    path("stuck/", deploys.stuck_list, name="stuck"),
+    path("deploys/", deploys.deploy_list, name="deploys"),
     path("history/", history.history, name="history"),
     path("timeline/", history.timeline, name="timeline"),
     path("instances/", lists.instance_list, name="instances"),

@@ -24,6 +24,7 @@ RESOURCES_NOT_REPORTED = WarningCode("resources-not-reported")
 REVISION_NOT_DEPLOYED = WarningCode("revision-not-deployed")
 CLUSTERS_HIDDEN = WarningCode("clusters-hidden")
 CLUSTERS_NOT_READ = WarningCode("clusters-not-read")
+STORED_BY_OLDER_VERSION = WarningCode("stored-by-older-version")
 HISTORY_SHORTENED = WarningCode("history-shortened")
 
 _CONSEQUENCE = {
@@ -108,6 +109,7 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     if "image" in used and (number := apps("images_hidden")):
         message = f"No images are reported for {counted(number, 'Application')} with workloads, which may match too."
         found.append(IMAGES_NOT_REPORTED.warning(message))
+    found += _older_version_caveats(selection, used)
     if "revision" in used and not frame.is_history:
         found += _only_wanted_caveats(selection)
     in_scope = instances_in_scope(fleet, criteria)
@@ -117,6 +119,29 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     if not frame.is_history and used & {"cluster", "cluster_label", "missing"}:
         found += _unread_secrets_caveats(selection, [view.name for view in in_scope if not view.knows_clusters], used)
     return found
+
+
+def _older_version_caveats(selection: Selection, used: set[str]) -> list[Caveat]:
+    """Warns if the answer needs what an earlier argoview did not store."""
+    of_policy = {"auto_sync", "auto_prune", "self_heal", "cascades", "deleting", "condition", "operation"}
+    if not used & of_policy:
+        return []
+    frame, scope = selection.frame, selection.without(of_policy).in_scope
+    is_older = frame["is_known"].among([False])
+    if "operation" in used:
+        is_older |= frame["app_state"].where(lambda state: state.operation_unknown)
+    if not (number := int((scope & is_older).sum())):
+        return []
+    if frame.is_history:
+        message = (
+            f"{counted(number, 'change')} predate sync policies and operations being kept, and count as having none."
+        )
+    else:
+        message = (
+            f"The deploys and operations of {counted(number, 'Application')} are not known, since an earlier argoview "
+            "stored them. Sync or import them again."
+        )
+    return [STORED_BY_OLDER_VERSION.warning(message)]
 
 
 def _only_wanted_caveats(selection: Selection) -> list[Caveat]:
@@ -156,16 +181,21 @@ def _unread_secrets_caveats(selection: Selection, instances: list[str], used: se
     return [CLUSTERS_NOT_READ.warning(message)] if affected else []
 
 
-def history_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
-    """The warnings that only answers about the past have."""
+def shortened_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
     since = max(criteria.values("since"), default=None)
-    # While Argo CD cannot compare an app, its changes are not recorded.
-    today = caveats(Selection(fleet, criteria.only(APP_FILTERS - HISTORY_ONLY)))
-    return [each for each in today if each["code"] in (APPS_NOT_COMPARED.code, RESOURCES_NOT_REPORTED.code)] + [
+    return [
         HISTORY_SHORTENED.warning(
-            f"History of {view.name} reached its size limit and starts at {cut:%Y-%m-%d %H:%M} UTC, "
-            f"not {settings.ARGOVIEW_HISTORY_DAYS:g} days ago."
+            f"History of {view.name} reached its size limit. It is whole only after {cut:%Y-%m-%d %H:%M} UTC, "
+            f"not for {settings.ARGOVIEW_HISTORY_DAYS:g} days; the apps that changed most lost their oldest events."
         )
         for view in instances_in_scope(fleet, criteria)
         if (cut := view.row.history_cut_at) and (since is None or since <= cut)
     ]
+
+
+def history_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
+    """The warnings that only answers about the past have."""
+    # While Argo CD cannot compare an app, its changes are not recorded.
+    today = caveats(Selection(fleet, criteria.only(APP_FILTERS - HISTORY_ONLY)))
+    uncompared = [each for each in today if each["code"] in (APPS_NOT_COMPARED.code, RESOURCES_NOT_REPORTED.code)]
+    return uncompared + shortened_caveats(fleet, criteria)

@@ -4,14 +4,15 @@ Every answer to a viewer starts from `Fleet(viewer)`, and lists and checks read 
 `InstanceView.contents` and the engines' snapshot are not filtered: whoever reads them must apply `fleet.access`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
 
 from inventory.caching import Memo
-from inventory.index import follower
-from inventory.index.columns import Bools
+from inventory.index.applications import APPLICATIONS, FORMER_APPLICATIONS, HISTORY
+from inventory.index.columns import Bools, Ints
+from inventory.index.follower import Follower
 from inventory.index.frame import Frame
 from inventory.index.instances import InstanceView, load_instances
 from inventory.index.places import Place
@@ -20,17 +21,20 @@ from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, Object, ObjectN
 from inventory.query.access import OPERATOR, Access, Viewer
 
 # For each viewer and table, whether each slot is visible. Slots never change, so only new ones are checked.
-_visibility_cache: Memo[list[Bools]] = Memo(512)
+_visibility_cache: Memo[list[Bools]] = Memo(1024)
 
 
 class Fleet:
     """One consistent state of all instances, with one viewer's rights. Make a new one for each request."""
 
     def __init__(self, viewer: Viewer, history: bool = False) -> None:
-        self.viewer = viewer
+        self._read(viewer, HISTORY if history else APPLICATIONS)
+
+    def _read(self, viewer: Viewer, follower: Follower[Frame]) -> None:
+        self.viewer, self._follower = viewer, follower
         self.instances: dict[str, InstanceView]
         self.frame: Frame
-        self.instances, self.frame = (follower.HISTORY if history else follower.APPLICATIONS).current()
+        self.instances, self.frame = follower.current()
         self.access = {name: Access(viewer, view) for name, view in self.instances.items()}
 
     @cached_property
@@ -51,22 +55,26 @@ class Fleet:
     def visible(self) -> Bools:
         """For each slot of the frame, whether it holds a current entry that the viewer may get."""
         frame = self.frame
+
+        def sees(slots: Ints) -> Iterator[bool]:
+            apps = zip(frame["identity"].values(slots), frame["project"].values(slots), strict=True)
+            for (instance, name, namespace), project in apps:
+                yield self.access[instance].sees_app(project, namespace, name)
+
+        return self.visible_slots(self._follower, frame.table_id, frame.alive, sees)
+
+    def visible_slots(
+        self, index: Hashable, table_id: object, alive: Bools, sees: Callable[[Ints], Iterable[bool]]
+    ) -> Bools:
+        """Marks the live slots of an index that the viewer may see. `sees` is asked only about new slots."""
         if self.viewer.identity is None:
-            return frame.alive
-        known = _visibility_cache.get(
-            (self.viewer, frame.is_history), (frame.table_id, self.rights_stamp), lambda: [np.empty(0, bool)]
-        )
+            return alive
+        known = _visibility_cache.get((self.viewer, index), (table_id, self.rights_stamp), lambda: [np.empty(0, bool)])
         verdicts = known[0]
-        if len(verdicts) < len(frame.alive):
-            new = np.arange(len(verdicts), len(frame.alive))
-            checked = [
-                self.access[instance].sees_app(project, namespace, name)
-                for (instance, name, namespace), project in zip(
-                    frame["identity"].values(new), frame["project"].values(new), strict=True
-                )
-            ]
+        if len(verdicts) < len(alive):
+            checked = np.fromiter(sees(np.arange(len(verdicts), len(alive))), bool)
             verdicts = known[0] = np.concatenate([verdicts, checked])
-        return frame.alive & verdicts[: len(frame.alive)]
+        return alive & verdicts[: len(alive)]
 
     def sees_all_apps(self, instance: str, project: str = "") -> bool:
         access = self.access[instance]
@@ -128,17 +136,24 @@ class Fleet:
         return ((instance, appset) for instance, access in self.access.items() for appset in access.appsets.values())
 
 
+class FormerFleet(Fleet):
+    """The Applications that were deleted or moved and whose deploys are kept, each as it was then."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        self._read(viewer, FORMER_APPLICATIONS)
+
+
 class FleetOnDemand(Fleet):
     """The operator's fleet, whose index is loaded only if something reads it. That can save a command seconds."""
 
     def __init__(self) -> None:
-        self.viewer = OPERATOR
+        self.viewer, self._follower = OPERATOR, APPLICATIONS
         self.instances = {view.name: view for view in load_instances()}
         self.access = {name: Access(OPERATOR, view) for name, view in self.instances.items()}
 
     @cached_property
     def frame(self) -> Frame:  # type: ignore[override]
-        instances, frame = follower.APPLICATIONS.current()
+        instances, frame = APPLICATIONS.current()
         self.instances = instances | self.instances
         self.access = {name: Access(OPERATOR, view) for name, view in self.instances.items()}
         return frame

@@ -81,6 +81,15 @@ class FleetFilter(Match):
         return found | self.matcher(fleet, tested, condition._replace(values=others)) if others else found
 
 
+class OwnMatch(Option):
+    """A filter on a key of one list's rows, beside the fleet's filters. That list applies it."""
+
+    negatable = True
+
+    def __init__(self, help_text: str, parse: Callable[[str], Any] = text) -> None:
+        super().__init__(help_text, parse)
+
+
 class FleetFilters(Filters):
     instance = FleetFilter(On.CLUSTER, "The Argo CD instance.", matchers.instance, facet=True, comma_free=True)
     app = FleetFilter(

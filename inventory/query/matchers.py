@@ -4,7 +4,7 @@ A matcher marks the rows that match the condition's values. For `NAME__not` the 
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 
@@ -87,10 +87,14 @@ def repository(fleet: Fleet, urls: Dimension, condition: Condition) -> Bools:
     return urls.where(lambda url: repository_key(url) in wanted)
 
 
-def revision(fleet: Fleet, revisions: Dimension, condition: Condition) -> Bools:
-    values = condition.values
+def is_revision(values: Collection[str]) -> Callable[[str], bool]:
+    """Returns a test of whether a revision is one of these, or a commit that starts with one."""
     prefixes = tuple(value for value in values if len(value) >= _SHORTEST_COMMIT_PREFIX)
-    return revisions.where(lambda each: each in values or (each.startswith(prefixes) and bool(_COMMIT.fullmatch(each))))
+    return lambda each: each in values or (each.startswith(prefixes) and bool(_COMMIT.fullmatch(each)))
+
+
+def revision(fleet: Fleet, revisions: Dimension, condition: Condition) -> Bools:
+    return revisions.where(is_revision(condition.values))
 
 
 def _selected_by(frame: Frame, selector: Selector | None) -> Bools:

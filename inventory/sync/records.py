@@ -20,6 +20,7 @@ class Record(NamedTuple):
     version: int
     columns: dict[str, str]
     has_status: bool
+    syncs: str = ""  # of an Application, as JSON; they go to its deploy log, and not into its row
 
     @property
     def digest(self) -> str:
@@ -65,4 +66,5 @@ def trimmed_record(trimmed: Object, uid: str, version: int) -> Record:
         }
     else:
         columns = {"body": to_json(trimmed)}
-    return Record(object_name(trimmed), uid, version, columns, has_status)
+    syncs = to_json(trimmed["syncs"]) if "syncs" in trimmed else ""
+    return Record(object_name(trimmed), uid, version, columns, has_status, syncs)

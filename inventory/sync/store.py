@@ -157,7 +157,7 @@ class Store:
                 namespace, name = record.name
                 row = self._model(**self._key, **record.columns, namespace=namespace, name=name, uid=record.uid)
                 row.version, row.digest, row.revision = record.version, record.digest, journal.revision
-                journal.note(old_rows.get(record.name), row)
+                journal.note(old_rows.get(record.name), row, record.syncs)
                 rows.append(row)
             identity = ["instance", *([] if self._is_app else ["kind"]), "name", "namespace"]
             others = [each.name for each in self._model._meta.fields if each.name not in ("id", *identity)]

@@ -19,10 +19,18 @@ from inventory.templatetags.links import NOTHING
 register = template.Library()
 
 _TONES = {
-    **dict.fromkeys(("Healthy", "Synced", "ok", "added", "create"), "good"),
-    **dict.fromkeys(("Degraded", "failed", "error", "removed", "delete"), "bad"),
+    **dict.fromkeys(("Healthy", "Synced", "ok", "added", "create", "Succeeded"), "good"),
+    **dict.fromkeys(("Degraded", "failed", "error", "removed", "delete", "Failed", "Error", "Deleting"), "bad"),
     **dict.fromkeys(("OutOfSync", "Missing", "partial", "stale", "warning", "keep"), "warn"),
-    **dict.fromkeys(("Progressing", "update"), "busy"),
+    **dict.fromkeys(("Progressing", "update", "Running", "Terminating"), "busy"),
+}
+_PROBLEMS = {
+    "confirmation": ("Needs confirmation", "warn"),
+    "deleting": ("Deleting", "bad"),
+    "failing": ("Sync failing", "bad"),
+    "degraded": ("Degraded", "bad"),
+    "syncing": ("Syncing", "busy"),
+    "out-of-sync": ("OutOfSync", "warn"),
 }
 _TONE_ORDER = ("good", "busy", "warn", "bad", "plain")
 
@@ -45,23 +53,39 @@ def ticks(text: str) -> SafeString:
 
 
 @register.filter
-def short_revision(revision: str) -> str:
-    return revision[:7] if re.fullmatch(r"[0-9a-f]{40,64}", revision) else revision
+def short_image(image: str) -> str:
+    """Leaves out an image's registry and path, and the end of its digest."""
+    return re.sub(r"(@sha256:[0-9a-f]{12})[0-9a-f]+", r"\1…", image.rpartition("/")[2])
 
 
-@register.filter
-def age(moment: datetime | str | None) -> SafeString:
-    if not moment:
-        return SafeString("never")
+def _time(moment: datetime | str, wording: str) -> SafeString:
+    """Renders a time as its distance from now, which takes the place of `{}` in the wording."""
     when = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
     seconds = max(int((timezone.now() - when).total_seconds()), 0)
     size, unit = next(
         each for each in ((86400, "d"), (3600, "h"), (60, "min"), (1, "s")) if seconds >= each[0] or each[0] == 1
     )
-    exact = f"{when:%Y-%m-%d %H:%M:%S} UTC"
-    return format_html(
-        '<time datetime="{}" title="{}">{} {} ago</time>', when.isoformat(), exact, seconds // size, unit
-    )
+    exact, text = f"{when:%Y-%m-%d %H:%M:%S} UTC", wording.format(f"{seconds // size} {unit}")
+    return format_html('<time datetime="{}" title="{}">{}</time>', when.isoformat(), exact, text)
+
+
+@register.filter
+def age(moment: datetime | str | None) -> SafeString:
+    return _time(moment, "{} ago") if moment else SafeString("never")
+
+
+@register.simple_tag
+def lasting(since: str, is_exact: bool) -> SafeString:
+    """Says how long a state has lasted. One that was there at first sight may be older."""
+    if not since:
+        return SafeString("for an unknown time")
+    return _time(since, "for {}" if is_exact else "for at least {}")
+
+
+@register.simple_tag
+def problem(name: str) -> SafeString:
+    title, css = _PROBLEMS[name]
+    return format_html('<span class="status {}">{}</span>', css, title)
 
 
 @register.simple_tag

@@ -1,5 +1,6 @@
 """Template tags that link a name: to its own page if the viewer may open that, otherwise to a list filtered by it."""
 
+import re
 from typing import Any
 
 from django import template
@@ -7,6 +8,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from inventory.argocd.repositories import commit_url
 from inventory.pages.addresses import filtered, with_query
 from inventory.pages.listpage import ListPage
 from inventory.query.fleet import Fleet
@@ -24,6 +26,11 @@ def _link(url: str, text: str) -> SafeString:
 
 def _fleet(context: template.Context) -> Fleet:
     return fleet_of(context["request"])
+
+
+@register.filter
+def short_revision(revision: str) -> str:
+    return revision[:7] if re.fullmatch(r"[0-9a-f]{40,64}", revision) else revision
 
 
 @register.simple_tag
@@ -95,6 +102,20 @@ def subject_link(context: template.Context, instance: str, subject: str) -> Safe
     if kind == "ApplicationSet":
         return format_html("ApplicationSet {}", appset_link(context, instance, namespace, name))
     return format_html("{} {}", kind, _link(filtered("findings", instance=instance, object=subject), rest))
+
+
+@register.simple_tag
+def revision_link(repository: str, revision: str) -> SafeString:
+    """Shows a revision, as a link to its commit where the forge is known."""
+    if not revision:
+        return NOTHING
+    text = format_html('<code title="{}">{}</code>', revision, short_revision(revision))
+    url = commit_url(repository, revision)
+    return (
+        format_html('<a class="commit" href="{}" target="_blank" rel="noopener noreferrer">{}</a>', url, text)
+        if url
+        else text
+    )
 
 
 @register.simple_tag

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from inventory.index import follower
+from inventory.index.applications import APPLICATIONS
 from tests.support.manifests import application, cluster_secret, policy, resource, server_of
 
 CLUSTERS = {"east": "prod", "west": "prod", "lab": "dev"}
@@ -144,9 +145,9 @@ def test_answers_stay_right_when_unused_rows_are_dropped(load, api, monkeypatch)
         rows = change_fleet(load, rng, apps)
         for _ in range(3):
             check(api, rng, rows)
-    assert len(follower.APPLICATIONS.current()[1].alive) < 2 * len(apps)
+    assert len(APPLICATIONS.current()[1].alive) < 2 * len(apps)
 
     for instance in CHOICES["instance"]:
         load(application("last", [resource("Job", f"of-{instance}")]), instance=instance, prune=True)
     assert api.column("name", "resources/", ordering="-name", q="OF") == ["of-two", "of-one"]
-    assert len(follower.APPLICATIONS.current()[1]["name"].vocabulary) == 2
+    assert len(APPLICATIONS.current()[1]["name"].vocabulary) == 2

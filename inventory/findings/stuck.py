@@ -1,0 +1,58 @@
+"""Apps whose sync fails or waits for a person, and apps whose deletion does not end."""
+
+import shlex
+from collections.abc import Iterator
+from datetime import datetime
+
+from django.utils import timezone
+
+from inventory.argocd.finding import Finding, Subject, finding_code
+from inventory.argocd.problems import Problem, counts_at, problems_of
+from inventory.findings.registry import FleetFinding, fleet_check
+from inventory.index.table import Entry
+from inventory.query.fleet import Fleet
+from inventory.query.selection import select
+
+_CODES = {
+    "deleting": finding_code("app-stuck-deleting", "warning"),
+    "failing": finding_code("sync-failing", "warning"),
+    "confirmation": finding_code("sync-needs-confirmation", "warning"),
+}
+
+
+def _texts(entry: Entry, problem: Problem) -> tuple[str, str]:
+    """The message and the fix."""
+    app, is_deleting = shlex.quote(f"{entry.namespace}/{entry.name}"), "deleting_since" in entry.outline
+    since = f" since {datetime.fromisoformat(problem.since.time):%Y-%m-%d %H:%M} UTC" if problem.since.time else ""
+    says = f" Argo CD says: {problem.message}" if problem.message else ""
+    if problem.name == "confirmation":
+        what = "deletion" if is_deleting and not problem.message else "sync"
+        waits = f"has waited{since} for a person to confirm that resources may be deleted"
+        return (
+            f"The {what} of {entry.name} {waits}.{says}",
+            f"argocd app resources {app}   # check what would go\nargocd app confirm-deletion {app}",
+        )
+    if problem.name == "deleting":
+        cause = says or " One of its finalizers has not finished, often because a resource has a finalizer of its own."
+        return (
+            f"{entry.name} has been deleting{since}.{cause}",
+            f"argocd app get {app}   # mend what it names, or what holds the resources that are left",
+        )
+    operation = entry.status.get("operation")
+    if operation and operation["message"] == problem.message:
+        state = "keeps retrying" if operation["phase"] == "Running" else "failed"
+        message = f"The last sync of {entry.name} {state}, and none has succeeded{since}.{says}"
+    else:
+        message = f"Automatic sync of {entry.name} has refused to run{since}.{says}"
+    return message, f"argocd app get {app} --show-operation   # mend the cause, then:\nargocd app sync {app}"
+
+
+@fleet_check
+def stuck_applications(fleet: Fleet) -> Iterator[FleetFinding]:
+    counts = counts_at(timezone.now())
+    affected = select(fleet).where("problems", lambda problems: any(name in _CODES for name, _ in problems))
+    for entry in map(fleet.frame.entries.__getitem__, affected.app_slots.tolist()):
+        for problem in problems_of(entry.outline, entry.status, entry.first_seen):
+            if problem.name in _CODES and counts(problem.name, problem.since):
+                subject = Subject("Application", entry.namespace, entry.name)
+                yield FleetFinding(entry.instance, Finding(_CODES[problem.name], subject, *_texts(entry, problem)))
