@@ -1,9 +1,10 @@
-"""Prometheus metrics. `/metrics` needs no sign-in, so it exposes only totals and the names of the instances."""
+"""Prometheus metrics. `/metrics` needs no sign-in, so it exposes only totals and names from the instances file."""
 
 from collections import Counter
 from collections.abc import Iterator
 from typing import get_args
 
+import orjson
 from django.db import Error as DatabaseError
 from django.http import HttpResponse
 from django.utils import timezone
@@ -11,12 +12,16 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCol
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from inventory.argocd.finding import Severity
-from inventory.findings.registry import finding_rows
+from decisions.impact.losses import DATA_KINDS
+from inventory.argocd.finding import SEVERITIES, Severity
+from inventory.findings.registry import FindingRow, finding_rows
+from inventory.formats.documents import InputError
 from inventory.models import InstanceState
 from inventory.query.access import OPERATOR
 from inventory.query.fleet import Fleet
 from inventory.query.selection import select
+from inventory.questions.outcomes import QuestionState, outcomes
+from inventory.sources.config import current_config
 
 # Prometheus has its own `instance` label.
 _INSTANCE = "argocd_instance"
@@ -38,7 +43,8 @@ class _FleetCollector(Collector):
         findings = gauge("findings", "Findings.", "severity")
 
         fleet = Fleet(OPERATOR)
-        found = Counter((row["instance"], row["severity"]) for row in finding_rows(fleet))
+        rows = finding_rows(fleet)
+        found = Counter((row["instance"], row["severity"]) for row in rows)
         for name, view in fleet.instances.items():
             row, mine = view.row, select(fleet, instance=name)
             for each in get_args(InstanceState):
@@ -53,6 +59,57 @@ class _FleetCollector(Collector):
             for severity in get_args(Severity):
                 findings.add_metric([name, severity], found[name, severity])
         yield from (state, age, duration, failures, apps, uncompared, resources, clusters, findings)
+        yield _findings_by_code(fleet, rows)
+        yield from _deletions(fleet)
+        yield from _questions(fleet)
+
+
+def _findings_by_code(fleet: Fleet, rows: list[FindingRow]) -> Metric:
+    """A metric of its own, since a further label on `argoview_findings` would split the series that alerts rely on."""
+    labels = [_INSTANCE, "severity", "code"]
+    metric = GaugeMetricFamily("argoview_findings_by_code", "Findings of each code.", labels=labels)
+    found = Counter({(name, severity, code): 0 for name in fleet.instances for code, severity in SEVERITIES.items()})
+    found.update((row["instance"], row["severity"], row["code"]) for row in rows)
+    for values, count in sorted(found.items()):
+        metric.add_metric(values, count)
+    return metric
+
+
+def _data_kinds() -> list[str]:
+    try:
+        further = current_config().data_kinds
+    except InputError:
+        further = ()  # `argoview_question_state` reports the broken file
+    return list(dict.fromkeys(map(str, (*DATA_KINDS, *further))))
+
+
+def _deletions(fleet: Fleet) -> Iterator[Metric]:
+    apps = CounterMetricFamily("argoview_deleted_applications", "Applications that were deleted.", labels=[_INSTANCE])
+    data = CounterMetricFamily(
+        "argoview_removed_data", "Objects that hold data and left their Application.", labels=[_INSTANCE, "kind"]
+    )
+    kinds = _data_kinds()
+    for name, view in fleet.instances.items():
+        apps.add_metric([name], view.row.deleted_apps)
+        removed = orjson.loads(view.row.removed_resources)
+        # Zeros too, or `increase()` would miss the first removal.
+        for kind in kinds:
+            data.add_metric([name, kind], removed.get(kind, 0))
+    yield from (apps, data)
+
+
+def _questions(fleet: Fleet) -> Iterator[Metric]:
+    rows = GaugeMetricFamily(
+        "argoview_question_rows", "Rows of a saved question; NaN if it is not known to have any.", labels=["question"]
+    )
+    state = GaugeMetricFamily(
+        "argoview_question_state", "1 for the state that the saved question is in.", labels=["question", "state"]
+    )
+    for outcome in outcomes(fleet):
+        rows.add_metric([outcome.name], outcome.count or (0 if outcome.state == "ok" else float("nan")))
+        for each in get_args(QuestionState):
+            state.add_metric([outcome.name, each], outcome.state == each)
+    yield from (rows, state)
 
 
 _registry = CollectorRegistry()

@@ -80,6 +80,7 @@ TEMPLATES = [
                 "django.templatetags.static",
                 "inventory.templatetags.links",
                 "inventory.templatetags.display",
+                "inventory.templatetags.questions",
             ],
         },
     }

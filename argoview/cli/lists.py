@@ -155,6 +155,7 @@ _COMMANDS = (
     ),
     ListCommand("history", "history/", ("at", "event", *_RESOURCE, "marks"), "event"),
     ListCommand("timeline", "timeline/", ("started_at", "instance", "summary"), "incident"),
+    ListCommand("questions", "questions/", ("name", "state", "count", "expect", "title", "error"), "question"),
     ListCommand("clustersets", "clustersets/", ("instance", "name", "selector_type", "namespaces", "clusters"), "set"),
     ListCommand(
         "placements", "placements/", ("instance", "namespace", "name", "cluster_sets", "clusters"), "Placement"

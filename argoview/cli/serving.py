@@ -5,11 +5,13 @@ import shutil
 import signal
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from django.conf import settings
+from django.db import Error as DatabaseError
 
 from argoview import database, heartbeat
 from argoview.cli.console import fail, say
@@ -22,6 +24,8 @@ from argoview.cli.loading import (
     Namespace,
     chosen_instances,
 )
+from inventory.query.fleet import FleetOnDemand
+from inventory.questions.outcomes import outcomes
 from inventory.sources.transport import is_loopback
 
 Bind = Annotated[str, typer.Option(metavar="ADDR", help="The address to listen on.")]
@@ -39,6 +43,15 @@ def _listen(bind: str, port: int) -> object:
     database.migrate()
     say(f"argoview is at http://{f'[{bind}]' if ':' in bind else bind}:{getattr(server, 'effective_port', port)}/")
     return server
+
+
+def _name_bad_questions() -> None:
+    """Asks each saved question once, since a list finds some mistakes only as it answers."""
+    # The server waits for a database that is down, and the questions' page names the bad ones too.
+    with suppress(DatabaseError):
+        for outcome in outcomes(FleetOnDemand()):
+            if outcome.state == "bad":
+                say(f"argoview: {settings.ARGOVIEW_CONFIG}: the saved question {outcome.name} is bad: {outcome.error}")
 
 
 def serve(
@@ -80,7 +93,8 @@ def serve(
     for instance in instances():
         register_instance(instance)
         request_sync(instance.name)
-    server.run(listening, None if settings.REDIS_URL else Scheduler(instances, connect, full_syncs=True).run)
+    background = None if settings.REDIS_URL else Scheduler(instances, connect, full_syncs=True).run
+    server.run(listening, background, prepare=_name_bad_questions)
 
 
 def watch(
@@ -106,11 +120,13 @@ def watch(
 def demo(port: Port = 8000) -> None:
     """Serve a sample fleet from a folder of its own. It needs no cluster and leaves your data alone."""
     if os.environ.get(_DEMO_MARK) != str(settings.ARGOVIEW_HOME):
+        from argoview.demo.questions import save_questions
         from argoview.demo.repository import create_repository
 
         # Settings are read once, so the demo starts again with its own.
         folder = tempfile.mkdtemp(prefix="argoview-demo-")
         own = dict.fromkeys(("DATABASE_URL", "REDIS_URL", "ARGOVIEW_CONFIG"), "") | create_repository(Path(folder))
+        own["ARGOVIEW_CONFIG"] = str(save_questions(Path(folder)))
         command = [sys.executable, "-P", "-m", "argoview", "demo", "--port", str(port)]
         os.execve(sys.executable, command, {**os.environ, **own, "ARGOVIEW_HOME": folder, _DEMO_MARK: folder})
 

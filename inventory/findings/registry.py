@@ -36,6 +36,7 @@ FleetCheck = Callable[[Fleet], Iterable[FleetFinding]]
 
 OBJECT_CHECKS: list[ObjectCheck] = []
 FLEET_CHECKS: list[FleetCheck] = []
+UNCACHED_CHECKS: list[FleetCheck] = []
 
 _object_findings: Memo[list[Finding]] = Memo(1024)
 _fleet_findings: Memo[list[FindingRow]] = Memo(8)
@@ -50,6 +51,12 @@ def object_check(check: ObjectCheck) -> ObjectCheck:
 def fleet_check(check: FleetCheck) -> FleetCheck:
     """Registers a check on the apps that one viewer may see. Its findings must name nothing else."""
     FLEET_CHECKS.append(check)
+    return check
+
+
+def uncached_check(check: FleetCheck) -> FleetCheck:
+    """Registers a fleet check whose result can change while the data does not. It runs on every request."""
+    UNCACHED_CHECKS.append(check)
     return check
 
 
@@ -94,14 +101,19 @@ def _rows_of_objects(fleet: Fleet, view: InstanceView) -> Iterator[FindingRow]:
                 yield _row(FleetFinding(view.name, finding), guarded)
 
 
+def _order(row: FindingRow) -> tuple[str, ...]:
+    return row["severity"], row["code"], row["instance"], row["object"], row["message"]
+
+
 def finding_rows(fleet: Fleet) -> list[FindingRow]:
     """Returns the viewer's findings, errors first. The list is cached, so do not change it."""
 
     def collect() -> list[FindingRow]:
         rows = [row for view in fleet.instances.values() for row in _rows_of_objects(fleet, view)]
         rows += [_row(found) for check in FLEET_CHECKS for found in check(fleet)]
-        return sorted(
-            rows, key=lambda row: (row["severity"], row["code"], row["instance"], row["object"], row["message"])
-        )
+        return sorted(rows, key=_order)
 
-    return _fleet_findings.get(fleet.viewer, fleet.stamp, collect)
+    cached = _fleet_findings.get(fleet.viewer, fleet.stamp, collect)
+    # Outside the cache's lock, since a saved question may itself ask for the findings.
+    fresh = [_row(found) for check in UNCACHED_CHECKS for found in check(fleet)]
+    return sorted([*cached, *fresh], key=_order) if fresh else cached

@@ -6,12 +6,14 @@ from typing import get_args
 from inventory.argocd.clusters import UNKNOWN_DESTINATION
 from inventory.argocd.finding import Severity
 from inventory.findings.destinations import destination_caveats
+from inventory.findings.questions import unanswered_caveats
 from inventory.findings.registry import FindingRow, finding_rows
 from inventory.query.answer import Answer, question
 from inventory.query.caveats import caveats
 from inventory.query.filters import Criteria, InstanceFilters, Match, Option, one_of
 from inventory.query.fleet import Fleet
 from inventory.query.selection import Selection
+from inventory.questions.outcomes import QUESTION_FAILED
 
 
 def release(value: str) -> tuple[int, int]:
@@ -37,4 +39,5 @@ def findings(fleet: Fleet, criteria: Criteria) -> Answer:
         rows = [row for row in rows if row["removed_in"] and release(row["removed_in"]) <= target]
     scope = Selection(fleet, criteria.only(["instance"]))
     unchecked = destination_caveats(scope) if criteria.keeps({"code": UNKNOWN_DESTINATION}) else []
+    unchecked += unanswered_caveats(fleet) if criteria.keeps({"code": QUESTION_FAILED}) else []
     return Answer.of_rows(rows, list(FindingRow.__annotations__), criteria, caveats(scope) + unchecked)

@@ -2,7 +2,7 @@
 
 from django.urls import path, register_converter
 
-from inventory.pages import access, details, history, lists, overview, resources
+from inventory.pages import access, details, history, lists, overview, questions, resources
 from inventory.pages.addresses import NameConverter
 
 register_converter(NameConverter, "name")
@@ -25,6 +25,7 @@ urlpatterns = [
     path("findings/", lists.finding_list, name="findings"),
     path("history/", history.history, name="history"),
     path("timeline/", history.timeline, name="timeline"),
+    path("questions/", questions.question_list, name="questions"),
     path("instances/", lists.instance_list, name="instances"),
     path("access/", access.access_page, name="access"),
     path("search/", lists.search_results, name="search"),

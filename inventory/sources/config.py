@@ -1,4 +1,4 @@
-"""The instances file: which Argo CD instances to sync, and which git repositories the server may read."""
+"""The instances file: the Argo CD instances to sync, the git repositories the server may read, and saved questions."""
 
 import difflib
 import re
@@ -20,7 +20,7 @@ MAX_INTERVAL = 7 * 24 * 3600
 INSTANCE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 INSTANCE_NAME_RULE = "up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit"
 NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
-FILE_KEYS = ("instances", "repositories", "dataKinds")
+FILE_KEYS = ("instances", "repositories", "dataKinds", "questions")
 API_KEYS = ("tokenEnv", "tokenFile", "caFile", "objects")  # they go with `argocd`
 INSTANCE_KEYS = (
     "name",
@@ -38,6 +38,7 @@ INSTANCE_KEYS = (
 ADDRESS_RULE = "an address such as https://argocd.example.com, with no user, password or query"
 DEFAULT_TOKEN_VARIABLE = "ARGOCD_AUTH_TOKEN"
 REPOSITORY_KEYS = ("url", "render")
+QUESTION_KEYS = ("name", "title", "ask", "expect", "shared")
 
 
 @dataclass(frozen=True)
@@ -73,11 +74,25 @@ class InstanceConfig:
 
 
 @dataclass(frozen=True)
+class SavedQuestion:
+    """An entry of `questions`. A malformed one is kept with its `error`, so that it stops nothing else."""
+
+    place: str  # such as `questions[2]`
+    name: str  # its place, if it has no usable name
+    title: str = ""
+    ask: str = ""
+    expects_none: bool = False
+    shared: bool = False  # every viewer may read its text
+    error: str = ""
+
+
+@dataclass(frozen=True)
 class Config:
     instances: tuple[InstanceConfig, ...] = ()
     repositories: tuple[str, ...] = ()
     data_kinds: tuple[GroupKind, ...] = ()
     rendered_repositories: tuple[str, ...] = ()  # those with `render: true`, for which the server makes plans
+    questions: tuple[SavedQuestion, ...] = ()
 
 
 def current_config() -> Config:
@@ -130,7 +145,44 @@ def _config(document: Object, folder: Path) -> Config:
     if "" in repositories:
         raise MalformedObject(f"`repositories[{repositories.index('')}]` has no `url`")
     data_kinds = [_data_kind(each, f"dataKinds[{at}]") for at, each in enumerate(typed(document, "dataKinds", list))]
-    return Config(tuple(instances), tuple(repositories), tuple(data_kinds), tuple(rendered))
+    return Config(tuple(instances), tuple(repositories), tuple(data_kinds), tuple(rendered), _questions(document))
+
+
+def _questions(document: Object) -> tuple[SavedQuestion, ...]:
+    try:
+        entries = typed(document, "questions", list)
+    except MalformedObject as error:
+        return (SavedQuestion("questions", "questions", error=str(error)),)
+    found: dict[str, SavedQuestion] = {}
+    for position, entry in enumerate(entries):
+        name = path = f"questions[{position}]"
+        try:
+            name = _question_name(entry, path, found)
+            found[name] = _question(entry, path, name)
+        except MalformedObject as error:
+            found[name] = SavedQuestion(path, name, error=str(error))
+    return tuple(found.values())
+
+
+def _question_name(entry: Any, path: str, earlier: dict[str, SavedQuestion]) -> str:
+    if not isinstance(entry, dict):
+        raise MalformedObject(f"`{path}` must be a map with `name` and `ask`")
+    name: str = typed(entry, "name", str, path)
+    if not INSTANCE_NAME.fullmatch(name):
+        raise MalformedObject(f"`{path}.name` must be {INSTANCE_NAME_RULE}")
+    if name in earlier:
+        raise MalformedObject(f"`{path}.name` is `{name}`, which `{earlier[name].place}` has already")
+    return name
+
+
+def _question(entry: Object, path: str, name: str) -> SavedQuestion:
+    _refuse_unknown_keys(entry, QUESTION_KEYS, f"`{path}`")
+    title, ask = (typed(entry, key, str, path).strip() for key in ("title", "ask"))
+    if not ask:
+        raise MalformedObject(f"`{path}` has no `ask`, such as applications/?app_health=Degraded")
+    if entry.get("expect", "none") != "none":
+        raise MalformedObject(f"`{path}.expect` must be `none`, or be left out")
+    return SavedQuestion(path, name, title, ask, "expect" in entry, typed(entry, "shared", bool, path))
 
 
 def _data_kind(written: Any, path: str) -> GroupKind:

@@ -1,0 +1,1 @@
+"""The saved questions of the instances file."""
