@@ -18,6 +18,7 @@ from argoview.auth.views import OPEN_PATHS
 from inventory.models import Instance
 from tests.support import chains
 from tests.support.manifests import app_project, application, application_set, cluster_secret, policy, resource
+from tests.support.questions import save
 
 POLICY = policy(
     "p, team, applications, get, shop/*, allow",
@@ -174,6 +175,13 @@ def asks_for(route, root):
 def first_difference(one, other):
     lines = difflib.ndiff(*(re.split(r"\n|(?<=[]}]),", text) for text in (one, other)))
     return [line.strip()[:300] for line in lines if line[0] in "+-"][:2]
+
+
+@pytest.fixture(autouse=True)
+def saved_questions(settings, tmp_path):
+    asks = ("applications/?app=hush-ap&app=web-east", "clusters/?cluster=veil-cluster", "findings/", "hush/")
+    entries = [{"name": f"q{at}", "title": "hush", "ask": ask, "expect": "none"} for at, ask in enumerate(asks)]
+    save(settings, tmp_path, *entries)
 
 
 def test_no_route_tells_of_what_the_viewer_may_not_get(load, api):
