@@ -24,7 +24,8 @@ from argoview.cli.loading import (
     Namespace,
     chosen_instances,
 )
-from inventory.query.fleet import FleetOnDemand
+from inventory.query.access import OPERATOR
+from inventory.query.fleet import Fleet
 from inventory.questions.outcomes import outcomes
 from inventory.sources.transport import is_loopback
 
@@ -49,7 +50,7 @@ def _name_bad_questions() -> None:
     """Asks each saved question once, since a list finds some mistakes only as it answers."""
     # The server waits for a database that is down, and the questions' page names the bad ones too.
     with suppress(DatabaseError):
-        for outcome in outcomes(FleetOnDemand()):
+        for outcome in outcomes(Fleet(OPERATOR)):
             if outcome.state == "bad":
                 say(f"argoview: {settings.ARGOVIEW_CONFIG}: the saved question {outcome.name} is bad: {outcome.error}")
 

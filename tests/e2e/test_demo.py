@@ -14,7 +14,16 @@ from tests.support.installation import Installation
 
 PAGES = [
     *("/", "/resources/", "/resources/?by=kind", "/resources/?view=heatmap", "/applications/", "/clusters/"),
-    *("/projects/", "/applicationsets/", "/findings/", "/history/", "/timeline/", "/instances/", "/search/?q=prod"),
+    *(
+        "/projects/",
+        "/applicationsets/",
+        "/findings/",
+        "/history/",
+        "/timeline/",
+        "/instances/",
+        "/questions/",
+        "/search/?q=prod",
+    ),
     *("/applications/production/argocd/checkout-prod-us-east/", "/clusters/production/prod-eu-west/"),
     *("/projects/production/payments/suggestion/", "/applicationsets/production/argocd/velero/", "/plans/"),
 ]
