@@ -71,7 +71,7 @@ def test_facets_and_filters_change_the_url_and_the_command_gives_the_same(demo, 
     page.keyboard.press("Enter")
 
     expect(page).to_have_url(re.compile(r"/resources/\?kind=Deployment&cluster_label__not=env"))
-    _, *words = shlex.split(page.locator("[data-copy]").get_attribute("data-copy"))
+    _, *words = shlex.split(page.get_by_role("button", name="Copy command").get_attribute("data-copy"))
     rows = demo.argoview.rows(*words, "--server", demo.url)
     expect(page.locator("h1 .count")).to_have_text(str(len(rows)))
     expect(page.locator("a.out").first).to_have_attribute("href", rows[0]["argocd_url"])
