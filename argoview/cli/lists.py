@@ -173,6 +173,7 @@ _COMMANDS = (
     ),
     ListCommand("stuck", "stuck/", ("since", "instance", "app", "cluster", "problem", "message"), "Application"),
     ListCommand("timeline", "timeline/", ("started_at", "instance", "summary"), "incident"),
+    ListCommand("questions", "questions/", ("name", "state", "count", "expect", "title", "error"), "question"),
     ListCommand("clustersets", "clustersets/", ("instance", "name", "selector_type", "namespaces", "clusters"), "set"),
     ListCommand(
         "placements", "placements/", ("instance", "namespace", "name", "cluster_sets", "clusters"), "Placement"

@@ -2,7 +2,7 @@
 
 from django.urls import path, register_converter
 
-from inventory.pages import access, deploys, details, history, lists, overview, resources
+from inventory.pages import access, deploys, details, history, lists, overview, questions, resources
 from inventory.pages.addresses import NameConverter
 
 register_converter(NameConverter, "name")
@@ -27,6 +27,7 @@ urlpatterns = [
     path("deploys/", deploys.deploy_list, name="deploys"),
     path("history/", history.history, name="history"),
     path("timeline/", history.timeline, name="timeline"),
+    path("questions/", questions.question_list, name="questions"),
     path("instances/", lists.instance_list, name="instances"),
     path("access/", access.access_page, name="access"),
     path("search/", lists.search_results, name="search"),

@@ -60,12 +60,13 @@ def test_each_deploy_has_its_revisions_images_and_the_health_that_followed(playe
     assert [row["at"] for row in rows] == [each["deployedAt"] for each in reversed(history)]
 
 
-def test_a_hook_that_failed_after_a_retry_is_one_failed_deploy(played, api):
-    failed, first = api.results("deploys/", app="migrate")
+def test_a_hook_that_failed_after_a_retry_is_one_failed_deploy_and_self_heal_is_marked(played, api):
+    failed, healed, first = api.results("deploys/", app="migrate")
 
     assert (failed["result"], failed["revision"], failed["previous_revision"]) == ("Failed", HOOK, FIRST)
     assert "PreSync hook Pod db-migrate failed" in failed["message"]
-    assert (first["result"], first["initiated_by"]) == ("Succeeded", "automatic")
+    assert (healed["direction"], healed["partial"], healed["initiated_by"]) == ("same", True, "automatic")
+    assert (first["direction"], first["result"], first["initiated_by"]) == ("new", "Succeeded", "automatic")
 
 
 def test_what_is_stuck_comes_oldest_first_and_is_a_finding(played, api):
