@@ -17,7 +17,7 @@ from inventory.models import DeployLog
 
 # Pods are replaced after a sync has ended. Images that change within this time, or while it is Progressing, are its.
 _SETTLES_WITHIN = timedelta(minutes=15)
-_TOLD_OF_SYNCS = ("operation", "deployed_at", "images", "revisions")
+_TOLD_OF_SYNCS = ("operation", "operation_unknown", "deployed_at", "images", "revisions")
 _WRITTEN = [field.name for field in DeployLog._meta.fields if field.name not in ("id", "instance", "namespace", "name")]
 
 
@@ -63,7 +63,7 @@ def _health_change(old: Status | None, new: Status, now: datetime) -> tuple[str,
 
 def _note_images(events: AppEvents, added: list[Deploy], old: Status, new: Status, now: datetime) -> None:
     """Gives the last deploy its images. If several came at once, it is not known whose they are."""
-    if not events.deploys or new["images_hidden"]:
+    if not events.deploys:
         return
     last = events.deploys[-1]
     # An app that never synced reports no images because it has none.
@@ -71,7 +71,8 @@ def _note_images(events: AppEvents, added: list[Deploy], old: Status, new: Statu
     if added == [last] and knew_images and not old.get("operation_unknown"):
         last["images_before"] = old["images"]
     is_settling = last["result"] in UNDER_WAY or last["at"] > time_text(now - _SETTLES_WITHIN)
-    if "images_before" in last and ("images_after" not in last or is_settling or old["health"] == "Progressing"):
+    is_its = added == [last] or is_settling or old["health"] == "Progressing"
+    if is_its and "images_before" in last and not new["images_hidden"]:
         last["images_after"] = new["images"]
 
 

@@ -111,7 +111,7 @@ def test_checks_report_codes_of_their_own_as_errors(results):
 
 
 def test_happenings_of_its_kind_reach_the_timeline(results):
-    [incident] = results["timeline"]["body"]["results"]
+    incident = results["timeline"]["body"]["results"][0]
     [moved] = [each for each in incident["events"] if each["type"] == "decision-moved"]
     assert (moved["name"], moved["detail"]["added"]) == ("daily", ["west"])
     assert incident["counts"]["schedule-added"] == 1

@@ -24,8 +24,12 @@ def results(database, request, tmp_path_factory):
     argoview = harness.installation(tmp_path_factory.mktemp(database), database_url=url)
     harness.restore(argoview, database)
     afterwards = {
+        "policies": ["get", "/api/v1/applications/counts/?by=cascades,auto_sync"],
+        "deploys": ["get", "/api/v1/deploys/"],
+        "past policies": ["get", "/api/v1/history/?cascades=true"],
         "again: import": ["run", "import later.json --instance production --prune"],
         "again: history": ["get", "/api/v1/history/"],
+        "again: deploys": ["get", "/api/v1/deploys/?instance=production"],
         "back: import": ["run", "import earlier.json --instance production --prune"],
         "back: history": ["get", "/api/v1/history/"],
     }
@@ -75,6 +79,18 @@ def test_importing_the_stored_fleet_again_invents_no_history(results):
     assert results["again: history"]["body"]["results"] == results["get /api/v1/history/"]["body"]["results"]
 
 
+def test_stored_apps_get_their_policy_and_their_deploys_are_unknown_until_the_next_import(results):
+    def codes(step):
+        return [each["code"] for each in results[step]["body"]["warnings"]]
+
+    [row] = results["policies"]["body"]["results"]
+    assert (row["cascades"], row["auto_sync"]) == (True, False)
+    assert results["deploys"]["body"]["count"] == results["past policies"]["body"]["count"] == 0
+    assert "stored-by-older-version" in set(codes("deploys")) & set(codes("past policies"))
+    assert {row["at"] for row in results["again: deploys"]["body"]["results"]} == {"2026-01-05T08:00:00Z"}
+    assert "stored-by-older-version" not in codes("again: deploys")
+
+
 def test_new_changes_join_the_stored_history(results):
     assert results["back: import"]["exit"] == 0
     assert results["back: history"]["body"]["count"] == 2 * RELEASED["get /api/v1/history/"]["body"]["count"]
@@ -88,6 +104,10 @@ def test_a_new_import_of_the_same_files_gives_the_released_answers(tmp_path):
         if step.startswith(("get ", "post ")) and "instances/" not in step and "staging" not in step
     }
     results = harness.probe(harness.installation(tmp_path), steps.IMPORTS | asked)
+    # The release did not read `status.history`, whose deploys are now the timeline's oldest entries.
+    timeline = results["get /api/v1/timeline/"]["body"]
+    timeline["results"] = [row for row in timeline["results"] if set(row["counts"]) != {"app-deployed"}]
+    timeline["count"] = len(timeline["results"])
 
     lines = [line for step in asked for line in harness.differences(step, RELEASED[step], results[step])]
     assert [each for each in lines if "instance-not-ok" not in each and "X-Argoview-Warnings" not in each] == []

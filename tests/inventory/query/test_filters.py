@@ -19,7 +19,7 @@ def test_no_filter_of_any_list_lets_every_row_through(load):
         base = {"by": ["kind"]} if "by" in question.filters.base_filters else {}
         for name in (name for name, each in question.filters.base_filters.items() if each.negatable):
             assert question.ask(fleet, base).count, f"the demo has no row in {path}"
-            for value in ("true", "added", "error"):
+            for value in ("true", "added", "error", "failing"):
                 try:
                     answer = question.ask(fleet, {**base, name: [value], f"{name}__not": [value]})
                 except BadQuery:
