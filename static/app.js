@@ -34,6 +34,10 @@ function moveInSuggestions(step) {
 
 function showFilterHelp(select) {
   select.form.querySelector("[data-filter-help]").textContent = select.selectedOptions[0].dataset.help;
+  const regex = select.form.querySelector("option[value=regex]");
+  if (!regex) return;
+  regex.disabled = !("regex" in select.selectedOptions[0].dataset);
+  if (regex.disabled) regex.selected = false;
 }
 
 function prepare(root) {

@@ -9,7 +9,7 @@ from argoview.cli.app import app
 from docs import cli_reference
 from inventory.argocd.finding import SEVERITIES
 from inventory.query.answer import QUESTIONS
-from inventory.query.filters import NEGATION
+from inventory.query.filters import NEGATION, REGEX
 from inventory.query.fleet_filters import FLEET_FILTERS, HISTORY_ONLY
 from inventory.sources import config
 from inventory.warnings import WARNING_CODES
@@ -66,7 +66,7 @@ def test_every_list_is_documented_with_its_own_filters():
     missing = {}
     for path, question in QUESTIONS.items():
         rows = [line for line in MANUAL.splitlines() if line.startswith("| `") and f"`{path}`" in line.split("|")[1]]
-        own = {name for name in question.filters.base_filters if not name.endswith(NEGATION)} - common
+        own = {name for name in question.filters.base_filters if not name.endswith((NEGATION, REGEX))} - common
         undocumented = own - words_in_backticks(" ".join(rows))
         if undocumented or not rows:
             missing[path] = undocumented

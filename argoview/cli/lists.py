@@ -16,7 +16,7 @@ from argoview.logs import printable
 from inventory.argocd.finding import SEVERITIES
 from inventory.query.answer import QUESTIONS, Row
 from inventory.query.export import csv_chunks
-from inventory.query.filters import NEGATION, BadQuery, boolean
+from inventory.query.filters import NEGATION, REGEX, BadQuery, boolean
 from inventory.wording import counted
 
 
@@ -61,7 +61,8 @@ def _parameter(name: str, annotation: Any, default: Any = None) -> inspect.Param
 def with_filter_flags(path: str, run: Callable[[str, dict[str, list[str]], ListFormat], None]) -> Callable[..., None]:
     """Builds a command that takes a list's filters as flags and passes them to `run` as API parameters."""
     question = QUESTIONS[path]
-    filters = {name: each for name, each in question.filters.base_filters.items() if not name.endswith(NEGATION)}
+    declared = question.filters.base_filters
+    filters = {name: each for name, each in declared.items() if not name.endswith((NEGATION, REGEX))}
     if counts := QUESTIONS.get(f"{path}counts/"):
         filters["by"] = counts.filters.base_filters["by"]
     parameters = []
@@ -77,10 +78,15 @@ def with_filter_flags(path: str, run: Callable[[str, dict[str, list[str]], ListF
             parameters.append(_parameter(name, Annotated[list[str] | None, option]))
     exclude = typer.Option("--not", metavar="FILTER=VALUE", help="Leave out what a filter matches: --not kind=Secret.")
     parameters.append(_parameter("excluded", Annotated[list[str] | None, exclude]))
+    if any(name.endswith(REGEX) for name in declared):
+        search = typer.Option("--regex", metavar="FILTER=PATTERN", help="Match by an RE2 pattern: --regex name=^web-.")
+        parameters.append(_parameter("patterns", Annotated[list[str] | None, search]))
     parameters.append(_parameter("output", Annotated[ListFormat, typer.Option("--output", "-o")], ListFormat.table))
     parameters.append(_parameter("server", Server, ""))
 
-    def command(output: ListFormat, server: str, excluded: list[str] | None, **flags: Any) -> None:
+    def command(
+        output: ListFormat, server: str, excluded: list[str] | None, patterns: list[str] | None = None, **flags: Any
+    ) -> None:
         params: dict[str, list[str]] = defaultdict(list)
         for name, value in flags.items():
             if value is not None and value != []:
@@ -90,6 +96,11 @@ def with_filter_flags(path: str, run: Callable[[str, dict[str, list[str]], ListF
             if not equals:
                 raise BadQuery(f"--not takes FILTER=VALUE, such as kind=Secret, not `{written}`")
             params[name.replace("-", "_") + NEGATION].append(value)
+        for written in patterns or []:
+            name, _, pattern = written.partition("=")
+            if not pattern.strip():
+                raise BadQuery(f"--regex takes FILTER=PATTERN, such as name=^web-, not `{written}`")
+            params[name.replace("-", "_") + REGEX].append(pattern)
         if empty := next((name for name, values in params.items() if not all(map(str.strip, values))), None):
             raise BadQuery(f'--{empty.replace("_", "-")} has no value; write `-` for "has none"')
         run(server, params, output)

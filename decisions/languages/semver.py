@@ -1,103 +1,25 @@
-"""Versions and constraints as Sprig's `semver` and `semverCompare`, and Argo CD's revisions, read them."""
+"""Versions and constraints for the engines, which need to tell Argo CD's errors from argoview's limits."""
 
-import re
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from decisions.base.errors import ArgoError, LimitExceeded
-
-_LONGEST = 512
-_LABEL = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"
-_VERSION = re.compile(rf"v?([0-9]+(?:\.[0-9]+){{0,2}})(?:-({_LABEL}))?(?:\+({_LABEL}))?")
-_BOUND = rf"v?([0-9xX*]+(?:\.[0-9xX*]+){{0,2}})(-{_LABEL})?(?:\+{_LABEL})?"
-_TERM = re.compile(rf"(!=|>=|=>|<=|=<|~>|[=<>~^]?)\s*{_BOUND}(?:\s*,\s*(?=\S)|\s+|\Z)")
-_RANGE = re.compile(rf"\s*(?P<low>{_BOUND})\s+-\s+(?P<high>{_BOUND})\s*")
-_SPELLINGS = {"=>": ">=", "=<": "<=", "~>": "~", "": "="}
+from inventory.argocd import semver
 
 
-@dataclass(frozen=True)
-class Version:
-    numbers: tuple[int, ...]
-    prerelease: str
-    metadata: str
-    original: str
-
+class Version(semver.SemanticVersion):
     @classmethod
     def parse(cls, text: str) -> Self:
-        found = _VERSION.fullmatch(text) if len(text) <= _LONGEST else None
-        if found:
-            numbers = (*map(int, found[1].split(".")), 0, 0)[:3]
-            padded = any(re.fullmatch("0[0-9]+", part) for part in (found[2] or "").split("."))
-            if max(numbers) < 2**64 and not padded:
-                return cls(numbers, found[2] or "", found[3] or "", text)
-        raise ArgoError(f"`{text[:60]}` is not a semantic version")
-
-    @property
-    def rank(self) -> tuple[Any, ...]:
-        parts = [(0, int(part), "") if part.isdigit() else (1, 0, part) for part in self.prerelease.split(".")]
-        return self.numbers, not self.prerelease, parts
-
-    def __str__(self) -> str:
-        suffixes = (sign + text for sign, text in (("-", self.prerelease), ("+", self.metadata)) if text)
-        return ".".join(map(str, self.numbers)) + "".join(suffixes)
-
-
-@dataclass(frozen=True)
-class _Term:
-    operator: str
-    bound: Version
-    given: int  # how many numbers are written before the first wildcard
-
-    def admits(self, version: Version) -> bool:
-        def shares(count: int) -> bool:
-            return version.numbers[:count] == self.bound.numbers[:count]
-
-        given, reached = self.given, version.rank >= self.bound.rank
-        match self.operator:
-            case ">=" | "<":
-                return reached == (self.operator == ">=")
-            case ">" if given in (1, 2):
-                return version.numbers[:given] > self.bound.numbers[:given]
-            case ">":
-                return version.rank > self.bound.rank
-            case "<=" if given < 3:
-                return version.numbers[: given or 2] <= self.bound.numbers[: given or 2]
-            case "<=":
-                return version.rank <= self.bound.rank
-            case "!=" if given in (1, 2):
-                return not shares(given) or (given == 2 and version.prerelease != self.bound.prerelease)
-            case "!=":
-                return version.rank != self.bound.rank
-            case "=" if given == 3:
-                return version.rank == self.bound.rank
-            case "^":
-                first_nonzero = next((at for at, number in enumerate(self.bound.numbers, 1) if number), 3)
-                return reached and shares(min(first_nonzero, given or 3))
-        everything = given in (0, 3) and not any(self.bound.numbers)
-        return reached and (everything or shares(min(given, 2)))
-
-
-def _terms(text: str) -> list[_Term]:
-    terms, rest = [], text.lstrip()
-    while found := _TERM.match(rest):
-        parts = found[2].split(".")
-        given = next((at for at, part in enumerate(parts) if part in ("x", "X", "*")), len(parts))
-        bound = Version.parse(".".join(parts[:given] or "0") + (found[3] or ""))
-        terms.append(_Term(_SPELLINGS.get(found[1], found[1]), bound, given))
-        rest = rest[found.end() :]
-    if rest or not terms:
-        raise ArgoError(f"`{text.strip()[:60]}` is not a version constraint")
-    return terms
+        try:
+            return super().parse(text)
+        except ValueError as error:
+            raise ArgoError(str(error)) from None
 
 
 def satisfies(constraint: str, version: str) -> bool:
     """Tells whether a version meets a constraint. A prerelease only meets an alternative that names one."""
-    if len(constraint) > _LONGEST:
-        raise LimitExceeded(f"a version constraint is longer than the limit of {_LONGEST} characters")
-    alternatives = [_terms(text) for text in _RANGE.sub(r">= \g<low>, <= \g<high> ", constraint).split("||")]
-    parsed = Version.parse(version)
-    return any(
-        all(term.admits(parsed) for term in terms)
-        for terms in alternatives
-        if not parsed.prerelease or any(term.bound.prerelease for term in terms)
-    )
+    try:
+        return semver.Constraint(constraint).admits(Version.parse(version))
+    except semver.ConstraintTooLong as error:
+        raise LimitExceeded(str(error)) from None
+    except ValueError as error:
+        raise ArgoError(str(error)) from None

@@ -99,6 +99,11 @@ class Names(Sequence[str]):
     def ranks(self) -> Ints:
         return self._ranking.of_first(len(self))
 
+    def lines(self, start: int, stop: int) -> bytes:
+        """Returns the names with these codes as UTF-8, with a newline after each."""
+        text, starts = self._buffers
+        return text[starts[start] : starts[stop]].tobytes().replace(_END, b"\n")
+
     def lengths(self, size: int) -> Ints:
         return np.diff(self._starts.view()[: size + 1]) - 1
 

@@ -10,13 +10,13 @@ from django.shortcuts import redirect, render
 
 from inventory.pages.addresses import api_url, with_query
 from inventory.query.answer import Question, Row
-from inventory.query.filters import NEGATION, BadQuery, boolean
+from inventory.query.filters import NEGATION, REGEX, BadQuery, boolean
 from inventory.query.paging import DEFAULT_LIMIT, Paging
 from inventory.requests import fleet_of, params_of
 from inventory.warnings import Caveat
 
 _PAGING = ("limit", "offset")
-_NO_CHIP = (*_PAGING, "ordering", "by", "view")
+_NO_CHIP = (*_PAGING, "ordering", "by", "view", "of", "a", "b", "column")
 _ADDING = ("add_filter", "add_operator", "add_value")
 
 
@@ -25,6 +25,7 @@ class Chip(NamedTuple):
     negated: bool
     value: str
     remove_url: str
+    is_regex: bool = False
 
 
 def _tidy_redirect(request: HttpRequest) -> HttpResponse | None:
@@ -32,7 +33,7 @@ def _tidy_redirect(request: HttpRequest) -> HttpResponse | None:
     tidy = {name: kept for name, values in params.items() if (kept := [each for each in values if each.strip()])}
     name, operator, value = (tidy.pop(key, [""])[-1] for key in _ADDING)
     if name and value:
-        tidy.setdefault(name + (NEGATION if operator == "not" else ""), []).append(value)
+        tidy.setdefault(name + {"not": NEGATION, "regex": REGEX}.get(operator, ""), []).append(value)
     return None if tidy == params else redirect(with_query(request.path, tidy))
 
 
@@ -87,10 +88,11 @@ class ListPage:
     def chips(self) -> list[Chip]:
         return [
             Chip(
-                name.removesuffix(NEGATION),
+                name.removesuffix(NEGATION).removesuffix(REGEX),
                 name.endswith(NEGATION),
                 value,
                 self.url(**{name: [each for each in values if each != value]}),
+                name.endswith(REGEX),
             )
             for name, values in self.filters.items()
             for value in dict.fromkeys(values)
@@ -110,8 +112,12 @@ class ListPage:
         return [
             (name, each.extra["help_text"])
             for name, each in filters.items()
-            if name not in _NO_CHIP and not each.exclude
+            if name not in _NO_CHIP and not name.endswith((NEGATION, REGEX))
         ]
+
+    @property
+    def regex_filters(self) -> list[str]:
+        return [name for name, each in self.question.filters.base_filters.items() if each.takes_regex]
 
     @property
     def ordering(self) -> str:
@@ -151,10 +157,12 @@ class ListPage:
             return ""
         words = ["argoview", name]
         for key, values in self.asked.items():
-            flag = key.removesuffix(NEGATION).replace("_", "-")
+            flag = key.removesuffix(NEGATION).removesuffix(REGEX).replace("_", "-")
             for value in values:
                 if key.endswith(NEGATION):
                     words += ["--not", f"{flag}={value}"]
+                elif key.endswith(REGEX):
+                    words += ["--regex", f"{flag}={value}"]
                 elif self.question.filters.base_filters[key].extra["parse"] is boolean:
                     words.append(f"--{flag}" if boolean(value.strip()) else f"--no-{flag}")
                 else:

@@ -82,7 +82,7 @@ def _likely_mistakes(criteria: Criteria) -> Iterator[Caveat]:
         names = ", ".join(f"`{name}`" for name in criteria.left_empty)
         yield EMPTY_FILTER.warning(f'{names} has no value and filters nothing. Write `-` for "has none".')
     for name, _, values in criteria.conditions:
-        if name in FLEET_FILTERS and FLEET_FILTERS[name].comma_free and "," in str(values[0]):
+        if name in FLEET_FILTERS and FLEET_FILTERS[name].comma_free and isinstance(values[0], str) and "," in values[0]:
             yield COMMA_IN_FILTER.warning(f"No {name} holds a comma. To ask for several, repeat `{name}`.")
 
 

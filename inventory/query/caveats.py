@@ -9,9 +9,10 @@ from inventory.index.instances import InstanceView
 from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import APP_FILTERS, HISTORY_ONLY
+from inventory.query.revision_caveats import revision_caveats
 from inventory.query.selection import Selection
 from inventory.warnings import Caveat, WarningCode
-from inventory.wording import counted, some_of
+from inventory.wording import counted, listed, some_of
 
 NO_INSTANCES = WarningCode("no-instances")
 POLICY_NOT_UNDERSTOOD = WarningCode("policy-not-understood")
@@ -24,8 +25,10 @@ RESOURCES_NOT_REPORTED = WarningCode("resources-not-reported")
 REVISION_NOT_DEPLOYED = WarningCode("revision-not-deployed")
 CLUSTERS_HIDDEN = WarningCode("clusters-hidden")
 CLUSTERS_NOT_READ = WarningCode("clusters-not-read")
+NOT_RECORDED = WarningCode("not-recorded")
 HISTORY_SHORTENED = WarningCode("history-shortened")
 
+_ON_POLICY = frozenset(("auto_sync", "auto_prune", "self_heal", "cascades", "deleting"))
 _CONSEQUENCE = {
     "partial": "some of its data is missing or old",
     "stale": "its data is old",
@@ -81,7 +84,7 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     used = {name.partition(":")[0] for name in (*criteria.names(), *also_uses)}
     found = instance_caveats(fleet, criteria)
     # An app that reports no image or revision is not ruled out by a filter on those.
-    scope = selection.without(["image", "revision"]).in_scope
+    scope = selection.without(["image", "image_tag", "revision", "deployed"]).in_scope
 
     def apps(state: str, is_set: bool = True) -> int:
         return int((scope & frame["app_state"].where(lambda each: getattr(each, state) == is_set)).sum())
@@ -105,11 +108,13 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
             ' `controller.resource.health.persist: "true"` in argocd-cmd-params-cm.'
         )
         found.append(HEALTH_NOT_REPORTED.warning(message))
-    if "image" in used and (number := apps("images_hidden")):
+    if used & {"image", "image_tag"} and (number := apps("images_hidden")):
         message = f"No images are reported for {counted(number, 'Application')} with workloads, which may match too."
         found.append(IMAGES_NOT_REPORTED.warning(message))
     if "revision" in used and not frame.is_history:
         found += _only_wanted_caveats(selection)
+    found += revision_caveats(selection, used)
+    found += _unrecorded_caveats(selection, used)
     in_scope = instances_in_scope(fleet, criteria)
     if "cluster_label" in used and not all(fleet.access[view.name].sees_all_clusters for view in in_scope):
         message = "Only the labels of clusters that you may get count; apps on other clusters do not match."
@@ -117,6 +122,23 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     if not frame.is_history and used & {"cluster", "cluster_label", "missing"}:
         found += _unread_secrets_caveats(selection, [view.name for view in in_scope if not view.knows_clusters], used)
     return found
+
+
+def _unrecorded_caveats(selection: Selection, used: set[str]) -> list[Caveat]:
+    """Warns of rows that were stored before argoview kept what the question is about."""
+    asked, frame = used & {*_ON_POLICY, "operation"}, selection.frame
+    if not asked:
+        return []
+    unknown = frame["is_known"].among([False] if asked & _ON_POLICY else [])
+    if "operation" in asked:
+        unknown = unknown | frame["app_state"].where(lambda state: state.operation_unknown)
+    number = int((unknown & selection.without(asked).apps).sum())
+    remedy = "" if frame.is_history else " Sync or import them again."
+    message = (
+        f"{listed(sorted(asked))} is unknown for {counted(number, 'change' if frame.is_history else 'Application')} "
+        f"stored by an older argoview, and counts there as false or empty.{remedy}"
+    )
+    return [NOT_RECORDED.warning(message)] if number else []
 
 
 def _only_wanted_caveats(selection: Selection) -> list[Caveat]:
@@ -131,7 +153,7 @@ def _only_wanted_caveats(selection: Selection) -> list[Caveat]:
     clusters = some_of(sorted(set(frame["cluster"].values(slots))))
     message = (
         f"`revision` is the target or the synced one. For {counted(len(slots), 'Application')}, on {clusters}, it is "
-        "only the target: no sync to it is recorded. An app's page shows the revision that runs."
+        "only the target: no sync to it is recorded. `deployed` is the revision that runs."
     )
     return [REVISION_NOT_DEPLOYED.warning(message)]
 

@@ -13,9 +13,11 @@ from django.utils import timezone
 from django.utils.datastructures import MultiValueDict
 
 from inventory.kube.selectors import Selector, parse_selector
+from inventory.query.patterns import NamePattern
 
 NONE = "-"
 NEGATION = "__not"
+REGEX = "__regex"
 MAX_VALUES = 500
 MAX_VALUE_LENGTH = 4096
 
@@ -31,6 +33,14 @@ class Condition(NamedTuple):
     negated: bool
     values: tuple[Any, ...]
 
+    @property
+    def is_regex(self) -> bool:
+        return bool(self.values) and isinstance(self.values[0], NamePattern)
+
+    def matches(self, value: Any) -> bool:
+        """Whether a value is one of its own or matches one of its patterns, ignoring negation."""
+        return any(each.finds(value) for each in self.values) if self.is_regex else value in self.values
+
 
 @dataclass(frozen=True)
 class Criteria:
@@ -41,7 +51,9 @@ class Criteria:
     model = None  # django-filter looks for one on whatever it narrows
 
     def values(self, name: str) -> list[Any]:
-        return [value for each in self.conditions if each.name == name and not each.negated for value in each.values]
+        """The values that a parameter asks for: not those that it excludes, nor its patterns."""
+        asked = (each for each in self.conditions if each.name == name and not each.negated and not each.is_regex)
+        return [value for each in asked for value in each.values]
 
     def one(self, name: str, default: Any = "") -> Any:
         values = self.values(name)
@@ -66,10 +78,10 @@ class Criteria:
 
     def keeps(self, row: Mapping[str, Any]) -> bool:
         """Whether a row passes the conditions that name one of its keys. A list value matches by any item."""
-        for name, negated, values in self.conditions:
-            if name in row:
+        for condition in self.conditions:
+            if (name := condition.name) in row:
                 found = (row[name] or [""]) if isinstance(row[name], list) else [row[name]]
-                if any(each in values for each in found) == negated:
+                if any(map(condition.matches, found)) == condition.negated:
                     return False
         return True
 
@@ -130,6 +142,7 @@ class Option(django_filters.Filter):
 
     field_class = _ValuesField
     negatable = False
+    takes_regex = False
 
     def __init__(self, help_text: str, parse: Callable[[str], Any] = str, **options: Any) -> None:
         super().__init__(help_text=help_text, parse=parse, label="", **options)
@@ -141,12 +154,13 @@ class Option(django_filters.Filter):
 
 
 class Match(Option):
-    """A filter: repeating it means OR, `-` means "has none", and `NAME__not` excludes."""
+    """A filter: repeating it means OR, `-` means "has none", `NAME__not` excludes, and `NAME__regex` searches."""
 
     negatable = True
 
     def __init__(self, help_text: str, parse: Callable[[str], Any] = text, **options: Any) -> None:
         super().__init__(help_text, parse, **options)
+        self.takes_regex = parse is text
 
 
 class Filters(django_filters.FilterSet):
@@ -155,20 +169,28 @@ class Filters(django_filters.FilterSet):
     @classmethod
     def get_filters(cls) -> dict[str, Option]:
         declared = super().get_filters()
-        return declared | {
+        negations = {
             name + NEGATION: Option(
                 f"Leave out what `{name}` would match.", each.extra["parse"], field_name=name, exclude=True
             )
             for name, each in declared.items()
             if each.negatable
         }
+        patterns = {
+            name + REGEX: Option(
+                f"An RE2 pattern that matches anywhere in `{name}`.", NamePattern.parse, field_name=name
+            )
+            for name, each in declared.items()
+            if each.takes_regex
+        }
+        return declared | negations | patterns
 
     @classmethod
     def criteria(cls, params: Params) -> Criteria:
         for name in params:
             if name not in cls.base_filters:
                 close = difflib.get_close_matches(name[:64], list(cls.base_filters), n=1)
-                known = ", ".join(each for each in cls.base_filters if not each.endswith(NEGATION)) or "none"
+                known = ", ".join(each for each in cls.base_filters if not each.endswith((NEGATION, REGEX))) or "none"
                 hint = f"did you mean `{close[0]}`?" if close else f"the parameters are: {known}"
                 raise BadQuery(f"unknown parameter `{name[:64]}`; {hint}")
         filterset = cls(MultiValueDict({name: list(values) for name, values in params.items()}), Criteria())

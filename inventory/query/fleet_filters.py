@@ -4,6 +4,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any, get_args
 
+from inventory.argocd import tags
 from inventory.history.events import ResourceEvent
 from inventory.index.columns import Bools, Dimension
 from inventory.index.frame import Frame
@@ -21,6 +22,7 @@ from inventory.query.filters import (
     text,
 )
 from inventory.query.fleet import Fleet
+from inventory.query.ranges import VersionRange
 
 
 class On(Enum):
@@ -40,6 +42,11 @@ class Exact(str):
 
 def word_or_exact(value: str) -> str:
     return Exact(value[1:-1]) if len(value) > 1 and value[0] == value[-1] == '"' else text(value)
+
+
+def word_or_range(value: str) -> str | VersionRange:
+    word = word_or_exact(value)
+    return word if isinstance(word, Exact) else VersionRange.parse(word) or word
 
 
 class FleetFilter(Match):
@@ -64,6 +71,7 @@ class FleetFilter(Match):
         super().__init__(help_text, parse)
         self.scope, self.matcher, self._dimension = scope, matcher, dimension
         self.groups, self.facet, self.comma_free, self.negatable = groups, facet, comma_free, negatable
+        self.takes_regex = parse in (word_or_exact, word_or_range)
 
     def dimension(self, frame: Frame) -> Dimension:
         return self._dimension(frame) if self._dimension else frame[self.field_name]
@@ -73,6 +81,8 @@ class FleetFilter(Match):
         if self.scope is On.CLUSTER:
             return self.matcher(fleet, fleet.frame["place"], condition)
         tested = self.dimension(fleet.frame)
+        if condition.is_regex:
+            return (self.matcher if self.matcher is matchers.api_group else matchers.regex)(fleet, tested, condition)
         exact = [value for value in condition.values if isinstance(value, Exact)]
         if not exact:
             return self.matcher(fleet, tested, condition)
@@ -85,6 +95,14 @@ class FleetFilters(Filters):
     instance = FleetFilter(On.CLUSTER, "The Argo CD instance.", matchers.instance, facet=True, comma_free=True)
     app = FleetFilter(
         On.APP, "The Application, as `name` or `namespace/name`.", matchers.qualified_name, comma_free=True
+    )
+    app_q = FleetFilter(
+        On.APP,
+        "A part of the Application's name, in any letter case.",
+        matchers.containing,
+        str,
+        lambda frame: frame["app"],
+        groups=False,
     )
     app_namespace = FleetFilter(On.APP, "The namespace of the Application object.", facet=True)
     label = FleetFilter(
@@ -142,9 +160,16 @@ class FleetFilters(Filters):
         On.APP, "Whether every source names a commit or an exact version, and none a branch or range.", parse=boolean
     )
     image = FleetFilter(On.IMAGE, "An image that the Application runs, with or without its tag.", matchers.image)
+    image_tag = FleetFilter(
+        On.IMAGE,
+        "The tag of the same image as `image`, or a constraint such as `<1.26`; `?` for tags that are no version.",
+        matchers.version_or_range,
+        word_or_range,
+        lambda frame: frame["image"].derive(tags.image_tag),
+    )
     repo = FleetFilter(
         On.SOURCE,
-        "The repository of a source. `repo`, `chart` and `revision` hold for the same source.",
+        "The repository of a source. All filters on a source hold for the same one.",
         matchers.repository,
     )
     chart = FleetFilter(On.SOURCE, "The Helm chart of a source.")
@@ -152,6 +177,18 @@ class FleetFilters(Filters):
         On.SOURCE,
         "The target or synced revision of a source; seven digits of a commit are enough.",
         matchers.revision,
+    )
+    deployed = FleetFilter(
+        On.SOURCE,
+        "The revision that a source runs, or a constraint such as `<10`; `-` if it was never synced.",
+        matchers.version_or_range,
+        word_or_range,
+    )
+    target = FleetFilter(
+        On.SOURCE,
+        "The revision that a source asks for, or a constraint such as `<10`; `?` for those that are no version.",
+        matchers.version_or_range,
+        word_or_range,
     )
     cluster = FleetFilter(On.CLUSTER, "The cluster, by name, server URL or `cluster_id`.", matchers.cluster, facet=True)
     cluster_label = FleetFilter(

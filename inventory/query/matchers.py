@@ -10,18 +10,20 @@ import numpy as np
 
 from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER, SECRET_TYPE_LABEL
 from inventory.argocd.repositories import repository_key
+from inventory.argocd.tags import image_parts, without_docker_hub
 from inventory.index.columns import Bools, Dimension
 from inventory.index.frame import Frame
 from inventory.index.places import Place, shown_name
 from inventory.kube.selectors import Selector
-from inventory.query.filters import Condition
+from inventory.query.filters import BadQuery, Condition
 from inventory.query.fleet import Fleet
+from inventory.query.patterns import PatternTooSlow
+from inventory.query.ranges import VersionRange
 
 Matcher = Callable[[Fleet, Dimension, Condition], Bools]
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _SHORTEST_COMMIT_PREFIX = 7
-_DOCKER_HUB = re.compile(r"^((index\.|registry-1\.)?docker\.io/)?(library/)?")
 
 
 def equal(fleet: Fleet, dimension: Dimension, condition: Condition) -> Bools:
@@ -51,7 +53,7 @@ def not_after(fleet: Fleet, times: Dimension, condition: Condition) -> Bools:
 
 
 def api_group(fleet: Fleet, groups: Dimension, condition: Condition) -> Bools:
-    return groups.where(lambda group: group in condition.values or (group or "core") in condition.values)
+    return groups.where(lambda group: condition.matches(group) or condition.matches(group or "core"))
 
 
 def qualified_name(fleet: Fleet, names: Dimension, condition: Condition) -> Bools:
@@ -63,13 +65,6 @@ def qualified_name(fleet: Fleet, names: Dimension, condition: Condition) -> Bool
     return found
 
 
-def image_parts(image: str) -> tuple[str, str, str]:
-    """Splits an image into its name, without Docker Hub's prefix, its tag and its digest."""
-    tagged, _, digest = _DOCKER_HUB.sub("", image).partition("@")
-    name, colon, tag = tagged.rpartition(":")
-    return (name, tag, digest) if colon and "/" not in tag else (tagged, "", digest)
-
-
 def _image_spellings(image: str) -> set[str]:
     """Returns the forms that match an image: with and without its tag, and with and without its digest."""
     bare, tag, digest = image_parts(image)
@@ -78,8 +73,9 @@ def _image_spellings(image: str) -> set[str]:
 
 
 def image(fleet: Fleet, images: Dimension, condition: Condition) -> Bools:
-    wanted = {_DOCKER_HUB.sub("", value) for value in condition.values}
-    return images.where(lambda each: not wanted.isdisjoint(_image_spellings(each)))
+    wanted = {without_docker_hub(value) for value in condition.values}
+    names = {image_parts(each)[0] for each in wanted} | wanted
+    return images.where(lambda each: image_parts(each)[0] in names and not wanted.isdisjoint(_image_spellings(each)))
 
 
 def repository(fleet: Fleet, urls: Dimension, condition: Condition) -> Bools:
@@ -91,6 +87,30 @@ def revision(fleet: Fleet, revisions: Dimension, condition: Condition) -> Bools:
     values = condition.values
     prefixes = tuple(value for value in values if len(value) >= _SHORTEST_COMMIT_PREFIX)
     return revisions.where(lambda each: each in values or (each.startswith(prefixes) and bool(_COMMIT.fullmatch(each))))
+
+
+def names_a_revision(filter_name: str, word: str) -> bool:
+    """An empty target is the default branch, but an empty tag or deployed revision means that nothing runs."""
+    return bool(word) or filter_name == "target"
+
+
+def version_or_range(fleet: Fleet, tags: Dimension, condition: Condition) -> Bools:
+    ranges = [each for each in condition.values if isinstance(each, VersionRange)]
+    plain = condition._replace(values=tuple(each for each in condition.values if isinstance(each, str)))
+    found = (equal if condition.name == "image_tag" else revision)(fleet, tags, plain)
+    if ranges:
+        found |= tags.where(
+            lambda tag: names_a_revision(condition.name, tag) and any(each.matches(tag) for each in ranges)
+        )
+    return found
+
+
+def regex(fleet: Fleet, names: Dimension, condition: Condition) -> Bools:
+    try:
+        found: Bools = np.logical_or.reduce([pattern.rows_of(names) for pattern in condition.values])
+    except PatternTooSlow as error:
+        raise BadQuery(f"bad value for `{condition.name}__regex`: {error}") from None
+    return found
 
 
 def _selected_by(frame: Frame, selector: Selector | None) -> Bools:
@@ -110,7 +130,7 @@ def app_labels(fleet: Fleet, labels: Dimension, condition: Condition) -> Bools:
 
 
 def instance(fleet: Fleet, places: Dimension, condition: Condition) -> Bools:
-    return places.where(lambda place: place.instance in condition.values)
+    return places.where(lambda place: condition.matches(place.instance))
 
 
 def names_of(fleet: Fleet, place: Place) -> set[str]:
@@ -124,6 +144,13 @@ def names_of(fleet: Fleet, place: Place) -> set[str]:
 
 
 def cluster(fleet: Fleet, places: Dimension, condition: Condition) -> Bools:
+    if condition.is_regex:
+        # Not the URL or the id, where `prod` would also find every cluster in the domain prod.example.com.
+        return places.where(
+            lambda place: any(
+                map(condition.matches, {place.name, *(names_of(fleet, place) - {place.server, place.id})})
+            )
+        )
     wanted = {value.rstrip("/") for value in condition.values}
     return places.where(lambda place: not wanted.isdisjoint(names_of(fleet, place)))
 

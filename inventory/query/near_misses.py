@@ -30,6 +30,7 @@ _MEASURES: dict[str, resemblance.Measure] = {
     "repo": resemblance.by_address,
     "cluster": resemblance.by_address,
     "revision": resemblance.by_revision,
+    **dict.fromkeys(("deployed", "target", "image_tag"), resemblance.by_revision),
     "kind": resemblance.by_kind,
 }
 
@@ -48,8 +49,8 @@ def near_misses(fleets: Sequence[Fleet], criteria: Criteria, has_match: bool) ->
             requirements = (each for selector in filter(None, values) for each in selector.requirements)
             doubtful = [each for each in requirements if not (is_proven and _needs_its_label(each))]
             misses = _label_misses(fleets, declared, doubtful) if doubtful else iter(())
-        elif declared.groups and isinstance(values[0], str) and not (is_proven and len(values) == 1):
-            misses = _value_misses(fleets, declared, values)
+        elif declared.groups and not (is_proven and len(values) == 1):
+            misses = _value_misses(fleets, declared, [each for each in values if isinstance(each, str)])
         else:
             continue
         for value, close in islice(misses, _MOST_SEARCHES):

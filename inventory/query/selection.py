@@ -66,7 +66,7 @@ class Selection:
         if not on_items or not any(each.negated for each in self.criteria.only(_ON_ITEMS).conditions):
             return self
         copy = self._copy(self.criteria)
-        copy._grouped_by = on_items
+        copy._grouped_by = self._grouped_by | on_items
         return copy
 
     def matching_rows(self, condition: Condition) -> Bools:

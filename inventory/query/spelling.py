@@ -10,6 +10,7 @@ from inventory.query import matchers
 from inventory.query.filters import NONE
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import FLEET_FILTERS, Exact, word_or_exact
+from inventory.query.ranges import OPERATORS, VersionRange
 from inventory.query.selection import known_places, select
 
 _SHORT_COMMIT = re.compile(r"[0-9a-f]{7,39}")
@@ -54,6 +55,8 @@ class Spelling:
                 has_any = _alike(name, self._fleet.frame[name].words)
                 self._alike[name] = has_any and _alike(name, select(self._fleet).distinct(name))
             return word in self._alike[name]
+        if matcher is matchers.version_or_range:
+            return bool(word.startswith(OPERATORS) or VersionRange.parse(word) or _SHORT_COMMIT.fullmatch(word))
         if matcher is matchers.revision:
             return bool(_SHORT_COMMIT.fullmatch(word))
         return matcher is matchers.image and bool(word)
