@@ -31,7 +31,7 @@ class ListFormat(StrEnum):
 class ListCommand:
     name: str
     path: str
-    shown: Sequence[str]  # the columns of `-o table`
+    shown: Sequence[str]  # the columns of `-o table`; none if they depend on the question
     noun: str = "row"
 
 
@@ -113,7 +113,11 @@ def with_filter_flags(path: str, run: Callable[[str, dict[str, list[str]], ListF
 
 def add_list_command(app: typer.Typer, command: ListCommand) -> None:
     def run(server: str, params: dict[str, list[str]], output: ListFormat) -> None:
-        if "by" in params:
+        if not command.shown:
+            found = ask(server, command.path, params)
+            shown = [each for each in found.columns if not each.startswith(("has_", "cluster_id", "since_exact"))]
+            print_rows(found, output, shown, command.noun)
+        elif "by" in params:
             found = ask(server, f"{command.path}counts/", params)
             print_rows(found, output, found.columns, "group")
         else:
@@ -154,6 +158,8 @@ _COMMANDS = (
         "Application",
     ),
     ListCommand("clusters", "clusters/", ("instance", "name", "server", "apps", "resources", "labels"), "cluster"),
+    ListCommand("versions", "versions/", (), "version"),
+    ListCommand("compare", "compare/", ("of", "name", "difference", "a", "b", "behind"), "difference"),
     ListCommand("projects", "projects/", ("instance", "name", "apps", "resources", "description"), "project"),
     ListCommand(
         "applicationsets",

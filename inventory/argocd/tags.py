@@ -65,6 +65,11 @@ def version_in(tag: str) -> TagVersion | None:
     return TagVersion(tuple(map(int, parts)), f"{early[1]}.{int(early[2] or 0)}" if early else "")
 
 
+def may_move(tag: str) -> bool:
+    """Whether a tag is a name such as `latest`, and not a version, a digest, a commit or a build's number."""
+    return version_in(tag) is None and not re.search(r"[0-9a-f]{7}|[0-9]{4}", tag)
+
+
 def meets(constraint: Constraint, tag: str) -> bool | None:
     """Whether a tag is within a constraint. `1.25` is below 1.26, but whether it is below 1.25.3 is not known."""
     version = version_in(tag)

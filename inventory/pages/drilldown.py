@@ -4,11 +4,28 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
+from inventory.argocd.clusters import SECRET_TYPE_LABEL
+from inventory.argocd.tags import image_name
 from inventory.pages.addresses import with_query
 from inventory.query.answer import Row
 from inventory.query.filters import NONE, Params
 from inventory.query.fleet import Fleet
+from inventory.query.fleet_filters import word_or_exact
+from inventory.query.grouping import DIMENSIONS
+from inventory.query.running import Versioned
+from inventory.query.selection import select
 from inventory.query.spelling import Spelling, filter_value
+
+
+def dimension_choices(fleet: Fleet, chosen: list[str]) -> list[str]:
+    labels = {f"label:{key}" for key, _ in select(fleet).distinct("label")}
+    labels |= {f"cluster_label:{key}" for place in fleet.places for each in place.label_sets for key in each}
+    labels.discard(f"cluster_label:{SECRET_TYPE_LABEL}")
+    return list(dict.fromkeys([*sorted(DIMENSIONS), *sorted(labels)[:200], *chosen]))
+
+
+def dimensions_in(params: Params) -> list[str]:
+    return list(dict.fromkeys(part.strip() for value in params.get("by", []) for part in value.split(",")))
 
 
 class Value(NamedTuple):
@@ -51,7 +68,20 @@ class DrillDown:
                 return Value(text, "", tuple(("appset", each) for each in qualified))
         return Value(text, "", ((dimension, spelled(dimension, word)),))
 
-    def _params(self, values: tuple[Value, ...]) -> dict[str, list[str]]:
+    def thing(self, versioned: Versioned, name: str, version: str | None = None) -> Value:
+        """Returns the value for a chart, an image or an ApplicationSet, in one version if that is given."""
+        key, version_key = versioned.filters
+        if key == "image":
+            # A filter such as `image=redis:7` says more than the name does, and so stays.
+            asked = [each for each in self._filters.get(key, []) if image_name(word_or_exact(each.strip())) == name]
+            filters = [(key, each) for each in asked or [name]]
+        else:
+            filters = [*self.value({key: name}, key).filters, *([("chart", NONE)] if key == "appset" else [])]
+        if version is not None:
+            filters.append((version_key, self._spelling.value(version_key, version)))
+        return Value(name, "", tuple(filters))
+
+    def params(self, *values: Value) -> dict[str, list[str]]:
         params = {name: list(written) for name, written in self._filters.items()}
         for value in values:
             params |= {name: [] for name, _ in value.filters if not name.endswith("label")}
@@ -60,10 +90,10 @@ class DrillDown:
         return params
 
     def resources_url(self, *values: Value) -> str:
-        return with_query(reverse("resources"), self._params(values))
+        return with_query(reverse("resources"), self.params(*values))
 
-    def apps_url(self, *values: Value, only_with_resources: bool) -> str:
-        params = self._params(values)
+    def apps_url(self, *values: Value, only_with_resources: bool = False, by: str = "") -> str:
+        params = self.params(*values)
         if only_with_resources:
             params.setdefault("kind__not", []).append(NONE)
-        return with_query(reverse("applications"), params)
+        return with_query(reverse("applications"), params | ({"by": [by]} if by else {}))

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 
 from inventory.findings.deprecated import DEPRECATED_API
 from inventory.findings.registry import finding_rows
-from inventory.lists import applications, applicationsets, clusters, instances, projects
+from inventory.lists import applicationsets, clusters, instances, projects
 from inventory.lists.findings import findings
 from inventory.lists.search import search
 from inventory.pages.addresses import filtered
@@ -17,13 +17,6 @@ from inventory.pages.history import traces_in_history
 from inventory.pages.listpage import ListPage, list_page, tidy_address
 from inventory.query.answer import Row
 from inventory.requests import fleet_of, is_fragment
-
-
-@require_safe
-@tidy_address
-def application_list(request: HttpRequest) -> HttpResponse:
-    page = ListPage(request, applications.applications)
-    return page.render(request, "applications/list.html", **traces_in_history(request, page, page.filters))
 
 
 @require_safe

@@ -10,11 +10,10 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from inventory.argocd.clusters import SECRET_TYPE_LABEL
 from inventory.index.memory import large_query_lock
 from inventory.lists import counts, resources
 from inventory.pages.addresses import with_query
-from inventory.pages.drilldown import DrillDown, Value
+from inventory.pages.drilldown import DrillDown, Value, dimension_choices, dimensions_in
 from inventory.pages.history import traces_in_history
 from inventory.pages.listpage import ListPage, tidy_address
 from inventory.query.answer import Row
@@ -23,8 +22,8 @@ from inventory.query.facets import facets
 from inventory.query.filters import NEGATION, BadQuery
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import RESOURCE_FILTERS, FleetFilters
-from inventory.query.grouping import DIMENSIONS, group
-from inventory.query.selection import Selection, select
+from inventory.query.grouping import group
+from inventory.query.selection import Selection
 from inventory.requests import fleet_of, params_of
 
 _DEFAULT_BY = {"grouped": ["kind"], "heatmap": ["kind", "cluster"]}
@@ -108,7 +107,7 @@ def _heat_map(fleet: Fleet, page: ListPage, by: list[str]) -> dict[str, Any]:
 @tidy_address
 def resource_list(request: HttpRequest) -> HttpResponse:
     fleet, params = fleet_of(request), params_of(request)
-    by = list(dict.fromkeys(part.strip() for value in params.get("by", []) for part in value.split(",")))
+    by = dimensions_in(params)
     view = params.get("view", ["grouped" if by else "table"])[-1]
     context: dict[str, Any] = {"view": view if view in _DEFAULT_BY else "table"}
     if view not in _DEFAULT_BY:
@@ -118,7 +117,7 @@ def resource_list(request: HttpRequest) -> HttpResponse:
         if view == "heatmap" and len(by) == 1:
             by.append("kind" if by == ["cluster"] else "cluster")
         page = ListPage(request, counts.resource_counts, {"by": [",".join(by)]}, page_only=["view"])
-        context |= {"by": by, "dimensions": _dimension_choices(fleet, by)}
+        context |= {"by": by, "dimensions": dimension_choices(fleet, by)}
         if page.count and view == "heatmap":
             with large_query_lock(int(fleet.frame.sizes.sum())):
                 context["heat"] = _heat_map(fleet, page, by)
@@ -131,13 +130,6 @@ def resource_list(request: HttpRequest) -> HttpResponse:
     ]
     context["facets_url"] = with_query(reverse("resource-facets"), page.params)
     return page.render(request, "resources/list.html", **context)
-
-
-def _dimension_choices(fleet: Fleet, chosen: list[str]) -> list[str]:
-    labels = {f"label:{key}" for key, _ in select(fleet).distinct("label")}
-    labels |= {f"cluster_label:{key}" for place in fleet.places for each in place.label_sets for key in each}
-    labels.discard(f"cluster_label:{SECRET_TYPE_LABEL}")
-    return list(dict.fromkeys([*sorted(DIMENSIONS), *sorted(labels)[:200], *chosen]))
 
 
 @require_safe

@@ -2,7 +2,7 @@
 
 from django.urls import path, register_converter
 
-from inventory.pages import access, details, history, lists, overview, resources
+from inventory.pages import access, applications, compare, details, history, lists, overview, resources, versions
 from inventory.pages.addresses import NameConverter
 
 register_converter(NameConverter, "name")
@@ -11,10 +11,12 @@ urlpatterns = [
     path("", overview.overview, name="overview"),
     path("resources/", resources.resource_list, name="resources"),
     path("resources/facets/", resources.resource_facets, name="resource-facets"),
-    path("applications/", lists.application_list, name="applications"),
+    path("applications/", applications.application_list, name="applications"),
     path("applications/<name:instance>/<name:namespace>/<name:name>/", details.application, name="application"),
     path("clusters/", lists.cluster_list, name="clusters"),
     path("clusters/<name:instance>/<name:name>/", details.cluster, name="cluster"),
+    path("versions/", versions.version_matrix, name="versions"),
+    path("compare/", compare.comparison, name="compare"),
     path("projects/", lists.project_list, name="projects"),
     path("projects/<name:instance>/<name:name>/", details.project, name="project"),
     path("projects/<name:instance>/<name:name>/suggestion/", details.project_suggestion, name="project-suggestion"),

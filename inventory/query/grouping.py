@@ -107,6 +107,31 @@ def _joined(selection: Selection, bundles: _Bundles, dimensions: list[Dimension]
     return joined
 
 
+def _bundles_by(
+    selection: Selection, keyed: list[Dimension], secrets: SecretRows | None, with_empty_apps: bool
+) -> _Bundles:
+    bundles = _bundled(selection, [each for each in keyed if each.part == "resources"], with_empty_apps)
+    for part in {each.part for each in keyed} - {"entries", "resources"}:
+        if secrets and part == SECRETS:
+            owners, rows = secrets.owners, np.arange(len(secrets.owners))
+        else:
+            owners, rows = selection.frame.slots[part], np.flatnonzero(selection.matching_items(part))
+        bundles = _joined(selection, bundles, [each for each in keyed if each.part == part], owners, rows)
+    return bundles
+
+
+def members(
+    selection: Selection, name: str, others: list[Dimension]
+) -> tuple[Dimension, dict[str, Dimension], dict[str, Ints]]:
+    """Lists each matching app once for each of its combinations of a value of `by` and of other dimensions.
+
+    Returns the dimension that keys the value, those of its columns, and each combination's row in each part.
+    """
+    secrets = SecretRows.of(selection) if name.startswith("cluster_label:") else None
+    keyed, columns = _dimensions(selection, name, secrets)
+    return keyed, columns, _bundles_by(selection, [keyed, *others], secrets, with_empty_apps=True).rows
+
+
 class Groups(NamedTuple):
     dimensions: dict[str, Dimension]
     examples: dict[str, Ints]  # for each part, one row of each group
@@ -140,13 +165,7 @@ def group(selection: Selection, names: Sequence[str], with_empty_apps: bool = Fa
     dimensions = [_dimensions(selection, name, secrets) for name in names]
     keyed = [each for each, _ in dimensions]
     shown = {name: each for _, columns in dimensions for name, each in columns.items()}
-    bundles = _bundled(selection, [each for each in keyed if each.part == "resources"], with_empty_apps)
-    for part in {each.part for each in keyed} - {"entries", "resources"}:
-        if secrets and part == SECRETS:
-            owners, rows = secrets.owners, np.arange(len(secrets.owners))
-        else:
-            owners, rows = frame.slots[part], np.flatnonzero(selection.matching_items(part))
-        bundles = _joined(selection, bundles, [each for each in keyed if each.part == part], owners, rows)
+    bundles = _bundles_by(selection, keyed, secrets, with_empty_apps)
     key, _ = combined(each.ranks(bundles.rows[each.part]) for each in keyed)
     apps, spread = frame["identity"].codes(bundles.rows["entries"]), 1
     # One app's bundles are next to each other and a stable sort keeps them so; in history an app has many entries.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from inventory.argocd.repositories import repository_key
-from inventory.query.matchers import image_parts
+from inventory.argocd.tags import image_parts
 
 MOST_SUGGESTED = 3
 _SHORT = 6
