@@ -109,6 +109,7 @@ def trim_application(obj: Object) -> Object:
         is_pulled = bool(trimmed["outline"]["pull_cluster"])
         trimmed["status"] = status_of(status, trimmed["resources"][0], is_pulled)
         sources = sources_by_path(trimmed["spec"])
+        _follow_charts(trimmed["status"], status, trimmed["outline"]["sources"])
         if _HYDRATED_SOURCE in sources:
             _add_dry_commit(trimmed["status"], map_at(status, "sourceHydrator", "lastSuccessfulOperation"))
         trimmed["syncs"] = syncs_of(status, list(sources.values()))
@@ -202,6 +203,22 @@ def _add_revisions(summary: Status, status: Object, has_resources: bool) -> None
         # Without a record, objects that are live may still have been synced by an earlier Application.
         if summary["health"] == "Missing" or (summary["sync"] == "Unknown" and not has_resources):
             summary["never_synced"] = True
+
+
+def _follow_charts(summary: Status, status: Object, sources: list[SourceSummary]) -> None:
+    """Gives each source the revision of its own chart, where sources were moved or replaced since the last sync."""
+    record = _last_sync_record(status) if summary["sync"] != "Synced" else {}
+    named = [each for each in list_at(record, "sources") or [map_at(record, "source")] if text_at(each, "repoURL")]
+    then, now = [text_at(each, "chart") for each in named], [each["chart"] for each in sources]
+    if then[: len(now)] == now[: len(then)]:
+        return
+    left = list(zip(then, summary["revisions"], (text_at(each, "targetRevision") for each in named), strict=False))
+    summary["revisions"], summary["synced_targets"] = [], []
+    for chart in now:
+        same = next((at for at, each in enumerate(left) if each[0] == chart), None)
+        _, revision, target = ("", "", "") if same is None else left.pop(same)
+        summary["revisions"].append(revision)
+        summary["synced_targets"].append(target)
 
 
 def _add_dry_commit(summary: Status, hydration: Object) -> None:
