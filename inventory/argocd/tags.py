@@ -87,6 +87,7 @@ def meets(constraint: Constraint, tag: str) -> bool | None:
     return verdicts.pop() if len(verdicts) == 1 else None
 
 
+@lru_cache(maxsize=2**14)
 def is_older(tag: str, other: str) -> bool | None:
     """Whether a tag is a lower version than another. Variants such as `-alpine` make no difference."""
     one, two = version_in(tag), version_in(other)

@@ -10,6 +10,7 @@ import orjson
 
 from inventory.argocd.clusters import RegisteredCluster
 from inventory.argocd.resources import ResourceState, ResourceType
+from inventory.argocd.tags import image_name, image_tag
 from inventory.index.columns import Bools, Dimension, Ints, Vocabulary, is_run_start, spans
 from inventory.index.instances import InstanceView
 from inventory.index.places import Destination, Place
@@ -30,6 +31,8 @@ _DERIVED: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "compared": ("app_state", lambda state: state.compared),
     "operation": ("app_state", lambda state: state.operation),
     **{name: ("policy", attrgetter(name)) for name in AppPolicy._fields},
+    "image_name": ("image", image_name),
+    "image_tag": ("image", image_tag),
     "resource_type": ("type", ResourceType.unpack),
     "kind_and_group": ("resource_type", lambda each: (each.kind, each.group)),
     "group_kind": ("resource_type", lambda each: GroupKind(each.group, each.kind)),

@@ -5,9 +5,10 @@ from typing import Literal, TypedDict
 
 import numpy as np
 
+from inventory.argocd.revisions import UNKNOWN_REVISION
 from inventory.argocd.tags import is_older, may_move
 from inventory.lists.versions import hidden_apps_caveats
-from inventory.query.answer import Answer, Row, question
+from inventory.query.answer import Answer, question
 from inventory.query.caveats import caveats
 from inventory.query.filters import BadQuery, Condition, Criteria, Option, one_of
 from inventory.query.fleet import Fleet
@@ -63,44 +64,61 @@ def _lags(own: list[str], other: list[str]) -> bool:
     return bool(other) and any(all(is_older(version, each) for each in other) for version in own)
 
 
-def _row(of: str, name: str, groups: tuple[list[Row], list[Row]], apps: list[int]) -> ComparisonRow | None:
-    a, b = (sorted({row["version"] for row in side} - {""}) for side in groups)
-    a_wanted, b_wanted = (sorted({each for row in side for each in row["wanted"]}) for side in groups)
+class _Side:
+    """What one cluster has of one chart, image or ApplicationSet."""
+
+    def __init__(self) -> None:
+        self.versions: set[str] = set()
+        self.wanted: set[str] = set()
+        self.apps: set[int] = set()  # those that run it or may
+        self.is_unknown = False
+
+
+def _row(of: str, name: str, one: _Side, other: _Side) -> ComparisonRow | None:
+    a, b = sorted(one.versions), sorted(other.versions)
     difference: Difference
-    if bool(apps[0]) != bool(apps[1]) and (a or b):
+    if bool(one.apps) != bool(other.apps) and (a or b):
         difference = "only_a" if a else "only_b"
-    elif any(row["state"] == "unknown" for side in groups for row in side):
+    elif one.is_unknown or other.is_unknown:
         difference = "unknown"
     elif a != b:
         difference = "version"
     else:
         return None
-    behind = "" if difference != "version" else "a" if _lags(a, b) else "b" if _lags(b, a) else ""
-    return ComparisonRow(
-        of=of,
-        name=name,
-        difference=difference,
-        a=a,
-        b=b,
-        behind=behind,
-        a_wanted=a_wanted,
-        b_wanted=b_wanted,
-        a_apps=apps[0],
-        b_apps=apps[1],
-    )
+    return {
+        "of": of,
+        "name": name,
+        "difference": difference,
+        "a": a,
+        "b": b,
+        "behind": "" if difference != "version" else "a" if _lags(a, b) else "b" if _lags(b, a) else "",
+        "a_wanted": sorted(one.wanted),
+        "b_wanted": sorted(other.wanted),
+        "a_apps": len(one.apps),
+        "b_apps": len(other.apps),
+    }
 
 
 def _differences(running: Running, of: str, ids: list[str]) -> tuple[list[ComparisonRow], list[str]]:
     """Returns the rows, and the images that count as alike only by a tag such as `latest`."""
-    by_name: dict[str, tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
-    for each in running.rows(np.arange(len(running))):
-        by_name[each["name"]][ids.index(each["cluster_id"])].append(each)
-    apps, rows, doubtful = running.apps_that_may_run(), [], []
-    for name, groups in by_name.items():
-        if row := _row(of, name, groups, [apps[name, each] for each in ids]):
+    by_name: dict[str, tuple[_Side, _Side]] = defaultdict(lambda: (_Side(), _Side()))
+    members = running.each_member(running.names, running.columns["cluster_id"], running.versions)
+    for name, cluster, version, app, wanted in members:
+        side = by_name[name][ids.index(cluster)]
+        if wanted:
+            side.wanted.add(wanted)
+        if version:
+            side.apps.add(app)
+            if of != "image" and version == UNKNOWN_REVISION:
+                side.is_unknown = True
+            else:
+                side.versions.add(version)
+    rows, doubtful = [], []
+    for name, sides in by_name.items():
+        if row := _row(of, name, *sides):
             rows.append(row)
         elif of == "image":
-            doubtful += [f"{name}:{each['version']}" for each in groups[0] if may_move(each["version"])]
+            doubtful += [f"{name}:{each}" for each in sorted(sides[0].versions) if may_move(each)]
     return rows, doubtful
 
 

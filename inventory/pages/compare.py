@@ -39,7 +39,7 @@ def _with_links(fleet: Fleet, page: ListPage, chosen: dict[str, str]) -> list[Ro
 @require_safe
 @tidy_address
 def comparison(request: HttpRequest) -> HttpResponse:
-    fleet, page = fleet_of(request), ListPage(request, compare)
+    fleet, page = fleet_of(request), ListPage(request, compare, limit=50)
     spelling, chosen = Spelling(fleet), {side: request.GET.get(side, "") for side in "ab"}
     spelled = {place.id: spelling.cluster(place.name, place.id) for place in known_places(fleet)}
     context: dict[str, Any] = {"is_asked": all(chosen.values()), "clusters": sorted(spelled.values())}

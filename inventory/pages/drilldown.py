@@ -42,6 +42,7 @@ class DrillDown:
 
     def __init__(self, fleet: Fleet, filters: Params) -> None:
         self._spelling, self._filters = Spelling(fleet), filters
+        self._apps_path = reverse("applications")  # once, for the hundreds of links of a matrix
 
     def value(self, row: Row, dimension: str) -> Value:
         family, colon, key = dimension.partition(":")
@@ -96,4 +97,4 @@ class DrillDown:
         params = self.params(*values)
         if only_with_resources:
             params.setdefault("kind__not", []).append(NONE)
-        return with_query(reverse("applications"), params | ({"by": [by]} if by else {}))
+        return with_query(self._apps_path, params | ({"by": [by]} if by else {}))

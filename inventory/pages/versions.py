@@ -16,7 +16,7 @@ from inventory.query.answer import Row
 from inventory.query.fleet import Fleet
 from inventory.requests import fleet_of
 
-_ROWS, _COLUMNS = 40, 6
+_ROWS, _COLUMNS = 25, 6
 _VERSIONS_IN_A_CELL = 4
 _MODES = ("behind", "missing")
 

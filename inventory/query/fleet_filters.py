@@ -4,7 +4,6 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any, get_args
 
-from inventory.argocd import tags
 from inventory.history.events import ResourceEvent
 from inventory.index.columns import Bools, Dimension
 from inventory.index.frame import Frame
@@ -165,7 +164,6 @@ class FleetFilters(Filters):
         "The tag of the same image as `image`, or a constraint such as `<1.26`; `?` for tags that are no version.",
         matchers.version_or_range,
         word_or_range,
-        lambda frame: frame["image"].derive(tags.image_tag),
     )
     repo = FleetFilter(
         On.SOURCE,

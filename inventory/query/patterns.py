@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,7 @@ class NamePattern:
             return None
 
     def _matching_lines(self, text: bytes, ends: Any) -> Bools:
-        edges = np.array([match.span() for match in self._runs.finditer(text)], np.int64).ravel()
+        edges = np.fromiter(chain.from_iterable(match.span() for match in self._runs.finditer(text)), np.int64)
         is_edge = np.bincount(np.searchsorted(ends, edges), minlength=len(ends) + 1)
         found: Bools = np.cumsum(is_edge[:-1]) % 2 == 1
         return found

@@ -1,7 +1,6 @@
 """Which version of each chart or image runs where: the groups behind `versions/` and `compare/`."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -45,7 +44,7 @@ VERSIONED = {
     "image": Versioned(
         "image",
         "image_tag",
-        lambda frame: frame["image"].derive(tags.image_name),
+        lambda frame: frame["image_name"],
         (Condition("image", False, _ANY),),
     ),
     # What is deployed from git has no name but that of its ApplicationSet, which is the same on every cluster.
@@ -98,12 +97,12 @@ class Running:
     def values(self, dimension: Dimension, positions: Ints) -> list[Any]:
         return dimension.values(self._examples[dimension.part][positions])
 
-    def apps_that_may_run(self) -> Counter[tuple[str, str]]:
-        """Counts by name and `cluster_id` the apps that are not known to run nothing, each once whatever it runs."""
-        slots, items = self._members["entries"], self._members[self.versions.part]
-        names, clusters = self.names.values(self._members[self.names.part]), self._frame["cluster_id"].values(slots)
-        found = zip(names, clusters, slots.tolist(), self.versions.values(items), strict=True)
-        return Counter(each[:2] for each in {(name, cluster, slot) for name, cluster, slot, runs in found if runs})
+    def each_member(self, *dimensions: Dimension) -> Iterator[tuple[Any, ...]]:
+        """Yields these dimensions' values for each app of each group, then the app's slot and what it only wants."""
+        values = [each.values(self._members[each.part]) for each in dimensions]
+        slots = self._members["entries"].tolist()
+        wanted = self._frame["wanted"].values(self._members["sources"]) if self._of_sources else [""] * len(slots)
+        return zip(*values, slots, wanted, strict=True)
 
     @cached_property
     def _newest(self) -> Ints:
