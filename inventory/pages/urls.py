@@ -2,7 +2,19 @@
 
 from django.urls import path, register_converter
 
-from inventory.pages import access, applications, compare, details, history, lists, overview, resources, versions
+from inventory.pages import (
+    access,
+    applications,
+    compare,
+    deploys,
+    details,
+    history,
+    lists,
+    overview,
+    questions,
+    resources,
+    versions,
+)
 from inventory.pages.addresses import NameConverter
 
 register_converter(NameConverter, "name")
@@ -25,8 +37,11 @@ urlpatterns = [
         "applicationsets/<name:instance>/<name:namespace>/<name:name>/", details.application_set, name="applicationset"
     ),
     path("findings/", lists.finding_list, name="findings"),
+    path("stuck/", deploys.stuck_list, name="stuck"),
+    path("deploys/", deploys.deploy_list, name="deploys"),
     path("history/", history.history, name="history"),
     path("timeline/", history.timeline, name="timeline"),
+    path("questions/", questions.question_list, name="questions"),
     path("instances/", lists.instance_list, name="instances"),
     path("access/", access.access_page, name="access"),
     path("search/", lists.search_results, name="search"),

@@ -12,7 +12,7 @@ from inventory.query.fleet_filters import APP_FILTERS, HISTORY_ONLY
 from inventory.query.revision_caveats import revision_caveats
 from inventory.query.selection import Selection
 from inventory.warnings import Caveat, WarningCode
-from inventory.wording import counted, listed, some_of
+from inventory.wording import counted, some_of
 
 NO_INSTANCES = WarningCode("no-instances")
 POLICY_NOT_UNDERSTOOD = WarningCode("policy-not-understood")
@@ -25,10 +25,9 @@ RESOURCES_NOT_REPORTED = WarningCode("resources-not-reported")
 REVISION_NOT_DEPLOYED = WarningCode("revision-not-deployed")
 CLUSTERS_HIDDEN = WarningCode("clusters-hidden")
 CLUSTERS_NOT_READ = WarningCode("clusters-not-read")
-NOT_RECORDED = WarningCode("not-recorded")
+STORED_BY_OLDER_VERSION = WarningCode("stored-by-older-version")
 HISTORY_SHORTENED = WarningCode("history-shortened")
 
-_ON_POLICY = frozenset(("auto_sync", "auto_prune", "self_heal", "cascades", "deleting"))
 _CONSEQUENCE = {
     "partial": "some of its data is missing or old",
     "stale": "its data is old",
@@ -111,10 +110,10 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     if used & {"image", "image_tag"} and (number := apps("images_hidden")):
         message = f"No images are reported for {counted(number, 'Application')} with workloads, which may match too."
         found.append(IMAGES_NOT_REPORTED.warning(message))
+    found += _older_version_caveats(selection, used)
     if "revision" in used and not frame.is_history:
         found += _only_wanted_caveats(selection)
     found += revision_caveats(selection, used)
-    found += _unrecorded_caveats(selection, used)
     in_scope = instances_in_scope(fleet, criteria)
     if "cluster_label" in used and not all(fleet.access[view.name].sees_all_clusters for view in in_scope):
         message = "Only the labels of clusters that you may get count; apps on other clusters do not match."
@@ -124,21 +123,27 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     return found
 
 
-def _unrecorded_caveats(selection: Selection, used: set[str]) -> list[Caveat]:
-    """Warns of rows that were stored before argoview kept what the question is about."""
-    asked, frame = used & {*_ON_POLICY, "operation"}, selection.frame
-    if not asked:
+def _older_version_caveats(selection: Selection, used: set[str]) -> list[Caveat]:
+    """Warns if the answer needs what an earlier argoview did not store."""
+    of_policy = {"auto_sync", "auto_prune", "self_heal", "cascades", "deleting", "condition", "operation"}
+    if not used & of_policy:
         return []
-    unknown = frame["is_known"].among([False] if asked & _ON_POLICY else [])
-    if "operation" in asked:
-        unknown = unknown | frame["app_state"].where(lambda state: state.operation_unknown)
-    number = int((unknown & selection.without(asked).apps).sum())
-    remedy = "" if frame.is_history else " Sync or import them again."
-    message = (
-        f"{listed(sorted(asked))} is unknown for {counted(number, 'change' if frame.is_history else 'Application')} "
-        f"stored by an older argoview, and counts there as false or empty.{remedy}"
-    )
-    return [NOT_RECORDED.warning(message)] if number else []
+    frame, scope = selection.frame, selection.without(of_policy).in_scope
+    is_older = frame["is_known"].among([False])
+    if "operation" in used:
+        is_older |= frame["app_state"].where(lambda state: state.operation_unknown)
+    if not (number := int((scope & is_older).sum())):
+        return []
+    if frame.is_history:
+        message = (
+            f"{counted(number, 'change')} predate sync policies and operations being kept, and count as having none."
+        )
+    else:
+        message = (
+            f"The deploys and operations of {counted(number, 'Application')} are not known, since an earlier argoview "
+            "stored them. Sync or import them again."
+        )
+    return [STORED_BY_OLDER_VERSION.warning(message)]
 
 
 def _only_wanted_caveats(selection: Selection) -> list[Caveat]:
@@ -178,16 +183,21 @@ def _unread_secrets_caveats(selection: Selection, instances: list[str], used: se
     return [CLUSTERS_NOT_READ.warning(message)] if affected else []
 
 
-def history_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
-    """The warnings that only answers about the past have."""
+def shortened_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
     since = max(criteria.values("since"), default=None)
-    # While Argo CD cannot compare an app, its changes are not recorded.
-    today = caveats(Selection(fleet, criteria.only(APP_FILTERS - HISTORY_ONLY)))
-    return [each for each in today if each["code"] in (APPS_NOT_COMPARED.code, RESOURCES_NOT_REPORTED.code)] + [
+    return [
         HISTORY_SHORTENED.warning(
-            f"History of {view.name} reached its size limit and starts at {cut:%Y-%m-%d %H:%M} UTC, "
-            f"not {settings.ARGOVIEW_HISTORY_DAYS:g} days ago."
+            f"History of {view.name} reached its size limit. It is whole only after {cut:%Y-%m-%d %H:%M} UTC, "
+            f"not for {settings.ARGOVIEW_HISTORY_DAYS:g} days; the apps that changed most lost their oldest events."
         )
         for view in instances_in_scope(fleet, criteria)
         if (cut := view.row.history_cut_at) and (since is None or since <= cut)
     ]
+
+
+def history_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
+    """The warnings that only answers about the past have."""
+    # While Argo CD cannot compare an app, its changes are not recorded.
+    today = caveats(Selection(fleet, criteria.only(APP_FILTERS - HISTORY_ONLY)))
+    uncompared = [each for each in today if each["code"] in (APPS_NOT_COMPARED.code, RESOURCES_NOT_REPORTED.code)]
+    return uncompared + shortened_caveats(fleet, criteria)

@@ -7,17 +7,21 @@ reply in both, which rules out leaks through counts, facets, error texts and "do
 import difflib
 import json
 import re
+from datetime import timedelta
 from typing import NamedTuple
 from urllib.parse import urlencode
 from uuid import uuid4
 
 import pytest
 from django.urls import URLResolver, get_resolver
+from django.utils import timezone
 
 from argoview.auth.views import OPEN_PATHS
+from inventory.argocd.syncs import time_text
 from inventory.models import Instance
 from tests.support import chains
 from tests.support.manifests import app_project, application, application_set, cluster_secret, policy, resource
+from tests.support.questions import save
 
 POLICY = policy(
     "p, team, applications, get, shop/*, allow",
@@ -27,8 +31,17 @@ POLICY = policy(
     "p, operators, clusters, get, *, allow",
     "g, root, role:admin",
 )
+STARTED = timezone.now()
 SHARED = resource("ConfigMap", "settings")
 OLD_API = resource("CronJob", "report", version="v1beta1")
+
+
+def synced_by(word):
+    """A commit that every team's apps got, and then a sync that failed."""
+    at = time_text(STARTED - timedelta(hours=2))
+    failed = {"phase": "Failed", "message": word, "startedAt": at, "operation": {"sync": {"revision": f"{word}-tag"}}}
+    history = [{"id": 0, "revision": "shared", "deployedAt": at, "initiatedBy": {"username": f"{word}-user"}}]
+    return {"history": history, "operationState": failed}
 
 
 def teams_own(word, number):
@@ -40,6 +53,7 @@ def teams_own(word, number):
     for index in range(number):
         entries = [SHARED, OLD_API, resource(f"Kind{word}", f"{word}-thing", f"{word}-space", group=f"{word}.io")]
         about = {"project": f"{word}-project", "appset": f"{word}-set", "labels": {f"{word}-key": word}}
+        about |= {"health": "Degraded", "status": synced_by(word)}
         yield application(name + "x" * index, entries, cluster="east", images=[f"{word}:1"], **about)
         yield application(f"{word}-lost{index}", cluster=f"{word}-nowhere", project=f"{word}-project")
 
@@ -61,7 +75,9 @@ def load_fleet(load, apps, clusters):
     """In three steps, so that there is a history of additions and of removals."""
     Instance.objects.all().delete()
     base = [POLICY, cluster_secret("east"), app_project("shop"), chains.decision("east")]
-    base.append(application("web-east", [SHARED], cluster="east", project="shop", appset="web"))
+    base.append(
+        application("web-east", [SHARED], cluster="east", project="shop", appset="web", status=synced_by("web"))
+    )
     load(*base)
     load(*base, *teams_own(f"{apps[0]}-gone", apps[1]), cluster_secret(f"{clusters[0]}-gone"))
     load(*base[:3], *base[4:], *teams_own(*apps), *hub(*clusters), prune=True)
@@ -180,6 +196,13 @@ def asks_for(route, root):
 def first_difference(one, other):
     lines = difflib.ndiff(*(re.split(r"\n|(?<=[]}]),", text) for text in (one, other)))
     return [line.strip()[:300] for line in lines if line[0] in "+-"][:2]
+
+
+@pytest.fixture(autouse=True)
+def saved_questions(settings, tmp_path):
+    asks = ("applications/?app=hush-ap&app=web-east", "clusters/?cluster=veil-cluster", "findings/", "hush/")
+    entries = [{"name": f"q{at}", "title": "hush", "ask": ask, "expect": "none"} for at, ask in enumerate(asks)]
+    save(settings, tmp_path, *entries)
 
 
 def test_no_route_tells_of_what_the_viewer_may_not_get(load, api):
