@@ -17,7 +17,7 @@ from inventory.argocd.finding import SEVERITIES
 from inventory.argocd.syncs import FAILED
 from inventory.query.answer import QUESTIONS, Row
 from inventory.query.export import csv_chunks
-from inventory.query.filters import NEGATION, BadQuery, boolean
+from inventory.query.filters import NEGATION, REGEX, BadQuery, boolean
 from inventory.wording import counted
 
 _MARKS = {"hook": "hook", "requires_pruning": "awaits-pruning", "deleting_since": "deleting"}
@@ -34,7 +34,7 @@ class ListFormat(StrEnum):
 class ListCommand:
     name: str
     path: str
-    shown: Sequence[str]  # the columns of `-o table`
+    shown: Sequence[str]  # the columns of `-o table`; none if they depend on the question
     noun: str = "row"
 
 
@@ -66,7 +66,8 @@ def _parameter(name: str, annotation: Any, default: Any = None) -> inspect.Param
 def with_filter_flags(path: str, run: Callable[[str, dict[str, list[str]], ListFormat], None]) -> Callable[..., None]:
     """Builds a command that takes a list's filters as flags and passes them to `run` as API parameters."""
     question = QUESTIONS[path]
-    filters = {name: each for name, each in question.filters.base_filters.items() if not name.endswith(NEGATION)}
+    declared = question.filters.base_filters
+    filters = {name: each for name, each in declared.items() if not name.endswith((NEGATION, REGEX))}
     if counts := QUESTIONS.get(f"{path}counts/"):
         filters["by"] = counts.filters.base_filters["by"]
     parameters = []
@@ -82,10 +83,15 @@ def with_filter_flags(path: str, run: Callable[[str, dict[str, list[str]], ListF
             parameters.append(_parameter(name, Annotated[list[str] | None, option]))
     exclude = typer.Option("--not", metavar="FILTER=VALUE", help="Leave out what a filter matches: --not kind=Secret.")
     parameters.append(_parameter("excluded", Annotated[list[str] | None, exclude]))
+    if any(name.endswith(REGEX) for name in declared):
+        search = typer.Option("--regex", metavar="FILTER=PATTERN", help="Match by an RE2 pattern: --regex name=^web-.")
+        parameters.append(_parameter("patterns", Annotated[list[str] | None, search]))
     parameters.append(_parameter("output", Annotated[ListFormat, typer.Option("--output", "-o")], ListFormat.table))
     parameters.append(_parameter("server", Server, ""))
 
-    def command(output: ListFormat, server: str, excluded: list[str] | None, **flags: Any) -> None:
+    def command(
+        output: ListFormat, server: str, excluded: list[str] | None, patterns: list[str] | None = None, **flags: Any
+    ) -> None:
         params: dict[str, list[str]] = defaultdict(list)
         for name, value in flags.items():
             if value is not None and value != []:
@@ -95,6 +101,11 @@ def with_filter_flags(path: str, run: Callable[[str, dict[str, list[str]], ListF
             if not equals:
                 raise BadQuery(f"--not takes FILTER=VALUE, such as kind=Secret, not `{written}`")
             params[name.replace("-", "_") + NEGATION].append(value)
+        for written in patterns or []:
+            name, _, pattern = written.partition("=")
+            if not pattern.strip():
+                raise BadQuery(f"--regex takes FILTER=PATTERN, such as name=^web-, not `{written}`")
+            params[name.replace("-", "_") + REGEX].append(pattern)
         if empty := next((name for name, values in params.items() if not all(map(str.strip, values))), None):
             raise BadQuery(f'--{empty.replace("_", "-")} has no value; write `-` for "has none"')
         run(server, params, output)
@@ -107,7 +118,11 @@ def with_filter_flags(path: str, run: Callable[[str, dict[str, list[str]], ListF
 
 def add_list_command(app: typer.Typer, command: ListCommand) -> None:
     def run(server: str, params: dict[str, list[str]], output: ListFormat) -> None:
-        if "by" in params:
+        if not command.shown:
+            found = ask(server, command.path, params)
+            shown = [each for each in found.columns if not each.startswith(("has_", "cluster_id", "since_exact"))]
+            print_rows(found, output, shown, command.noun)
+        elif "by" in params:
             found = ask(server, f"{command.path}counts/", params)
             print_rows(found, output, found.columns, "group")
         else:
@@ -148,6 +163,8 @@ _COMMANDS = (
         "Application",
     ),
     ListCommand("clusters", "clusters/", ("instance", "name", "server", "apps", "resources", "labels"), "cluster"),
+    ListCommand("versions", "versions/", (), "version"),
+    ListCommand("compare", "compare/", ("of", "name", "difference", "a", "b", "behind"), "difference"),
     ListCommand("projects", "projects/", ("instance", "name", "apps", "resources", "description"), "project"),
     ListCommand(
         "applicationsets",

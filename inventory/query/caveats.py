@@ -9,6 +9,7 @@ from inventory.index.instances import InstanceView
 from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import APP_FILTERS, HISTORY_ONLY
+from inventory.query.revision_caveats import revision_caveats
 from inventory.query.selection import Selection
 from inventory.warnings import Caveat, WarningCode
 from inventory.wording import counted, some_of
@@ -82,7 +83,7 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     used = {name.partition(":")[0] for name in (*criteria.names(), *also_uses)}
     found = instance_caveats(fleet, criteria)
     # An app that reports no image or revision is not ruled out by a filter on those.
-    scope = selection.without(["image", "revision"]).in_scope
+    scope = selection.without(["image", "image_tag", "revision", "deployed"]).in_scope
 
     def apps(state: str, is_set: bool = True) -> int:
         return int((scope & frame["app_state"].where(lambda each: getattr(each, state) == is_set)).sum())
@@ -106,12 +107,13 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
             ' `controller.resource.health.persist: "true"` in argocd-cmd-params-cm.'
         )
         found.append(HEALTH_NOT_REPORTED.warning(message))
-    if "image" in used and (number := apps("images_hidden")):
+    if used & {"image", "image_tag"} and (number := apps("images_hidden")):
         message = f"No images are reported for {counted(number, 'Application')} with workloads, which may match too."
         found.append(IMAGES_NOT_REPORTED.warning(message))
     found += _older_version_caveats(selection, used)
     if "revision" in used and not frame.is_history:
         found += _only_wanted_caveats(selection)
+    found += revision_caveats(selection, used)
     in_scope = instances_in_scope(fleet, criteria)
     if "cluster_label" in used and not all(fleet.access[view.name].sees_all_clusters for view in in_scope):
         message = "Only the labels of clusters that you may get count; apps on other clusters do not match."
@@ -156,7 +158,7 @@ def _only_wanted_caveats(selection: Selection) -> list[Caveat]:
     clusters = some_of(sorted(set(frame["cluster"].values(slots))))
     message = (
         f"`revision` is the target or the synced one. For {counted(len(slots), 'Application')}, on {clusters}, it is "
-        "only the target: no sync to it is recorded. An app's page shows the revision that runs."
+        "only the target: no sync to it is recorded. `deployed` is the revision that runs."
     )
     return [REVISION_NOT_DEPLOYED.warning(message)]
 
