@@ -99,8 +99,10 @@ def _matching(selection: DeploySelection, condition: Condition) -> Bools:
     if condition.name == "until":
         return events.numbers["at"] <= min(values).timestamp()
     if condition.name == "revision":
-        is_wanted = is_revision(values)
+        is_wanted = condition.matches if condition.is_regex else is_revision(values)
         return events.coded["revisions"].where(lambda each: any(map(is_wanted, each.split(" "))))
+    if condition.is_regex:
+        return events.coded[condition.name].where(condition.matches)
     if condition.name in ("change", "initiated_by"):
         return events.coded[condition.name].among(values)
     wanted = {value.lower() for value in values}

@@ -46,6 +46,7 @@ def test_one_commit_on_many_clusters_is_one_entry_that_opens_its_deploys(load, a
     assert [(row["revision"], row["apps"], row["clusters"]) for row in rows] == [("b", 30, 30), ("a", 30, 30)]
     assert set(api.column("revision", "deploys/", change=rows[0]["change"])) == {"b"}
     assert api.json("deploys/", since="1h")["count"] == api.json("deploys/", until="1h")["count"] == 30
+    assert api.json("deploys/", revision__regex="^[ac]", result__regex="ceed")["count"] == 30
     assert api.column("revision", "deploys/", app="web-c1", ordering="at") == ["a", "b"]
     assert api.column("app", "deploys/", revision="a", ordering="-app", limit=1) == ["web-c9"]
 
