@@ -17,7 +17,7 @@ from inventory.query.deploy_selection import DeploySelection, LoggedApp
 from inventory.query.filters import BadQuery, Condition, Criteria
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import HistoryFilters, OwnMatch, ResourceFilters
-from inventory.query.matchers import is_revision
+from inventory.query.matchers import is_revision, regex
 from inventory.warnings import Caveat
 
 # An order other than by time needs every row in memory.
@@ -99,8 +99,10 @@ def _matching(selection: DeploySelection, condition: Condition) -> Bools:
     if condition.name == "until":
         return events.numbers["at"] <= min(values).timestamp()
     if condition.name == "revision":
-        is_wanted = is_revision(values)
+        is_wanted = condition.matches if condition.is_regex else is_revision(values)
         return events.coded["revisions"].where(lambda each: any(map(is_wanted, each.split(" "))))
+    if condition.is_regex:
+        return regex(events.coded[condition.name], condition)
     if condition.name in ("change", "initiated_by"):
         return events.coded[condition.name].among(values)
     wanted = {value.lower() for value in values}

@@ -12,7 +12,7 @@ from inventory.query.filters import NONE, Params
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import word_or_exact
 from inventory.query.grouping import DIMENSIONS
-from inventory.query.running import Versioned
+from inventory.query.running import VersionedKind
 from inventory.query.selection import select
 from inventory.query.spelling import Spelling, filter_value
 
@@ -69,7 +69,7 @@ class DrillDown:
                 return Value(text, "", tuple(("appset", each) for each in qualified))
         return Value(text, "", ((dimension, spelled(dimension, word)),))
 
-    def thing(self, versioned: Versioned, name: str, version: str | None = None) -> Value:
+    def thing(self, versioned: VersionedKind, name: str, version: str | None = None) -> Value:
         """Returns the value for a chart, an image or an ApplicationSet, in one version if that is given."""
         key, version_key = versioned.filters
         if key == "image":

@@ -80,8 +80,9 @@ class FleetFilter(Match):
         if self.scope is On.CLUSTER:
             return self.matcher(fleet, fleet.frame["place"], condition)
         tested = self.dimension(fleet.frame)
-        if condition.is_regex:
-            return (self.matcher if self.matcher is matchers.api_group else matchers.regex)(fleet, tested, condition)
+        # The core group also goes by `core`, which its own matcher knows.
+        if condition.is_regex and self.matcher is not matchers.api_group:
+            return matchers.regex(tested, condition)
         exact = [value for value in condition.values if isinstance(value, Exact)]
         if not exact:
             return self.matcher(fleet, tested, condition)

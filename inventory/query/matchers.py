@@ -109,7 +109,7 @@ def version_or_range(fleet: Fleet, tags: Dimension, condition: Condition) -> Boo
     return found
 
 
-def regex(fleet: Fleet, names: Dimension, condition: Condition) -> Bools:
+def regex(names: Dimension, condition: Condition) -> Bools:
     try:
         found: Bools = np.logical_or.reduce([pattern.rows_of(names) for pattern in condition.values])
     except PatternTooSlow as error:

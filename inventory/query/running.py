@@ -23,7 +23,7 @@ RunState = Literal["runs", "wanted", "unknown", "missing"]
 _ANY = (NamePattern.parse("."),)
 
 
-class Versioned(NamedTuple):
+class VersionedKind(NamedTuple):
     """A kind of thing that has versions, and the filters that find one."""
 
     name_filter: str
@@ -40,15 +40,15 @@ class Versioned(NamedTuple):
 
 
 VERSIONED = {
-    "chart": Versioned("chart", "deployed", lambda frame: frame["chart"], (Condition("chart", False, _ANY),)),
-    "image": Versioned(
+    "chart": VersionedKind("chart", "deployed", lambda frame: frame["chart"], (Condition("chart", False, _ANY),)),
+    "image": VersionedKind(
         "image",
         "image_tag",
         lambda frame: frame["image_name"],
         (Condition("image", False, _ANY),),
     ),
     # What is deployed from git has no name but that of its ApplicationSet, which is the same on every cluster.
-    "appset": Versioned(
+    "appset": VersionedKind(
         "appset",
         "deployed",
         lambda frame: frame["appset"],
@@ -66,7 +66,7 @@ def _earliest(times: list[Since]) -> Since:
 class Running:
     """One group for each name, value of a dimension and version, sorted in that order."""
 
-    def __init__(self, fleet: Fleet, criteria: Criteria, versioned: Versioned, by: str) -> None:
+    def __init__(self, fleet: Fleet, criteria: Criteria, versioned: VersionedKind, by: str) -> None:
         self.versioned, self.by, self._frame = versioned, by, fleet.frame
         self.selection = versioned.select(fleet, criteria).grouped_by([by])
         self.names = versioned.names(fleet.frame)

@@ -21,7 +21,7 @@ def test_no_filter_of_any_list_lets_every_row_through(load):
             base = {"a": [fleet.places[0].id], "b": [fleet.places[-1].id]}
         for name in (name for name, each in question.filters.base_filters.items() if each.negatable):
             assert question.ask(fleet, base).count, f"the demo has no row in {path}"
-            for value in ("true", "added", "error"):
+            for value in ("true", "added", "error", "degraded"):
                 try:
                     answer = question.ask(fleet, {**base, name: [value], f"{name}__not": [value]})
                 except BadQuery:
@@ -31,6 +31,8 @@ def test_no_filter_of_any_list_lets_every_row_through(load):
                 break
             else:
                 pytest.fail(f"no sample value suits `{name}` of {path}")
+            if question.filters.base_filters[name].takes_regex:
+                assert not question.ask(fleet, {**base, f"{name}__regex": ["^nobody$"]}).count, (path, name)
 
     assert tried > len(FLEET_FILTERS)
 
