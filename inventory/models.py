@@ -53,6 +53,7 @@ class Instance(models.Model):
     # Counters that every write raises under this row's lock, so that they follow the order of commits.
     revision = models.BigIntegerField(default=0)
     objects_revision = models.BigIntegerField(default=0)
+    recent_writes = models.TextField(default="", db_default="")  # see index/revisions.py
 
 
 class Versioned(models.Model):

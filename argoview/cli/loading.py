@@ -15,6 +15,7 @@ from django.db import connection
 from argoview import database
 from argoview.cli.console import fail, progress, say
 from inventory.argocd.versions import VERSION_RULE, ArgoVersion
+from inventory.index import cache_file
 from inventory.models import Instance
 from inventory.sources.config import (
     ADDRESS_RULE,
@@ -174,6 +175,7 @@ def forget(name: Annotated[str, typer.Argument(help="The instance.")]) -> None:
         fail(f"there is no instance `{name}`; `argoview instances` lists them")
     with instance_lock(name, wait=True):
         Instance.objects.filter(name=name).delete()
+    cache_file.remove_all()
     say(f"{name}: removed")
 
 

@@ -12,8 +12,9 @@ from decisions.base.snapshot import AppSummary, Tenant
 from decisions.impact.plan.target import TypeInUse
 from inventory.argocd.resources import Packed, unpack
 from inventory.index.cluster_identity import cluster_identity
-from inventory.index.columns import Ints, combined
+from inventory.index.columns import Ints
 from inventory.index.places import Place
+from inventory.index.sorting import combined
 from inventory.kube.objects import Object, ObjectName
 from inventory.models import Application
 from inventory.query.access import OPERATOR

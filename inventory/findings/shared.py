@@ -10,8 +10,9 @@ import numpy as np
 from inventory.argocd.finding import Finding, Subject, finding_code
 from inventory.findings.registry import FleetFinding, fleet_check
 from inventory.index.cluster_identity import cluster_identity
-from inventory.index.columns import Ints, combined, run_starts, sort_in_place
+from inventory.index.columns import Ints, run_starts
 from inventory.index.memory import large_query_lock
+from inventory.index.sorting import combined, sort_in_place
 from inventory.kube.objects import ObjectName
 from inventory.query.fleet import Fleet
 from inventory.query.selection import select

@@ -18,6 +18,7 @@ from inventory.history.events import APP_CREATED, APP_DELETED, CLUSTER_REMOVED, 
 from inventory.history.first_seen import first_seen
 from inventory.index.instances import Contents
 from inventory.index.places import Destination
+from inventory.index.revisions import next_revision
 from inventory.kube.objects import APPLICATION, GroupKind, Object, ObjectName
 from inventory.kube.trim import to_json
 from inventory.models import Application, Instance, ResourceChange, TimelineEvent
@@ -53,8 +54,8 @@ class Journal:
     """Collects the history of one write transaction, and saves it."""
 
     def __init__(self, instance: Instance, contents: Contents, kind: GroupKind, event_of: EventOfChange | None) -> None:
-        self.revision = instance.revision + 1
-        self.has_changes = False
+        self.revision = next_revision(instance)
+        self.has_changes = self.removes_rows = False
         self._instance, self._contents, self._kind, self._event_of = instance, contents, kind, event_of
         self._is_baseline = str(kind) not in instance.baseline_kinds
         self._now = timezone.now()
@@ -66,6 +67,7 @@ class Journal:
     def note(self, old: Any, new: Any, syncs: str = "") -> None:
         """Records the change of one row. `old` is None for a creation, and `new` for a deletion."""
         self.has_changes = True
+        self.removes_rows |= new is None
         if self._kind == APPLICATION:
             self._note_activity(old, new, syncs)
             if not self._is_baseline:

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 import orjson
 from django.db import transaction
-from django.db.models import Count, F, QuerySet, Sum
+from django.db.models import Count, QuerySet, Sum
 from django.utils import timezone
 
 from inventory.argocd.deploys import AppEvents
 from inventory.argocd.syncs import time_text
 from inventory.history.deploy_logs import fill, retention_cut, save_logs
+from inventory.index.revisions import next_revision, note_write
 from inventory.models import DeployLog, Instance, ResourceChange, TimelineEvent
 
 # For each instance. They bound the memory that a process needs to search history.
@@ -75,22 +76,25 @@ def _excess_logs(ended: QuerySet[DeployLog]) -> list[_Row]:
 
 
 @contextmanager
-def _next_revision(instance_id: int) -> Iterator[Instance]:
+def _deleting(instance_id: int) -> Iterator[tuple[Instance, int]]:
+    """Opens a transaction that deletes rows, and gives the instance and the revision of that write."""
     with transaction.atomic():
-        Instance.objects.filter(pk=instance_id).update(revision=F("revision") + 1)
-        yield Instance.objects.get(pk=instance_id)
+        instance = Instance.objects.select_for_update().get(pk=instance_id)
+        revision = next_revision(instance)
+        yield instance, revision
+        note_write(instance, revision, removes_rows=True)
 
 
 def _expire_deploys(instance_id: int, cut: datetime) -> None:
     due = DeployLog.objects.filter(instance_id=instance_id, oldest__lte=cut)
     while due.exists():
-        with _next_revision(instance_id) as instance:
+        with _deleting(instance_id) as (_, revision):
             kept, emptied = [], []
             for log in due[:_BATCH]:
                 events = AppEvents.read(log.events)
                 events.trim(time_text(cut))
                 if events.oldest:
-                    fill(log, events, instance.revision)
+                    fill(log, events, revision)
                     kept.append(log)
                 else:
                     emptied.append(log.pk)
@@ -101,7 +105,7 @@ def _expire_deploys(instance_id: int, cut: datetime) -> None:
 def _delete(instance_id: int, model: Any, excess: list[_Row]) -> None:
     for start in range(0, len(excess), _BATCH):
         rows = excess[start : start + _BATCH]
-        with _next_revision(instance_id) as instance:
+        with _deleting(instance_id) as (instance, _):
             model.objects.filter(pk__in=[row.pk for row in rows]).delete()
             instance.history_cut_at = max(filter(None, [instance.history_cut_at, *(row.at for row in rows)]))
             instance.save(update_fields=["history_cut_at"])
@@ -113,7 +117,7 @@ def expire_history(instance_id: int) -> None:
     changes = ResourceChange.objects.filter(instance_id=instance_id)
     events = TimelineEvent.objects.filter(instance_id=instance_id)
     if changes.filter(at__lte=cut).exists() or events.filter(at__lte=cut).exists():
-        with _next_revision(instance_id):
+        with _deleting(instance_id):
             changes.filter(at__lte=cut).delete()
             events.filter(at__lte=cut).delete()
     _expire_deploys(instance_id, cut)

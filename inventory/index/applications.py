@@ -29,7 +29,7 @@ class _TableCopy:
         )
 
     def weights(self) -> Ints:
-        return self._table.view().sizes + _ENTRY_COST_IN_ROWS
+        return self._table.sizes + _ENTRY_COST_IN_ROWS
 
     def keep(self, alive: Bools) -> None:
         self._table = self._table.kept(alive)
@@ -38,9 +38,13 @@ class _TableCopy:
         return Frame(self._table.view(), alive, instances, is_history="at" in self._fields)
 
 
-APPLICATIONS = Follower(Application.objects.all(), partial(_TableCopy, first_seen_json="first_seen"))
-HISTORY = Follower(ResourceChange.objects.all(), partial(_TableCopy, cluster_json="cluster", event="event", at="at"))
+APPLICATIONS = Follower("applications", Application.objects.all(), partial(_TableCopy, first_seen_json="first_seen"))
+HISTORY = Follower(
+    "history", ResourceChange.objects.all(), partial(_TableCopy, cluster_json="cluster", event="event", at="at")
+)
 # Those that were deleted or moved, and whose deploys are still kept.
 FORMER_APPLICATIONS = Follower(
-    DeployLog.objects.filter(ended__isnull=False), partial(_TableCopy, cluster_json="cluster", at="ended")
+    "former-applications",
+    DeployLog.objects.filter(ended__isnull=False),
+    partial(_TableCopy, cluster_json="cluster", at="ended"),
 )

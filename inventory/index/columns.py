@@ -2,22 +2,21 @@
 
 import threading
 from bisect import bisect_left
-from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import partial
-from itertools import islice
+from functools import reduce
+from itertools import count, islice
 from typing import Any, Protocol
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
 
+_COMPARED_ONE_BY_ONE = 4  # so few comparisons are quicker than looking up each row
 _EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 
 
@@ -40,22 +39,23 @@ def inverse(order: Ints) -> Ints:
 class Ranking:
     """Each word's position in sorted order. A few new words are inserted, since sorting a million takes a second."""
 
-    def __init__(self, word: Callable[[int], Any]) -> None:
-        self._word = word
+    def __init__(self, order: Ints | None = None) -> None:
         self._lock = threading.Lock()
-        self._order: Ints = np.empty(0, np.int32)
-        self._ranks: Ints = self._order
+        self._order: Ints = np.empty(0, np.int32) if order is None else order
+        self._ranks: Ints = self._order[:0]
 
-    def of_first(self, total: int) -> Ints:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Ranking, (self._order,)
+
+    def of_first(self, total: int, word: Callable[[int], Any]) -> Ints:
         with self._lock:
-            known, word = len(self._order), self._word
-            if total > known:
-                if total - known > known // 20:
-                    self._order = np.array(sorted(range(total), key=word), np.int32)
-                else:
-                    new = sorted(range(known, total), key=word)
-                    old = self._order.data
-                    self._order = np.insert(self._order, [bisect_left(old, word(each), key=word) for each in new], new)
+            known = len(self._order)
+            if total - known > known // 20:
+                self._order = np.array(sorted(range(total), key=word), np.int32)
+            elif total > known:
+                new, old = sorted(range(known, total), key=word), self._order.data
+                self._order = np.insert(self._order, [bisect_left(old, word(each), key=word) for each in new], new)
+            if len(self._ranks) < len(self._order):
                 self._ranks = inverse(self._order)
             return self._ranks
 
@@ -74,18 +74,26 @@ class Words(Protocol):
 
     def ranks(self) -> Ints: ...
 
-    def lengths(self, size: int) -> Ints: ...
+    def lengths(self, codes: Ints) -> Ints: ...
 
-    def positions_of(self, part: str, size: int) -> Ints: ...
+    def containing(self, part: str, size: int) -> Bools:
+        """Marks those of the first `size` words that, in lower case, hold `part`."""
+
+    def starting_with(self, part: str, codes: Ints) -> Ints:
+        """Keeps the codes of the words that, in lower case, start with `part`."""
 
 
 class Vocabulary(dict[Any, int]):
     """The `Words` for any hashable values. Looking up a new word adds it."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.words: list[Any] = []
-        self._ranking = Ranking(self.words.__getitem__)
+    def __init__(self, words: Iterable[Any] = (), ranking: Ranking | None = None) -> None:
+        self.words: list[Any] = list(words)
+        super().__init__(zip(self.words, count()))
+        self._ranking = ranking or Ranking()
+        self.derivations: dict[str, Derivation] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Vocabulary, (self.words, self._ranking)
 
     def __missing__(self, word: Any) -> int:
         code = len(self.words)
@@ -97,21 +105,43 @@ class Vocabulary(dict[Any, int]):
         return np.fromiter(map(self.__getitem__, words), np.int32)
 
     def ranks(self) -> Ints:
-        return self._ranking.of_first(len(self.words))
+        return self._ranking.of_first(len(self.words), self.words.__getitem__)
 
-    def lengths(self, size: int) -> Ints:
-        return np.fromiter(map(len, self.words), np.int32, size)
+    def lengths(self, codes: Ints) -> Ints:
+        return np.array([len(self.words[code]) for code in codes.tolist()], np.int32)
 
-    def positions_of(self, part: str, size: int) -> Ints:
-        return np.fromiter((word.lower().find(part) for word in self.words), np.int32, size)
+    def containing(self, part: str, size: int) -> Bools:
+        return np.array([part in word.lower() for word in islice(self.words, size)], bool)
+
+    def starting_with(self, part: str, codes: Ints) -> Ints:
+        return np.array([code for code in codes.tolist() if self.words[code].lower().startswith(part)], np.int32)
+
+
+class Derivation:
+    """What a function makes of each word of a vocabulary. It is kept, so after a change only new words are mapped."""
+
+    def __init__(self, stamp: object = None) -> None:
+        self.stamp, self.vocabulary = stamp, Vocabulary()
+        self._lock, self._mapping = threading.Lock(), Column()
+
+    def mapping(self, words: Sequence[Any], size: int, function: Callable[[Any], Any]) -> Ints:
+        with self._lock:
+            if len(self._mapping) < size:
+                self._mapping.extend(self.vocabulary.encode(map(function, words[len(self._mapping) : size])))
+            return self._mapping.view()[:size]
 
 
 class Column:
     """A growable array of integers."""
 
-    def __init__(self, dtype: type[np.integer[Any]] = np.int32) -> None:
+    def __init__(self, dtype: type[np.integer[Any]] = np.int32, values: Ints | Sequence[int] = ()) -> None:
         self._values: Ints = np.empty(16, dtype)
         self._length = 0
+        self.extend(values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A loaded column has room to grow, so that processes which share it need not each copy it to append."""
+        return Column, (self._values.dtype.type, self.view())
 
     def __len__(self) -> int:
         return self._length
@@ -129,9 +159,7 @@ class Column:
         return self._values[: self._length]
 
     def kept(self, rows: Bools) -> "Column":
-        column = Column(self._values.dtype.type)
-        column.extend(self.view()[rows])
-        return column
+        return Column(self._values.dtype.type, self.view()[rows])
 
 
 @dataclass(frozen=True)
@@ -159,13 +187,17 @@ class Dimension:
     def ranks(self, rows: Ints) -> tuple[Ints, int]:
         """Returns numbers that sort as the rows' values do, and an exclusive upper bound on them."""
         ranks = self.vocabulary.ranks()
-        return ranks[self.codes(rows)], max(len(ranks), 1)
+        by_base = ranks if self.mapping is None else ranks.take(self.mapping)
+        return by_base[self.base[rows]], max(len(ranks), 1)
 
     def having(self, wanted: Bools) -> Bools:
         """Marks the rows whose word is marked in `wanted`, which is indexed by code."""
         by_base = wanted if self.mapping is None else wanted.take(self.mapping)
         marked = np.flatnonzero(by_base)
-        return self.base == int(marked[0]) if len(marked) == 1 else by_base.take(self.base)
+        if not 0 < len(marked) <= _COMPARED_ONE_BY_ONE:
+            return by_base[self.base] if len(marked) else np.zeros(len(self.base), bool)
+        found: Bools = reduce(np.logical_or, (self.base == code for code in marked.tolist()))
+        return found
 
     def where(self, test: Callable[[Any], object]) -> Bools:
         """Marks the rows whose value passes the test, which runs once for each distinct value."""
@@ -177,12 +209,18 @@ class Dimension:
         wanted[[code for word in words if (code := self.vocabulary.get(word, self.size)) < self.size]] = True
         return self.having(wanted)
 
-    def derive(self, function: Callable[[Any], Any]) -> "Dimension":
-        """Maps each distinct value through a function, without copying the rows."""
-        vocabulary = Vocabulary()
-        mapping = vocabulary.encode(map(function, self.words))
+    def derive(self, function: Callable[[Any], Any], name: str = "", stamp: object = None) -> "Dimension":
+        """Maps each distinct value through a function, without copying the rows.
+
+        With a name the result is kept, for as long as the stamp stays the same.
+        """
+        kept = self.vocabulary.derivations if name and isinstance(self.vocabulary, Vocabulary) else {}
+        derivation = kept.get(name)
+        if derivation is None or derivation.stamp != stamp:
+            derivation = kept[name] = Derivation(stamp)
+        mapping = derivation.mapping(self.vocabulary.words, self.size, function)
         composed = mapping if self.mapping is None else mapping.take(self.mapping)
-        return Dimension(self.part, self.base, vocabulary, len(vocabulary), composed)
+        return Dimension(self.part, self.base, derivation.vocabulary, int(mapping.max(initial=-1)) + 1, composed)
 
 
 class CodedColumn:
@@ -194,11 +232,6 @@ class CodedColumn:
 
     def view(self) -> Dimension:
         return Dimension(self._part, self._codes.view(), self._vocabulary, len(self._vocabulary))
-
-    def promise(self) -> Callable[[], Dimension]:
-        """Gives a function that returns the view as it is now."""
-        view = self.view()
-        return lambda: view
 
     def kept(self, rows: Bools) -> "CodedColumn":
         """A column of only these rows. It shares the vocabulary, unless much of that would be unused."""
@@ -213,36 +246,6 @@ class CodedColumn:
         column = CodedColumn(self._part, vocabulary)
         column._codes.extend(codes)
         return column
-
-
-class DeferredColumn(CodedColumn):
-    """Encodes its texts only when they are first read, which many commands never do."""
-
-    def __init__(self, part: str, vocabulary: Words) -> None:
-        super().__init__(part, vocabulary)
-        self._pending: deque[bytes] = deque()
-        self._length, self._lock = 0, threading.Lock()
-
-    def extend(self, words: Iterable[Any]) -> None:
-        batch = list(words)
-        self._pending.append(orjson.dumps(batch))
-        self._length += len(batch)
-
-    def _encoded(self, length: int) -> Dimension:
-        with self._lock:
-            while len(self._codes) < length:
-                super().extend(orjson.loads(self._pending.popleft()))
-            return Dimension(self._part, self._codes.view()[:length], self._vocabulary, len(self._vocabulary))
-
-    def view(self) -> Dimension:
-        return self._encoded(self._length)
-
-    def promise(self) -> Callable[[], Dimension]:
-        return partial(self._encoded, self._length)
-
-    def kept(self, rows: Bools) -> CodedColumn:
-        self.view()
-        return super().kept(rows)
 
 
 def spans(starts: Ints, sizes: Ints) -> Ints:
@@ -261,32 +264,3 @@ def is_run_start(values: Ints) -> Bools:
 
 def run_starts(values: Ints) -> Ints:
     return np.flatnonzero(is_run_start(values))
-
-
-def combined(keys: Iterable[tuple[Ints, int]]) -> tuple[Ints, int]:
-    """Packs several sort keys, each with its upper bound, into one key and its bound. The first key sorts first."""
-    total: Any = 0
-    bound = 1
-    for key, key_bound in keys:
-        if bound == 1:
-            total = key.astype(np.int64)
-        else:
-            total *= key_bound
-            total += key
-        bound *= key_bound
-        if bound >= 2**32:
-            distinct, total = np.unique(total, return_inverse=True)
-            bound = max(len(distinct), 1)
-    return total, bound
-
-
-def sort_in_place(key: Ints) -> Ints:
-    """Sorts a key that came from `combined`, and gives what a stable argsort would, several times faster."""
-    shift = max(len(key) - 1, 1).bit_length()
-    key <<= shift
-    key |= np.arange(len(key), dtype=np.int32)
-    key.sort()
-    order = np.empty(len(key), np.int32)
-    np.bitwise_and(key, (1 << shift) - 1, out=order, casting="unsafe")
-    key >>= shift
-    return order

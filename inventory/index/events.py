@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +11,11 @@ import orjson
 
 from inventory.argocd.deploys import EventKey
 from inventory.argocd.happening import Happening
-from inventory.index.columns import Bools, CodedColumn, Column, Dimension, Ints, Vocabulary, microseconds, sort_in_place
+from inventory.index.columns import Bools, CodedColumn, Column, Dimension, Ints, Vocabulary, microseconds
 from inventory.index.follower import Follower
 from inventory.index.instances import InstanceView
+from inventory.index.sorting import sort_in_place
+from inventory.index.texts import Texts
 from inventory.models import DeployLog, TimelineEvent
 
 _NUMBERS, _TEXTS = EventKey._fields[:3], EventKey._fields[3:]
@@ -77,9 +79,8 @@ class _LogsCopy:
             (pk, len(columns[0]), instance, (instance, name, namespace), project, ended is not None)
             for (pk, namespace, name, project, ended, _), columns in zip(rows, keys, strict=True)
         ]
-        if logs:
-            self._logs.extend(list(zip(*logs, strict=True)))
-            self._events.extend([list(chain.from_iterable(columns)) for columns in zip(*keys, strict=True)])
+        self._logs.extend(list(zip(*logs, strict=True)))
+        self._events.extend([list(chain.from_iterable(columns)) for columns in zip(*keys, strict=True)])
 
     def weights(self) -> Ints:
         return self._logs.numbers["size"].view() + 1
@@ -96,10 +97,10 @@ class HappeningIndex(NamedTuple):
     table_id: object
     alive: Bools
     columns: ColumnsView  # `at` in microseconds, `instance` and `type`
-    bodies: Sequence[str]  # may have grown since
+    bodies: Texts  # may have grown since
 
     def happening(self, slot: int) -> Happening:
-        return Happening(**orjson.loads(self.bodies[slot]))
+        return Happening(**orjson.loads(self.bodies.at(slot)))
 
 
 class _HappeningsCopy:
@@ -107,22 +108,22 @@ class _HappeningsCopy:
 
     def __init__(self) -> None:
         self._id, self._columns = object(), _Columns("happenings", ["at"], ["instance", "type"])
-        self._bodies: list[str] = []
+        self._bodies = Texts()
 
     def add(self, instance: str, rows: Sequence[tuple[Any, ...]]) -> None:
         self._columns.extend([[microseconds(row[1]) for row in rows], [instance] * len(rows), [row[2] for row in rows]])
-        self._bodies += [row[3] for row in rows]
+        self._bodies.extend([row[3].encode() for row in rows])
 
     def weights(self) -> Ints:
         return np.full(len(self._bodies), _HAPPENING_COST_IN_ROWS)
 
     def keep(self, alive: Bools) -> None:
-        self._id, self._bodies = object(), list(compress(self._bodies, alive.tolist()))
+        self._id, self._bodies = object(), self._bodies.kept(alive)
         self._columns.keep(alive)
 
     def view(self, alive: Bools, instances: Mapping[str, InstanceView]) -> HappeningIndex:
         return HappeningIndex(self._id, alive, self._columns.view(), self._bodies)
 
 
-DEPLOYS = Follower(DeployLog.objects.all(), _LogsCopy)
-HAPPENINGS = Follower(TimelineEvent.objects.all(), _HappeningsCopy)
+DEPLOYS = Follower("deploys", DeployLog.objects.all(), _LogsCopy)
+HAPPENINGS = Follower("happenings", TimelineEvent.objects.all(), _HappeningsCopy)

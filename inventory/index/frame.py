@@ -24,6 +24,7 @@ _DERIVED: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "cluster_id": ("place", lambda place: place.id),
     "cluster_and_id": ("place", lambda place: (place.name, place.id)),
     "server": ("place", lambda place: place.server),
+    "app_instance": ("identity", lambda identity: identity[0]),
     "app": ("identity", lambda identity: identity[1]),
     "app_namespace": ("identity", lambda identity: identity[2]),
     "app_sync": ("app_state", lambda state: state.sync),
@@ -54,20 +55,18 @@ class Frame:
         self.entries, self.slots, self.starts, self.sizes = table.entries, table.slots, table.starts, table.sizes
         self.table_id, self.alive, self.is_history, self.times = table.table_id, alive, is_history, table.times
         self._instances = instances
-        self._columns = table.columns
-        self._dimensions: dict[str, Dimension] = {}
+        self._dimensions = dict(table.columns)
 
     def __getitem__(self, name: str) -> Dimension:
         if name not in self._dimensions:
-            if name in self._columns:
-                self._dimensions[name] = self._columns[name]()
-            elif name == "place":
-                self._dimensions[name] = self["destination"].derive(lambda each: self._place(*each))
+            if name == "place":
+                clusters = [] if self.is_history else [view.contents.places for view in self._instances.values()]
+                self._dimensions[name] = self["destination"].derive(lambda each: self._place(*each), name, clusters)
             elif name == "appset":
                 self._dimensions[name] = self._appsets()
             else:
                 parent, function = _DERIVED[name]
-                self._dimensions[name] = self[parent].derive(function)
+                self._dimensions[name] = self[parent].derive(function, name)
         return self._dimensions[name]
 
     def _place(self, instance: str, destination: Destination | str) -> Place:
@@ -119,10 +118,14 @@ class Frame:
     def order(self) -> Ints:
         """The live slots in the default order: by instance and name, or newest first for history."""
         slots = np.flatnonzero(self.alive)
-        keys = [self["identity"].ranks(slots)[0]]
+        ranks, bound = self["identity"].ranks(slots)
         if self.is_history:
-            keys = [-slots, *keys, -self["at"].ranks(slots)[0]]
-        return slots.take(np.lexsort(keys))
+            return slots.take(np.lexsort([-slots, ranks, -self.times.take(slots)]))
+        by_rank = np.full(bound, -1)
+        by_rank[ranks] = slots
+        found = by_rank[by_rank >= 0]
+        # An app that was deleted and made again while the index was read can be there twice for a moment.
+        return found if len(found) == len(slots) else slots.take(np.argsort(ranks, kind="stable"))
 
     def resources_of(self, slots: Ints) -> Ints:
         return spans(self.starts.take(slots), self.sizes.take(slots))

@@ -53,6 +53,7 @@ class Contents:
     revision: int = -1
     objects: ObjectsByKind = field(default_factory=dict)
     keys: Mapping[int, tuple[GroupKind, ObjectName]] = field(default_factory=dict)
+    revisions: Mapping[int, int] = field(default_factory=dict)  # of the stored rows, by their primary key
 
     @property
     def settings(self) -> tuple[str, Mapping[str, str], str]:
@@ -167,7 +168,7 @@ def load_instance(instance_id: int) -> InstanceView:
 def _view(row: Instance) -> InstanceView:
     known = _contents.get(row.token)
     settings = (row.namespace, row.params, row.argocd_version)
-    if known is None or known.revision > row.objects_revision or known.settings != settings:
+    if known is None or known.settings != settings:
         known = Contents(row.name, *settings)
     if known.revision != row.objects_revision:
         known = _contents[row.token] = _updated_contents(known, row)
@@ -178,21 +179,26 @@ def _view(row: Instance) -> InstanceView:
 
 def _updated_contents(old: Contents, row: Instance) -> Contents:
     stored = StoredObject.objects.filter(instance=row)
-    keys = dict(old.keys)
+    # Every row is compared, since after a restore a changed one can have an earlier revision.
+    revisions = dict(stored.values_list("pk", "revision"))
+    outdated = [pk for pk, revision in old.revisions.items() if revisions.get(pk) != revision]
+    written = [revision for pk, revision in revisions.items() if old.revisions.get(pk) != revision]
+    keys, revisions = dict(old.keys), dict(old.revisions)
     changes: dict[GroupKind, dict[ObjectName, Object | None]] = defaultdict(dict)
-    for pk, kind, namespace, name, body in stored.filter(revision__gt=old.revision).values_list(
-        "pk", "kind", "namespace", "name", "body"
+    for pk in outdated:
+        kind, name = keys.pop(pk)
+        changes[kind][name] = None
+        del revisions[pk]
+    newer = stored.filter(revision__gte=min(written)) if written else stored.none()
+    for pk, revision, of_kind, *its_name, body in newer.values_list(
+        "pk", "revision", "kind", "namespace", "name", "body"
     ):
-        keys[pk] = (parse_kind(kind), ObjectName(namespace, name))
-        changes[keys[pk][0]][keys[pk][1]] = orjson.loads(body)
-    if stored.count() != len(keys):
-        gone = {keys.pop(pk) for pk in keys.keys() - set(stored.values_list("pk", flat=True))}
-        for gone_kind, gone_name in gone - set(keys.values()):
-            changes[gone_kind][gone_name] = None
+        kind, name = keys[pk] = parse_kind(of_kind), ObjectName(*its_name)
+        revisions[pk], changes[kind][name] = revision, orjson.loads(body)
     objects = dict(old.objects)
     for changed_kind, changed in changes.items():
         objects[changed_kind] = {name: obj for name, obj in {**old.of(changed_kind), **changed}.items() if obj}
-    new = Contents(row.name, *old.settings, row.objects_revision, objects, keys)
+    new = Contents(row.name, *old.settings, row.objects_revision, objects, keys, revisions)
     # Reuse the cached properties whose kinds did not change.
     for derived, kinds in (("places", {SECRET, CONFIG_MAP, API_REPORT}), ("claimed_apps", {APPLICATION_SET})):
         if derived in vars(old) and not kinds & changes.keys():

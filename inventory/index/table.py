@@ -1,8 +1,8 @@
 """Applications, or history's changes, as columns. A changed app is appended, and its old slot becomes unused."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from itertools import chain, compress
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,15 +15,17 @@ from inventory.index.columns import (
     Bools,
     CodedColumn,
     Column,
-    DeferredColumn,
     Dimension,
     Ints,
     Vocabulary,
     microseconds,
+    moment_of,
 )
 from inventory.index.names import Names
 from inventory.index.places import Destination
+from inventory.index.texts import Texts
 
+_SEPARATOR = "\0"  # neither a name nor JSON holds it
 _COLUMNS = {
     "entries": ("identity", "project", "owner", "destination", "app_state", "policy", "problems", "event", "at"),
     "resources": ("type", "namespace", "name", "state"),
@@ -64,6 +66,34 @@ class Entry(NamedTuple):
         return seen
 
 
+class Entries(Sequence[Entry]):
+    """Entries as bytes, which processes can share. Each is made when it is asked for."""
+
+    def __init__(self) -> None:
+        self._texts, self._keys, self.times = Texts(), Column(np.int64), Column(np.int64)
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+    def __getitem__(self, slot: Any) -> Any:
+        if slot >= len(self):
+            raise IndexError(slot)
+        *texts, first_seen = self._texts.at(slot).decode().split(_SEPARATOR)
+        time = int(self.times.view()[slot])
+        return Entry._make((int(self._keys.view()[slot]), *texts, moment_of(time) if time else None, first_seen))
+
+    def extend(self, entries: Sequence[Entry]) -> None:
+        self._keys.extend([entry.pk for entry in entries])
+        self.times.extend([microseconds(entry.at) if entry.at else 0 for entry in entries])
+        self._texts.extend([_SEPARATOR.join((*entry[1:-2], entry.first_seen_json)).encode() for entry in entries])
+
+    def kept(self, alive: Bools) -> "Entries":
+        entries = Entries()
+        entries._texts, entries._keys = self._texts.kept(alive), self._keys.kept(alive)
+        entries.times = self.times.kept(alive)
+        return entries
+
+
 class AppState(NamedTuple):
     sync: str
     health: str
@@ -102,7 +132,7 @@ class AppPolicy(NamedTuple):
 class TableView(NamedTuple):
     table_id: object
     entries: Sequence[Entry]  # may have grown since; `sizes` says how many count
-    columns: dict[str, Callable[[], Dimension]]
+    columns: dict[str, Dimension]
     slots: dict[str, Ints]  # for each part but `entries`, the entry that each row belongs to; ascending
     starts: Ints  # of each entry's resources
     sizes: Ints
@@ -111,15 +141,19 @@ class TableView(NamedTuple):
 
 class Table:
     def __init__(self) -> None:
-        self._id = object()
-        self.entries: list[Entry] = []
+        self._id = object()  # another once the slots are renumbered
+        self.entries = Entries()
         self._columns = {
-            name: DeferredColumn(part, Names()) if name == "name" else CodedColumn(part, Vocabulary())
+            name: CodedColumn(part, Names() if name == "name" else Vocabulary())
             for part, of_part in _COLUMNS.items()
             for name in of_part
         }
         self._slots = {part: Column() for part in _COLUMNS if part != "entries"}
-        self._starts, self._sizes, self._times = Column(), Column(), Column(np.int64)
+        self._starts, self._sizes = Column(), Column()
+
+    @property
+    def sizes(self) -> Ints:
+        return self._sizes.view()
 
     def add(self, batch: Sequence[tuple[Entry, str]]) -> None:
         """Append entries, each with its packed resources."""
@@ -149,14 +183,13 @@ class Table:
             self._columns[name].extend(chain.from_iterable(columns[position] for columns in packed))
         self._starts.extend(len(self._slots["resources"]) + np.cumsum(sizes) - sizes)
         self._sizes.extend(sizes)
-        self._times.extend([microseconds(entry.at) if entry.at else 0 for entry, _ in batch])
         self._slots["resources"].extend(np.repeat(slots, sizes))
-        self.entries.extend(entry for entry, _ in batch)
+        self.entries.extend([entry for entry, _ in batch])
 
     def kept(self, alive: Bools) -> "Table":
         """A table of only these entries, in their order."""
         table, new_slots = Table(), np.cumsum(alive) - 1
-        table.entries = list(compress(self.entries, alive.tolist()))
+        table.entries = self.entries.kept(alive)
         for part, names in _COLUMNS.items():
             rows = alive
             if part != "entries":
@@ -165,7 +198,6 @@ class Table:
             table._columns |= {name: self._columns[name].kept(rows) for name in names}
         sizes = self._sizes.view()[alive]
         table._sizes.extend(sizes)
-        table._times = self._times.kept(alive)
         table._starts.extend(np.cumsum(sizes) - sizes)
         return table
 
@@ -173,9 +205,9 @@ class Table:
         return TableView(
             self._id,
             self.entries,
-            {name: column.promise() for name, column in self._columns.items()},
+            {name: column.view() for name, column in self._columns.items()},
             {part: column.view() for part, column in self._slots.items()},
             self._starts.view(),
             self._sizes.view(),
-            self._times.view(),
+            self.entries.times.view(),
         )

@@ -6,7 +6,8 @@ import numpy as np
 
 from inventory.argocd.application import SourceSummary
 from inventory.argocd.problems import health_since
-from inventory.index.columns import Ints, combined, sort_in_place
+from inventory.index.columns import Ints
+from inventory.index.sorting import combined, sort_in_place
 from inventory.index.table import AppPolicy
 from inventory.query.answer import Answer, ordering_of, question
 from inventory.query.caveats import caveats

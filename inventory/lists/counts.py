@@ -2,8 +2,10 @@
 
 from typing import TypedDict
 
-from inventory.index.columns import combined, sort_in_place
+import numpy as np
+
 from inventory.index.memory import large_query_lock
+from inventory.index.sorting import Order
 from inventory.query.answer import Answer, ordering_of, question
 from inventory.query.caveats import caveats, history_caveats
 from inventory.query.filters import Criteria, Option
@@ -33,10 +35,11 @@ def _answer(fleet: Fleet, criteria: Criteria, largest: str) -> Answer:
     selection = Selection(fleet, criteria).grouped_by(names)
     with large_query_lock(selection.max_rows):
         groups = group(selection, names, with_empty_apps=largest == "apps")
-        columns = groups.columns
-        ordering = ordering_of(criteria, columns) or [(largest, True)]
-        order = sort_in_place(combined(groups.key(*each) for each in ordering)[0])
-    return Answer(columns, len(order), lambda start, stop: groups.rows(order[start:stop]), caveats(selection, names))
+    ordering = ordering_of(criteria, groups.columns) or [(largest, True)]
+    order = Order(np.arange(len(groups.keys), dtype=np.int32), [groups.sort_key(*each) for each in ordering])
+    return Answer(
+        groups.columns, len(order), lambda *ends: groups.rows(order.between(*ends)), caveats(selection, names)
+    )
 
 
 @question("resources/counts/", CountFilters, CountRow, command="resources")

@@ -1,12 +1,12 @@
 """The list `resources/`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from inventory.argocd.resource_rows import ResourceRow
-from inventory.index.columns import Dimension, Ints, combined, sort_in_place
-from inventory.index.memory import large_query_lock
+from inventory.index.columns import Ints
+from inventory.index.sorting import Order, SortKey, directed
 from inventory.query.answer import Answer, ordering_of, question
 from inventory.query.caveats import caveats
 from inventory.query.filters import Criteria
@@ -18,30 +18,32 @@ from inventory.query.selection import Selection
 _URL_ORDER = ("argocd_url", "app_namespace", "app", "group", "kind", "namespace", "name")
 
 
-def _sorted_rows(selection: Selection, ordering: Sequence[tuple[str, bool]]) -> Ints:
+def _order(selection: Selection, ordering: Sequence[tuple[str, bool]]) -> Order:
     fleet, frame = selection.fleet, selection.frame
-    rows = selection.ordered_rows()
-    slots = frame.slots["resources"].take(rows)
+    owners = frame.slots["resources"]
 
-    def dimension(name: str) -> Dimension:
-        return frame["instance"].derive(lambda each: fleet.instances[each].url) if name == "argocd_url" else frame[name]
+    def key(name: str, descending: bool) -> SortKey:
+        values = (
+            frame["instance"].derive(lambda each: fleet.instances[each].url) if name == "argocd_url" else frame[name]
+        )
+        if values.part == "resources":
+            return lambda rows: directed(values.ranks(rows), descending)
+        return of_app(*directed(values.ranks(np.arange(len(frame.alive))), descending))
 
-    def key(name: str, descending: bool) -> tuple[Ints, int]:
-        values = dimension(name)
-        ranks, bound = values.ranks(rows if values.part == "resources" else slots)
-        return bound - 1 - ranks if descending else ranks, bound
+    def of_app(ranks: Ints, bound: int) -> SortKey:
+        if ranks.min(initial=bound) == ranks.max(initial=0):
+            return lambda rows: (np.zeros(len(rows), np.int8), 1)
+        return lambda rows: (ranks[owners[rows]], bound)
 
-    keys = (key(each, down) for name, down in ordering for each in (_URL_ORDER if name == "argocd_url" else [name]))
-    return rows.take(sort_in_place(combined(keys)[0]))
+    by_default = np.zeros(len(frame.alive), np.int32)
+    by_default[frame.order] = np.arange(len(frame.order))
+    keys = [key(each, down) for name, down in ordering for each in (_URL_ORDER if name == "argocd_url" else [name])]
+    return Order(selection.rows, [*keys, of_app(by_default, len(frame.alive))])
 
 
 def resource_answer(selection: Selection, columns: Sequence[str]) -> Answer:
     ordering = ordering_of(selection.criteria, columns)
-    row_range: Callable[[int, int], Ints] = selection.ordered_rows
-    if ordering:
-        with large_query_lock(selection.max_rows):
-            rows = _sorted_rows(selection, ordering).astype(np.int32)
-        row_range = lambda start, stop: rows[start:stop]  # noqa: E731
+    row_range = _order(selection, ordering).between if ordering else selection.ordered_rows
     warnings = caveats(selection, [name for name, _ in ordering])
     return Answer(columns, selection.total, lambda *ends: resource_rows(selection.fleet, row_range(*ends)), warnings)
 

@@ -6,7 +6,7 @@ from typing import Literal, TypedDict
 
 import numpy as np
 
-from inventory.index.columns import combined, sort_in_place
+from inventory.index.columns import Bools, Dimension
 from inventory.index.memory import large_query_lock
 from inventory.kube.objects import object_name
 from inventory.query.answer import Answer, question
@@ -34,19 +34,36 @@ class SearchFilters(Filters):
     q = Option("A part of a name, in any letter case.")
 
 
-def _closest_with_counts(selection: Selection, name: str, text: str) -> Iterator[Candidate]:
+def _closest_codes(dimension: Dimension, in_use: Bools, text: str) -> list[int]:
+    """Finds the words in use that start with the text and then those that hold it, each the shortest first."""
+    vocabulary = dimension.vocabulary
+    holding = np.flatnonzero(in_use & vocabulary.containing(text, dimension.size))
+    closest: list[int] = []
+    for codes in (vocabulary.starting_with(text, holding), holding):
+        if len(closest) < _RESULTS_PER_TYPE and len(codes):
+            lengths, wanted = vocabulary.lengths(codes), min(2 * _RESULTS_PER_TYPE, len(codes))
+            is_short = lengths <= np.partition(lengths, wanted - 1)[wanted - 1]
+            order = np.lexsort([vocabulary.ranks().take(codes[is_short]), lengths[is_short]])
+            closest += [code for code in codes[is_short][order[:wanted]].tolist() if code not in closest]
+    return closest[:_RESULTS_PER_TYPE]
+
+
+def _closest_words(selection: Selection, name: str, text: str) -> Iterator[tuple[str, int]]:
+    """Yields the closest values of a dimension, each with the number of the viewer's rows that have it."""
     dimension = selection.frame[name]
-    vocabulary, size = dimension.vocabulary, dimension.size
-    counts, positions = (
-        np.bincount(dimension.codes(selection.rows), minlength=size),
-        vocabulary.positions_of(text, size),
-    )
-    found = np.flatnonzero((counts > 0) & (positions >= 0))
-    lengths = vocabulary.lengths(size).take(found)
-    closeness = [(positions.take(found).clip(max=1), 2), (lengths, int(lengths.max(initial=0)) + 1)]
-    key, _ = combined([*closeness, (vocabulary.ranks().take(found), len(vocabulary) + 1)])
-    for code in found.take(sort_in_place(key)[:_RESULTS_PER_TYPE]).tolist():
-        yield vocabulary.words[code], "", "", counted(int(counts[code]), "resource")
+    counts = selection.counts(dimension)
+    for code in _closest_codes(dimension, counts > 0, text):
+        yield dimension.vocabulary.words[code], int(counts[code])
+
+
+def _closest_with_counts(selection: Selection, name: str, text: str) -> Iterator[Candidate]:
+    return ((word, "", "", counted(count, "resource")) for word, count in _closest_words(selection, name, text))
+
+
+def _closest_apps(selection: Selection, text: str) -> Iterator[Candidate]:
+    names = selection.frame["app"].among(word for word, _ in _closest_words(selection, "app", text))
+    identities = selection.frame["identity"].values(np.flatnonzero(names & selection.apps))
+    return ((name, at, namespace, at) for at, name, namespace in identities)
 
 
 def _closeness(name: str, text: str) -> tuple[bool, int, str]:
@@ -57,7 +74,7 @@ def _candidates(fleet: Fleet, text: str) -> dict[SearchType, Iterable[Candidate]
     everything = select(fleet)
     return {
         "kind": _closest_with_counts(everything, "kind", text),
-        "application": ((name, at, namespace, at) for at, name, namespace in everything.values("identity")),
+        "application": _closest_apps(everything, text),
         "cluster": ((place.name, place.instance, "", place.instance) for place in fleet.places),
         "applicationset": (
             (object_name(each).name, at, object_name(each).namespace, at) for at, each in fleet.appsets()
@@ -65,7 +82,7 @@ def _candidates(fleet: Fleet, text: str) -> dict[SearchType, Iterable[Candidate]
         "project": ((object_name(each).name, at, "", at) for at, each in fleet.projects()),
         "namespace": _closest_with_counts(everything, "namespace", text),
         "resource": _closest_with_counts(everything, "name", text),
-        "image": ((image, "", "", "") for image in everything.distinct("image")),
+        "image": ((image, "", "", "") for image, _ in _closest_words(everything, "image", text)),
     }
 
 

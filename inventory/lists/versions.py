@@ -6,7 +6,8 @@ from typing import TypedDict
 import numpy as np
 
 from inventory.argocd.repositories import repository_key
-from inventory.index.columns import Ints, combined, sort_in_place
+from inventory.index.columns import Ints
+from inventory.index.sorting import combined, sort_in_place
 from inventory.lists.clusters import APPS_HIDDEN
 from inventory.query.answer import Answer, Row, ordering_of, question
 from inventory.query.caveats import caveats, instances_in_scope

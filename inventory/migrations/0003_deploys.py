@@ -40,6 +40,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="instance",
+            name="recent_writes",
+            field=models.TextField(db_default="", default=""),
+        ),
+        migrations.AddField(
+            model_name="instance",
             name="removed_resources",
             field=inventory.models.JsonText(db_default="{}", default="{}"),
         ),

@@ -75,8 +75,7 @@ def _heat_map(fleet: Fleet, page: ListPage, by: list[str]) -> dict[str, Any]:
         rows = totals.rows(largest)
         axes.append({drill.value(row, name): row["resources"] for row in rows})
         sizes.append(len(totals.totals["resources"]))
-        dimension = cells.dimensions[name]
-        inside &= dimension.among(row[name] for row in rows).take(cells.examples[dimension.part])
+        inside &= cells.dimensions()[name].among(row[name] for row in rows)
     found = Counter(
         {tuple(drill.value(row, name) for name in by): row["resources"] for row in cells.rows(np.flatnonzero(inside))}
     )

@@ -5,9 +5,10 @@ from functools import cache
 import numpy as np
 
 from inventory.argocd.clusters import ClusterRegistry, RegisteredCluster, UnknownDestination
-from inventory.index.columns import Ints, combined
+from inventory.index.columns import Ints
 from inventory.index.frame import Frame
 from inventory.index.instances import Contents
+from inventory.index.sorting import combined
 from inventory.index.table import Entry
 from inventory.kube.objects import APP_PROJECT, GroupKind, Object
 from inventory.kube.scopes import is_namespaced

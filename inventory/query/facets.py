@@ -1,6 +1,6 @@
 """For each filter, the values that it could take next and how many resources each would leave."""
 
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -24,20 +24,14 @@ def facets(selection: Selection) -> dict[str, list[FacetValue]]:
 
 def _facets(selection: Selection) -> dict[str, list[FacetValue]]:
     found: dict[str, list[FacetValue]] = {}
-    # Several facets are derived from one column, which is then counted once.
-    tallies: dict[tuple[Selection, int], Any] = {}
     dimensions = {name: FLEET_FILTERS[name].dimension(selection.frame) for name in FACETS}
     dimensions["cluster"], spelling = selection.frame["cluster_and_id"], Spelling(selection.fleet)
     for name, dimension in dimensions.items():
         others = selection.without([name])
-        key = (others, id(dimension.base))
-        if key not in tallies:
-            on_resources = dimension.part == "resources"
-            base, weights = (dimension.base.take(others.rows), None) if on_resources else (dimension.base, others.sizes)
-            tallies[key] = np.bincount(base, weights)
-        counts = tallies[key]
-        if dimension.mapping is not None:
-            counts = np.bincount(dimension.mapping[: len(counts)], counts)
+        if dimension.part == "resources":
+            counts = others.counts(dimension)
+        else:
+            counts = np.bincount(dimension.codes(others.app_slots), others.sizes.take(others.app_slots))
         present = np.flatnonzero(counts)
         words = [dimension.vocabulary.words[code] for code in present.tolist()]
         values = [spelling.cluster(*word) if name == "cluster" else spelling.value(name, word) for word in words]

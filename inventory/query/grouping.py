@@ -1,19 +1,22 @@
 """Groups a selection by one or two dimensions, and counts the resources and apps of each group."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from inventory.argocd.repositories import repository_key
-from inventory.index.columns import Dimension, Ints, combined, is_run_start, run_starts, sort_in_place, spans
+from inventory.index.columns import Dimension, Ints, is_run_start, spans
+from inventory.index.sorting import SortKey, combined, directed, sort_in_place
 from inventory.kube.selectors import is_label_key
 from inventory.query.answer import Row
 from inventory.query.filters import BadQuery, Criteria
 from inventory.query.fleet_filters import FLEET_FILTERS, HISTORY_ONLY
 from inventory.query.label_dimensions import SECRETS, SecretRows
 from inventory.query.selection import Selection, select
+from inventory.query.tally import Pairs
 
 DIMENSIONS = [name for name, each in FLEET_FILTERS.items() if each.groups and name not in HISTORY_ONLY]
 # Some things are told apart by more than a name: the dimension that keys their groups, and their columns.
@@ -52,72 +55,39 @@ def _dimensions(selection: Selection, name: str, secrets: SecretRows | None) -> 
         keyed = values.derive(lambda value: (value is not None, value or ""))
         return keyed, {name: keyed.derive(lambda pair: pair[1]), f"has_{name}": keyed.derive(lambda pair: pair[0])}
     if name in _QUALIFIED:
-        return frame[_QUALIFIED[name][0]], {column: frame[column] for column in _QUALIFIED[name][1]}
+        key, columns = _QUALIFIED[name]
+        # The frame's `instance` comes from another column than the app's name does.
+        return frame[key], {each: frame["app_instance" if each == "instance" else each] for each in columns}
     keyed = _repositories(selection) if name == "repo" else FLEET_FILTERS[name].dimension(frame)
     return keyed, {name: keyed}
 
 
-@dataclass
-class _Bundles:
-    """Runs of resources that share an app and the grouped values.
+def _app_rows(
+    selection: Selection, dimensions: list[Dimension], secrets: SecretRows | None, slots: Ints
+) -> dict[str, Ints]:
+    """Repeats each app for every image, source or cluster secret that it has in the dimensions, as an SQL join would.
 
-    `rows` has, for each part of the frame, one example row of each bundle. `resources` has the bundles' sizes.
+    An app with three images counts under each. With `chart=X`, `by=revision` is that chart's revision. Returns, for
+    each part of the frame, the row of each combination.
     """
-
-    rows: dict[str, Ints]
-    resources: Ints
-
-
-def _bundled(selection: Selection, on_resources: list[Dimension], with_empty_apps: bool) -> _Bundles:
-    if not on_resources:
-        slots = np.flatnonzero(selection.apps if with_empty_apps else selection.sizes)
-        return _Bundles({"entries": slots}, selection.sizes.take(slots))
-    # For most of the table it is quicker to bundle all of it, and then to drop the bundles of other apps.
-    all_owners = selection.frame.slots["resources"]
-    is_whole = not selection.filters_resources and selection.max_rows > len(all_owners) // 4
-    owners = all_owners if is_whole else selection.owners
-    # Rows are stored by kind, namespace and name, so the usual questions find their bundles already in runs.
-    is_start = is_run_start(owners)
-    for each in on_resources:
-        is_start |= is_run_start(each.base if is_whole else each.base[selection.rows])
-    starts = np.flatnonzero(is_start).astype(np.int32)
-    sizes, owners = np.diff(starts, append=np.int32(len(owners))), owners[starts]
-    if not is_whole:
-        return _Bundles({"entries": owners, "resources": selection.rows[starts].astype(np.int32)}, sizes)
-    wanted = selection.in_scope[owners]
-    return _Bundles({"entries": owners[wanted], "resources": starts[wanted]}, sizes[wanted])
-
-
-def _joined(selection: Selection, bundles: _Bundles, dimensions: list[Dimension], owners: Ints, rows: Ints) -> _Bundles:
-    """Repeats each bundle for every image, source or cluster secret of its app among `rows`, as an SQL join would.
-
-    An app with three images counts under each. With `chart=X`, `by=revision` is that chart's revision.
-    """
-    frame, part = selection.frame, dimensions[0].part
-    key, _ = combined([(owners.take(rows), len(frame.alive)), *((each.codes(rows), each.size) for each in dimensions)])
-    rows = rows.take(np.unique(key, return_index=True)[1]).astype(np.int32)
-    by_entry = np.bincount(owners.take(rows), minlength=len(frame.alive)).astype(np.int32)
-    sizes = by_entry.take(bundles.rows["entries"])
-    if (sizes == 1).all():
-        return _Bundles(
-            {**bundles.rows, part: rows[(np.cumsum(by_entry) - 1)[bundles.rows["entries"]]]}, bundles.resources
-        )
-    joined = _Bundles({key: each.repeat(sizes) for key, each in bundles.rows.items()}, bundles.resources.repeat(sizes))
-    joined.rows[part] = rows[spans((np.cumsum(by_entry, dtype=np.int32) - by_entry)[bundles.rows["entries"]], sizes)]
-    return joined
-
-
-def _bundles_by(
-    selection: Selection, keyed: list[Dimension], secrets: SecretRows | None, with_empty_apps: bool
-) -> _Bundles:
-    bundles = _bundled(selection, [each for each in keyed if each.part == "resources"], with_empty_apps)
-    for part in {each.part for each in keyed} - {"entries", "resources"}:
+    frame, joined = selection.frame, {"entries": slots}
+    for part in {each.part for each in dimensions} - {"entries", "resources"}:
         if secrets and part == SECRETS:
             owners, rows = secrets.owners, np.arange(len(secrets.owners))
         else:
-            owners, rows = selection.frame.slots[part], np.flatnonzero(selection.matching_items(part))
-        bundles = _joined(selection, bundles, [each for each in keyed if each.part == part], owners, rows)
-    return bundles
+            owners, rows = frame.slots[part], np.flatnonzero(selection.matching_items(part))
+        values = ((each.codes(rows), each.size) for each in dimensions if each.part == part)
+        key, _ = combined([(owners.take(rows), len(frame.alive)), *values])
+        rows = rows.take(sort_in_place(key))[is_run_start(key)]
+        joined = _repeated(joined, part, rows, np.bincount(owners.take(rows), minlength=len(frame.alive)))
+    return joined
+
+
+def _repeated(joined: dict[str, Ints], part: str, rows: Ints, by_entry: Ints) -> dict[str, Ints]:
+    """Joins rows of one more part. They are in the order of their apps, and `by_entry` says how many each has."""
+    sizes = by_entry.take(joined["entries"])
+    places = spans((np.cumsum(by_entry) - by_entry).take(joined["entries"]), sizes)
+    return {**{name: each.repeat(sizes) for name, each in joined.items()}, part: rows.take(places)}
 
 
 def members(
@@ -129,58 +99,106 @@ def members(
     """
     secrets = SecretRows.of(selection) if name.startswith("cluster_label:") else None
     keyed, columns = _dimensions(selection, name, secrets)
-    return keyed, columns, _bundles_by(selection, [keyed, *others], secrets, with_empty_apps=True).rows
+    joined = _app_rows(selection, [keyed, *others], secrets, selection.app_slots)
+    if keyed.part == "resources":
+        key, _ = combined([(selection.owners, len(selection.apps)), (keyed.codes(selection.rows), keyed.size)])
+        rows = selection.rows.take(sort_in_place(key)[is_run_start(key)])
+        by_entry = np.bincount(selection.frame.slots["resources"].take(rows), minlength=len(selection.apps))
+        joined = _repeated(joined, "resources", rows, by_entry)
+    return keyed, columns, joined
+
+
+class _Axis(NamedTuple):
+    """One of the dimensions of a grouping. A group's key holds the rank of its value, times `stride`."""
+
+    keyed: Dimension
+    columns: dict[str, Dimension]  # they are derived from the same column as `keyed`
+    ranks: Ints  # by the codes of that column
+    bound: int
+    stride: int
+
+    def bases(self, keys: Ints) -> Ints:
+        """For each group, one code of the column that has its value."""
+        by_rank = np.zeros(self.bound, np.int32)
+        by_rank[self.ranks] = np.arange(len(self.ranks), dtype=np.int32)
+        return by_rank.take(keys // self.stride % self.bound)
 
 
 class Groups(NamedTuple):
-    dimensions: dict[str, Dimension]
-    examples: dict[str, Ints]  # for each part, one row of each group
+    """Groups, in the order of their values."""
+
+    axes: list[_Axis]
+    keys: Ints
     totals: dict[str, Ints]  # resources and apps
 
     @property
     def columns(self) -> list[str]:
         """A row's keys. Those that only tell groups of one name apart come last."""
-        return sorted([*self.dimensions, *self.totals], key=lambda name: name.startswith(("has_", "cluster_id")))
+        names = [*(name for axis in self.axes for name in axis.columns), *self.totals]
+        return sorted(dict.fromkeys(names), key=lambda name: name.startswith(("has_", "cluster_id")))
 
-    def key(self, name: str, descending: bool) -> tuple[Ints, int]:
-        if name in self.totals:
-            ranks, bound = self.totals[name], int(self.totals[name].max(initial=0)) + 1
-        else:
-            ranks, bound = self.dimensions[name].ranks(self.examples[self.dimensions[name].part])
-        return bound - 1 - ranks if descending else ranks, bound
+    def dimensions(self, positions: Ints | slice = slice(None)) -> dict[str, Dimension]:
+        """The columns of some groups, each as a dimension that has a row for each of them."""
+        bases = [axis.bases(self.keys[positions]) for axis in self.axes]
+        return {
+            name: replace(column, part="groups", base=base)
+            for axis, base in zip(self.axes, bases, strict=True)
+            for name, column in axis.columns.items()
+        }
+
+    def sort_key(self, name: str, descending: bool) -> SortKey:
+        def key(positions: Ints) -> tuple[Ints, int]:
+            if name in self.totals:
+                return directed((self.totals[name][positions], int(self.totals[name].max(initial=0)) + 1), descending)
+            return directed(self.dimensions(positions)[name].ranks(np.arange(len(positions))), descending)
+
+        return key
 
     def rows(self, positions: Ints) -> list[Row]:
-        columns = {
-            name: each.values(self.examples[each.part].take(positions)) for name, each in self.dimensions.items()
-        }
+        columns = {name: each.values(np.arange(len(positions))) for name, each in self.dimensions(positions).items()}
         columns |= {name: totals.take(positions).tolist() for name, totals in self.totals.items()}
         names = self.columns
         return [dict(zip(names, values, strict=True)) for values in zip(*map(columns.__getitem__, names), strict=True)]
 
 
+def _axes(dimensions: list[tuple[Dimension, dict[str, Dimension]]]) -> list[_Axis]:
+    axes: list[_Axis] = []
+    for keyed, columns in reversed(dimensions):
+        ranks = keyed.vocabulary.ranks()
+        by_base = ranks[: keyed.size] if keyed.mapping is None else ranks.take(keyed.mapping)
+        axes.insert(
+            0, _Axis(keyed, columns, by_base, max(len(ranks), 1), axes[0].stride * axes[0].bound if axes else 1)
+        )
+    return axes
+
+
 def group(selection: Selection, names: Sequence[str], with_empty_apps: bool = False) -> Groups:
-    """Groups the selection by the named dimensions. The groups are sorted by their values."""
+    """Groups the selection by the named dimensions."""
     frame, selection = selection.frame, selection.grouped_by(names)
     secrets = SecretRows.of(selection) if any(name.startswith("cluster_label:") for name in names) else None
-    dimensions = [_dimensions(selection, name, secrets) for name in names]
-    keyed = [each for each, _ in dimensions]
-    shown = {name: each for _, columns in dimensions for name, each in columns.items()}
-    bundles = _bundles_by(selection, keyed, secrets, with_empty_apps)
-    key, _ = combined(each.ranks(bundles.rows[each.part]) for each in keyed)
-    apps, spread = frame["identity"].codes(bundles.rows["entries"]), 1
-    # One app's bundles are next to each other and a stable sort keeps them so; in history an app has many entries.
-    if frame.is_history:
-        spread = max(frame["identity"].size, 1)
-        key = np.unique(key, return_inverse=True)[1] * spread + apps
-    order = sort_in_place(key)
-    key //= spread
-    starts, is_another_app = run_starts(key), is_run_start(apps[order])
-    del key, apps
-    is_another_app[starts] = True
-    totals: dict[str, Ints] = {
-        "resources": np.add.reduceat(bundles.resources[order], starts, dtype=np.int32),
-        "apps": np.add.reduceat(is_another_app, starts, dtype=np.int32),
-    }
-    first = order[starts]
-    del order, starts
-    return Groups(shown, {part: bundles.rows.pop(part)[first] for part in list(bundles.rows)}, totals)
+    axes = _axes([_dimensions(selection, name, secrets) for name in names])
+    on_resources = [axis for axis in axes if axis.keyed.part == "resources"]
+    slots = np.flatnonzero(selection.apps if with_empty_apps and not on_resources else selection.sizes)
+    joined = _app_rows(selection, [axis.keyed for axis in axes], secrets, slots)
+    entries, bound = joined["entries"], axes[0].stride * axes[0].bound
+    # In history an app has many entries, so apps are told apart by their names.
+    pairs = Pairs(bound, frame["identity"].size)
+
+    def key_parts(axis: _Axis, rows: Ints) -> Ints:
+        scaled: Ints = axis.ranks.astype(pairs.dtype) * pairs.of(axis.stride)
+        return scaled[axis.keyed.base[rows]]
+
+    of_apps = frame["identity"].codes(entries).astype(pairs.dtype)
+    for axis in axes:
+        if axis.keyed.part != "resources":
+            of_apps += key_parts(axis, joined[axis.keyed.part])
+    sizes = selection.sizes.take(entries)
+    if not on_resources:
+        return Groups(axes, *pairs.tally(of_apps, sizes))
+    of_resources = reduce(np.add, (key_parts(axis, selection.rows) for axis in on_resources))
+    if not np.array_equal(entries, slots):
+        of_resources = of_resources[
+            spans((np.cumsum(selection.sizes) - selection.sizes).take(entries).astype(np.int32), sizes)
+        ]
+    of_resources += of_apps.repeat(sizes)
+    return Groups(axes, *pairs.tally(of_resources))

@@ -38,7 +38,7 @@ def equal_in_any_case(fleet: Fleet, dimension: Dimension, condition: Condition) 
 def containing(fleet: Fleet, dimension: Dimension, condition: Condition) -> Bools:
     found = np.zeros(dimension.size, bool)
     for part in {value.lower() for value in condition.values}:
-        found |= dimension.vocabulary.positions_of(part, dimension.size) >= 0
+        found |= dimension.vocabulary.containing(part, dimension.size)
     return dimension.having(found)
 
 

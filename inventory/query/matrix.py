@@ -35,7 +35,7 @@ class Matrix:
         on_items = ITEM_FILTERS["sources"] | ITEM_FILTERS["images"]
         scope = Selection(running.selection.fleet, self._criteria.without(on_items - {by}))
         groups = group(scope, [by], with_empty_apps=True)
-        values = (each.values(groups.examples[each.part]) for each in groups.dimensions.values())
+        values = (each.values(np.arange(len(groups.keys))) for each in groups.dimensions().values())
         keys = {*zip(*values, strict=True), *self._own_keys[0]}
         family, _, label = by.partition(":")
         if by == "cluster":

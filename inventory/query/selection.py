@@ -34,6 +34,7 @@ class Selection:
     def __init__(self, fleet: Fleet, criteria: Criteria) -> None:
         self.fleet, self.frame, self.criteria = fleet, fleet.frame, criteria
         self._masks: dict[Condition, Bools] = {}  # shared with the selections made from this one
+        self._counts: dict[int, tuple[Ints, Ints]] = {}  # with its column, whose id must stay taken
         self._grouped_by: frozenset[str] = frozenset()
         self._tests_on_apps: list[Bools] = []
         self._tests_on_resources: list[Bools] = []
@@ -121,7 +122,7 @@ class Selection:
             kept &= FLEET_FILTERS[condition.name].matcher(self.fleet, dimension, condition) != condition.negated
         return list(compress(places, kept))
 
-    @property
+    @cached_property
     def max_rows(self) -> int:
         """An upper bound on the matching resources, found without reading any."""
         return int(self.frame.sizes[self.in_scope].sum())
@@ -129,10 +130,18 @@ class Selection:
     @cached_property
     def rows(self) -> Ints:
         """The matching resources, in the order of the table."""
+        frame = self.frame
         if not self.filters_resources:
-            return self.frame.resources_of(np.flatnonzero(self.in_scope))
-        masks = self._masks_of(RESOURCE_FILTERS) + self._tests_on_resources
-        return np.flatnonzero(reduce(np.logical_and, masks, np.repeat(self.in_scope, self.frame.sizes)))
+            if self.max_rows < len(frame.slots["resources"]) // 4:
+                return frame.resources_of(np.flatnonzero(self.in_scope))
+            return np.flatnonzero(np.repeat(self.in_scope, frame.sizes))
+        matching = reduce(np.logical_and, self._masks_of(RESOURCE_FILTERS) + self._tests_on_resources)
+        # Start from the narrower of the two: the apps in scope, or the resources that match.
+        if self.max_rows < np.count_nonzero(matching):
+            rows = frame.resources_of(np.flatnonzero(self.in_scope))
+            return rows[matching.take(rows)]
+        rows = np.flatnonzero(matching)
+        return rows[self.in_scope.take(frame.slots["resources"].take(rows))]
 
     @cached_property
     def owners(self) -> Ints:
@@ -170,11 +179,27 @@ class Selection:
         dimension = self.frame[name]
         return dimension.values(self.rows_of(dimension.part))
 
+    def counts(self, dimension: Dimension) -> Ints:
+        """For each of a dimension's codes, how many matching rows of its part have it."""
+        base, key = dimension.base, id(dimension.base)
+        counts: Ints
+        # Several dimensions are derived from one column, which is then counted once.
+        if key not in self._counts:
+            if dimension.part == "resources" and not self.filters_resources and self.max_rows > len(base) // 2:
+                counts = np.bincount(base)
+                np.subtract.at(counts, base[self.frame.resources_of(np.flatnonzero(~self.in_scope))], 1)
+            else:
+                counts = np.bincount(base[self.rows_of(dimension.part)])
+            self._counts[key] = base, counts
+        counts = self._counts[key][1]
+        if dimension.mapping is not None:
+            return np.bincount(dimension.mapping[: len(counts)], counts, dimension.size).astype(np.int64)
+        return np.pad(counts, (0, dimension.size - len(counts)))
+
     def distinct(self, name: str) -> list[Any]:
         """Each value that a dimension has among the matching rows of its part."""
         dimension = self.frame[name]
-        codes = np.flatnonzero(np.bincount(dimension.codes(self.rows_of(dimension.part))))
-        return [dimension.vocabulary.words[code] for code in codes.tolist()]
+        return [dimension.vocabulary.words[code] for code in np.flatnonzero(self.counts(dimension)).tolist()]
 
     @property
     def app_count(self) -> int:

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from inventory.history.journal import Journal
 from inventory.index.instances import load_instance
+from inventory.index.revisions import next_revision, note_write
 from inventory.kube.objects import APPLICATION, GroupKind, ObjectName
 from inventory.models import Application, Instance, StoredObject, Tombstone
 from inventory.sync.kinds import Kind
@@ -119,8 +120,7 @@ class Store:
             yield journal
             if journal.has_changes:
                 journal.save()
-                counters = ["revision"] if self._is_app else ["revision", "objects_revision"]
-                Instance.objects.filter(pk=instance.pk).update(**dict.fromkeys(counters, journal.revision))
+                note_write(instance, journal.revision, removes_rows=journal.removes_rows, of_objects=not self._is_app)
 
     def _changed_records(
         self, records: Sequence[Record], wins: Precedence
@@ -229,6 +229,6 @@ def drop_kinds_except(instance_id: int, kept: Iterable[GroupKind]) -> None:
     unwanted = StoredObject.objects.filter(instance_id=instance_id).exclude(kind__in=[str(kind) for kind in kept])
     if unwanted.exists():
         with transaction.atomic():
-            revision = Instance.objects.select_for_update().get(pk=instance_id).revision + 1
+            instance = Instance.objects.select_for_update().get(pk=instance_id)
             unwanted.delete()
-            Instance.objects.filter(pk=instance_id).update(revision=revision, objects_revision=revision)
+            note_write(instance, next_revision(instance), removes_rows=True, of_objects=True)

@@ -67,7 +67,7 @@ def test_a_status_write_that_changes_nothing_kept_costs_no_write(watch, hub, api
     hub.apply(application("marker"))
 
     shows(api, "first", "marker")
-    assert Instance.objects.get().revision == revision + 1
+    assert Instance.objects.get().recent_writes.split()[-2] == str(revision)
 
 
 def test_a_dropped_watch_goes_on_where_it_was(watch, hub, relay, api):

@@ -1,36 +1,32 @@
+import pickle
+
+import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from inventory.index import names as module
 from inventory.index.names import Names
 
 texts = st.text("abAB-扡ÄäİK\0\n", max_size=5)
 
 
-@given(st.lists(st.lists(texts, max_size=30), max_size=4), texts.filter(bool))
-def test_names_behave_as_a_list_of_distinct_strings(batches, part):
-    names = Names()
-    for batch in batches:
-        assert [names[code] for code in names.encode(batch).tolist()] == batch
-        known = [names[code] for code in range(len(names))]
-        assert len(set(known)) == len(known)
-        assert names.ranks().tolist() == [sorted(known).index(each) for each in known]
-        assert names.positions_of(part.lower(), len(known)).tolist() == [
-            each.lower().find(part.lower()) for each in known
-        ]
-        assert names.get(part, -1) == (known.index(part) if part in known else -1)
-
-
-def test_names_with_one_hash_stay_apart():
-    """CPython hashes a string's buffer, and these have the same two bytes."""
-    for batches in ([["ab", "扡", "ab"]], [["ab"], ["扡"], ["扡", "ab"]]):
-        names = Names()
+@pytest.mark.parametrize(
+    "hashes", [module._hashes, lambda names: np.array([len(each) % 2 for each in names], np.int64)]
+)
+@given(st.lists(st.lists(texts, max_size=30), max_size=4), texts.filter(bool), st.integers(0, 20))
+def test_names_behave_as_a_list_of_distinct_strings_even_if_their_hashes_collide(hashes, batches, part, most_recent):
+    names, lower = Names(), part.lower()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(module, "_hashes", hashes)
+        patch.setattr(module, "MOST_RECENT", most_recent)
         for batch in batches:
             assert [names[code] for code in names.encode(batch).tolist()] == batch
-        assert [names[names.get(each, -1)] for each in ("ab", "扡")] == ["ab", "扡"]
-        assert len(names) == 2
-
-
-def test_a_name_is_not_found_by_another_with_its_hash():
-    names = Names()
-    names.encode(["ab"])
-    assert names.get("扡", -1) == -1
+            known = list(names)
+            assert len(set(known)) == len(known)
+            assert names.ranks().tolist() == [sorted(known).index(each) for each in known]
+            assert names.containing(lower, len(known)).tolist() == [lower in each.lower() for each in known]
+            starting = [code for code, each in enumerate(known) if each.lower().startswith(lower)]
+            assert names.starting_with(lower, np.arange(len(known))).tolist() == starting
+            assert names.get(part, -1) == (known.index(part) if part in known else -1)
+            names = pickle.loads(pickle.dumps(names))
