@@ -1,10 +1,38 @@
 """Checks and applies database migrations."""
 
-from django.core.management import call_command
-from django.db import connection
+from typing import Any
+
+from django.core.management.sql import emit_post_migrate_signal, emit_pre_migrate_signal
+from django.db import connection, transaction
+from django.db.migrations import Migration
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.state import ProjectState
 
 from inventory.sync.lock import instance_lock
+
+# Earlier versions could be killed after one of these was committed and before it was recorded. Each is known by the
+# tables and columns that it adds. Do not add to the list: `_AtomicExecutor` never leaves that state.
+_MAY_BE_UNRECORDED = {
+    ("argoview_auth", "0001_initial"),
+    ("decisions", "0001_initial"),
+    ("inventory", "0001_initial"),
+    ("inventory", "0002_argocd_version"),
+    ("inventory", "0003_deploys"),
+}
+
+
+class _AtomicExecutor(MigrationExecutor):
+    """Commits each migration together with its record. Django records one that makes an index only afterwards."""
+
+    def apply_migration(self, state: ProjectState, migration: Migration, *_: Any, **__: Any) -> ProjectState:
+        if not migration.atomic:
+            return super().apply_migration(state, migration)
+        may_be_applied = (migration.app_label, migration.name) in _MAY_BE_UNRECORDED
+        if may_be_applied:
+            migration.initial = True  # Django looks only for the tables of an initial one
+        # SQLite cannot switch its checks of foreign keys off inside a transaction.
+        with connection.constraint_checks_disabled(), transaction.atomic():
+            return super().apply_migration(state, migration, fake_initial=may_be_applied)
 
 
 def is_migrated() -> bool:
@@ -18,4 +46,10 @@ def migrate() -> None:
         return
     # No instance can have this name.
     with instance_lock(":migrate", wait=True):
-        call_command("migrate", verbosity=0, interactive=False)
+        executor = _AtomicExecutor(connection)
+        executor.loader.check_consistent_history(connection)
+        targets = executor.loader.graph.leaf_nodes()
+        plan = executor.migration_plan(targets)
+        emit_pre_migrate_signal(0, False, connection.alias, plan=plan)
+        executor.migrate(targets, plan)
+        emit_post_migrate_signal(0, False, connection.alias, plan=plan)
