@@ -255,11 +255,19 @@ def _compiled(translate: Callable[..., str], *arguments: str) -> Any:
         return compile_re2(_NOTHING)
 
 
+_GLOB_SIGNS = frozenset("*?[{\\\0\ufffd")
+
+
+def is_literal_glob(pattern: str) -> bool:
+    """Whether the glob is known to match only its own text."""
+    return _GLOB_SIGNS.isdisjoint(pattern)
+
+
 def glob_matches(pattern: str, text: str, separators: str = "") -> bool:
     """Matches a gobwas glob. `*` and `?` stop at the separators, `**` does not. A bad pattern matches nothing."""
     if pattern == "*" and not separators:
         return True
-    if not any(sign in pattern for sign in "*?[{\\\0\ufffd"):
+    if is_literal_glob(pattern):
         return pattern == text
     return _compiled(glob_expression, pattern, separators).fullmatch(as_utf8(text)) is not None
 

@@ -1,11 +1,13 @@
 """What an AppProject permits. Each check returns the reason for a refusal, or "" if there is none."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from inventory.argocd.clusters import RegisteredCluster
-from inventory.argocd.glob import glob_matches, matches_any_namespace_pattern, path_matches
+from inventory.argocd.glob import glob_matches, is_literal_glob, matches_any_namespace_pattern, path_matches
 from inventory.argocd.repositories import as_project_rule_text
 from inventory.formats.documents import InputError
 from inventory.formats.yaml_reader import load_yaml
@@ -31,19 +33,24 @@ class _Pattern(NamedTuple):
     def parse(cls, text: str) -> "_Pattern":
         return cls(text.removeprefix("!"), text.startswith("!"))
 
+    @property
+    def is_literal(self) -> bool:
+        return not self.is_exception and is_literal_glob(self.glob)
+
     def covers(self, text: str, separators: str = "") -> bool:
         if self == ("*", False):
             return True
         return glob_matches(self.glob, text, separators) != self.is_exception
 
 
+_EntryPatterns = tuple[_Pattern, ...]  # name, server, namespace
+
+
 class _DestinationEntry:
     """Tests one entry of `destinations` against one namespace on one cluster."""
 
-    def __init__(self, entry: Object, cluster: RegisteredCluster, namespace: str) -> None:
-        self._name, self._server, self._namespace = (
-            _Pattern.parse(text_at(entry, key)) for key in ("name", "server", "namespace")
-        )
+    def __init__(self, patterns: _EntryPatterns, cluster: RegisteredCluster, namespace: str) -> None:
+        self._name, self._server, self._namespace = patterns
         self._covers_name = bool(cluster.name) and self._name.covers(cluster.name)
         self._covers_server = bool(cluster.server) and self._server.covers(cluster.server)
         self._covers_namespace = self._namespace.covers(namespace)
@@ -66,6 +73,38 @@ class _DestinationEntry:
         return excepts_name or (self._namespace.is_exception and self._covers_server)
 
 
+class _DestinationIndex:
+    """A project's destinations by their literal parts, so that a check need not read thousands of entries."""
+
+    def __init__(self, project: str, written: Sequence[Object], registered: Sequence[RegisteredCluster]) -> None:
+        self.registered = registered
+        own = [each for each in registered if each.project == project]
+        self.own_names, self.own_servers = {each.name for each in own}, {each.server for each in own}
+        # A cluster secret that names the project adds its cluster to the destinations.
+        granted = [{"server": each.server, "namespace": name} for each in own for name in each.namespaces or ("*",)]
+        # By cluster and namespace; None stands for any.
+        self._entries: dict[tuple[str | None, str | None], list[_EntryPatterns]] = defaultdict(list)
+        for entry in (*written, *granted):
+            patterns = tuple(_Pattern.parse(text_at(entry, key)) for key in ("name", "server", "namespace"))
+            name, server, namespace = patterns
+            if name.is_exception or server.is_exception or namespace.is_exception:
+                self._entries[None, None].append(patterns)  # it can deny what it does not name
+                continue
+            clusters = filter(None, {name.glob, server.glob}) if name.is_literal and server.is_literal else [None]
+            space = namespace.glob if namespace.is_literal else None
+            for cluster in clusters:
+                self._entries[cluster, space].append(patterns)
+
+    def about(self, cluster: RegisteredCluster, namespace: str) -> list[_DestinationEntry]:
+        """Returns the entries that may allow or deny a destination."""
+        return [
+            _DestinationEntry(patterns, cluster, namespace)
+            for key in (cluster.name, cluster.server, None)
+            for space in (namespace, None)
+            for patterns in self._entries.get((key, space), ())
+        ]
+
+
 def names_kind(entry: Object, kind: GroupKind, name: str | None) -> bool:
     """Whether an entry of a list of kinds covers an object. With no name, the entry's `name` is ignored."""
     if not (path_matches(text_at(entry, "kind"), kind.kind) and path_matches(text_at(entry, "group"), kind.group)):
@@ -79,6 +118,7 @@ class ProjectRules:
 
     name: str
     spec: Object  # with what it inherits from global projects
+    _indexes: dict[int, _DestinationIndex] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @classmethod
     def of(cls, project: Object, projects: Mapping[str, Object], settings: Mapping[str, str]) -> "ProjectRules":
@@ -103,17 +143,20 @@ class ProjectRules:
         only_the_name = any(names_kind(entry, kind, None) for entry in list_at(self.spec, allowing))
         return f"{kind}{f' named `{name}`' if only_the_name else ''} is not in `{allowing}` of project {self.name}"
 
+    @cached_property
+    def _repos(self) -> tuple[set[str], dict[str, _Pattern]]:
+        """The literal entries of `sourceRepos`, and the other ones by how they are written."""
+        parsed = {written: _Pattern.parse(written) for written in list_at(self.spec, "sourceRepos")}
+        patterns = {written: each._replace(glob=as_project_rule_text(each.glob)) for written, each in parsed.items()}
+        literals = {each.glob for each in patterns.values() if each.is_literal}
+        return literals, {written: each for written, each in patterns.items() if not each.is_literal}
+
     def refuses_repo(self, url: str) -> str:
-        repo, entries = as_project_rule_text(url), list_at(self.spec, "sourceRepos")
-        patterns = {written: _Pattern.parse(written) for written in entries}
-        missed = [
-            written
-            for written, pattern in patterns.items()
-            if not pattern._replace(glob=as_project_rule_text(pattern.glob)).covers(repo, "/")
-        ]
+        repo, (literals, patterns) = as_project_rule_text(url), self._repos
+        missed = [written for written, pattern in patterns.items() if not pattern.covers(repo, "/")]
         if denials := [written for written in missed if patterns[written].is_exception]:
             return f"the repository {url} is denied by `{denials[0]}` in `sourceRepos` of project {self.name}"
-        if len(missed) == len(patterns):
+        if len(missed) == len(patterns) and repo not in literals:
             return f"the repository {url} is not in `sourceRepos` of project {self.name}"
         return ""
 
@@ -132,19 +175,17 @@ class ProjectRules:
         self, cluster: RegisteredCluster, namespace: str, registered: Sequence[RegisteredCluster]
     ) -> str:
         place = f"namespace `{namespace}` on {cluster.name or cluster.server}"
-        own = [each for each in registered if each.project == self.name]
-        # A cluster secret that names the project adds its cluster to the destinations.
-        granted = [{"server": each.server, "namespace": name} for each in own for name in each.namespaces or ("*",)]
-        entries = [
-            _DestinationEntry(each, cluster, namespace) for each in (*list_at(self.spec, "destinations"), *granted)
-        ]
+        # The index keeps `registered` alive, so its id is not used again.
+        if (index := self._indexes.get(id(registered))) is None:
+            index = _DestinationIndex(self.name, list_at(self.spec, "destinations"), registered)
+            self._indexes[id(registered)] = index
+        entries = index.about(cluster, namespace)
         if any(each.denies for each in entries):
             return f"{place} is denied by a `!` entry in `destinations` of project {self.name}"
         if not any(each.allows for each in entries):
             return f"{place} is not in `destinations` of project {self.name}"
-        if self.spec.get("permitOnlyProjectScopedClusters") is True and not any(
-            each.name == cluster.name or each.server == cluster.server for each in own
-        ):
+        is_own = cluster.name in index.own_names or cluster.server in index.own_servers
+        if self.spec.get("permitOnlyProjectScopedClusters") is True and not is_own:
             return f"project {self.name} permits only its own clusters, and {cluster.name or cluster.server} is none"
         return ""
 

@@ -55,7 +55,8 @@ def suggest_project(fleet: Fleet, criteria: Criteria) -> Suggestion:
     needs, today = needs_of(selection, instance), ProjectRules.of(project, projects, contents.argo.settings)
     suggested = tightest(project, today, needs)
     still = refusals(ProjectRules.of(suggested, projects, contents.argo.settings), needs, registered)
-    newly = [reason for reason in refusals(today, needs, registered) if reason not in still] if stored else []
+    lasting = set(still)
+    newly = [reason for reason in refusals(today, needs, registered) if reason not in lasting] if stored else []
     warnings = [
         *caveats(selection),
         *_warning_if_any(

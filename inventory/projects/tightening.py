@@ -115,6 +115,13 @@ def tightest(project: Object, today: ProjectRules, needs: Needs) -> Object:
     }
 
 
+def _names_to_check(rules: ProjectRules, kind: GroupKind, names: set[str | None]) -> list[str | None]:
+    """One name stands for all, unless an entry for the kind is limited to certain names."""
+    entries = (*list_at(rules.spec, "clusterResourceWhitelist"), *list_at(rules.spec, "clusterResourceBlacklist"))
+    names_matter = any(text_at(each, "name") and names_kind(each, kind, None) for each in entries)
+    return sorted(names, key=str)[: None if names_matter else 1]
+
+
 def refusals(rules: ProjectRules, needs: Needs, registered: list[RegisteredCluster]) -> list[str]:
     """Returns a reason for each need that these rules forbid."""
     reasons = [
@@ -123,7 +130,7 @@ def refusals(rules: ProjectRules, needs: Needs, registered: list[RegisteredClust
         *(
             rules.refuses_kind(kind, name, False)
             for kind, names in sorted(needs.cluster_scoped.items())
-            for name in sorted(names, key=str)
+            for name in _names_to_check(rules, kind, names)
         ),
         *(
             rules.refuses_destination(RegisteredCluster(name, server), namespace, registered)
