@@ -13,7 +13,7 @@ from inventory.sync.lock import instance_lock
 # Earlier versions could be killed after one of these was committed and before it was recorded. Each is known by the
 # tables and columns that it adds. Do not add to the list: `_AtomicExecutor` never leaves that state.
 _MAY_BE_UNRECORDED = {
-    ("argoview_auth", "0001_initial"),
+    ("signin", "0001_initial"),
     ("decisions", "0001_initial"),
     ("inventory", "0001_initial"),
     ("inventory", "0002_argocd_version"),
@@ -29,7 +29,8 @@ class _AtomicExecutor(MigrationExecutor):
             return super().apply_migration(state, migration)
         may_be_applied = (migration.app_label, migration.name) in _MAY_BE_UNRECORDED
         if may_be_applied:
-            migration.initial = True  # Django looks only for the tables of an initial one
+            # Django looks only for the tables of an initial one.
+            migration.initial = True  # type: ignore[misc]
         # SQLite cannot switch its checks of foreign keys off inside a transaction.
         with connection.constraint_checks_disabled(), transaction.atomic():
             return super().apply_migration(state, migration, fake_initial=may_be_applied)

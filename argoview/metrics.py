@@ -8,10 +8,11 @@ import orjson
 from django.db import Error as DatabaseError
 from django.http import HttpResponse
 from django.utils import timezone
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from argoview.process_metrics import PROCESSES
 from decisions.impact.losses import DATA_KINDS
 from inventory.argocd.finding import SEVERITIES, Severity
 from inventory.findings.registry import FindingRow, finding_rows
@@ -114,7 +115,7 @@ def _questions(fleet: Fleet) -> Iterator[Metric]:
 
 _registry = CollectorRegistry()
 _registry.register(_FleetCollector())
-ProcessCollector(registry=_registry)
+_registry.register(PROCESSES)
 
 
 def metrics_response() -> HttpResponse:

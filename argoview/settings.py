@@ -19,6 +19,9 @@ ARGOVIEW_OIDC_USERINFO = variable("ARGOVIEW_OIDC_USERINFO", "auto").lower()
 ARGOVIEW_SIGN_IN_HOURS = environment.whole_number("ARGOVIEW_SIGN_IN_HOURS", 12, 720)
 ARGOVIEW_TRUST_RESERVED_NAMES = environment.flag("ARGOVIEW_TRUST_RESERVED_NAMES")
 ARGOVIEW_HISTORY_DAYS = environment.whole_number("ARGOVIEW_HISTORY_DAYS", 90, 36500)
+ARGOVIEW_WORKERS = environment.whole_number("ARGOVIEW_WORKERS", 1, 64) if variable("ARGOVIEW_WORKERS") else None
+ARGOVIEW_STALL_SECONDS = environment.whole_number("ARGOVIEW_STALL_SECONDS", 60, 3600)
+ARGOVIEW_SYNCS = environment.whole_number("ARGOVIEW_SYNCS", 5, 256)
 REDIS_URL = variable("REDIS_URL")
 
 DEBUG = False
@@ -126,6 +129,6 @@ LOGGING = {
         "django": {"handlers": [], "level": "ERROR"},
         "django.request": {"filters": ["skip_unavailable"]},
         "django.security": {"level": "CRITICAL"},
-        "waitress.queue": {"level": "ERROR"},
+        "uvicorn": {"level": "ERROR"},
     },
 }

@@ -12,7 +12,7 @@ from bench.measuring import DATABASES
 
 ON_THE_FLEET = {"queries": queries.run, "imports": loading.imports, "syncs": loading.syncs, "api": argocd_api.run}
 # These bring their own data, and take options of their own when run alone.
-SEPARATE = ("access", "decisions", "preview", "plan")
+SEPARATE = ("access", "decisions", "preview", "plan", "serving", "instances", "suggestion", "restart")
 
 parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
 parser.add_argument("--only", action="append", choices=[*ON_THE_FLEET, *SEPARATE])

@@ -5,12 +5,14 @@ import re
 import shutil
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from argoview.process_metrics import proportional_bytes, with_children
 from tests.support.databases import Postgres
 from tests.support.installation import Installation
 
@@ -36,6 +38,29 @@ def peak_megabytes(pid: int) -> float:
     """0 once the process has ended."""
     found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
     return int(found[1]) / 1024 if found else 0
+
+
+class PeakMemory:
+    """Samples the proportional memory (PSS) of a server and its children, while its block runs."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid, self._done, self.megabytes = pid, threading.Event(), 0.0
+        self._sampler = threading.Thread(target=self._sample, daemon=True)
+
+    def _sample(self) -> None:
+        while not self._done.wait(0.25):
+            self.megabytes = max(self.megabytes, sum(map(proportional_bytes, with_children(self._pid))) / 2**20)
+
+    def __enter__(self) -> "PeakMemory":
+        self._sampler.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._sampler.join()
+
+    def __str__(self) -> str:
+        return f"{self.megabytes:.0f} MB"
 
 
 def cost_of(command: Sequence[Any], env: dict[str, str] | None = None) -> Cost:

@@ -73,10 +73,17 @@ document.addEventListener("keydown", (event) => {
 
 // A part that failed to load must not pass for an empty one, nor an unreachable server for a quiet fleet.
 let lostAPart = false;
+const refusedParts = new Set();
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   const isPoll = detail.requestConfig.elt.matches(".freshness");
   const isRefusal = detail.xhr.status === 400;
   if (detail.requestConfig.elt === search || isRefusal) return;
+  const { elt } = detail.requestConfig;
+  const isBusy = detail.xhr.status === 503 && detail.xhr.getResponseHeader("Retry-After") !== null;
+  if (isBusy) refusedParts.add(elt);
+  else refusedParts.delete(elt);
+  document.getElementById("busy").hidden = refusedParts.size === 0;
+  if (isBusy) return;
   lostAPart ||= !detail.successful && !isPoll;
   document.getElementById("trouble").hidden = detail.successful && !lostAPart;
 });

@@ -1,13 +1,15 @@
 """Gets answers for the reading commands: from a server's API if one is named, otherwise from the database."""
 
 import os
+import random
+import time
 from collections.abc import Collection, Iterator, Sequence
 from typing import Annotated, Any, NamedTuple, NoReturn
 
 import orjson
 import typer
 
-from argoview.cli.console import fail
+from argoview.cli.console import fail, say
 from inventory.kube.objects import text_at
 from inventory.kube.trim import hide_url_credentials
 from inventory.query.access import OPERATOR
@@ -21,6 +23,7 @@ Server = Annotated[
     typer.Option(envvar="ARGOVIEW_SERVER", metavar="URL", help="Ask this server, with the token in ARGOVIEW_TOKEN."),
 ]
 _TIMEOUTS = (10, 300)
+_MOST_SECONDS_BUSY = 120
 
 
 class Rows(NamedTuple):
@@ -37,6 +40,27 @@ def local_fleet() -> Fleet:
     return Fleet(OPERATOR)
 
 
+def _request_patiently(shown: str, *arguments: Any, **options: Any) -> Any:
+    """Asks again while the server says that it is busy, for a bounded time. No request changes anything."""
+    import requests
+
+    deadline, has_said = time.monotonic() + _MOST_SECONDS_BUSY, False
+    while True:
+        response = requests.request(*arguments, **options)
+        wait = response.headers.get("Retry-After", "")
+        if response.status_code not in (429, 503) or not (wait.isascii() and wait.isdigit() and len(wait) < 10):
+            return response
+        # Clients that were refused together should not come back together.
+        seconds = max(int(wait), 1) * random.uniform(1, 1.25)
+        if time.monotonic() + seconds > deadline:
+            return response
+        response.close()
+        if not has_said:
+            has_said = True
+            say(f"argoview: {shown} is busy; trying again for up to {_MOST_SECONDS_BUSY} s")
+        time.sleep(seconds)
+
+
 def call(server: str, path: str, params: Params | None = None, body: Any = None, failure_code: int = 1) -> Any:
     """Calls the API and returns the successful response, unread. With a body it is a POST.
 
@@ -50,7 +74,8 @@ def call(server: str, path: str, params: Params | None = None, body: Any = None,
     if not (token.isascii() and token.isprintable()):
         fail("ARGOVIEW_TOKEN holds characters that no token has")
     try:
-        response = requests.request(
+        response = _request_patiently(
+            shown,
             "GET" if body is None else "POST",
             f"{server.rstrip('/')}/api/v1/{path}",
             params=dict(params or {}),

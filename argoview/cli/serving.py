@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import socket
 import sys
 import tempfile
 from contextlib import suppress
@@ -34,16 +35,20 @@ Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port
 _DEMO_MARK = "ARGOVIEW_DEMO_HOME"
 
 
-def _listen(bind: str, port: int) -> object:
-    from argoview.server import create_server
+def _listen(bind: str, port: int) -> socket.socket:
+    """Binds first, so that a port in use is an error before any work starts."""
+    from argoview.server.worker import listen
 
+    if is_loopback(bind):
+        settings.ALLOWED_HOSTS.append(bind)
     try:
-        server = create_server(bind, port)
+        listener = listen({"localhost": "127.0.0.1", "*": "0.0.0.0"}.get(bind, bind.strip("[]")), port)
     except (OSError, ValueError) as error:
-        fail(f"cannot listen on {bind}, port {port}: {getattr(error, 'strerror', None) or error}")
+        cause = getattr(error, "strerror", None) or str(error)
+        fail(f"cannot listen on {bind}, port {port}: {cause.partition(' (while')[0]}")
     database.migrate()
-    say(f"argoview is at http://{f'[{bind}]' if ':' in bind else bind}:{getattr(server, 'effective_port', port)}/")
-    return server
+    say(f"argoview is at http://{f'[{bind}]' if ':' in bind else bind}:{listener.getsockname()[1]}/")
+    return listener
 
 
 def _name_bad_questions() -> None:
@@ -71,7 +76,7 @@ def serve(
     ] = False,
 ) -> None:
     """Migrate, serve the pages and the API, and sync unless REDIS_URL leaves that to workers."""
-    from argoview import server
+    from argoview.server import startup
 
     if settings.ARGOVIEW_AUTH == "local" and not is_loopback(bind) and not expose_without_sign_in:
         fail(
@@ -84,18 +89,22 @@ def serve(
     listening = _listen(bind, port)
     if not instances() and not settings.ARGOVIEW_CONFIG:
         say("No instance is configured, so only what is stored is served; --argocd or --current-context names one.")
-        server.run(listening, None)
+        startup.run(listening, [])
         return
 
-    from inventory.sources.connect import connect
     from inventory.sync.full import register_instance, request_sync
-    from inventory.sync.scheduler import Scheduler
+
+    def sync() -> None:
+        # Only the process that syncs needs the Kubernetes client.
+        from inventory.sources.connect import connect
+        from inventory.sync.scheduler import Scheduler
+
+        Scheduler(instances, connect, full_syncs=True).run()
 
     for instance in instances():
         register_instance(instance)
         request_sync(instance.name)
-    background = None if settings.REDIS_URL else Scheduler(instances, connect, full_syncs=True).run
-    server.run(listening, background, prepare=_name_bad_questions)
+    startup.run(listening, [] if settings.REDIS_URL else [sync], prepare=_name_bad_questions)
 
 
 def watch(
@@ -110,9 +119,11 @@ def watch(
     if not instances() and not settings.ARGOVIEW_CONFIG:
         fail(f"no instance to watch; {HOW_TO_NAME_AN_INSTANCE}")
 
+    from argoview.server.capacity import raise_open_file_limit
     from inventory.sources.connect import connect
     from inventory.sync.scheduler import Scheduler
 
+    raise_open_file_limit()
     database.migrate()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     Scheduler(instances, connect, full_syncs=not settings.REDIS_URL).run(heartbeat.beat)
@@ -131,10 +142,10 @@ def demo(port: Port = 8000) -> None:
         command = [sys.executable, "-P", "-m", "argoview", "demo", "--port", str(port)]
         os.execve(sys.executable, command, {**os.environ, **own, "ARGOVIEW_HOME": folder, _DEMO_MARK: folder})
 
-    from argoview import server
-    from argoview.demo import load_demo
+    from argoview.demo import keep_fresh, load_demo
+    from argoview.server import startup
 
     try:
-        server.run(_listen("127.0.0.1", port), None, prepare=load_demo)
+        startup.run(_listen("127.0.0.1", port), [keep_fresh], prepare=load_demo)
     finally:
         shutil.rmtree(settings.ARGOVIEW_HOME, ignore_errors=True)

@@ -1,6 +1,5 @@
 """The sample fleet of `argoview demo`. It is made up, and goes in through the same import as a user's files."""
 
-import threading
 import time
 from datetime import timedelta
 
@@ -33,10 +32,9 @@ def load_demo() -> None:
             model.objects.update(at=F("at") - (ago[step - 1] - ago[step] if step else timedelta()))
     if URL in current_config().rendered_repositories:
         request_plan(Fleet(OPERATOR), URL, BRANCH)
-    threading.Thread(target=_keep_fresh, name="keep the demo fresh", daemon=True).start()
 
 
-def _keep_fresh() -> None:
+def keep_fresh() -> None:
     """Renews the time of the import, so that the demo's instances do not turn stale after an hour."""
     while True:
         time.sleep(_RENEW_EVERY_SECONDS)

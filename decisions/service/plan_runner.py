@@ -10,6 +10,7 @@ from pathlib import Path
 
 import orjson
 from django.conf import settings
+from django.db import Error as DatabaseError
 from django.db import connection
 from django.utils import timezone
 
@@ -36,6 +37,8 @@ MAX_MINUTES = 15
 MAX_RECORD_MIB = 64
 _LOCK = ":plans"  # no instance can have this name
 _SECONDS_BETWEEN_PROGRESS = 0.5
+# Set where `run_plans_for_ever` runs, in this process or another.
+has_own_thread = threading.Event()
 
 
 class _PlanFailed(Exception):
@@ -48,8 +51,18 @@ def is_runner_needed() -> bool:
 
 def wake_runner() -> None:
     """Starts a thread for the plans that wait. With Redis, Celery's beat finds them instead."""
-    if not settings.REDIS_URL and is_runner_needed():
+    if not settings.REDIS_URL and not has_own_thread.is_set() and is_runner_needed():
         threading.Thread(target=_run_in_thread, name="plans", daemon=True).start()
+
+
+def run_plans_for_ever() -> None:
+    while True:
+        try:
+            if is_runner_needed():
+                run_waiting_plans()
+        except DatabaseError:
+            connection.close()
+        time.sleep(_SECONDS_BETWEEN_PROGRESS)
 
 
 def _run_in_thread() -> None:

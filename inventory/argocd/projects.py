@@ -77,7 +77,7 @@ class _DestinationIndex:
     """A project's destinations by their literal parts, so that a check need not read thousands of entries."""
 
     def __init__(self, project: str, written: Sequence[Object], registered: Sequence[RegisteredCluster]) -> None:
-        self.registered = registered
+        self._registered = registered
         own = [each for each in registered if each.project == project]
         self.own_names, self.own_servers = {each.name for each in own}, {each.server for each in own}
         # A cluster secret that names the project adds its cluster to the destinations.
@@ -94,6 +94,9 @@ class _DestinationIndex:
             space = namespace.glob if namespace.is_literal else None
             for cluster in clusters:
                 self._entries[cluster, space].append(patterns)
+
+    def is_for(self, registered: Sequence[RegisteredCluster]) -> bool:
+        return registered is self._registered or registered == self._registered
 
     def about(self, cluster: RegisteredCluster, namespace: str) -> list[_DestinationEntry]:
         """Returns the entries that may allow or deny a destination."""
@@ -118,7 +121,7 @@ class ProjectRules:
 
     name: str
     spec: Object  # with what it inherits from global projects
-    _indexes: dict[int, _DestinationIndex] = field(default_factory=dict, init=False, compare=False, repr=False)
+    _last_index: list[_DestinationIndex] = field(default_factory=list, init=False, compare=False, repr=False)
 
     @classmethod
     def of(cls, project: Object, projects: Mapping[str, Object], settings: Mapping[str, str]) -> "ProjectRules":
@@ -175,10 +178,10 @@ class ProjectRules:
         self, cluster: RegisteredCluster, namespace: str, registered: Sequence[RegisteredCluster]
     ) -> str:
         place = f"namespace `{namespace}` on {cluster.name or cluster.server}"
-        # The index keeps `registered` alive, so its id is not used again.
-        if (index := self._indexes.get(id(registered))) is None:
+        index = next((each for each in self._last_index if each.is_for(registered)), None)
+        if index is None:
             index = _DestinationIndex(self.name, list_at(self.spec, "destinations"), registered)
-            self._indexes[id(registered)] = index
+            self._last_index[:] = [index]
         entries = index.about(cluster, namespace)
         if any(each.denies for each in entries):
             return f"{place} is denied by a `!` entry in `destinations` of project {self.name}"

@@ -16,6 +16,7 @@ from inventory.argocd.api_report import API_REPORT
 from inventory.argocd.clusters import ClusterRegistry
 from inventory.argocd.settings import ArgoSettings
 from inventory.index.places import Places
+from inventory.index.write_failures import WriteFailures
 from inventory.kube.objects import (
     APPLICATION_SET,
     CONFIG_MAP,
@@ -31,8 +32,7 @@ from inventory.models import Instance, InstanceState, StoredObject
 IMPORT_FRESH_FOR = timedelta(hours=1)
 SYNC_GRACE = timedelta(seconds=45)
 
-# By instance, why this process last failed to store a change. It is in memory since the database refuses writes.
-WRITE_FAILURES: dict[str, str] = {}
+WRITE_FAILURES = WriteFailures()
 
 ObjectsByKind = Mapping[GroupKind, Mapping[ObjectName, Object]]
 _NONE: Mapping[ObjectName, Object] = {}

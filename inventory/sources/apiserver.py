@@ -15,8 +15,9 @@ from inventory.kube.objects import ApiResource, Object, list_at, map_at, text_at
 from inventory.kube.trim import hide_url_credentials
 from inventory.sources.config import InstanceConfig
 from inventory.sources.credentials import ClusterAccess, CredentialError
-from inventory.sources.source import ObjectList, Page, Refused, Unreachable
+from inventory.sources.source import ObjectList, Page, Quiet, Refused, Unreachable
 from inventory.sources.transport import what_went_wrong
+from inventory.sources.unblocked import body_of
 
 # A page takes six times its bytes in memory, so its size follows that of the objects seen so far.
 FIRST_PAGE_SIZE, MAX_PAGE_SIZE = 100, 500
@@ -157,7 +158,7 @@ class ApiServer:
             if text_at(each, "name") and "/" not in each["name"]
         }
 
-    def watch(self, objects: ObjectList, version: str) -> Iterator[list[Object]]:
+    def watch(self, objects: ObjectList, version: str) -> Iterator[list[Object] | Quiet]:
         query = {
             "watch": "true",
             "allowWatchBookmarks": "true",
@@ -169,7 +170,11 @@ class ApiServer:
             response = self._open(_checked_path(objects), query, WATCH_SECONDS + CONNECT_SECONDS)
             try:
                 rest = b""
-                while chunk := response.read1(1024 * 1024):
+                yield Quiet(response.fileno(), 0)
+                for chunk in body_of(response, WATCH_SECONDS + CONNECT_SECONDS):
+                    if isinstance(chunk, Quiet):
+                        yield chunk
+                        continue
                     *lines, rest = (rest + chunk).split(b"\n")
                     if events := [orjson.loads(line) for line in lines if line.strip()]:
                         yield events

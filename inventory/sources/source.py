@@ -49,6 +49,13 @@ class Page(NamedTuple):
     remaining: int = 0  # items on later pages, if that is known
 
 
+class Quiet(NamedTuple):
+    """A watch has nothing more for now. Ask it again once its socket is readable, or after these seconds."""
+
+    socket: int
+    seconds: float
+
+
 class Source(Protocol):
     """Lists and watches the objects of one instance. Every method may raise `Unreachable` or `Refused`."""
 
@@ -66,8 +73,11 @@ class Source(Protocol):
         Status 410 makes the caller start the list again.
         """
 
-    def watch(self, objects: ObjectList, version: str) -> Iterator[list[Object]]:
-        """Batches of Kubernetes watch events after a version. When it ends, the caller starts it again."""
+    def watch(self, objects: ObjectList, version: str) -> Iterator[list[Object] | Quiet]:
+        """Batches of Kubernetes watch events after a version. When it ends, the caller starts it again.
+
+        It may block until its first yield. After that it must yield `Quiet` instead, since watches share a thread.
+        """
 
     def close(self) -> None: ...
 

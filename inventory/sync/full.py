@@ -71,8 +71,8 @@ def register_instance(config: InstanceConfig) -> Instance:
     return Instance.objects.get_or_create(name=config.name, defaults=defaults)[0]
 
 
-def is_due(config: InstanceConfig) -> bool:
-    row = register_instance(config)
+def is_due(config: InstanceConfig, row: Instance | None = None) -> bool:
+    row = row or register_instance(config)
     if row.attempted_at is None or config.name in WRITE_FAILURES:
         return True
     if any(getattr(row, key) != value for key, value in _settings_of(config).items()):
@@ -89,7 +89,7 @@ def request_sync(name: str) -> None:
 
 
 def note_write_failure(name: str, error: Exception) -> None:
-    """Shows the instance as failed in this process, until one of its full syncs works."""
+    """Shows the instance as failed in this server, until one of its full syncs works."""
     if isinstance(error, DatabaseError):
         WRITE_FAILURES[name] = str(error).partition("\n")[0]
 

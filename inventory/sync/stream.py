@@ -6,13 +6,11 @@ from itertools import groupby
 from typing import cast
 
 import orjson
-from django.db import connection
 
 from inventory.index.instances import load_instance
 from inventory.index.places import Destination
 from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, Object, ObjectName, object_name
-from inventory.sources.config import InstanceConfig
-from inventory.sources.source import ArgoCdSource, Connect
+from inventory.sources.source import ArgoCdSource
 from inventory.sync import store
 from inventory.sync.api_sync import streamed_records
 from inventory.sync.full import request_sync
@@ -20,7 +18,8 @@ from inventory.sync.health import keeping_health, only_health
 from inventory.sync.kinds import APPLICATIONS
 from inventory.sync.listing import Listing
 from inventory.sync.records import Record, version_of
-from inventory.sync.watch import Watch
+from inventory.sync.threads import on_own_thread
+from inventory.sync.watch import Watch, WatchedInstance
 
 _SILENCE_SECONDS = 60  # four times the interval of Argo CD's signs of life
 _WORKING_AFTER_SECONDS = 10
@@ -29,8 +28,8 @@ _WORKING_AFTER_SECONDS = 10
 class StreamWatch(Watch):
     """The stream cannot go on from a version. Each connection repeats every Application, but no deletion."""
 
-    def __init__(self, config: InstanceConfig, connect: Connect, instance_id: int, listing: Listing) -> None:
-        super().__init__(config, connect, instance_id, listing)
+    def __init__(self, instance: WatchedInstance, listing: Listing) -> None:
+        super().__init__(instance, listing)
         self._was_working = True
         self._asked_about: set[object] = set()
 
@@ -40,20 +39,17 @@ class StreamWatch(Watch):
             self._was_working = False
             request_sync(self.config.name)
 
-    def _follow(self) -> None:
+    async def _follow(self) -> None:
         if self.config.api is None:
             return
-        with closing(cast(ArgoCdSource, self._connect(self.config.api_alone()))) as api:
-            while not self._stopped.is_set():
-                connected_at = time.monotonic()
-                for events in api.stream(_SILENCE_SECONDS):
-                    if self._stopped.is_set():
-                        return
+        source = await on_own_thread(self.name, self._connect, self.config.api_alone())
+        with closing(cast(ArgoCdSource, source)) as api:
+            while True:
+                connected_at, batches = time.monotonic(), api.stream(_SILENCE_SECONDS)
+                while (events := await on_own_thread(self.name, next, batches, None)) is not None:
                     self._was_working |= time.monotonic() - connected_at > _WORKING_AFTER_SECONDS
                     if events:
-                        self._store(events)
-                    else:
-                        connection.close()
+                        await self._in_database(self._store, events)
 
     def _store(self, events: list[Object]) -> None:
         is_beside = self.config.reads_kubernetes

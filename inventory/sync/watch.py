@@ -4,16 +4,16 @@ A watch never lists. When it cannot go on from where it is, it asks for a full s
 that sync's version; the full sync is also what says whether the instance is ok.
 """
 
+import asyncio
 import logging
 import random
-import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from itertools import groupby
 
 from django.db import Error as DatabaseError
-from django.db import connection
 
 from inventory.index.instances import InstanceView, load_instance
 from inventory.kube.objects import (
@@ -28,19 +28,22 @@ from inventory.kube.objects import (
     object_name,
     text_at,
 )
+from inventory.models import Instance
 from inventory.sources.config import InstanceConfig
-from inventory.sources.source import Connect, Refused, Unreachable
+from inventory.sources.source import Connect, Quiet, Refused, Unreachable
 from inventory.sync import store
 from inventory.sync.full import note_write_failure, request_sync
 from inventory.sync.health import merge_for
 from inventory.sync.kinds import KINDS, Kind, provided_kinds
 from inventory.sync.listing import Listing, is_guessing, membership
 from inventory.sync.records import Record, to_record, version_of
+from inventory.sync.threads import Writers, on_own_thread, until_readable
 
 log = logging.getLogger(__name__)
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 10.0
 _FORBIDDEN_PAUSE = 60.0
+_OPENED_AT_ONCE = 2
 
 
 class _LastSync:
@@ -66,25 +69,33 @@ def _listing_inputs(view: InstanceView) -> object:
     return {kind.group_kind for kind in provided_kinds(context)}, context.requested_versions, view.contents.argo.params
 
 
-class Watch(threading.Thread):
-    """A thread that watches one listing and stores its events. It reconnects with backoff."""
+@dataclass
+class WatchedInstance:
+    """What the watches of one instance share."""
 
-    def __init__(self, config: InstanceConfig, connect: Connect, instance_id: int, listing: Listing) -> None:
-        super().__init__(name=f"watch {config.name} {listing.path}", daemon=True)
-        self.config, self._connect = config, connect
-        self._instance_id, self._listing = instance_id, listing
-        self._stopped = threading.Event()
-        self._listed_version = listing.version
+    config: InstanceConfig
+    pk: int
+    connect: Connect
+    writers: Writers
+    # Opening a watch takes a thread, and for long if the server hangs.
+    opening: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_OPENED_AT_ONCE))
 
-    def stop(self) -> None:
-        self._stopped.set()
 
-    def run(self) -> None:
+class Watch:
+    """Watches one listing and stores its events, until its task is cancelled. It reconnects with backoff."""
+
+    def __init__(self, instance: WatchedInstance, listing: Listing) -> None:
+        self.name = f"watch {instance.config.name} {listing.path}"
+        self.config, self._connect, self._instance_id = instance.config, instance.connect, instance.pk
+        self._in_database, self._opening = instance.writers.run, instance.opening
+        self._listing, self._listed_version = listing, listing.version
+
+    async def run(self) -> None:
         pause, last_error = _FIRST_PAUSE, ""
-        while not self._stopped.is_set():
+        while True:
             started = time.monotonic()
             try:
-                self._follow()
+                await self._follow()
             except Exception as error:
                 if isinstance(error, Refused) and error.status == 403:
                     pause = _FORBIDDEN_PAUSE
@@ -92,13 +103,11 @@ class Watch(threading.Thread):
                     is_expected = isinstance(error, Refused | Unreachable | DatabaseError)
                     log.warning("%s: %s", self.name, last_error := str(error), exc_info=not is_expected)
                 note_write_failure(self.config.name, error)
-                with suppress(DatabaseError):
-                    self._recover(error)
-            finally:
-                connection.close()
+                with suppress(DatabaseError, Instance.DoesNotExist):
+                    await self._in_database(self._recover, error)
             if time.monotonic() - started > _LONGEST_PAUSE:
                 pause = _FIRST_PAUSE
-            self._stopped.wait(pause * random.uniform(0.75, 1))
+            await asyncio.sleep(pause * random.uniform(0.75, 1))
             pause = min(pause * 2, _LONGEST_PAUSE)
 
     def _newer_list(self) -> Listing | None:
@@ -115,28 +124,42 @@ class Watch(threading.Thread):
                 return
         request_sync(self.config.name)
 
-    def _follow(self) -> None:
-        view = load_instance(self._instance_id)
+    def _kind(self) -> Kind | None:
         key = group_kind(self._listing.complete({}))
-        kind = KINDS.get(key) or next(
-            (each for each in provided_kinds(_LastSync(view)) if each.group_kind == key), None
-        )
+        if key in KINDS:
+            return KINDS[key]
+        provided = provided_kinds(_LastSync(load_instance(self._instance_id)))
+        return next((each for each in provided if each.group_kind == key), None)
+
+    async def _follow(self) -> None:
+        kind = await self._in_database(self._kind)
         if kind is None:
             return
-        with closing(self._connect(self.config)) as source:
-            while not self._stopped.is_set():
+        async with self._opening:
+            source = await on_own_thread(self.name, self._connect, self.config)
+        with closing(source):
+            while True:
                 started, version = time.monotonic(), self._listing.version
-                # Most watches are idle most of the time, and need not hold a database connection meanwhile.
-                connection.close()
-                for events in source.watch(self._listing.objects(kind), self._listing.version):
-                    if self._stopped.is_set():
-                        return
-                    self._apply(kind, events)
+                await self._read(kind, iter(source.watch(self._listing.objects(kind), version)))
                 # After etcd is restored, the version may lie in the future, and a watch from there is only silent.
-                if self._listing.version == version and (newer := self._newer_list()):
+                if self._listing.version == version and (newer := await self._in_database(self._newer_list)):
                     self._listing, self._listed_version = newer, newer.version
                 if time.monotonic() - started < 1:
                     return
+
+    async def _read(self, kind: Kind, batches: Iterator[list[Object] | Quiet]) -> None:
+        async with self._opening:
+            batch = await on_own_thread(self.name, next, batches, None)
+        try:
+            while batch is not None:
+                if isinstance(batch, Quiet):
+                    await until_readable(batch)
+                else:
+                    await self._in_database(self._apply, kind, batch)
+                batch = next(batches, None)
+        finally:
+            if isinstance(batches, Generator):  # or its socket stays open until the next collection
+                batches.close()
 
     def _apply(self, kind: Kind, events: list[Object]) -> None:
         view = load_instance(self._instance_id)

@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 import requests
 
+from argoview.process_metrics import with_children
 from tests.support import manifests
 from tests.support.processes import eventually
 from tests.support.relay import is_second_page
@@ -147,13 +148,15 @@ def test_a_full_disk_is_shown_and_left_behind(hub, argoview):
     eventually(lambda: site.column("state", "instances/") == ["ok"])
 
     # No file may grow any more.
-    resource.prlimit(site.process.popen.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
+    for pid in with_children(site.process.popen.pid):
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
     hub.apply(*fleet("new", 3))
     eventually(lambda: site.column("state", "instances/") == ["failed"])
     reply = site.json("resources/")
     assert check_whole(reply["results"]) == ["old"] * 3
     assert "changes cannot be stored" in reply["warnings"][0]["message"]
 
-    resource.prlimit(site.process.popen.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    for pid in with_children(site.process.popen.pid):
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     eventually(lambda: site.column("state", "instances/") == ["ok"])
     assert check_whole(site.results("resources/")) == ["new"] * 3

@@ -31,6 +31,7 @@ while True:
             os.wait()
             call_command("migrate", verbosity=0)
         else:
+            database._MAY_BE_UNRECORDED.clear()  # as for a migration that is not written yet
             database.migrate()
         os._exit(0)
     status = os.waitstatus_to_exitcode(os.wait()[1])
@@ -52,4 +53,4 @@ def test_the_next_start_finishes_it(argoview, request, database, way):
 
     assert (done.returncode, done.stderr) == (0, "")
     assert int(done.stdout) >= 6
-    assert "5 Applications" in argoview.load(*small_fleet()).stderr
+    assert "imported 5 Application" in argoview.load(*small_fleet()).stderr
