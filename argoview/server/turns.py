@@ -39,17 +39,17 @@ class Turns:
         self._held: set[int] = set()  # the kernel would grant a process its own lock again
         self._line: list[object] = []
 
-    def _lock(self, number: int, command: str) -> None:
+    def _lock(self, number: int, is_wanted: bool) -> None:
         if self._file is not None:
             import fcntl
 
-            fcntl.lockf(self._file, getattr(fcntl, command) | fcntl.LOCK_NB, 1, number)
+            fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB if is_wanted else fcntl.LOCK_UN, 1, number)
 
     def _take(self, number: int, until_end_of: AsyncExitStack) -> bool:
         if number in self._held:
             return False
         try:
-            self._lock(number, "LOCK_EX")
+            self._lock(number, is_wanted=True)
         except (BlockingIOError, PermissionError):
             return False
         self._held.add(number)
@@ -58,7 +58,7 @@ class Turns:
 
     def _release(self, number: int) -> None:
         self._held.remove(number)
-        self._lock(number, "LOCK_UN")
+        self._lock(number, is_wanted=False)
 
     @asynccontextmanager
     async def turn(self, is_abandoned: Callable[[], bool]) -> AsyncIterator[None]:
