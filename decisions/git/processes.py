@@ -16,6 +16,8 @@ from decisions.base.errors import LimitExceeded, Unknown
 
 MIB = 1024 * 1024
 _OUT_OF_MEMORY = (b"out of memory", b"cannot allocate memory", b"bad_alloc", b"MemoryError", b"allocation error")
+# Go's runtime does not check all of its own allocations, and then ends with one of these.
+_GO_CRASHES = (b"SIGSEGV: ", b"SIGABRT: ", b"SIGBUS: ", b"fatal error: ", b"runtime: ", b"runtime/cgo: ")
 
 
 class ProcessLimits(NamedTuple):
@@ -63,6 +65,8 @@ def run_limited(
                 os.killpg(process.pid, signal.SIGKILL)
     if process.returncode and any(sign in complaint for sign in _OUT_OF_MEMORY):
         raise LimitExceeded(f"{name} needs more than the limit of {limits.memory_bytes // MIB:,} MiB of memory")
+    if process.returncode and complaint.startswith(_GO_CRASHES):
+        raise LimitExceeded(f"{name} crashed, as it can at the limit of {limits.memory_bytes // MIB:,} MiB of memory")
     if process.returncode < 0:
         raise Unknown(f"{name} was ended by signal {-process.returncode}")
     return Finished(process.returncode, output, complaint.decode(errors="replace"))

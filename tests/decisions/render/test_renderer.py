@@ -76,6 +76,11 @@ def test_the_time_limit_ends_what_the_program_started(tmp_path, monkeypatch):
     eventually(has_ended, seconds=5)
 
 
+def test_a_crash_of_gos_runtime_is_no_error_of_the_source(tmp_path):
+    with pytest.raises(LimitExceeded, match="crashed"):
+        run_program(SHELL, ["-c", "echo 'SIGSEGV: segmentation violation' >&2; exit 2"], tmp_path)
+
+
 @pytest.mark.parametrize(("limit", "why"), [("output_bytes", "writes more"), ("memory_bytes", "of memory")])
 def test_a_chart_that_grows_too_large_is_unknown(repo, monkeypatch, limit, why):
     if limit == "memory_bytes" and sys.platform != "linux":
