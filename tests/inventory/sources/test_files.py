@@ -5,7 +5,7 @@ import json
 
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from inventory.formats import json_reader
@@ -125,6 +125,7 @@ values = st.recursive(leaves, lambda inner: st.lists(inner) | st.dictionaries(st
 
 
 @given(st.lists(values, min_size=1, max_size=3))
+@example(["\x85", "a\n\x85b", "a\u2028 b\u2029"])
 def test_what_is_written_reads_back(specs):
     objects = [{"apiVersion": "v1", "kind": "A", "spec": spec} for spec in specs]
 
