@@ -1,17 +1,20 @@
 """Questions over HTTP, each right after a change, beside jq on a lean dump of the same fleet."""
 
 import json
+import shutil
 import statistics
 import subprocess
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import combinations, count
+from operator import attrgetter
 from pathlib import Path
 
 from bench.fleet import VIEWER_GROUP, Fleet, dump
-from bench.measuring import cost_of, installation, peak_megabytes, print_table, seconds_of
+from bench.measuring import PeakMemory, cost_of, installation, print_table, seconds_of
 from tests.support.chromium import chromium
 from tests.support.installation import BIN, Installation, Site
 from tests.support.manifests import server_of
@@ -85,11 +88,10 @@ for line in sys.stdin:
 """
 
 
-class _Session:
+class Session:
     def __init__(self, argoview: Installation) -> None:
         proxy = {"ARGOVIEW_AUTH": "proxy", "ARGOVIEW_TRUSTED_PROXIES": "127.0.0.1/32"}
-        self.start_seconds = seconds_of(lambda: setattr(self, "site", argoview.serve(**proxy)))
-        self.site: Site
+        self.site = argoview.serve(**proxy)
         env = argoview.env | {"DJANGO_SETTINGS_MODULE": "argoview.settings"}
         self._numbers, pipes = count(), {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         self.changer = subprocess.Popen([BIN / "python", "-c", _CHANGER], env=env, **pipes)
@@ -129,8 +131,9 @@ class _Session:
                 page.wait_for_selector(".facet")
         return statistics.median(times)
 
-    def figures(self, viewer: str) -> Iterator[tuple[str, float]]:
+    def figures(self, viewer: str, is_huge: bool) -> Iterator[tuple[str, float]]:
         headers, first = self.sign_in(viewer), self.site.json("resources/")
+        pairs = combinations(_DIMENSIONS, 2)  # those with `name` are the slowest
         for title, (path, _) in SIX.items():
             yield title, self.milliseconds(path)
         yield (
@@ -139,7 +142,7 @@ class _Session:
         )
         yield (
             "counts by two dimensions, slowest",
-            self.slowest([f"resources/counts/?by={a},{b}" for a, b in combinations(_DIMENSIONS, 2)]),
+            self.slowest([f"resources/counts/?by={a},{b}" for a, b in pairs if not is_huge or "name" in (a, b)]),
         )
         yield (
             "name search, slowest",
@@ -156,48 +159,72 @@ class _Session:
         yield "the Resources page, painted", self.painted(headers)
         yield "the Overview page", self.milliseconds("/")
         yield "all findings", self.milliseconds("findings/")
+        yield "`/metrics`", self.milliseconds("/metrics")
+        yield "the timeline", self.milliseconds("timeline/")
+
+
+def _under_strain(argoview: Installation, site: Site, heavy: Path) -> Iterator[tuple[str, object]]:
+    pid = site.process.popen.pid
+    with PeakMemory(pid) as memory:
+        # Enough changed apps for the server to drop the unused rows of its index.
+        argoview.run("import", heavy)
+        with ThreadPoolExecutor(20) as pool:
+            list(pool.map(site.json, _HEAVIEST * 5))
+    yield "after every app changed, with twenty of the heaviest questions at once", memory
+    with PeakMemory(pid) as memory:
+        chunks = site.http.get(f"{site.url}/api/v1/resources/?format=csv", stream=True).iter_content(2**20)
+        seconds = seconds_of(lambda: sum(map(len, chunks)))
+    yield "CSV of everything", f"{seconds:.1f} s, {memory}"
+
+
+def _starts(argoview: Installation) -> Iterator[tuple[str, object]]:
+    def ready_after() -> float:
+        started, site = time.monotonic(), argoview.serve()
+        seconds = time.monotonic() - started
+        site.process.kill()
+        return seconds
+
+    command = ["argoview", "applications", "--kind", "MyCustomKind"]
+    yield "question 1 as a command, with no index on disk", cost_of(command, argoview.env)
+    yield (
+        "the same again, best of 3",
+        min((cost_of(command, argoview.env) for _ in range(3)), key=attrgetter("seconds")),
+    )
+    yield "a server is ready after, best of 3", f"{min(ready_after() for _ in range(3)):.1f} s"
 
 
 def run(fleet: Fleet, folder: Path, databases: list[str]) -> None:
-    lean = dump(fleet, folder, "lean.json")
-    peer = {title: cost_of(["jq", program, lean]) for title, (_, program) in SIX.items()}
+    """Past a million resources it leaves out what would take an hour: most of jq's questions, and the heavy import."""
+    lean, is_huge = dump(fleet, folder, "lean.json"), fleet.resources > 1_000_000
+    peer = {title: cost_of(["jq", program, lean]) for title, (_, program) in list(SIX.items())[: 1 if is_huge else 6]}
     times, others = defaultdict(list), defaultdict(list)
     for database in databases:
         with installation(database) as argoview:
-            argoview.run("import", lean)
-            session = _Session(argoview)
+            found = [("the first import", cost_of(["argoview", "import", lean], argoview.env))]
+            shutil.rmtree(Path(argoview.env["ARGOVIEW_HOME"]) / "index", ignore_errors=True)
+            found += _starts(argoview)
+            session = Session(argoview)
             session.sign_in("admin")
-            for title, (path, _) in SIX.items():
-                assert session.site.json(path)["count"] == json.loads(peer[title].output), title
-            for viewer in VIEWERS:
-                for title, milliseconds in session.figures(viewer):
-                    times[title].append(milliseconds)
+            for title, cost in peer.items():
+                assert session.site.json(SIX[title][0])["count"] == json.loads(cost.output), title
+            with PeakMemory(session.site.process.popen.pid) as memory:
+                for viewer in VIEWERS:
+                    for title, milliseconds in session.figures(viewer, is_huge):
+                        times[title].append(milliseconds)
+            found.append(("peak memory during the questions", memory))
             session.changer.communicate()
             session.sign_in("admin")
-            pid, url = session.site.process.popen.pid, f"{session.site.url}/api/v1/resources/?format=csv"
-            others["server ready after"].append(f"{session.start_seconds:.1f} s")
-            others["server's peak memory"].append(f"{peak_megabytes(pid):.0f} MB")
-            # Enough changed apps for the server to drop the unused rows of its index.
-            argoview.run("import", dump(fleet, folder, "heavy.json"))
-            with ThreadPoolExecutor(20) as pool:
-                list(pool.map(session.site.json, _HEAVIEST * 5))
-            others["after every app changed, with twenty of the heaviest questions at once"].append(
-                f"{peak_megabytes(pid):.0f} MB"
-            )
-            seconds = seconds_of(lambda: sum(map(len, session.site.http.get(url, stream=True).iter_content(2**20))))  # noqa: B023
-            others["CSV of everything, and the peak after it"].append(f"{seconds:.1f} s, {peak_megabytes(pid):.0f} MB")
-            others["question 1 as a command, on the database"].append(
-                cost_of(["argoview", "applications", "--kind", "MyCustomKind"], argoview.env)
-            )
+            if not is_huge:
+                found += _under_strain(argoview, session.site, dump(fleet, folder, "heavy.json"))
+            for title, figure in found:
+                others[title].append(figure)
 
-    def beside_jq(title: str) -> str:
-        return f"{peer[title]}: {1000 * peer[title].seconds / max(times[title]):.0f} times" if title in peer else ""
+    def beside_jq(title: str) -> list[str]:
+        """A row that jq has no program for is set against the first question's."""
+        seconds = peer.get(title, next(iter(peer.values()))).seconds
+        return [str(peer.get(title, "")), f"{1000 * seconds / max(times[title]):.0f}"]
 
-    header = [
-        "ms",
-        *(f"{database}, {viewer}" for database in databases for viewer in VIEWERS),
-        "jq, and against the slowest",
-    ]
-    rows = ([title, *(f"{each:.0f}" for each in found), beside_jq(title)] for title, found in times.items())
+    header = ["ms", *(f"{database}, {viewer}" for database in databases for viewer in VIEWERS), "jq", "jq ÷ slowest"]
+    rows = ([title, *(f"{each:.0f}" for each in found), *beside_jq(title)] for title, found in times.items())
     print_table(f"Questions on {fleet.resources:,} resources", header, rows)
     print_table("The server", ["", *databases], ([title, *found] for title, found in others.items()))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench.fleet import Fleet, Object, dump
 from bench.measuring import installation, print_table
-from bench.queries import VIEWERS, _Session
+from bench.queries import VIEWERS, Session
 
 QUESTIONS = (
     "versions/",
@@ -60,7 +60,7 @@ def run(fleet: Fleet, folder: Path) -> None:
     times = defaultdict(list)
     with installation("SQLite") as argoview:
         argoview.run("import", dump(fleet, folder, "charts.json"))
-        session = _Session(argoview)
+        session = Session(argoview)
         for viewer in VIEWERS:
             session.sign_in(viewer)
             for path in QUESTIONS:

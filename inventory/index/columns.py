@@ -2,20 +2,23 @@
 
 import threading
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import reduce
-from itertools import count, islice
-from typing import Any, Protocol
+from itertools import count, islice, pairwise, starmap
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+T = TypeVar("T", bound=np.generic)
 
 
+# Arrays this long stay in the processor's cache and need no fresh pages, so long ones are worked on in pieces.
+PIECE_ROWS = 2**15
 _COMPARED_ONE_BY_ONE = 4  # so few comparisons are quicker than looking up each row
 _EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 
@@ -177,9 +180,8 @@ class Dimension:
         return list(islice(self.vocabulary.words, self.size))
 
     def codes(self, rows: Ints) -> Ints:
-        # `take` would first copy narrow positions into wide ones.
-        base = self.base[rows]
-        return base if self.mapping is None else self.mapping[base]
+        base = look_up(self.base, rows)
+        return base if self.mapping is None else look_up(self.mapping, base)
 
     def values(self, rows: Ints) -> list[Any]:
         return list(map(self.vocabulary.words.__getitem__, self.codes(rows).tolist()))
@@ -188,14 +190,14 @@ class Dimension:
         """Returns numbers that sort as the rows' values do, and an exclusive upper bound on them."""
         ranks = self.vocabulary.ranks()
         by_base = ranks if self.mapping is None else ranks.take(self.mapping)
-        return by_base[self.base[rows]], max(len(ranks), 1)
+        return look_up(by_base, look_up(self.base, rows)), max(len(ranks), 1)
 
     def having(self, wanted: Bools) -> Bools:
         """Marks the rows whose word is marked in `wanted`, which is indexed by code."""
         by_base = wanted if self.mapping is None else wanted.take(self.mapping)
         marked = np.flatnonzero(by_base)
         if not 0 < len(marked) <= _COMPARED_ONE_BY_ONE:
-            return by_base[self.base] if len(marked) else np.zeros(len(self.base), bool)
+            return look_up(by_base, self.base) if len(marked) else np.zeros(len(self.base), bool)
         found: Bools = reduce(np.logical_or, (self.base == code for code in marked.tolist()))
         return found
 
@@ -264,3 +266,30 @@ def is_run_start(values: Ints) -> Bools:
 
 def run_starts(values: Ints) -> Ints:
     return np.flatnonzero(is_run_start(values))
+
+
+def pieces(sizes: Ints) -> Iterator[slice]:
+    """Splits items into runs whose sizes add up to about `PIECE_ROWS`."""
+    ends = np.cumsum(sizes)
+    cuts = np.searchsorted(ends, np.arange(PIECE_ROWS, ends[-1] if len(ends) else 0, PIECE_ROWS)).tolist()
+    return starmap(slice, pairwise([0, *cuts, len(sizes)]))
+
+
+def count_codes(codes: Ints, size: int) -> Ints:
+    """Returns how often each code below `size` occurs."""
+    counts = np.zeros(size, np.int64)
+    if size > PIECE_ROWS:
+        np.add.at(counts, codes, 1)
+    for start in range(0, len(codes) if size <= PIECE_ROWS else 0, PIECE_ROWS):
+        counts += np.bincount(codes[start : start + PIECE_ROWS], minlength=size)
+    return counts
+
+
+def look_up(values: NDArray[T], places: Ints) -> NDArray[T]:
+    """`values[places]`, twice as fast. A single `take` would first copy all the narrow places into wide ones."""
+    if len(places) <= PIECE_ROWS:
+        return values.take(places)
+    found = np.empty(len(places), values.dtype)
+    for start in range(0, len(places), PIECE_ROWS):
+        found[start : start + PIECE_ROWS] = values.take(places[start : start + PIECE_ROWS])
+    return found

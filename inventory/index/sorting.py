@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from inventory.index.columns import Ints
+from inventory.index.columns import Ints, count_codes
 from inventory.index.memory import large_query_lock
 
 # For some of the items, gives numbers that sort as they should, and an exclusive upper bound on those.
@@ -96,7 +96,7 @@ class Order:
 def _at_places(ranks: Ints, bound: int, first: int, last: int) -> tuple[int, int]:
     """The values that would stand at two places if the ranks were sorted."""
     if bound <= len(ranks):
-        low, high = np.searchsorted(np.cumsum(np.bincount(ranks)), [first, last], side="right").tolist()
+        low, high = np.searchsorted(np.cumsum(count_codes(ranks, bound)), [first, last], side="right").tolist()
     else:
         low, high = np.partition(ranks, [first, last])[[first, last]].tolist()
     return low, high

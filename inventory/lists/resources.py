@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from inventory.argocd.resource_rows import ResourceRow
-from inventory.index.columns import Ints
+from inventory.index.columns import Ints, look_up
 from inventory.index.sorting import Order, SortKey, directed
 from inventory.query.answer import Answer, ordering_of, question
 from inventory.query.caveats import caveats
@@ -33,7 +33,7 @@ def _order(selection: Selection, ordering: Sequence[tuple[str, bool]]) -> Order:
     def of_app(ranks: Ints, bound: int) -> SortKey:
         if ranks.min(initial=bound) == ranks.max(initial=0):
             return lambda rows: (np.zeros(len(rows), np.int8), 1)
-        return lambda rows: (ranks[owners[rows]], bound)
+        return lambda rows: (look_up(ranks, look_up(owners, rows)), bound)
 
     by_default = np.zeros(len(frame.alive), np.int32)
     by_default[frame.order] = np.arange(len(frame.order))

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, TypedDict
 
 import numpy as np
@@ -13,8 +14,9 @@ from inventory.argocd.happening import Happening
 from inventory.argocd.syncs import FAILED, SUCCEEDED, time_text
 from inventory.history import events as types
 from inventory.history.events import EVENT_TYPES, Audience, EventType
-from inventory.index.columns import Dimension, Ints, microseconds, moment_of
+from inventory.index.columns import Dimension, Ints, look_up, microseconds, moment_of
 from inventory.index.events import HAPPENINGS
+from inventory.index.sorting import combined, sort_in_place
 from inventory.query.answer import Answer, question
 from inventory.query.caveats import history_caveats, instance_caveats, instances_in_scope
 from inventory.query.deploy_selection import DeploySelection
@@ -74,6 +76,7 @@ def _logged_type(kind: str, result: str, direction: str) -> EventType:
     return types.SYNC_FAILED if result in FAILED else types.SYNC_STARTED
 
 
+@lru_cache(maxsize=4096)
 def _time(seconds: int) -> str:
     return time_text(datetime.fromtimestamp(seconds, UTC)) if seconds else ""
 
@@ -99,7 +102,9 @@ class _Events:
             for slot, instance in zip(slots.tolist(), of_happenings.values(slots), strict=True):
                 yield instance in fleet.access and _is_visible(fleet, instance, happenings.happening(slot))
 
-        logged = index.oldest_first[self._deploys.events.take(index.oldest_first)]
+        logged = np.flatnonzero(self._deploys.events)
+        seconds = index.events.numbers["at"].take(logged)
+        logged = look_up(logged.astype(np.int32), sort_in_place(seconds))
         happened = np.flatnonzero(fleet.visible_slots(HAPPENINGS, happenings.table_id, happenings.alive, sees))
         self._rows = logged, happened, self._past.app_slots
         self._firsts = np.cumsum([len(logged), len(happened)])
@@ -109,28 +114,32 @@ class _Events:
         def instances(dimension: Dimension, rows: Ints) -> Ints:
             return np.array([numbers.get(name, -1) for name in dimension.words], np.int16).take(dimension.codes(rows))
 
+        of_logs = instances(index.logs.coded["instance"], np.arange(len(index.alive)))
         self.instances = np.concatenate(
             [
-                instances(index.logs.coded["instance"], index.owners.take(logged)),
+                look_up(of_logs.repeat(index.logs.numbers["size"]), logged),
                 instances(of_happenings, happened),
                 instances(self._past.frame["instance"], self._past.app_slots),
             ]
         )
         self.times = np.concatenate(
             [
-                index.events.numbers["at"].take(logged) * 1_000_000,
+                seconds * 1_000_000,
                 happenings.columns.numbers["at"].take(happened),
                 self._past.frame.times.take(self._past.app_slots),
             ]
         )
 
     def _logged(self, rows: Ints, found: dict[str, _OfType]) -> None:
-        index, by_type = self._deploys.index, defaultdict(list)
-        facts = zip(*(index.events.coded[name].values(rows) for name in ("kind", "result", "direction")), strict=True)
-        for row, each in zip(rows.tolist(), facts, strict=True):
-            by_type[_logged_type(*each)].append(row)
-        for event_type, same in by_type.items():
-            some = np.array(same[:DEPLOYS_SHOWN])
+        index = self._deploys.index
+        facts = [index.events.coded[name] for name in ("kind", "result", "direction")]
+        alike, _ = combined((each.codes(rows), each.size + 1) for each in facts)
+        by_type: dict[EventType, list[int]] = defaultdict(list)
+        for first in np.sort(np.unique(alike, return_index=True)[1]).tolist():
+            by_type[_logged_type(*(each.values(rows[first : first + 1])[0] for each in facts))].append(alike[first])
+        for event_type, keys in by_type.items():
+            same = rows[np.isin(alike, keys)]
+            some = same[:DEPLOYS_SHOWN]
             columns = [
                 *(column[some].tolist() for column in index.events.numbers.values()),
                 *(column.values(some) for column in index.events.coded.values()),

@@ -6,7 +6,6 @@ the viewer's rights apply to that.
 
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -34,8 +33,12 @@ class LoggedApp(NamedTuple):
 
 def _codes_in(dimension: Dimension, other: Dimension) -> Ints:
     """For each row of `dimension`, its value's code in `other`; `other.size` where that has none."""
-    codes = np.fromiter(map(other.vocabulary.get, dimension.words, repeat(other.size)), np.int64, dimension.size)
-    return np.minimum(codes, other.size).take(dimension.base)
+    known = dimension.derive(lambda word: other.vocabulary.get(word, -1), "code elsewhere", [other.vocabulary])
+    codes = np.array(known.words, np.int32).take(known.codes(np.arange(len(known.base))))
+    # `other` may have gained a word since it was first looked for.
+    missing = np.flatnonzero(codes < 0)
+    codes[missing] = [other.vocabulary.get(word, other.size) for word in dimension.values(missing)]
+    return np.minimum(codes, other.size)
 
 
 class DeploySelection:

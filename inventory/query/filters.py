@@ -166,6 +166,12 @@ class Match(Option):
 class Filters(django_filters.FilterSet):
     """The base class for a list's parameters. It validates with django-filter, but gives `Criteria`, not a QuerySet."""
 
+    def __init__(self, data: Any = None, *arguments: Any, **options: Any) -> None:
+        if data is not None:
+            # Copying every filter and building its form field would cost more than most questions do.
+            self.__dict__.update(base_filters={name: each for name, each in self.base_filters.items() if name in data})
+        super().__init__(data, *arguments, **options)
+
     @classmethod
     def get_filters(cls) -> dict[str, Option]:
         declared = super().get_filters()
@@ -194,8 +200,6 @@ class Filters(django_filters.FilterSet):
                 hint = f"did you mean `{close[0]}`?" if close else f"the parameters are: {known}"
                 raise BadQuery(f"unknown parameter `{name[:64]}`; {hint}")
         filterset = cls(MultiValueDict({name: list(values) for name, values in params.items()}), Criteria())
-        # Building a form field for every filter would cost more than most questions do.
-        filterset.filters = {name: filterset.filters[name] for name in params}
         if not filterset.is_valid():
             name, errors = next(iter(filterset.errors.items()))
             raise BadQuery(f"bad value for `{name}`: {errors[0]}")

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from inventory.argocd.repositories import repository_key
-from inventory.index.columns import Dimension, Ints, is_run_start, spans
+from inventory.index.columns import Dimension, Ints, is_run_start, pieces, spans
 from inventory.index.sorting import SortKey, combined, directed, sort_in_place
 from inventory.kube.selectors import is_label_key
 from inventory.query.answer import Row
@@ -184,21 +183,19 @@ def group(selection: Selection, names: Sequence[str], with_empty_apps: bool = Fa
     # In history an app has many entries, so apps are told apart by their names.
     pairs = Pairs(bound, frame["identity"].size)
 
-    def key_parts(axis: _Axis, rows: Ints) -> Ints:
-        scaled: Ints = axis.ranks.astype(pairs.dtype) * pairs.of(axis.stride)
-        return scaled[axis.keyed.base[rows]]
-
-    of_apps = frame["identity"].codes(entries).astype(pairs.dtype)
-    for axis in axes:
+    scaled = [axis.ranks.astype(pairs.dtype) * pairs.of(axis.stride) for axis in axes]
+    of_apps, sizes = frame["identity"].codes(entries).astype(pairs.dtype), selection.sizes.take(entries)
+    for axis, key_parts in zip(axes, scaled, strict=True):
         if axis.keyed.part != "resources":
-            of_apps += key_parts(axis, joined[axis.keyed.part])
-    sizes = selection.sizes.take(entries)
+            of_apps += key_parts.take(axis.keyed.base.take(joined[axis.keyed.part]))
     if not on_resources:
-        return Groups(axes, *pairs.tally(of_apps, sizes))
-    of_resources = reduce(np.add, (key_parts(axis, selection.rows) for axis in on_resources))
-    if not np.array_equal(entries, slots):
-        of_resources = of_resources[
-            spans((np.cumsum(selection.sizes) - selection.sizes).take(entries).astype(np.int32), sizes)
-        ]
-    of_resources += of_apps.repeat(sizes)
-    return Groups(axes, *pairs.tally(of_resources))
+        return Groups(axes, *pairs.tally_apps(of_apps, sizes))
+
+    def of_resources(some: slice) -> Ints:
+        rows, found = selection.resources_of(entries[some]), of_apps[some].repeat(sizes[some])
+        for axis, key_parts in zip(axes, scaled, strict=True):
+            if axis.keyed.part == "resources":
+                found += key_parts.take(axis.keyed.base.take(rows))
+        return found
+
+    return Groups(axes, *pairs.tally_resources(map(of_resources, pieces(sizes)), int(sizes.sum())))

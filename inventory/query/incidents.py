@@ -24,8 +24,10 @@ class Incidents(NamedTuple):
 def incidents_of(instances: Ints, times: Ints) -> Incidents:
     """Takes a small number for each event's instance, and its time in microseconds."""
     order = np.argsort(times, kind="stable")
-    order = order[np.argsort(instances.astype(np.int16).take(order), kind="stable")]
-    instances, times = instances.take(order), times.take(order)
+    if len(order) and instances.min() < instances.max():
+        order = order[np.argsort(instances.astype(np.int16).take(order), kind="stable")]
+        instances = instances.take(order)
+    times = times.take(order)
     is_start = np.ones(len(order) + 1, bool)
     is_start[1:-1] = (np.diff(times) > _QUIET) | (instances[1:] != instances[:-1])
     bounds = np.flatnonzero(is_start)

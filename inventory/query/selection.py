@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from inventory.index.columns import Bools, Dimension, Ints, Vocabulary, spans
+from inventory.index.columns import Bools, Dimension, Ints, Vocabulary, count_codes, spans
 from inventory.index.places import Place
 from inventory.query.filters import Condition, Criteria
 from inventory.query.fleet import Fleet
@@ -165,6 +165,17 @@ class Selection:
         """The matching entries, in the order of the table."""
         return np.flatnonzero(self.apps)
 
+    @cached_property
+    def _starts(self) -> Ints:
+        """For each entry, where its resources start in `rows`."""
+        return np.cumsum(self.sizes) - self.sizes
+
+    def resources_of(self, slots: Ints) -> Ints:
+        """Returns the matching resources of these entries, one entry after the other."""
+        if self.filters_resources:
+            return self.rows.take(spans(self._starts.take(slots), self.sizes.take(slots)))
+        return spans(self.frame.starts.take(slots).astype(np.intp), self.sizes.take(slots))
+
     def rows_of(self, part: str) -> Ints:
         """Returns the matching rows of one part of the frame.
 
@@ -185,16 +196,17 @@ class Selection:
         counts: Ints
         # Several dimensions are derived from one column, which is then counted once.
         if key not in self._counts:
+            size = dimension.size if dimension.mapping is None else len(dimension.mapping)
             if dimension.part == "resources" and not self.filters_resources and self.max_rows > len(base) // 2:
-                counts = np.bincount(base)
+                counts = count_codes(base, size)
                 np.subtract.at(counts, base[self.frame.resources_of(np.flatnonzero(~self.in_scope))], 1)
             else:
-                counts = np.bincount(base[self.rows_of(dimension.part)])
+                counts = count_codes(base[self.rows_of(dimension.part)], size)
             self._counts[key] = base, counts
         counts = self._counts[key][1]
         if dimension.mapping is not None:
-            return np.bincount(dimension.mapping[: len(counts)], counts, dimension.size).astype(np.int64)
-        return np.pad(counts, (0, dimension.size - len(counts)))
+            return np.bincount(dimension.mapping, counts, dimension.size).astype(np.int64)
+        return counts
 
     def distinct(self, name: str) -> list[Any]:
         """Each value that a dimension has among the matching rows of its part."""
@@ -219,8 +231,4 @@ class Selection:
         if first >= len(order):
             return np.empty(0, np.int64)
         slots, skipped = order[first:last], int(ends[first] - sizes[first])
-        if self.filters_resources:
-            rows = self.rows.take(spans((np.cumsum(self.sizes) - self.sizes).take(slots), sizes[first:last]))
-        else:
-            rows = spans(self.frame.starts.take(slots), sizes[first:last])
-        return rows[start - skipped : None if stop is None else stop - skipped]
+        return self.resources_of(slots)[start - skipped : None if stop is None else stop - skipped]

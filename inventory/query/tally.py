@@ -1,13 +1,16 @@
 """Counts the resources and the distinct apps of each group, from one number for each resource."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from inventory.index.columns import Ints, is_run_start
+from inventory.index.columns import PIECE_ROWS, Ints, is_run_start
 
 # Where a table with a byte for each group and app is this small, filling it is quicker than sorting.
 _LARGEST_TABLE = 2**23
+
+Totals = tuple[Ints, dict[str, Ints]]  # the groups' keys in order, and their `resources` and `apps`
 
 
 class Pairs:
@@ -22,18 +25,23 @@ class Pairs:
     def of(self, key: int) -> int:
         return key << self._shift
 
-    def tally(self, pairs: Ints, resources: Ints | None = None) -> tuple[Ints, dict[str, Ints]]:
-        """Returns the keys in order, and their totals. Each pair stands for one resource, or for `resources` of them.
+    def tally_apps(self, pairs: Ints, resources: Ints) -> Totals:
+        """Each pair stands for that many resources."""
+        order = np.argsort(pairs)
+        return self._from_sorted(pairs.take(order), resources.take(order))
 
-        It changes `pairs`.
-        """
-        if resources is None and self.of(self._groups) <= min(_LARGEST_TABLE, 16 * len(pairs)):
-            return self._from_table(pairs)
-        if resources is None:
-            pairs.sort()
-        else:
-            order = np.argsort(pairs)
-            pairs, resources = pairs.take(order), resources.take(order)
+    def tally_resources(self, pieces: Iterable[Ints], count: int) -> Totals:
+        """Each of the `count` pairs in the pieces stands for one resource."""
+        if self._groups <= PIECE_ROWS and self.of(self._groups) <= min(_LARGEST_TABLE, 16 * count):
+            return self._from_table(pieces)
+        pairs, end = np.empty(count, self.dtype), 0
+        for piece in pieces:
+            pairs[end : end + len(piece)] = piece
+            end += len(piece)
+        pairs.sort()
+        return self._from_sorted(pairs)
+
+    def _from_sorted(self, pairs: Ints, resources: Ints | None = None) -> Totals:
         repeats = np.flatnonzero(~is_run_start(pairs))
         pairs >>= self._shift
         starts = np.flatnonzero(is_run_start(pairs))
@@ -45,11 +53,13 @@ class Pairs:
         totals = sizes if resources is None else np.add.reduceat(resources, starts)
         return pairs.take(starts), {"resources": totals, "apps": apps}
 
-    def _from_table(self, pairs: Ints) -> tuple[Ints, dict[str, Ints]]:
-        table = np.zeros(self.of(self._groups), bool)
-        table[pairs] = True
-        pairs >>= self._shift
-        resources = np.bincount(pairs)
+    def _from_table(self, pieces: Iterable[Ints]) -> Totals:
+        table, resources = np.zeros(self.of(self._groups), bool), np.zeros(self._groups, np.int64)
+        for piece in pieces:
+            pairs = piece.astype(np.intp)
+            table[pairs] = True
+            pairs >>= self._shift
+            resources += np.bincount(pairs, minlength=self._groups)
         keys = np.flatnonzero(resources)
         apps = [np.count_nonzero(table[self.of(key) : self.of(key + 1)]) for key in keys.tolist()]
         return keys, {"resources": resources.take(keys), "apps": np.array(apps, np.int32)}

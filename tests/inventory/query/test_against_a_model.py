@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from inventory.index import follower
+from inventory.index import columns, follower
 from inventory.index.applications import APPLICATIONS
 from tests.support.manifests import application, cluster_secret, policy, resource, server_of
 
@@ -128,8 +128,9 @@ def change_fleet(load, rng, apps):
     return [row for _, rows in apps.values() for row in rows]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_answers_match_plain_loops_as_the_fleet_changes(load, api, seed):
+@pytest.mark.parametrize(("seed", "piece_rows"), [(0, 2**15), (1, 2**15), (2, 3), (3, 7)])
+def test_answers_match_plain_loops_as_the_fleet_changes(load, api, monkeypatch, seed, piece_rows):
+    monkeypatch.setattr(columns, "PIECE_ROWS", piece_rows)
     rng, apps = random.Random(seed), {}
     viewer = api.as_user("ana") if seed % 2 else api
     for _ in range(4):

@@ -174,7 +174,7 @@ def test_what_is_deleted_is_history(api, argocd):
 )
 def test_a_token_that_loses_rights_removes_nothing(api, argocd, route, name, denied):
     sync(argocd)
-    before = api.results(f"{route}/")
+    before, timeline = api.results(f"{route}/"), api.results("timeline/")
     argocd.drop(route, name)
     argocd.denied.append(denied)
 
@@ -183,7 +183,7 @@ def test_a_token_that_loses_rights_removes_nothing(api, argocd, route, name, den
     assert result.state == "partial"
     assert f"the token may not get all {route}, and 1 stored one that it cannot see" in result.error
     assert [row["name"] for row in api.results(f"{route}/")] == [row["name"] for row in before]
-    assert api.results("history/") == api.results("timeline/") == []
+    assert (api.results("history/"), api.results("timeline/")) == ([], timeline)
 
 
 def test_a_token_that_never_saw_everything_makes_the_instance_partial(db, argocd):
