@@ -83,6 +83,7 @@ TEMPLATES = [
                 "django.templatetags.static",
                 "inventory.templatetags.links",
                 "inventory.templatetags.display",
+                "inventory.templatetags.notices",
                 "inventory.templatetags.questions",
             ],
         },
@@ -110,7 +111,9 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+    # Its deep links are inside buttons, where a screen reader cannot reach them.
+    "SWAGGER_UI_SETTINGS": {"deepLinking": False, "validatorUrl": None},
+    "POSTPROCESSING_HOOKS": ["drf_spectacular.hooks.postprocess_schema_enums", "decisions.api.examples.add_examples"],
     "APPEND_COMPONENTS": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
     "SECURITY": [{"token": []}],
 }

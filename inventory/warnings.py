@@ -1,7 +1,7 @@
 """Warnings, which say why an answer may be incomplete. Engines, lists and replies all use this one shape."""
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 
 class Caveat(TypedDict):
@@ -9,9 +9,11 @@ class Caveat(TypedDict):
 
     code: str
     message: str
+    filter: NotRequired[str]  # one that lists the Applications that it is about
 
 
 WARNING_CODES: set[str] = set()
+_HINT = " The filter `{}` lists them."
 
 
 @dataclass(frozen=True)
@@ -23,5 +25,12 @@ class WarningCode:
     def __post_init__(self) -> None:
         WARNING_CODES.add(self.code)
 
-    def warning(self, message: str) -> Caveat:
+    def warning(self, message: str, listed_by: str = "") -> Caveat:
+        if listed_by:
+            return {"code": self.code, "message": message + _HINT.format(listed_by), "filter": listed_by}
         return {"code": self.code, "message": message}
+
+
+def without_hint(caveat: Caveat) -> str:
+    """Returns the message for a page, which links to the Applications instead of naming their filter."""
+    return caveat["message"].removesuffix(_HINT.format(caveat.get("filter")))

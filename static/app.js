@@ -56,6 +56,21 @@ document.addEventListener("click", ({ target }) => {
 
 document.addEventListener("change", ({ target }) => target.name === "add_filter" && showFilterHelp(target));
 
+// New suggestions replace the one that has the keyboard, which would close the list and lose the keys that follow.
+let chosenSuggestion = null;
+suggestions.addEventListener("htmx:beforeSwap", () => {
+  chosenSuggestion = suggestions.contains(document.activeElement) ? document.activeElement.href : null;
+  if (chosenSuggestion) search.focus();
+});
+suggestions.addEventListener("htmx:afterSwap", () => {
+  [...suggestions.querySelectorAll("a")].find((link) => link.href === chosenSuggestion)?.focus();
+});
+
+// After Back, the browser restores what was last chosen in a form, although the page shows the answer to its address.
+addEventListener("pageshow", () => {
+  for (const form of document.querySelectorAll("main form[action]:not([method=post], [hx-post])")) form.reset();
+});
+
 // Safari gives a clicked link no focus, and the suggestions would close before the click lands.
 suggestions.addEventListener("mousedown", (event) => event.preventDefault());
 
@@ -72,6 +87,8 @@ document.addEventListener("keydown", (event) => {
   } else if (step && event.target.closest(".search")) {
     event.preventDefault();
     moveInSuggestions(step);
+  } else if (suggestions.contains(event.target) && (event.key.length === 1 || event.key === "Backspace")) {
+    search.focus();
   }
 });
 

@@ -40,6 +40,7 @@ class ClusterRow(_ClusterKeys, TotalsKeys):
 
 class ClusterFilters(ResourceFilters):
     missing = Option("List the clusters that have no match instead.", boolean)
+    cluster_q = Option("A part of the cluster's name or of its server URL, in any letter case.")
 
 
 def _row(fleet: Fleet, place: Place, totals: Totals) -> ClusterRow:
@@ -104,6 +105,8 @@ def clusters(fleet: Fleet, criteria: Criteria) -> Answer:
     """Clusters with their matching apps and resources or, with missing=true, those that have no match."""
     selection, missing = Selection(fleet, criteria), criteria.one("missing", False)
     totals, places = Totals(selection, "place"), selection.clusters
+    if parts := [each.lower() for each in criteria.values("cluster_q")]:
+        places = [each for each in places if any(part in f"{each.name} {each.server}/".lower() for part in parts)]
     warnings = caveats(selection)
     if missing or criteria.only(FLEET_FILTERS).without(CLUSTER_FILTERS).conditions:
         never, unknown = _without_a_sync(selection)

@@ -25,8 +25,17 @@ def release(value: str) -> tuple[int, int]:
 class FindingFilters(InstanceFilters):
     code = Match("The finding's code.")
     severity = Match("`error` or `warning`.", one_of(*get_args(Severity)))
-    object = Match("The object, as `Kind/namespace/name`; those in `also_about` count too.")
+    object = Match("The object: `name`, `Kind/name` or `Kind/namespace/name`. Those in `also_about` count too.")
     kubernetes = Option("Only the `deprecated-api` findings for APIs that this release no longer has.", release)
+
+
+def _names_of_objects(row: FindingRow) -> list[str]:
+    """Every way to write the objects of a finding, among them that of the pages: `Kind name`."""
+    found = []
+    for subject in (row["object"], *row["also_about"]):
+        kind, _, rest = subject.partition("/")
+        found += [before + name for name in (rest, rest.rpartition("/")[2]) for before in (f"{kind}/", f"{kind} ", "")]
+    return found
 
 
 @question("findings/", FindingFilters, FindingRow, command="doctor")
@@ -34,7 +43,7 @@ def findings(fleet: Fleet, criteria: Criteria) -> Answer:
     """What is wrong, what Argo CD does about it, and the fix."""
     rows = finding_rows(fleet)
     if criteria.conditions:
-        rows = [row for row in rows if criteria.keeps({**row, "object": [row["object"], *row["also_about"]]})]
+        rows = [row for row in rows if criteria.keeps({**row, "object": _names_of_objects(row)})]
     if target := criteria.one("kubernetes", None):
         rows = [row for row in rows if row["removed_in"] and release(row["removed_in"]) <= target]
     scope = Selection(fleet, criteria.only(["instance"]))

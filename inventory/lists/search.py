@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
-from typing import Literal, TypedDict
+from typing import Literal, NamedTuple, TypedDict, cast
 
 import numpy as np
 
@@ -17,9 +17,15 @@ from inventory.query.selection import Selection, select
 from inventory.wording import counted
 
 SearchType = Literal["kind", "application", "cluster", "applicationset", "project", "namespace", "resource", "image"]
-_RESULTS_PER_TYPE = 5
+RESULTS_PER_TYPE = 5
 
-Candidate = tuple[str, str, str, str]  # name, instance, namespace, detail
+
+class Candidate(NamedTuple):
+    name: str
+    instance: str = ""
+    namespace: str = ""
+    detail: str = ""
+    server: str = ""
 
 
 class SearchRow(TypedDict):
@@ -28,10 +34,11 @@ class SearchRow(TypedDict):
     instance: str
     namespace: str
     detail: str
+    server: str  # of a cluster
 
 
 class SearchFilters(Filters):
-    q = Option("A part of a name, in any letter case.")
+    q = Option("A part of a name or of a cluster's server URL, in any letter case.")
 
 
 def _closest_codes(dimension: Dimension, in_use: Bools, text: str) -> list[int]:
@@ -40,12 +47,12 @@ def _closest_codes(dimension: Dimension, in_use: Bools, text: str) -> list[int]:
     holding = np.flatnonzero(in_use & vocabulary.containing(text, dimension.size))
     closest: list[int] = []
     for codes in (vocabulary.starting_with(text, holding), holding):
-        if len(closest) < _RESULTS_PER_TYPE and len(codes):
-            lengths, wanted = vocabulary.lengths(codes), min(2 * _RESULTS_PER_TYPE, len(codes))
+        if len(closest) < RESULTS_PER_TYPE and len(codes):
+            lengths, wanted = vocabulary.lengths(codes), min(2 * RESULTS_PER_TYPE, len(codes))
             is_short = lengths <= np.partition(lengths, wanted - 1)[wanted - 1]
             order = np.lexsort([vocabulary.ranks().take(codes[is_short]), lengths[is_short]])
             closest += [code for code in codes[is_short][order[:wanted]].tolist() if code not in closest]
-    return closest[:_RESULTS_PER_TYPE]
+    return closest[:RESULTS_PER_TYPE]
 
 
 def _closest_words(selection: Selection, name: str, text: str) -> Iterator[tuple[str, int]]:
@@ -57,17 +64,17 @@ def _closest_words(selection: Selection, name: str, text: str) -> Iterator[tuple
 
 
 def _closest_with_counts(selection: Selection, name: str, text: str) -> Iterator[Candidate]:
-    return ((word, "", "", counted(count, "resource")) for word, count in _closest_words(selection, name, text))
+    return (Candidate(word, detail=counted(count, "resource")) for word, count in _closest_words(selection, name, text))
 
 
 def _closest_apps(selection: Selection, text: str) -> Iterator[Candidate]:
     names = selection.frame["app"].among(word for word, _ in _closest_words(selection, "app", text))
     identities = selection.frame["identity"].values(np.flatnonzero(names & selection.apps))
-    return ((name, at, namespace, at) for at, name, namespace in identities)
+    return (Candidate(name, at, namespace, at) for at, name, namespace in identities)
 
 
-def _closeness(name: str, text: str) -> tuple[bool, int, str]:
-    return not name.lower().startswith(text), len(name), name
+def _closeness(name: str, text: str) -> tuple[bool, bool, int, str]:
+    return not name.lower().startswith(text), text not in name.lower(), len(name), name
 
 
 def _candidates(fleet: Fleet, text: str) -> dict[SearchType, Iterable[Candidate]]:
@@ -75,14 +82,14 @@ def _candidates(fleet: Fleet, text: str) -> dict[SearchType, Iterable[Candidate]
     return {
         "kind": _closest_with_counts(everything, "kind", text),
         "application": _closest_apps(everything, text),
-        "cluster": ((place.name, place.instance, "", place.instance) for place in fleet.places),
+        "cluster": (Candidate(place.name, place.instance, "", place.instance, place.server) for place in fleet.places),
         "applicationset": (
-            (object_name(each).name, at, object_name(each).namespace, at) for at, each in fleet.appsets()
+            Candidate(object_name(each).name, at, object_name(each).namespace, at) for at, each in fleet.appsets()
         ),
-        "project": ((object_name(each).name, at, "", at) for at, each in fleet.projects()),
+        "project": (Candidate(object_name(each).name, at, "", at) for at, each in fleet.projects()),
         "namespace": _closest_with_counts(everything, "namespace", text),
         "resource": _closest_with_counts(everything, "name", text),
-        "image": ((image, "", "", "") for image, _ in _closest_words(everything, "image", text)),
+        "image": (Candidate(image) for image, _ in _closest_words(everything, "image", text)),
     }
 
 
@@ -90,14 +97,12 @@ def _candidates(fleet: Fleet, text: str) -> dict[SearchType, Iterable[Candidate]
 def search(fleet: Fleet, criteria: Criteria) -> Answer:
     """The five closest kinds, apps, clusters, sets, projects, namespaces, resources and images; exact names first."""
     text = criteria.one("q").lower()
+    address = text.rstrip("/") or text
     rows: list[SearchRow] = []
     with large_query_lock(int(fleet.frame.sizes.sum())):
         for what, candidates in _candidates(fleet, text).items() if text else ():
-            matching = (each for each in candidates if text in each[0].lower())
-            closest = heapq.nsmallest(_RESULTS_PER_TYPE, matching, key=lambda each: (_closeness(each[0], text), each))
-            rows += [
-                SearchRow(type=what, name=name, instance=instance, namespace=namespace, detail=detail)
-                for name, instance, namespace, detail in closest
-            ]
+            matching = (each for each in candidates if text in each.name.lower() or address in each.server.lower())
+            closest = heapq.nsmallest(RESULTS_PER_TYPE, matching, key=lambda each: (_closeness(each.name, text), each))
+            rows += [cast(SearchRow, {"type": what, **each._asdict()}) for each in closest]
     rows.sort(key=lambda row: row["name"].lower() != text)
     return Answer.of_rows(rows, list(SearchRow.__annotations__), criteria, instance_caveats(fleet, criteria))

@@ -7,11 +7,10 @@ from django.views.decorators.http import require_safe
 
 from inventory.lists.applications import applications
 from inventory.lists.counts import application_counts
-from inventory.pages.drilldown import DrillDown, dimension_choices, dimensions_in
+from inventory.pages.drilldown import dimension_choices, dimensions_in
+from inventory.pages.groups import grouped_context
 from inventory.pages.history import traces_in_history
 from inventory.pages.listpage import ListPage, tidy_address
-from inventory.query.answer import Row
-from inventory.query.fleet import Fleet
 from inventory.requests import fleet_of, params_of
 
 _AUDITS = {
@@ -21,15 +20,6 @@ _AUDITS = {
     "cascades": "No finalizer",
     "pinned": "Follows a branch",
 }
-
-
-def _bars(fleet: Fleet, page: ListPage, by: list[str]) -> list[Row]:
-    drill, bars = DrillDown(fleet, page.filters), []
-    for row in page.rows:
-        values = [drill.value(row, name) for name in by]
-        links = {"url": drill.resources_url(*values), "apps_url": drill.apps_url(*values)}
-        bars.append({"values": values, "resources": row["resources"], "apps": row["apps"], **links})
-    return bars
 
 
 @require_safe
@@ -42,6 +32,6 @@ def application_list(request: HttpRequest) -> HttpResponse:
         is_on = page.params.get(name) == ["false"]
         context["audits"].append((title, page.url(**{name: None if is_on else "false"}), is_on))
     if by and page.rows:
-        context |= {"bars": _bars(fleet, page, by), "peak": max(row["apps"] for row in page.rows)}
+        context |= grouped_context(fleet, page, by, of_apps=True)
     context["searched"] = request.GET.get("app_q", "")
     return page.render(request, "applications/list.html", **context, **traces_in_history(request, page, page.filters))

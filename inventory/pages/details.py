@@ -12,7 +12,7 @@ from inventory.formats.yaml_writer import as_yaml
 from inventory.kube.objects import Object, list_at, map_at
 from inventory.lists import applications, applicationsets, clusters, counts, projects, resources
 from inventory.pages.addresses import api_url, with_query
-from inventory.pages.listpage import ListPage
+from inventory.pages.listpage import ListPage, tidy_address
 from inventory.pages.panels import render_panels
 from inventory.projects.suggestion import SuggestionFilters, suggest_project
 from inventory.query.answer import Question, Row
@@ -53,6 +53,7 @@ def _page(
 
 
 @require_safe
+@tidy_address
 def application(request: HttpRequest, instance: str, namespace: str, name: str) -> HttpResponse:
     entry = fleet_of(request).app(instance, namespace, name)
     if entry is None:
@@ -66,6 +67,7 @@ def application(request: HttpRequest, instance: str, namespace: str, name: str) 
 
 
 @require_safe
+@tidy_address
 def cluster(request: HttpRequest, instance: str, name: str) -> HttpResponse:
     named = fleet_of(request).places_by_name.get((instance, name), [])
     place = next((each for each in named if each.server == request.GET.get("server", each.server)), None)
@@ -93,6 +95,7 @@ def _rules(project: Object) -> list[tuple[str, list[Object], str]]:
 
 
 @require_safe
+@tidy_address
 def project(request: HttpRequest, instance: str, name: str) -> HttpResponse:
     found = fleet_of(request).project(instance, name)
     if found is None:
@@ -116,6 +119,7 @@ def project_suggestion(request: HttpRequest, instance: str, name: str) -> HttpRe
 
 
 @require_safe
+@tidy_address
 def application_set(request: HttpRequest, instance: str, namespace: str, name: str) -> HttpResponse:
     found = fleet_of(request).appset(instance, namespace, name)
     if found is None:

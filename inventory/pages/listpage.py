@@ -10,7 +10,7 @@ from django.shortcuts import redirect, render
 
 from inventory.pages.addresses import api_url, with_query
 from inventory.query.answer import Question, Row
-from inventory.query.filters import NEGATION, REGEX, BadQuery, boolean
+from inventory.query.filters import NEGATION, REGEX, BadQuery, boolean, filter_name
 from inventory.query.paging import DEFAULT_LIMIT, Paging
 from inventory.requests import fleet_of, params_of
 from inventory.warnings import Caveat
@@ -37,12 +37,12 @@ def _tidy_redirect(request: HttpRequest) -> HttpResponse | None:
     return None if tidy == params else redirect(with_query(request.path, tidy))
 
 
-def tidy_address(view: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+def tidy_address(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
     """Redirects to the same page without a form's empty fields, and with "add a filter" as a real parameter."""
 
     @wraps(view)
-    def tidied(request: HttpRequest) -> HttpResponse:
-        return _tidy_redirect(request) or view(request)
+    def tidied(request: HttpRequest, **parts: str) -> HttpResponse:
+        return _tidy_redirect(request) or view(request, **parts)
 
     return tidied
 
@@ -61,6 +61,7 @@ class ListPage:
         """Runs the query. `fixed` filters apply but are not shown; `page_only` parameters are not passed on."""
         self.path, self.question, self.params = request.path, question, params_of(request)
         self.asked = {name: values for name, values in self.params.items() if name not in page_only} | dict(fixed or {})
+        self._fixed = set(fixed or ())
         self.rows: list[Row] = []
         self.warnings: list[Caveat] = []
         self.count, self.error, self.paging = 0, "", Paging(limit, 0)
@@ -88,7 +89,7 @@ class ListPage:
     def chips(self) -> list[Chip]:
         return [
             Chip(
-                name.removesuffix(NEGATION).removesuffix(REGEX),
+                filter_name(name),
                 name.endswith(NEGATION),
                 value,
                 self.url(**{name: [each for each in values if each != value]}),
@@ -112,7 +113,7 @@ class ListPage:
         return [
             (name, each.extra["help_text"])
             for name, each in filters.items()
-            if name not in _NO_CHIP and not name.endswith((NEGATION, REGEX))
+            if name not in _NO_CHIP and name not in self._fixed and not name.endswith((NEGATION, REGEX))
         ]
 
     @property
@@ -130,6 +131,12 @@ class ListPage:
     @property
     def last(self) -> int:
         return self.paging.offset + len(self.rows)
+
+    @property
+    def first_column(self) -> int:
+        """Where a matrix that is wider than the page starts."""
+        written = self.params.get("column", [""])[-1]
+        return int(written) if written.isascii() and written.isdigit() and len(written) < 10 else 0
 
     @property
     def next_url(self) -> str:
@@ -157,7 +164,7 @@ class ListPage:
             return ""
         words = ["argoview", name]
         for key, values in self.asked.items():
-            flag = key.removesuffix(NEGATION).removesuffix(REGEX).replace("_", "-")
+            flag = filter_name(key).replace("_", "-")
             for value in values:
                 if key.endswith(NEGATION):
                     words += ["--not", f"{flag}={value}"]

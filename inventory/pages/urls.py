@@ -13,6 +13,7 @@ from inventory.pages import (
     overview,
     questions,
     resources,
+    search,
     versions,
 )
 from inventory.pages.addresses import NameConverter
@@ -44,7 +45,7 @@ urlpatterns = [
     path("questions/", questions.question_list, name="questions"),
     path("instances/", lists.instance_list, name="instances"),
     path("access/", access.access_page, name="access"),
-    path("search/", lists.search_results, name="search"),
+    path("search/", search.search_results, name="search"),
     path("overview/findings/", overview.finding_summary, name="finding-summary"),
     path("freshness/", lists.freshness, name="freshness"),
 ]

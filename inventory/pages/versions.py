@@ -49,9 +49,7 @@ class MatrixView:
         # One chart on 500 clusters reads better downwards.
         self.is_turned = len(names) <= _COLUMNS < len(columns)
         down, across = (columns, names) if self.is_turned else (names, columns)
-        written = page.params.get("column", [""])[-1]
-        first = int(written) if written.isascii() and written.isdigit() and len(written) < 10 else 0
-        self.first, self.width = min(first, max(len(across) - 1, 0)), len(across)
+        self.first, self.width = min(page.first_column, max(len(across) - 1, 0)), len(across)
         self.height = len(down)
         self._down, self._across = down[page.paging.offset : page.paging.stop], across[self.first :][:_COLUMNS]
         self._names, self._columns = (self._across, self._down) if self.is_turned else (self._down, self._across)

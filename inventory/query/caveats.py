@@ -28,6 +28,8 @@ CLUSTERS_NOT_READ = WarningCode("clusters-not-read")
 STORED_BY_OLDER_VERSION = WarningCode("stored-by-older-version")
 HISTORY_SHORTENED = WarningCode("history-shortened")
 
+# An app that reports no image or revision is not ruled out by a filter on those.
+MAY_BE_UNREPORTED = frozenset({"image", "image_tag", "revision", "deployed"})
 _CONSEQUENCE = {
     "partial": "some of its data is missing or old",
     "stale": "its data is old",
@@ -82,8 +84,7 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     fleet, frame, criteria = selection.fleet, selection.frame, selection.criteria
     used = {name.partition(":")[0] for name in (*criteria.names(), *also_uses)}
     found = instance_caveats(fleet, criteria)
-    # An app that reports no image or revision is not ruled out by a filter on those.
-    scope = selection.without(["image", "image_tag", "revision", "deployed"]).in_scope
+    scope = selection.without(MAY_BE_UNREPORTED).in_scope
 
     def apps(state: str, is_set: bool = True) -> int:
         return int((scope & frame["app_state"].where(lambda each: getattr(each, state) == is_set)).sum())
@@ -92,14 +93,13 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     if cut:
         message = (
             f"{counted(cut, 'Application')} came without `status.resources`, as in a reply of Argo CD's API that is "
-            "cut with `?fields=`, so their resources are unknown. Import them whole. "
-            "The filter `compared=false` lists them."
+            "cut with `?fields=`, so their resources are unknown. Import them whole."
         )
-        found.append(RESOURCES_NOT_REPORTED.warning(message))
+        found.append(RESOURCES_NOT_REPORTED.warning(message, listed_by="compared=false"))
     if not frame.is_history and (number := apps("compared", is_set=False) - cut):
         message = f"Argo CD has not compared {counted(number, 'Application')} with the source and the cluster"
-        message += ", so resources may be missing or old. The filter `compared=false` lists them."
-        found.append(APPS_NOT_COMPARED.warning(message))
+        message += ", so resources may be missing or old."
+        found.append(APPS_NOT_COMPARED.warning(message, listed_by="compared=false"))
     if "health" in used and (number := apps("health_hidden")):
         message = (
             f"Resource health is not reported for {counted(number, 'Application')}: Argo CD 3 leaves it out by default."

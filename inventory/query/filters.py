@@ -86,6 +86,11 @@ class Criteria:
         return True
 
 
+def filter_name(parameter: str) -> str:
+    """Returns `kind` for `kind`, `kind__not` and `kind__regex`."""
+    return parameter.removesuffix(NEGATION).removesuffix(REGEX)
+
+
 def text(value: str) -> str:
     return "" if value == NONE else value
 

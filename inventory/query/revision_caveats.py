@@ -32,7 +32,8 @@ def _unreported(selection: Selection) -> Iterator[Caveat]:
     if number := int((frame.entries_with("sources", rows) & others.apps).sum()):
         yield REVISIONS_NOT_REPORTED.warning(
             f"The revision that runs is unknown for {counted(number, 'Application')}: the status records no sync of "
-            f"the source. Sync them in Argo CD, or import them whole. `deployed={UNKNOWN_REVISION}` lists them."
+            "the source. Sync them in Argo CD, or import them whole.",
+            listed_by=f"deployed={UNKNOWN_REVISION}",
         )
 
 
@@ -48,6 +49,6 @@ def _unjudged(selection: Selection, condition: Condition, asked: VersionRange) -
     what, outcome = "tag" if name == "image_tag" else "revision", "exclude" if condition.negated else "find"
     yield NOT_A_VERSION.warning(
         f"`{asked.text}` cannot judge, and so does not {outcome}, {counted(number, 'Application')} whose {what} is no "
-        f"version or too vague a one: {some_of(examples, most=5)}. "
-        f"`{name}={UNJUDGED}{asked.text}` in its place lists them."
+        f"version or too vague a one: {some_of(examples, most=5)}.",
+        listed_by=f"{name}={UNJUDGED}{asked.text}",
     )

@@ -41,6 +41,14 @@ def number(value: int) -> str:
 
 
 @register.filter
+def short_number(value: int) -> str:
+    """At most four characters, for a narrow cell."""
+    if value < 10_000:
+        return str(value)
+    return f"{value / 1000:.0f}k" if value < 999_500 else f"{value / 1_000_000:.{int(value < 9_950_000)}f}M"
+
+
+@register.filter
 def tone(word: str) -> str:
     """Returns the CSS class that colours a status."""
     return _TONES.get(word, "plain")

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import template
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
 from inventory.argocd.repositories import commit_url
@@ -18,10 +18,20 @@ from inventory.requests import fleet_of
 register = template.Library()
 
 NOTHING = SafeString('<span class="muted">–</span>')
+_LONG_RUN = re.compile(r"[^- ]{17}")
+_NAME_PIECE = re.compile(r".{1,16}(?:(?<=[-./:@_=])|(?<=[a-z])(?=[A-Z])|$)|.{16}", re.DOTALL)
+
+
+@register.filter
+def breakable(name: str) -> SafeString:
+    """Lets a long name wrap, between its words where it has any, so that a table need not cut it."""
+    if not _LONG_RUN.search(name):
+        return escape(name)
+    return SafeString("<wbr>".join(map(escape, _NAME_PIECE.findall(name))))
 
 
 def _link(url: str, text: str) -> SafeString:
-    return format_html('<a href="{}">{}</a>', url, text) if text else NOTHING
+    return format_html('<a href="{}">{}</a>', url, breakable(text)) if text else NOTHING
 
 
 def _fleet(context: template.Context) -> Fleet:
@@ -38,9 +48,15 @@ def list_url(page: str, **filters: Any) -> str:
     return filtered(page, **filters)
 
 
-@register.simple_tag
-def label_url(page: str, selector_filter: str, key: str, value: str) -> str:
-    return filtered(page, **{selector_filter: f"{key}={value}"})
+@register.simple_tag(takes_context=True)
+def label_url(context: template.Context, to: str, selector_filter: str, key: str, value: str) -> str:
+    """Returns the list of what has a label. On that list itself, it adds to the filters."""
+    page, selector = context.get("page"), f"{key}={value}"
+    if page and page.path == reverse(to):
+        return str(
+            page.url(**{selector_filter: list(dict.fromkeys([*page.params.get(selector_filter, []), selector]))})
+        )
+    return filtered(to, **{selector_filter: selector})
 
 
 @register.simple_tag
@@ -52,7 +68,7 @@ def narrow(page: ListPage, name: str, value: str) -> SafeString:
 @register.simple_tag
 def drill_url(page: ListPage, to: str, **filters: Any) -> str:
     """Returns the URL of another list, with this list's filters and the given ones."""
-    kept = {name: values for name, values in page.asked.items() if name not in ("ordering", "missing")}
+    kept = {name: values for name, values in page.asked.items() if name not in ("ordering", "missing", "cluster_q")}
     return with_query(reverse(to), kept | {name: [filter_value(name, value)] for name, value in filters.items()})
 
 
@@ -118,9 +134,21 @@ def revision_link(repository: str, revision: str) -> SafeString:
     )
 
 
-@register.simple_tag
-def sort_header(page: ListPage, key: str, title: str, css: str = "") -> SafeString:
-    direction = {key: "ascending", f"-{key}": "descending"}.get(page.ordering, "none")
-    descends_next = direction == "ascending" or (direction == "none" and "num" in css)
+def _sort_link(page: ListPage, key: str, title: str, is_number: bool = False) -> SafeString:
+    direction = {key: "ascending", f"-{key}": "descending"}.get(page.ordering, "")
+    descends_next = direction == "ascending" or (not direction and is_number)
     url = page.url(ordering=f"-{key}" if descends_next else key)
-    return format_html('<th scope="col" class="{}" aria-sort="{}"><a href="{}">{}</a></th>', css, direction, url, title)
+    return format_html('<a class="{}" href="{}">{}</a>', direction, url, title)
+
+
+@register.simple_tag
+def sort_header(
+    page: ListPage, key: str, title: str, css: str = "", also: str = "", also_title: str = ""
+) -> SafeString:
+    """`also` is the key of a second value that the column's cells have below the first."""
+    links = _sort_link(page, key, title, "num" in css)
+    if also:
+        links = format_html("{} · {}", links, _sort_link(page, also, also_title))
+    is_sorted = page.ordering and page.ordering.removeprefix("-") in (key, also)
+    direction = "none" if not is_sorted else "descending" if page.ordering.startswith("-") else "ascending"
+    return format_html('<th scope="col" class="{}" aria-sort="{}">{}</th>', css, direction, links)

@@ -1,49 +1,9 @@
-"""The demo, installed from a wheel and run outside the checkout, in Chromium."""
+"""The demo, as a new user meets it in Chromium."""
 
 import re
 import shlex
-import subprocess
-import sys
-import zipfile
-from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
-
-from tests.support.installation import Installation
-
-PAGES = [
-    *("/", "/resources/", "/resources/?by=kind", "/resources/?view=heatmap", "/applications/", "/clusters/"),
-    *(
-        "/projects/",
-        "/applicationsets/",
-        "/findings/",
-        "/history/",
-        "/timeline/",
-        "/instances/",
-        "/questions/",
-        "/search/?q=prod",
-    ),
-    *("/applications/production/argocd/checkout-prod-us-east/", "/clusters/production/prod-eu-west/"),
-    *("/projects/production/payments/suggestion/", "/applicationsets/production/argocd/velero/", "/plans/"),
-]
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder]
-    subprocess.run(build, cwd=Path(__file__).parents[2], check=True, capture_output=True)
-    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
-        wheel.extractall(folder / "site-packages")
-    argoview = Installation(folder)
-    argoview.env |= {"PYTHONPATH": str(folder / "site-packages"), "TMPDIR": str(folder)}
-    where = [sys.executable, "-c", "import argoview.settings as s; print(*s.STATICFILES_DIRS)"]
-    assert subprocess.check_output(where, env=argoview.env, cwd=folder, text=True).startswith(str(folder))
-    site = argoview.serve(command="demo")
-    site.argoview = argoview
-    yield site
-    argoview.close()
 
 
 def test_the_fleet_has_two_instances_and_leaves_the_users_data_alone(demo):
@@ -52,13 +12,6 @@ def test_the_fleet_has_two_instances_and_leaves_the_users_data_alone(demo):
         ("staging", "ok"),
     ]
     assert demo.argoview.rows("instances") == []
-
-
-def test_no_page_is_wider_than_a_phone(demo, page):
-    page.set_viewport_size({"width": 390, "height": 800})
-    for path in PAGES:
-        assert page.goto(demo.url + path).ok
-        assert page.evaluate("document.documentElement.scrollWidth") == 390, path
 
 
 def test_facets_and_filters_change_the_url_and_the_command_gives_the_same(demo, page):
@@ -102,11 +55,6 @@ def test_a_chosen_theme_stays(demo, page):
     page.get_by_label("Switch between light and dark").click()
     page.reload()
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
-
-
-def test_the_api_docs_work_under_the_policy(demo, page):
-    page.goto(f"{demo.url}/api/v1/docs/")
-    expect(page.locator('[data-path="/api/v1/resources/counts/"]')).to_be_visible(timeout=20_000)
 
 
 def test_the_demos_branch_would_prune_a_claim_on_every_prod_cluster(demo, page):

@@ -1,0 +1,38 @@
+"""The examples of the routes that take a POST. They name a stored instance, so that each works as it stands."""
+
+from typing import Any
+
+from inventory.formats.yaml_writer import as_yaml
+from inventory.requests import fleet_of
+
+_APPLICATION_SET = {
+    "apiVersion": "argoproj.io/v1alpha1",
+    "kind": "ApplicationSet",
+    "metadata": {"name": "guestbook"},
+    "spec": {
+        "generators": [{"clusters": {}}],
+        "template": {
+            "metadata": {"name": "guestbook-{{nameNormalized}}"},
+            "spec": {
+                "project": "default",
+                "source": {"repoURL": "https://github.com/argoproj/argocd-example-apps.git", "path": "guestbook"},
+                "destination": {"server": "{{server}}", "namespace": "guestbook"},
+            },
+        },
+    },
+}
+
+
+def add_examples(result: dict[str, Any], request: Any, **_: Any) -> dict[str, Any]:
+    """A postprocessing hook of drf-spectacular."""
+    instance = next(iter(fleet_of(request).instances if request else ()), "default")
+    with_manifest = {"instance": instance, "manifest": as_yaml(_APPLICATION_SET)}
+    examples = {
+        "preview": with_manifest,
+        "whatif": with_manifest,
+        "plan_resources": {"instance": instance, "apps": [{"namespace": "argocd", "name": "guestbook"}]},
+    }
+    for route in result["paths"].values():
+        if "post" in route and (example := examples.get(route["post"]["operationId"])):
+            route["post"]["requestBody"]["content"]["application/json"]["example"] = example
+    return result

@@ -1,0 +1,73 @@
+"""Every page fits a phone and a laptop, and can be used with a screen reader and in both themes."""
+
+import re
+
+import pytest
+
+from tests.support.manifests import application, application_set, cluster_secret, resource
+from tests.support.page_checks import misfits, serious_violations, settle
+
+LISTS = [
+    *("/", "/resources/", "/resources/?by=kind,app", "/resources/?view=heatmap", "/applications/", "/clusters/"),
+    *("/projects/", "/applicationsets/", "/findings/", "/history/", "/timeline/", "/instances/", "/questions/"),
+    *("/versions/", "/versions/?of=image", "/stuck/", "/deploys/", "/deploys/?view=each", "/search/?q=prod"),
+    *("/decisions/", "/decisions/clusters/", "/placements/", "/clustersets/", "/preview/", "/plans/", "/access/"),
+]
+DETAILS = [
+    *("/applications/production/argocd/checkout-prod-us-east/", "/clusters/production/prod-eu-west/"),
+    *("/projects/production/payments/", "/projects/production/payments/suggestion/"),
+    *("/applicationsets/production/argocd/velero/", "/applicationsets/production/argocd/consent/"),
+    "/compare/?a=prod-eu-west&b=dev-eu",
+]
+LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
+
+
+def problems_of(page, url):
+    page.set_viewport_size(LAPTOP)
+    assert page.goto(url).ok, url
+    settle(page)
+    found = misfits(page)
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        found += serious_violations(page, only_contrast=scheme == "dark")
+    page.set_viewport_size(PHONE)
+    return found + ["wider than a phone"] * (page.evaluate("document.documentElement.scrollWidth") > PHONE["width"])
+
+
+@pytest.mark.parametrize("path", [*LISTS, *DETAILS])
+def test_a_page_of_the_demo(demo, page, path):
+    # Further rows are the same markup, and checking a hundred takes seconds.
+    has_rows = path in ("/resources/", "/applications/", "/deploys/?view=each", "/resources/?by=kind,app")
+
+    assert problems_of(page, demo.url + path + ("&" if "?" in path else "?") * has_rows + "limit=25" * has_rows) == []
+
+
+def test_the_page_of_a_plan(demo, page):
+    path = re.search(r"/plans/[0-9a-f-]{36}/", demo.get("/plans/").text)[0]
+    demo.process.wait_until(lambda: demo.json(path.removeprefix("/"))["state"] == "done")
+
+    assert problems_of(page, demo.url + path) == []
+
+
+def test_the_longest_names_wrap_at_1280_px(argoview, page):
+    word, words = "x" * 63, "-".join(["platform-observability"] * 3)
+    clusters = [f"arn:aws:eks:eu-central-1:123456789012:cluster/{words}-{number}" for number in range(20)]
+    kind, image = "MutatingAdmissionPolicyBindingConfiguration", f"registry.example.com/{words}/{word}:1.2.3"
+    entries = [resource(kind, name, word) for name in (word * 4, words, "alertmanagerconfigs.monitoring.coreos.com")]
+    others = [*(cluster_secret(name, server=f"https://{n}.{word}.example.com") for n, name in enumerate(clusters)), application_set(word)]
+    for resources in ([], entries):
+        apps = (
+            application(f"{word}{n}", resources, name, project=word, appset=word, health="Degraded", images=[image])
+            for n, name in enumerate(clusters)
+        )
+        argoview.load(*others, *apps)
+    site = argoview.serve()
+    page.set_viewport_size(LAPTOP)
+    paths = [*LISTS, "/resources/?view=heatmap&by=name,app", f"/applications/default/argocd/{word}0/"]
+
+    found = {}
+    for path in [*paths, f"/applicationsets/default/argocd/{word}/", "/applications/?by=cluster,image"]:
+        assert page.goto(site.url + path).ok, path
+        settle(page)
+        found[path] = misfits(page)[:2]
+    assert {path: each for path, each in found.items() if each} == {}
