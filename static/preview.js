@@ -11,6 +11,7 @@
 
   const editor = CodeMirror.fromTextArea(form.elements.manifest, {
     mode: "yaml",
+    inputStyle: "contenteditable", // screen readers can follow it
     lineNumbers: true,
     indentUnit: 2,
     screenReaderLabel: "Manifest",

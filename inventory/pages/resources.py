@@ -65,9 +65,9 @@ def resource_list(request: HttpRequest) -> HttpResponse:
             context |= grouped_context(fleet, page, by)
     context |= traces_in_history(request, page, page.filters)
     context["views"] = [
-        ("table", "Table", page.url(view=None, by=None, ordering=None, column=None)),
-        ("grouped", "Grouped", page.url(view="grouped", by=",".join(by), ordering=None, column=None)),
-        ("heatmap", "Heat map", page.url(view="heatmap", by=",".join(by), ordering=None, column=None)),
+        ("Table", page.url(view=None, by=None, ordering=None, column=None), view not in _DEFAULT_BY),
+        ("Grouped", page.url(view="grouped", by=",".join(by), ordering=None, column=None), view == "grouped"),
+        ("Heat map", page.url(view="heatmap", by=",".join(by), ordering=None, column=None), view == "heatmap"),
     ]
     context["facets_url"] = with_query(reverse("resource-facets"), page.params)
     return page.render(request, "resources/list.html", **context)

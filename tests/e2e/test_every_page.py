@@ -54,10 +54,15 @@ def test_the_longest_names_wrap_at_1280_px(argoview, page):
     clusters = [f"arn:aws:eks:eu-central-1:123456789012:cluster/{words}-{number}" for number in range(20)]
     kind, image = "MutatingAdmissionPolicyBindingConfiguration", f"registry.example.com/{words}/{word}:1.2.3"
     entries = [resource(kind, name, word) for name in (word * 4, words, "alertmanagerconfigs.monitoring.coreos.com")]
-    others = [*(cluster_secret(name, server=f"https://{n}.{word}.example.com") for n, name in enumerate(clusters)), application_set(word)]
+    others = [
+        *(cluster_secret(name, server=f"https://{n}.{word}.example.com") for n, name in enumerate(clusters)),
+        application_set(word),
+    ]
     for resources in ([], entries):
         apps = (
-            application(f"{word}{n}", resources, name, project=word, appset=word, health="Degraded", images=[image])
+            application(
+                f"{word}{n}", resources, cluster=name, project=word, appset=word, health="Degraded", images=[image]
+            )
             for n, name in enumerate(clusters)
         )
         argoview.load(*others, *apps)
