@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import get_args
 
+import numpy as np
 import orjson
 from django.db import Error as DatabaseError
 from django.http import HttpResponse
@@ -15,8 +16,10 @@ from prometheus_client.registry import Collector
 from argoview.process_metrics import PROCESSES
 from decisions.impact.losses import DATA_KINDS
 from inventory.argocd.finding import SEVERITIES, Severity
-from inventory.findings.registry import FindingRow, finding_rows
+from inventory.findings.collection import finding_rows
+from inventory.findings.rows import FindingRow
 from inventory.formats.documents import InputError
+from inventory.index.columns import Bools, Ints
 from inventory.models import InstanceState
 from inventory.query.access import OPERATOR
 from inventory.query.fleet import Fleet
@@ -46,16 +49,19 @@ class _FleetCollector(Collector):
         fleet = Fleet(OPERATOR)
         rows = finding_rows(fleet)
         found = Counter((row["instance"], row["severity"]) for row in rows)
+        everything = select(fleet)
+        app_counts, resource_counts = (_by_instance(fleet, each) for each in (everything.apps, everything.sizes))
+        uncompared_counts = _by_instance(fleet, select(fleet, compared=False).apps)
         for name, view in fleet.instances.items():
-            row, mine = view.row, select(fleet, instance=name)
+            row = view.row
             for each in get_args(InstanceState):
                 state.add_metric([name, each], view.state == each)
             age.add_metric([name], (timezone.now() - row.synced_at).total_seconds() if row.synced_at else float("inf"))
             duration.add_metric([name], row.sync_seconds)
             failures.add_metric([name], row.failure_count)
-            apps.add_metric([name], mine.app_count)
-            uncompared.add_metric([name], select(fleet, instance=name, compared=False).app_count)
-            resources.add_metric([name], mine.total)
+            apps.add_metric([name], app_counts[name])
+            uncompared.add_metric([name], uncompared_counts[name])
+            resources.add_metric([name], resource_counts[name])
             clusters.add_metric([name], len(view.contents.places.registered))
             for severity in get_args(Severity):
                 findings.add_metric([name, severity], found[name, severity])
@@ -63,6 +69,13 @@ class _FleetCollector(Collector):
         yield _findings_by_code(fleet, rows)
         yield from _deletions(fleet)
         yield from _questions(fleet)
+
+
+def _by_instance(fleet: Fleet, amounts: Ints | Bools) -> Counter[str]:
+    """Sums an amount of each app, for all instances in one pass."""
+    instances = fleet.frame["instance"]
+    totals = np.bincount(instances.codes(np.arange(len(amounts))), amounts, instances.size)
+    return Counter(dict(zip(instances.words, map(int, totals), strict=True)))
 
 
 def _findings_by_code(fleet: Fleet, rows: list[FindingRow]) -> Metric:

@@ -1,11 +1,21 @@
-"""A small cache for values that are computed from one state of the fleet."""
+"""Caches of a bounded size.
 
+No request may need more keys of a `Memo` than it holds, or each would be dropped just before its next use. So a `Memo`
+is keyed by viewer or by question, what is kept for each instance goes into an `InstanceMemo`, and a function of texts
+that the objects bring, in any number, takes `@bounded_cache`.
+"""
+
+import random
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
+from functools import wraps
+from typing import Any, Generic, TypeVar, cast
 
 V = TypeVar("V")
+F = TypeVar("F", bound=Callable[..., Any])
+
+_ABSENT = object()
 
 
 class Memo(Generic[V]):
@@ -17,12 +27,49 @@ class Memo(Generic[V]):
         self._values: OrderedDict[Hashable, tuple[object, V]] = OrderedDict()
 
     def get(self, key: Hashable, stamp: object, make: Callable[[], V]) -> V:
+        return self.update(key, stamp, lambda _: make())
+
+    def update(self, key: Hashable, stamp: object, make: Callable[[V | None], V]) -> V:
+        """As `get`, but `make` is given the outdated value, if there is one, to reuse what still holds."""
         # Made under the lock, so that twenty readers after one change do the work once.
         with self._lock:
             known = self._values.get(key)
-            if known is None or known[0] != stamp:
-                known = self._values[key] = (stamp, make())
+            # The stamp is renewed too: an equal one of other objects would be compared in depth every time.
+            value = known[1] if known and known[0] == stamp else make(known[1] if known else None)
+            self._values[key] = stamp, value
             self._values.move_to_end(key)
             while len(self._values) > self._size:
                 self._values.popitem(last=False)
-            return known[1]
+            return value
+
+
+def bounded_cache(size: int) -> Callable[[F], F]:
+    """Caches a pure function of positional arguments. When the cache is full, it drops a result at random.
+
+    `lru_cache` drops the oldest, so a pass over one argument more than it holds finds none of them.
+    """
+
+    def decorate(function: F) -> F:
+        results: dict[Hashable, Any] = {}
+        keys: list[Hashable] = []
+        lock, chance = threading.Lock(), random.Random(0)
+
+        @wraps(function)
+        def cached(*arguments: Hashable) -> Any:
+            if (result := results.get(arguments, _ABSENT)) is not _ABSENT:
+                return result
+            result = function(*arguments)
+            with lock:
+                if arguments not in results:
+                    if len(keys) < size:
+                        keys.append(arguments)
+                    else:
+                        position = chance.randrange(size)
+                        del results[keys[position]]
+                        keys[position] = arguments
+                    results[arguments] = result
+            return result
+
+        return cast(F, cached)
+
+    return decorate

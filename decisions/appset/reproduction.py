@@ -112,6 +112,8 @@ class Present:
         return _IMPORT_AGAIN if self.snapshot.imported else _CHECK_SETTINGS
 
     def _apps(self, appset: ObjectName, names: Collection[str]) -> dict[str, Object]:
+        if not names:
+            return {}
         return {
             key.name: app for key, app in self.live.get(ObjectName(appset.namespace, each) for each in names).items()
         }
@@ -136,7 +138,7 @@ class Present:
         claimed = {ObjectName(name.namespace, each["name"]) for each in list_at(appset, "status", "resources")}
         if APPLICATION in self.snapshot.never_read:
             yield Discrepancy("no Application was ever imported, so it is not known which it has", IMPORT_WITH_KUBECTL)
-        elif absent := len(claimed - self.live.summaries.keys()):
+        elif absent := sum(app not in self.live.summaries for app in claimed):
             cause = f"the import lacks {counted(absent, 'Application')} of those that its status lists"
             yield Discrepancy(cause, IMPORT_WITH_KUBECTL)
         elif ownerless:

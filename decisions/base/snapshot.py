@@ -164,4 +164,12 @@ class Snapshot:
 
 def changed_names(before: Snapshot, after: Snapshot, kind: GroupKind) -> set[ObjectName]:
     old, new = before.of(kind), after.of(kind)
+    if old is new:
+        return set()
     return {name for name in {*old, *new} if old.get(name) is not new.get(name) and old.get(name) != new.get(name)}
+
+
+def changed_versions(before: Snapshot, after: Snapshot, kind: GroupKind) -> list[Object]:
+    """Lists each changed object of the kind, as it was and as it becomes."""
+    names = changed_names(before, after, kind)
+    return [obj for name in names for side in (before, after) if (obj := side.get(kind, *name))]

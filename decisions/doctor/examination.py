@@ -1,13 +1,14 @@
 """Runs all chain checks on one snapshot, so that one broken link gives one finding."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
 from decisions import ocm
-from decisions.appset.generators.decision_resources import decision_generators, is_templated
+from decisions.appset.generators.decision_resources import decision_generators, is_templated, named_kinds
 from decisions.appset.policy import SyncPolicy
-from decisions.base.snapshot import Snapshot
+from decisions.base.snapshot import Snapshot, changed_names
 from decisions.doctor import fixes
 from decisions.doctor.diagnosis import Diagnosis
 from decisions.doctor.generators import APPSET_ERROR, GeneratorCheck, status_error
@@ -16,19 +17,37 @@ from decisions.doctor.placements import diagnose_outage, diagnose_placement
 from decisions.ocm.engine import Scheduling
 from decisions.ocm.hub import Hub
 from inventory.argocd.finding import Finding, Subject
-from inventory.kube.objects import APPLICATION_SET, Object, ObjectName, object_name
+from inventory.kube.objects import APPLICATION_SET, Object, ObjectName, dig, object_name
 
 
 class Examination:
     """Diagnoses a snapshot's Placements and decision generators on demand, and caches the results."""
 
-    def __init__(self, snapshot: Snapshot, now: datetime) -> None:
+    def __init__(self, snapshot: Snapshot, now: datetime, earlier: "Examination | None" = None) -> None:
+        """With `earlier`, it takes over the results that the changes since then cannot have altered."""
         self.snapshot = snapshot
         self.hub = Hub(snapshot, now)
         self._rights = ControllerRights(snapshot)
         self._checks: dict[ObjectName, list[GeneratorCheck]] = {}
         self._of_generator: dict[GeneratorCheck, list[Diagnosis]] = {}
         self._of_placement: dict[ObjectName, list[Diagnosis]] = {}
+        self._generators: dict[ObjectName, list[Object]] = {}
+        self._shared_inputs = _shared_inputs(snapshot)
+        if earlier and earlier._shared_inputs == self._shared_inputs:
+            self._take_over(earlier)
+
+    def _take_over(self, earlier: "Examination") -> None:
+        # The maps are copied first, since other threads may still add to them.
+        edited = changed_names(earlier.snapshot, self.snapshot, APPLICATION_SET)
+        self._of_placement = dict(earlier._of_placement)
+        self._generators = {name: each for name, each in dict(earlier._generators).items() if name not in edited}
+        self._checks = {name: checks for name, checks in dict(earlier._checks).items() if name not in edited}
+        for checks in self._checks.values():
+            for check in checks:
+                # They tell it the same as the old ones, which would otherwise stay in memory.
+                check.hub, check.snapshot, check.rights = self.hub, self.snapshot, self._rights
+                if check in earlier._of_generator:
+                    self._of_generator[check] = earlier._of_generator[check]
 
     @cached_property
     def schedulings(self) -> dict[ObjectName, Scheduling]:
@@ -42,8 +61,14 @@ class Examination:
     @cached_property
     def generators(self) -> dict[ObjectName, list[Object]]:
         """The decision generators of each ApplicationSet that has any."""
-        found = {name: decision_generators(obj) for name, obj in sorted(self.snapshot.of(APPLICATION_SET).items())}
-        return {name: generators for name, generators in found.items() if generators}
+        appsets = self.snapshot.of(APPLICATION_SET)
+        for name in appsets.keys() - self._generators.keys():
+            self._generators[name] = decision_generators(appsets[name])
+        return {name: generators for name, generators in sorted(self._generators.items()) if generators}
+
+    def _scheduling(self, name: ObjectName) -> Scheduling | None:
+        placement = self.snapshot.get(ocm.PLACEMENT, *name)
+        return Scheduling(self.hub, placement) if placement else None
 
     def checks(self, appset: ObjectName) -> list[GeneratorCheck]:
         """Gives a check for each of the ApplicationSet's decision generators that is not templated."""
@@ -59,7 +84,8 @@ class Examination:
 
     def of_placement(self, name: ObjectName) -> list[Diagnosis]:
         if name not in self._of_placement:
-            self._of_placement[name] = diagnose_placement(self.schedulings[name]) if name in self.schedulings else []
+            scheduling = self._scheduling(name)
+            self._of_placement[name] = diagnose_placement(scheduling) if scheduling else []
         return self._of_placement[name]
 
     def of_generator(self, check: GeneratorCheck) -> list[Diagnosis]:
@@ -73,7 +99,7 @@ class Examination:
         found = [*upstream, *check.diagnoses(placement_is_broken=bool(upstream))]
         # A chain that is already broken has no Applications for an outage to take.
         if check.deletes and not upstream and check.result.params:
-            schedulings = (self.schedulings[name] for name in check.placements if name in self.schedulings)
+            schedulings = filter(None, map(self._scheduling, check.placements))
             found += filter(None, map(diagnose_outage, schedulings))
         return found
 
@@ -83,7 +109,8 @@ class Examination:
     @cached_property
     def diagnoses(self) -> list[Diagnosis]:
         found = [each for name in self.generators for each in self.of_appset(name)]
-        return _distinct(found + [each for name in self.schedulings for each in self.of_placement(name)])
+        placements = sorted(self.snapshot.of(ocm.PLACEMENT))
+        return _distinct(found + [each for name in placements for each in self.of_placement(name)])
 
     def unexplained_errors(self, explained: Collection[Subject] = ()) -> list[Finding]:
         """Reports controller errors that no check explains. `explained` are those that others have."""
@@ -106,6 +133,18 @@ class Examination:
             # The controller's text can name any app, project or cluster.
             guarded_message=f"The ApplicationSet controller reports an error. {effect}",
         )
+
+
+def _shared_inputs(snapshot: Snapshot) -> object:
+    """A stamp for all that a diagnosis reads beside its own ApplicationSet.
+
+    ManagedClusters and their scores change all day, and of those it reads only the names and the addresses.
+    """
+    volatile = {APPLICATION_SET, ocm.MANAGED_CLUSTER, ocm.ADD_ON_SCORE} - named_kinds(snapshot)
+    steady = {kind: None if kind in volatile else objects for kind, objects in snapshot.objects.items()}
+    clusters = snapshot.of(ocm.MANAGED_CLUSTER).items()
+    addresses = {name: dig(obj, "spec", "managedClusterClientConfigs") for name, obj in clusters}
+    return replace(snapshot, objects={}), steady, addresses
 
 
 def _distinct(diagnoses: list[Diagnosis]) -> list[Diagnosis]:

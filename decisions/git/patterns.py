@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from functools import lru_cache
 from typing import Any
 
 import re2
@@ -11,6 +10,7 @@ from decisions.base.errors import ArgoError, LimitExceeded, Unknown
 from decisions.base.limits import MAX_PATTERN
 from decisions.git.tree import Tree
 from inventory.argocd.glob import as_utf8, compile_re2, path_matches
+from inventory.caching import bounded_cache
 
 _TOKEN = re.compile(r"\\.|\[[!^]?\]?(?:\[:[a-z]+:\]|\\.|[^\]\\])*+\]|(?<![^/])\*\*(?:/|\Z)|.", re.DOTALL)
 _WILDCARD = re.compile(r"[*?\[{\\]")
@@ -99,7 +99,7 @@ def _glob(tree: Tree, written: str) -> set[str]:
     }
 
 
-@lru_cache(maxsize=256)
+@bounded_cache(256)
 def _compiled(pattern: str, new_globbing: bool) -> Any:
     """Compiles a path pattern to RE2, or gives None if it is invalid."""
     one = "[^/]" if new_globbing else "."

@@ -13,7 +13,7 @@ from decisions.appset.generators.registry import inputs_of
 from decisions.appset.model import AppSet
 from decisions.appset.older_versions import as_read_by
 from decisions.base.errors import ArgoError, Unknown
-from decisions.base.snapshot import LiveApplications, Snapshot, changed_names
+from decisions.base.snapshot import LiveApplications, Snapshot, changed_names, changed_versions
 from decisions.ocm.hub import placement_of
 from inventory.argocd.clusters import IN_CLUSTER_NAME
 from inventory.argocd.repositories import repository_key
@@ -73,10 +73,8 @@ class AffectedAppSets:
         }
 
     def _versions(self, kind: GroupKind) -> list[Object]:
-        """Lists each changed object of the kind, as it was and as it becomes."""
         if kind not in self._changed:
-            names, sides = changed_names(self._before, self._after, kind), (self._before, self._after)
-            self._changed[kind] = [obj for name in names for side in sides if (obj := side.get(kind, *name))]
+            self._changed[kind] = changed_versions(self._before, self._after, kind)
         return self._changed[kind]
 
     @cached_property

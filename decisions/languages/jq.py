@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from typing import Any
 
 from decisions.base.errors import FieldPath, Unknown
 from decisions.base.limits import MAX_PATTERN
+from inventory.caching import bounded_cache
 
 _TOKEN = re.compile(r'\s*("(?:[^"\\]|\\["\\/nt])*"|\.?[A-Za-z_]\w*|-?[0-9]{1,9}|==|!=|\S)')
 _STRING_TESTS = {"startswith": str.startswith, "endswith": str.endswith, "contains": str.__contains__}
@@ -31,7 +31,7 @@ def paths(expression: str, document: Any) -> list[FieldPath]:
     return [] if None in found else [path for path in found if path]
 
 
-@lru_cache(maxsize=256)
+@bounded_cache(256)
 def _compiled(expression: str) -> Filter:
     return _JqParser(expression).whole()
 

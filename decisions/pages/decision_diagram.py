@@ -17,7 +17,8 @@ from decisions.ocm.engine import Scheduling, Verdict
 from decisions.service.decided_clusters import Decided, apps_by_place, decided_clusters
 from decisions.service.visible_hubs import visible_hubs
 from inventory.argocd.finding import Severity
-from inventory.findings.registry import FindingRow, finding_rows
+from inventory.findings.collection import finding_rows
+from inventory.findings.rows import FindingRow
 from inventory.kube.objects import ObjectName, list_at, object_name
 from inventory.kube.selectors import SelectorError
 from inventory.pages.addresses import filtered

@@ -1,12 +1,12 @@
 """`resource.exclusions` and `resource.inclusions`: the kinds that Argo CD does not look at."""
 
-from functools import lru_cache
 from typing import Any
 
 from decisions.base.errors import ArgoError, Unknown
 from decisions.languages.templates.go.encoding import read_first_document
 from inventory.argocd.glob import glob_matches
 from inventory.argocd.settings import ArgoSettings
+from inventory.caching import bounded_cache
 from inventory.kube.objects import list_at
 
 _ALWAYS_EXCLUDED_GROUPS = ("events.k8s.io", "metrics.k8s.io")
@@ -21,7 +21,7 @@ def is_excluded(argo: ArgoSettings, group: str, kind: str, server: str) -> bool:
     return bool(exclusions or inclusions) and _by_rules(exclusions, inclusions, group, kind, server)
 
 
-@lru_cache(maxsize=65_536)
+@bounded_cache(65_536)
 def _by_rules(exclusions: str, inclusions: str, group: str, kind: str, server: str) -> bool:
     def has_kind(rule: Any) -> bool:
         groups, kinds = list_at(rule, "apiGroups"), list_at(rule, "kinds")
@@ -42,7 +42,7 @@ def _by_rules(exclusions: str, inclusions: str, group: str, kind: str, server: s
     return bool(included) and not any(map(has_kind, included))
 
 
-@lru_cache(maxsize=64)
+@bounded_cache(64)
 def _rules(text: str) -> list[Any]:
     rules = read_first_document(text) or []
     if not isinstance(rules, list):

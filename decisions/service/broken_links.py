@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from functools import partial
 
 from django.utils import timezone
 
@@ -10,17 +11,18 @@ from decisions.doctor import Examination
 from decisions.service.stored_state import snapshot_of
 from decisions.service.template_findings import template_findings_of
 from inventory.argocd.finding import Finding
-from inventory.caching import Memo
 from inventory.findings.registry import object_check
-from inventory.index.instances import InstanceView
+from inventory.index.instances import InstanceMemo, InstanceView
 
 _CLOCK_STEP = timedelta(seconds=30)
-_examinations: Memo[Examination] = Memo(64)
+_examinations: InstanceMemo[Examination] = InstanceMemo()
 
 
 def examination_of(instance: InstanceView) -> Examination:
     snapshot, now = snapshot_of(instance), timezone.now()
-    examination = _examinations.get(instance.row.token, (snapshot,), lambda: Examination(snapshot, now))
+    examination = _examinations.update(
+        instance, (instance.contents, instance.facts), partial(Examination, snapshot, now)
+    )
     if abs(now - examination.hub.now) > _CLOCK_STEP:
         examination.advance_clock(now)
     return examination

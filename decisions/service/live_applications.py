@@ -13,6 +13,7 @@ from decisions.impact.plan.target import TypeInUse
 from inventory.argocd.resources import Packed, unpack
 from inventory.index.cluster_identity import cluster_identity
 from inventory.index.columns import Ints
+from inventory.index.frame import Frame
 from inventory.index.places import Place
 from inventory.index.sorting import combined
 from inventory.kube.objects import Object, ObjectName
@@ -47,25 +48,37 @@ class StoredApplications:
     def _fleet(self) -> Fleet:
         return self._viewers_fleet if self._viewers_fleet.viewer == OPERATOR else Fleet(OPERATOR)
 
+    @property
+    def _frame(self) -> Frame:
+        return self._fleet.frame
+
+    @cached_property
+    def slots(self) -> Ints:
+        """The slots of the instance's Applications."""
+        return np.flatnonzero(self._frame.alive & self._frame["instance"].among([self._instance.name]))
+
+    def _values(self, dimension: str) -> list[Any]:
+        return self._frame[dimension].values(self.slots)
+
     @cached_property
     def _places(self) -> dict[ObjectName, Place]:
-        apps = select(self._fleet, instance=self._instance.name)
-        names = (ObjectName(namespace, name) for _, name, namespace in apps.values("identity"))
-        return dict(zip(names, apps.values("place"), strict=True))
+        names = (ObjectName(namespace, name) for _, name, namespace in self._values("identity"))
+        return dict(zip(names, self._values("place"), strict=True))
 
     @cached_property
     def summaries(self) -> dict[ObjectName, AppSummary]:
-        apps = select(self._fleet, instance=self._instance.name)
-        columns = zip(self._places.items(), *map(apps.values, ("appset", "project", "app_state")), strict=True)
+        columns = zip(*map(self._values, ("identity", "place", "appset", "project", "app_state")), strict=True)
         return {
-            name: AppSummary(appset, project, place.name, place.server, bool(state.sync), state.compared)
-            for (name, place), appset, project, state in columns
+            ObjectName(namespace, name): AppSummary(
+                appset, project, place.name, place.server, bool(state.sync), state.compared
+            )
+            for (_, name, namespace), place, appset, project, state in columns
         }
 
     @cached_property
     def may_lack_owners(self) -> bool:
         # The tools that drop ownerReferences drop the uid too.
-        return not any(each.appset for each in self.summaries.values()) and self._rows.filter(uid="").exists()
+        return bool(self._frame["appset"].among([""])[self.slots].all()) and self._rows.filter(uid="").exists()
 
     def _cluster_key(self, place: Place) -> Hashable:
         return cluster_identity(self._fleet.instances[place.instance], place)
@@ -138,3 +151,22 @@ class StoredApplications:
 
     def resources(self, names: Iterable[ObjectName]) -> dict[ObjectName, list[Object]]:
         return {name: [each.as_entry() for each in unpack(packed)] for name, packed in self._column(names, "resources")}
+
+
+class IndexedApplications(StoredApplications):
+    """The Applications in the index of one request, and none that was stored since."""
+
+    @property
+    def _frame(self) -> Frame:
+        return self._viewers_fleet.frame
+
+    def narrowed(self, owners: Iterable[str], names: Iterable[str]) -> "IndexedApplications":
+        """Keeps only the Applications of these ApplicationSets, and those with these names."""
+        is_wanted = self._frame["appset"].among(owners) | self._frame["app"].among(names)
+        some = IndexedApplications(self._viewers_fleet, self._instance.name)
+        some.slots = self.slots[is_wanted[self.slots]]
+        some.may_lack_owners = self._instance.row.imported and self.may_lack_owners
+        return some
+
+    def get(self, names: Iterable[ObjectName]) -> dict[ObjectName, Object]:
+        return super().get(name for name in names if name in self.summaries)

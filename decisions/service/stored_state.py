@@ -1,44 +1,40 @@
 """An instance's stored objects, in the forms that the engines take. Nothing here knows of viewers."""
 
-from functools import lru_cache
-
-import orjson
-
 from decisions import ocm
 from decisions.appset.generators.decision_resources import DuckType
 from decisions.base.snapshot import Snapshot
-from inventory.index.instances import Contents, InstanceView
-from inventory.kube.objects import CONFIG_MAP, SECRET, GroupKind, parse_kind
+from inventory.index.instances import Contents, InstanceMemo, InstanceView
+from inventory.kube.objects import CONFIG_MAP, SECRET, GroupKind
 from inventory.sync.kinds import KINDS
 
 _NO_SECRETS = "the cluster secrets were never imported; import `kubectl get secrets -n argocd -o json`"
+_snapshots: InstanceMemo[Snapshot] = InstanceMemo()
 
 
 def snapshot_of(instance: InstanceView) -> Snapshot:
     """Gives the instance's Snapshot. It is the same object until the data changes, so its caches last."""
-    row = instance.row
-    narrow = [(each["api_version"], each["kind"]) for each in row.listings if "/namespaces/" in each["path"]]
-    facts = orjson.dumps([row.unreadable, row.api_resources, narrow, row.baseline_kinds])
-    return _snapshot(instance.contents, row.imported, facts)
+    return _snapshots.get(instance, (instance.contents, instance.facts), lambda: _snapshot(instance))
 
 
-@lru_cache(maxsize=32)
-def _snapshot(contents: Contents, imported: bool, facts: bytes) -> Snapshot:
-    unreadable, api_resources, narrow, read = orjson.loads(facts)
-    never_read = frozenset(kind for kind in KINDS if imported and str(kind) not in read)
+def _snapshot(instance: InstanceView) -> Snapshot:
+    row, contents = instance.row, instance.contents
+    imported, api_resources, unreadable = row.imported, row.api_resources, dict(instance.unreadable)
+    never_read = frozenset(kind for kind in KINDS if imported and str(kind) not in row.baseline_kinds)
     if SECRET in never_read:
-        unreadable.setdefault(str(SECRET), _NO_SECRETS)
+        unreadable.setdefault(SECRET, _NO_SECRETS)
     return Snapshot(
         namespace=contents.namespace,
         objects=contents.objects,
         param_overrides=contents.param_overrides,
-        unreadable={parse_kind(kind): reason for kind, reason in unreadable.items()},
+        unreadable=unreadable,
         api_resources=api_resources,
         imported=imported,
         never_read=never_read,
         given_version=contents.given_version,
         unsynced=frozenset() if imported else _unsynced(contents, api_resources),
-        own_namespace_only=frozenset(GroupKind(version.rpartition("/")[0], kind) for version, kind in narrow),
+        own_namespace_only=frozenset(
+            GroupKind(version.rpartition("/")[0], kind) for version, kind in instance.own_namespace_only
+        ),
     )
 
 

@@ -6,10 +6,11 @@ Both become RE2 expressions, so matching takes linear time whatever a user write
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import re2
+
+from inventory.caching import bounded_cache
 
 MAX_BRACE_DEPTH = 20
 MAX_WIDTH_EXPRESSIONS = 2000
@@ -247,7 +248,7 @@ def _path_class(body: str) -> str:
     return f"[{'^' if negated else ''}{''.join(ranges)}]"
 
 
-@lru_cache(maxsize=8192)
+@bounded_cache(8192)
 def _compiled(translate: Callable[..., str], *arguments: str) -> Any:
     try:
         return compile_re2(translate(*arguments))

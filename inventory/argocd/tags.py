@@ -1,10 +1,10 @@
 """Reads image tags and revisions as versions, where they are any. Each judgement is None where it cannot be made."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from inventory.argocd.semver import Constraint, SemanticVersion
+from inventory.caching import bounded_cache
 
 _TAG = re.compile(r"[vV]?([0-9]{1,9}(?:\.[0-9]{1,9}){0,2})([-+_][-+.\w]+|(?:a|b|rc|alpha|beta)[0-9]+)?", re.ASCII)
 _PRERELEASE = re.compile(
@@ -20,7 +20,7 @@ def without_docker_hub(image: str) -> str:
     return _DOCKER_HUB.sub("", image)
 
 
-@lru_cache(maxsize=2**16)
+@bounded_cache(2**16)
 def image_parts(image: str) -> tuple[str, str, str]:
     """Splits an image into its name, without Docker Hub's prefix, its tag and its digest."""
     tagged, _, digest = without_docker_hub(image).partition("@")
@@ -50,7 +50,7 @@ class TagVersion(NamedTuple):
         return SemanticVersion((*self.numbers, number, number)[:3], self.prerelease, "", "")
 
 
-@lru_cache(maxsize=2**16)
+@bounded_cache(2**16)
 def version_in(tag: str) -> TagVersion | None:
     """Reads `v1.2`, `1.25.3-alpine` or `2.0.0-rc.1`. Names, commits, dates and build numbers are no versions."""
     found = _TAG.fullmatch(tag)
@@ -87,7 +87,7 @@ def meets(constraint: Constraint, tag: str) -> bool | None:
     return verdicts.pop() if len(verdicts) == 1 else None
 
 
-@lru_cache(maxsize=2**14)
+@bounded_cache(2**14)
 def is_older(tag: str, other: str) -> bool | None:
     """Whether a tag is a lower version than another. Variants such as `-alpine` make no difference."""
     one, two = version_in(tag), version_in(other)

@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+import numpy as np
+
 from inventory.argocd.finding import Finding, Subject, finding_code
 from inventory.argocd.resources import ResourceType
-from inventory.findings.registry import FleetFinding, fleet_check
+from inventory.findings.registry import FleetFinding, app_check
 from inventory.index.places import Place
 from inventory.kube.objects import ObjectName
 from inventory.kube.removals import REMOVALS, Removal
 from inventory.query.fleet import Fleet
-from inventory.query.selection import select
+from inventory.query.selection import Selection
 from inventory.wording import some_of
 
 DEPRECATED_API = finding_code("deprecated-api", "warning")
@@ -32,22 +34,20 @@ def _when_it_fails(fleet: Fleet, place: Place, removal: Removal) -> str:
     return f"the cluster runs {version}, so it is gone with {upgrades}, and the app's syncs then fail"
 
 
-@fleet_check
-def deprecated_apis(fleet: Fleet) -> Iterator[FleetFinding]:
-    frame = fleet.frame
-    # A resource that awaits pruning is no longer in the source, so no sync applies it.
-    affected = select(fleet, requires_pruning=False).where("resource_type", _removal)
-    rows, slots = affected.rows, affected.owners
-    uses = zip(
-        frame["identity"].values(slots),
-        frame["place"].values(slots),
-        frame["resource_type"].values(rows),
-        strict=True,
-    )
-    names: dict[tuple[tuple[str, str, str], Place, ResourceType], list[str]] = defaultdict(list)
-    for use, namespace, name in zip(uses, frame["namespace"].values(rows), frame["name"].values(rows), strict=True):
-        names[use].append(f"`{ObjectName(namespace, name)}`")
-    for ((instance, app, app_namespace), place, resource_type), objects in names.items():
+@app_check
+def deprecated_apis(apps: Selection) -> Iterator[tuple[int, FleetFinding]]:
+    fleet, frame = apps.fleet, apps.frame
+    affected = apps.where("resource_type", _removal)
+    rows = affected.rows
+    columns = (frame[name].values(rows) for name in ("requires_pruning", "resource_type", "namespace", "name"))
+    names: dict[tuple[int, ResourceType], list[str]] = defaultdict(list)
+    for slot, awaits_pruning, resource_type, *name in zip(affected.owners.tolist(), *columns, strict=True):
+        # A resource that awaits pruning is no longer in the source, so no sync applies it.
+        if not awaits_pruning:
+            names[slot, resource_type].append(f"`{ObjectName(*name)}`")
+    slots = np.array([slot for slot, _ in names], np.int32)
+    uses = zip(names.items(), frame["identity"].values(slots), frame["place"].values(slots), strict=True)
+    for ((slot, resource_type), objects), (instance, app, app_namespace), place in uses:
         removal, (kind, group, version) = _removal(resource_type), resource_type
         assert removal is not None
         message = (
@@ -62,4 +62,4 @@ def deprecated_apis(fleet: Fleet) -> Iterator[FleetFinding]:
             else f"Take the {kind} out of the source of {app}, and label its namespaces for Pod Security Admission."
         )
         finding = Finding(DEPRECATED_API, Subject("Application", app_namespace, app), message, fix)
-        yield FleetFinding(instance, finding, removal.release)
+        yield slot, FleetFinding(instance, finding, removal.release)

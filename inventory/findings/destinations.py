@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from inventory.argocd.clusters import UNKNOWN_DESTINATION
 from inventory.argocd.finding import Finding, Subject
-from inventory.findings.registry import FleetFinding, fleet_check
+from inventory.findings.registry import FleetFinding, app_check
 from inventory.index.places import Destination
-from inventory.query.fleet import Fleet
-from inventory.query.selection import Selection, select
+from inventory.query.selection import Selection
 from inventory.warnings import Caveat, WarningCode
 from inventory.wording import counted
 
@@ -33,11 +32,11 @@ def _unresolved(selection: Selection, certainly: bool) -> Selection:
     return selection.where("destination", test)
 
 
-@fleet_check
-def unknown_destinations(fleet: Fleet) -> Iterator[FleetFinding]:
-    refused = _unresolved(select(fleet), certainly=True)
-    for (instance, app, namespace), (_, destination) in zip(
-        refused.values("identity"), refused.values("destination"), strict=True
+@app_check
+def unknown_destinations(apps: Selection) -> Iterator[tuple[int, FleetFinding]]:
+    fleet, refused = apps.fleet, _unresolved(apps, certainly=True)
+    for slot, (instance, app, namespace), (_, destination) in zip(
+        refused.app_slots.tolist(), refused.values("identity"), refused.values("destination"), strict=True
     ):
         problem = fleet.instances[instance].contents.places.resolve(destination)[1]
         message = f"{app} has nowhere to go: {problem}. Argo CD neither compares nor syncs it, and its resources stay."
@@ -46,11 +45,14 @@ def unknown_destinations(fleet: Fleet) -> Iterator[FleetFinding]:
         else:
             name = f" --name {shlex.quote(destination.name)}" if destination.name else ""
             fix = f"# Correct spec.destination, or register the cluster, once:\nargocd cluster add CONTEXT{name}"
-        yield FleetFinding(instance, Finding(UNKNOWN_DESTINATION, Subject("Application", namespace, app), message, fix))
+        finding = Finding(UNKNOWN_DESTINATION, Subject("Application", namespace, app), message, fix)
+        yield slot, FleetFinding(instance, finding)
 
 
 def destination_caveats(selection: Selection) -> list[Caveat]:
     """Warns of the destinations that cannot be checked because cluster secrets were not read."""
+    if all(view.knows_clusters for view in selection.fleet.instances.values()):
+        return []
     number = _unresolved(selection, certainly=False).app_count
     message = f"Cluster secrets were not read, so the destinations of {counted(number, 'Application')} are not checked."
     return [DESTINATIONS_NOT_CHECKED.warning(message)] if number else []

@@ -2,8 +2,9 @@
 
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 import orjson
 
@@ -11,14 +12,13 @@ from inventory.argocd.clusters import PULL_MODEL_ANNOTATION
 from inventory.argocd.finding import Finding, Subject
 from inventory.argocd.validation import APP_INVALID, Ground, InvalidReason
 from inventory.argocd.validator import Validator
-from inventory.caching import Memo
-from inventory.findings.registry import FleetFinding, fleet_check
+from inventory.findings.registry import FleetFinding, app_check
 from inventory.index.places import Destination
 from inventory.index.table import Entry
-from inventory.kube.objects import APP_PROJECT, CONFIG_MAP, SECRET, Object
+from inventory.kube.objects import APP_PROJECT, Object
 from inventory.models import Application
 from inventory.query.fleet import Fleet
-from inventory.query.selection import select
+from inventory.query.selection import Selection
 
 _BATCH = 900
 _EFFECT = "Argo CD does not sync it, and its resources stay."
@@ -28,10 +28,6 @@ _ABOUT_CLUSTER = re.compile(
     r"|can't have both name and server|destination server missing|has not been configured",
     re.IGNORECASE,
 )
-
-# By an app's namespace and outline. Apps change all day, and while the projects and clusters stay, so do these.
-_Verdicts = dict[tuple[str, str], list[InvalidReason]]
-_verdicts: Memo[_Verdicts] = Memo(64)
 
 
 def _validator(fleet: Fleet, instance: str) -> Validator:
@@ -55,55 +51,37 @@ def _finding(entry: Entry, reasons: list[InvalidReason]) -> FleetFinding:
     return FleetFinding(entry.instance, Finding(APP_INVALID, subject, message, fix))
 
 
-def _accepted_apps(validator: Validator, entries: list[Entry], known: _Verdicts) -> Iterator[FleetFinding]:
+def _accepted_apps(validator: Validator, entries: dict[int, Entry]) -> Iterator[tuple[int, FleetFinding]]:
     """Checks apps that Argo CD has compared, and so found valid, against a project that may have changed since.
 
     Its verdict stands where it knows more: on repositories, and on the existence of a project that an import lacks.
     """
     grounds = {Ground.APP_NAMESPACE, Ground.DESTINATION} | (set() if validator.imported else {Ground.PROJECT})
 
-    def reasons(entry: Entry) -> list[InvalidReason]:
-        outline = entry.outline
-        if entry.namespace == validator.argo.namespace and permits_everywhere(outline["project"]):
-            return []
-        name, server, pulled_by = Destination.of(outline)
-        destination = {"name": name, "server": server, "namespace": outline["destination_namespace"]}
+    @cache
+    def reasons(namespace: str, project: str, cluster: Destination, target_namespace: str) -> list[InvalidReason]:
+        destination = {"name": cluster.name, "server": cluster.server, "namespace": target_namespace}
+        annotations = {PULL_MODEL_ANNOTATION: cluster.pull_cluster} if cluster.pull_cluster else {}
         probe = {
-            "metadata": {
-                "namespace": entry.namespace,
-                "annotations": {PULL_MODEL_ANNOTATION: pulled_by} if pulled_by else {},
-            },
-            "spec": {"project": outline["project"], "destination": destination},
+            "metadata": {"namespace": namespace, "annotations": annotations},
+            "spec": {"project": project, "destination": destination},
         }
         return [each for each in validator.reasons(probe) if each.ground in grounds]
 
-    @cache
-    def permits_everywhere(project: str) -> bool:
-        rules = validator.rules(project)
-        return rules is not None and rules.permits_every_destination
-
-    current: _Verdicts = {}
-    for entry in entries:
-        key = (entry.namespace, entry.outline_json)
-        current[key] = known[key] if key in known else reasons(entry)
-        if current[key]:
-            yield _finding(entry, current[key])
-    known.clear()
-    known.update(current)
+    for slot, entry in entries.items():
+        outline = entry.outline
+        if found := reasons(
+            entry.namespace, outline["project"], Destination.of(outline), outline["destination_namespace"]
+        ):
+            yield slot, _finding(entry, found)
 
 
-def _known_verdicts(fleet: Fleet, instance: str) -> _Verdicts:
-    view = fleet.instances[instance]
-    objects = [view.contents.of(kind) for kind in (APP_PROJECT, CONFIG_MAP, SECRET)]
-    stamp = (objects, view.contents.settings, view.row.unreadable, view.row.baseline_kinds, view.row.imported)
-    return _verdicts.get((view.row.token, fleet.viewer), (stamp, fleet.rights_stamp), dict)
-
-
-def _with_manifests(entries: list[Entry]) -> Iterator[tuple[Entry, Object]]:
-    for start in range(0, len(entries), _BATCH):
-        batch = {entry.pk: entry for entry in entries[start : start + _BATCH]}
+def _with_manifests(entries: dict[int, Entry]) -> Iterator[tuple[int, Entry, Object]]:
+    slots = list(entries)
+    for start in range(0, len(slots), _BATCH):
+        batch = {entries[slot].pk: slot for slot in slots[start : start + _BATCH]}
         for pk, manifest in Application.objects.filter(pk__in=batch).values_list("pk", "manifest"):
-            yield batch[pk], orjson.loads(manifest)
+            yield batch[pk], entries[batch[pk]], orjson.loads(manifest)
 
 
 def _reported(fleet: Fleet, entry: Entry) -> list[InvalidReason]:
@@ -124,8 +102,8 @@ def _reported(fleet: Fleet, entry: Entry) -> list[InvalidReason]:
     ]
 
 
-def _other_apps(fleet: Fleet, validator: Validator, entries: list[Entry]) -> Iterator[FleetFinding]:
-    for entry, manifest in _with_manifests(entries):
+def _other_apps(fleet: Fleet, validator: Validator, entries: dict[int, Entry]) -> Iterator[tuple[int, FleetFinding]]:
+    for slot, entry, manifest in _with_manifests(entries):
         reasons, reported = validator.reasons(manifest), _reported(fleet, entry)
         if entry.status["sync"]:
             # Argo CD has looked at it, and knows of the repository secrets that argoview does not read.
@@ -134,17 +112,30 @@ def _other_apps(fleet: Fleet, validator: Validator, entries: list[Entry]) -> Ite
             if validator.imported and not reported:
                 reasons = [each for each in reasons if each.ground is not Ground.PROJECT]
         if reasons or reported:
-            yield _finding(entry, reasons or reported)
+            yield slot, _finding(entry, reasons or reported)
 
 
-@fleet_check
-def invalid_apps(fleet: Fleet) -> Iterator[FleetFinding]:
+@app_check
+def invalid_apps(apps: Selection) -> Iterator[tuple[int, FleetFinding]]:
     """Reads the manifests of only those apps that Argo CD has not compared, which are few."""
-    for instance in fleet.instances:
-        apps, validator = select(fleet, instance=instance), _validator(fleet, instance)
-        accepted: list[Entry] = []
-        others: list[Entry] = []
-        for slot, state in zip(apps.app_slots.tolist(), apps.values("app_state"), strict=True):
-            (accepted if state.compared or state.resources_hidden else others).append(fleet.frame.entries[slot])
-        yield from _accepted_apps(validator, accepted, _known_verdicts(fleet, instance))
-        yield from _other_apps(fleet, validator, others)
+    fleet = apps.fleet
+    validator_of = cache(partial(_validator, fleet))
+
+    @cache
+    def may_go_anywhere(instance: str, namespace: str, project: str) -> bool:
+        validator = validator_of(instance)
+        rules = validator.rules(project)
+        return namespace == validator.argo.namespace and rules is not None and rules.permits_every_destination
+
+    accepted: dict[str, dict[int, Entry]] = defaultdict(dict)
+    others: dict[str, dict[int, Entry]] = defaultdict(dict)
+    columns = map(apps.values, ("identity", "project", "app_state"))
+    for slot, (instance, _, namespace), project, state in zip(apps.app_slots.tolist(), *columns, strict=True):
+        if not (state.compared or state.resources_hidden):
+            others[instance][slot] = fleet.frame.entries[slot]
+        elif not may_go_anywhere(instance, namespace, project):
+            accepted[instance][slot] = fleet.frame.entries[slot]
+    for instance, entries in accepted.items():
+        yield from _accepted_apps(validator_of(instance), entries)
+    for instance, entries in others.items():
+        yield from _other_apps(fleet, validator_of(instance), entries)

@@ -1,17 +1,17 @@
 """Apps whose sync fails or waits for a person, and apps whose deletion does not end."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 
 from django.utils import timezone
 
 from inventory.argocd.finding import Finding, Subject, finding_code
 from inventory.argocd.problems import Problem, counts_at, problems_of
-from inventory.findings.registry import FleetFinding, fleet_check
+from inventory.findings.registry import FleetFinding, app_check, fleet_check
 from inventory.index.table import Entry
 from inventory.query.fleet import Fleet
-from inventory.query.selection import select
+from inventory.query.selection import Selection, select
 
 _CODES = {
     "deleting": finding_code("app-stuck-deleting", "warning"),
@@ -47,12 +47,24 @@ def _texts(entry: Entry, problem: Problem) -> tuple[str, str]:
     return message, f"argocd app get {app} --show-operation   # mend the cause, then:\nargocd app sync {app}"
 
 
+def _findings(apps: Selection, is_wanted: Callable[[Problem], bool]) -> Iterator[tuple[int, FleetFinding]]:
+    for slot, problems in zip(apps.app_slots.tolist(), apps.values("problems"), strict=True):
+        if any(name in _CODES for name, _ in problems):
+            entry = apps.frame.entries[slot]
+            subject = Subject("Application", entry.namespace, entry.name)
+            for problem in filter(is_wanted, problems_of(entry.outline, entry.status, entry.first_seen)):
+                finding = Finding(_CODES[problem.name], subject, *_texts(entry, problem))
+                yield slot, FleetFinding(entry.instance, finding)
+
+
+@app_check
+def failing_or_waiting(apps: Selection) -> Iterator[tuple[int, FleetFinding]]:
+    return _findings(apps, lambda problem: problem.name in ("failing", "confirmation"))
+
+
 @fleet_check
-def stuck_applications(fleet: Fleet) -> Iterator[FleetFinding]:
-    counts = counts_at(timezone.now())
-    affected = select(fleet).where("problems", lambda problems: any(name in _CODES for name, _ in problems))
-    for entry in map(fleet.frame.entries.__getitem__, affected.app_slots.tolist()):
-        for problem in problems_of(entry.outline, entry.status, entry.first_seen):
-            if problem.name in _CODES and counts(problem.name, problem.since):
-                subject = Subject("Application", entry.namespace, entry.name)
-                yield FleetFinding(entry.instance, Finding(_CODES[problem.name], subject, *_texts(entry, problem)))
+def stuck_deletions(fleet: Fleet) -> Iterator[FleetFinding]:
+    """A deletion becomes a finding by lasting, while its app stays the same."""
+    counts, deleting = counts_at(timezone.now()), select(fleet, deleting=True)
+    for _, found in _findings(deleting, lambda each: each.name == "deleting" and counts(each.name, each.since)):
+        yield found

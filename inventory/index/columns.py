@@ -36,6 +36,11 @@ def inverse(order: Ints) -> Ints:
     return positions
 
 
+def resized(values: NDArray[Any], length: int) -> NDArray[Any]:
+    """Cuts an array, or fills it up with zeros, so that the slots of two states of a table can be compared."""
+    return values[:length] if length <= len(values) else np.pad(values, (0, length - len(values)))
+
+
 class Ranking:
     """Each word's position in sorted order. A few new words are inserted, since sorting a million takes a second."""
 

@@ -2,11 +2,11 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Generic, TypeVar, cast
 from uuid import UUID
 
 import orjson
@@ -15,6 +15,7 @@ from django.utils import timezone
 from inventory.argocd.api_report import API_REPORT
 from inventory.argocd.clusters import ClusterRegistry
 from inventory.argocd.settings import ArgoSettings
+from inventory.caching import Memo
 from inventory.index.places import Places
 from inventory.index.write_failures import WriteFailures
 from inventory.kube.objects import (
@@ -28,6 +29,8 @@ from inventory.kube.objects import (
     parse_kind,
 )
 from inventory.models import Instance, InstanceState, StoredObject
+
+V = TypeVar("V")
 
 IMPORT_FRESH_FOR = timedelta(hours=1)
 SYNC_GRACE = timedelta(seconds=45)
@@ -54,6 +57,7 @@ class Contents:
     objects: ObjectsByKind = field(default_factory=dict)
     keys: Mapping[int, tuple[GroupKind, ObjectName]] = field(default_factory=dict)
     revisions: Mapping[int, int] = field(default_factory=dict)  # of the stored rows, by their primary key
+    memos: dict[object, Memo[Any]] = field(default_factory=dict, repr=False)  # handed on from one revision to the next
 
     @property
     def settings(self) -> tuple[str, Mapping[str, str], str]:
@@ -139,12 +143,39 @@ class InstanceView:
         is_stale = self.stale_at is not None and timezone.now() > self.stale_at
         return "stale" if is_stale and self.row.state != "failed" else cast(InstanceState, self.row.state)
 
+    @cached_property
+    def own_namespace_only(self) -> list[tuple[str, str]]:
+        """The API version and the kind of what could be listed in Argo CD's namespace only."""
+        return [(each["api_version"], each["kind"]) for each in self.row.listings if "/namespaces/" in each["path"]]
+
+    @cached_property
+    def facts(self) -> bytes:
+        """A cache stamp for the instance's settings and for how it was read. No revision covers those."""
+        row = self.row
+        read = [row.imported, row.api_server, row.unreadable, row.baseline_kinds, row.api_resources]
+        return orjson.dumps([self.contents.settings, read, self.own_namespace_only])
+
     @property
     def stamp(self) -> tuple[Any, ...]:
         """A cache stamp that changes whenever the instance's data or settings do."""
-        row = self.row
-        facts = [self.contents.settings, row.unreadable, row.baseline_kinds, row.api_resources]
-        return row.token, row.revision, orjson.dumps(facts)
+        return self.row.token, self.row.revision, self.facts
+
+
+class InstanceMemo(Generic[V]):
+    """A `Memo` for each instance, which goes when its instance does. So no number of instances overflows it."""
+
+    def __init__(self, keys_per_instance: int = 1) -> None:
+        self._size = keys_per_instance
+
+    def _of(self, instance: InstanceView) -> Memo[V]:
+        memos = instance.contents.memos
+        return memos.get(self) or memos.setdefault(self, Memo(self._size))
+
+    def get(self, instance: InstanceView, stamp: object, make: Callable[[], V], key: Hashable = None) -> V:
+        return self._of(instance).get(key, stamp, make)
+
+    def update(self, instance: InstanceView, stamp: object, make: Callable[[V | None], V], key: Hashable = None) -> V:
+        return self._of(instance).update(key, stamp, make)
 
 
 _lock = threading.Lock()
@@ -198,7 +229,7 @@ def _updated_contents(old: Contents, row: Instance) -> Contents:
     objects = dict(old.objects)
     for changed_kind, changed in changes.items():
         objects[changed_kind] = {name: obj for name, obj in {**old.of(changed_kind), **changed}.items() if obj}
-    new = Contents(row.name, *old.settings, row.objects_revision, objects, keys, revisions)
+    new = Contents(row.name, *old.settings, row.objects_revision, objects, keys, revisions, old.memos)
     # Reuse the cached properties whose kinds did not change.
     for derived, kinds in (("places", {SECRET, CONFIG_MAP, API_REPORT}), ("claimed_apps", {APPLICATION_SET})):
         if derived in vars(old) and not kinds & changes.keys():

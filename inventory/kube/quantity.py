@@ -2,7 +2,8 @@
 
 import re
 from fractions import Fraction
-from functools import lru_cache
+
+from inventory.caching import bounded_cache
 
 _QUANTITY = re.compile(r"([-+]?[0-9]{0,40}(?:\.[0-9]{0,40})?)(?:[eE]([-+]?[0-9]{1,2})|([a-zA-Z]{0,2}))")
 _FACTORS = {
@@ -11,7 +12,7 @@ _FACTORS = {
 }
 
 
-@lru_cache(maxsize=4096)
+@bounded_cache(4096)
 def parse_quantity(text: str) -> Fraction | None:
     found = _QUANTITY.fullmatch(text)
     if not found or not text:

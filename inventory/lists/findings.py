@@ -5,9 +5,10 @@ from typing import get_args
 
 from inventory.argocd.clusters import UNKNOWN_DESTINATION
 from inventory.argocd.finding import Severity
+from inventory.findings.collection import finding_rows
 from inventory.findings.destinations import destination_caveats
 from inventory.findings.questions import unanswered_caveats
-from inventory.findings.registry import FindingRow, finding_rows
+from inventory.findings.rows import FindingRow
 from inventory.query.answer import Answer, question
 from inventory.query.caveats import caveats
 from inventory.query.filters import Criteria, InstanceFilters, Match, Option, one_of

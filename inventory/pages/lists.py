@@ -7,8 +7,8 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from inventory.findings.collection import finding_rows
 from inventory.findings.deprecated import DEPRECATED_API
-from inventory.findings.registry import finding_rows
 from inventory.lists import applicationsets, clusters, instances, projects
 from inventory.lists.findings import findings
 from inventory.lists.search import search

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from inventory.findings.registry import finding_rows
+from inventory.findings.collection import finding_rows
 from inventory.lists import counts, stuck
 from inventory.pages.addresses import api_url
 from inventory.pages.deploys import problem_counts

@@ -8,8 +8,7 @@ from django.conf import settings
 from inventory.argocd.rbac import Identity, Policy, Rights, app_object, cluster_object
 from inventory.argocd.settings import RBAC_CONFIG_MAP, SETTINGS_CONFIG_MAP, USERINFO_GROUPS
 from inventory.argocd.versions import FEDERATED_USER_ID
-from inventory.caching import Memo
-from inventory.index.instances import InstanceView
+from inventory.index.instances import InstanceMemo, InstanceView
 from inventory.index.places import Place
 from inventory.kube.objects import (
     APP_PROJECT,
@@ -36,9 +35,10 @@ class Viewer:
 
 OPERATOR = Viewer(None)
 
-_policies: Memo[Policy] = Memo(256)
-_rights: Memo[Rights] = Memo(1024)
-_appsets: Memo[dict[ObjectName, Object]] = Memo(256)
+_VIEWERS_KEPT = 256
+_policies: InstanceMemo[Policy] = InstanceMemo()
+_rights: InstanceMemo[Rights] = InstanceMemo(_VIEWERS_KEPT)
+_appsets: InstanceMemo[dict[ObjectName, Object]] = InstanceMemo(_VIEWERS_KEPT)
 
 
 def policy_of(instance: InstanceView) -> Policy:
@@ -59,7 +59,7 @@ def policy_of(instance: InstanceView) -> Policy:
     def read() -> Policy:
         return Policy(error=unread) if unread else Policy.read(data, instance.contents.all_own(APP_PROJECT))
 
-    return _policies.get(instance.row.token, (data, projects, unread, instance.namespace), read)
+    return _policies.get(instance, (data, projects, unread, instance.namespace), read)
 
 
 def uses_userinfo(instance: InstanceView) -> bool | None:
@@ -83,8 +83,7 @@ class Access:
             if instance.contents.argo.has(FEDERATED_USER_ID) is False:
                 identity = identity.by_subject
             identity = identity.with_userinfo(uses_userinfo(instance))
-            key = (instance.row.token, identity)
-            self.rights = _rights.get(key, (policy, trusted), lambda: Rights(policy, identity, trusted))
+            self.rights = _rights.get(instance, (policy, trusted), lambda: Rights(policy, identity, trusted), identity)
 
     @property
     def problem(self) -> str:
@@ -117,10 +116,12 @@ class Access:
     @property
     def appsets(self) -> dict[ObjectName, Object]:
         """The ApplicationSets that the viewer may get. The map is cached, so do not change it."""
-        stored, key = self.instance.contents.of(APPLICATION_SET), (self.instance.row.token, self._viewer)
-        return _appsets.get(
-            key, (self.rights, stored), lambda: {name: obj for name, obj in stored.items() if self.sees_appset(obj)}
-        )
+        stored = self.instance.contents.of(APPLICATION_SET)
+
+        def visible() -> dict[ObjectName, Object]:
+            return {name: obj for name, obj in stored.items() if self.sees_appset(obj)}
+
+        return _appsets.get(self.instance, (self.rights, stored), visible, self._viewer)
 
     def sees_project(self, name: str) -> bool:
         return self.may_get("projects", name)

@@ -58,6 +58,12 @@ class Selection:
         )
         return copy
 
+    def among(self, apps: Bools) -> "Selection":
+        """Narrows the selection to the marked entries."""
+        copy = self._copy(self.criteria)
+        copy._tests_on_apps.append(apps)
+        return copy
+
     def grouped_by(self, names: Iterable[str]) -> "Selection":
         """Returns the selection that the groups of these dimensions are counted in.
 

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from decisions.base.errors import EvaluationStopped
 from decisions.git.tree import Repositories, Tree
 from inventory.argocd.repositories import repository_key
+from inventory.caching import bounded_cache
 
-_key_of = lru_cache(maxsize=4096)(repository_key)  # thousands of Applications spell a few URLs
+_key_of = bounded_cache(4096)(repository_key)  # thousands of Applications spell a few URLs
 
 
 @dataclass(frozen=True, eq=False)

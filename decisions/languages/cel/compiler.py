@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 from decisions.base.errors import Unknown
@@ -20,6 +20,7 @@ from decisions.languages.cel.values import (
     fits,
     type_name,
 )
+from inventory.caching import bounded_cache
 from inventory.kube.objects import Object
 
 MAX_STEPS = 20_000  # per cluster; far below the cost at which OCM gives up
@@ -67,7 +68,7 @@ def _has_macro(node: Node) -> bool:
     )
 
 
-@lru_cache(maxsize=2048)
+@bounded_cache(2048)
 def compile_expression(source: str) -> Callable[[Object, ScoreLookup], Any]:
     """Compiles an expression.
 

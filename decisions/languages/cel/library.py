@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -17,6 +16,7 @@ import re2
 from decisions.base.errors import Unknown
 from decisions.languages.cel.values import EvaluationError, Maybe, Semver, Type, equal, type_name
 from inventory.argocd.glob import as_utf8, compile_re2
+from inventory.caching import bounded_cache
 from inventory.kube.quantity import parse_quantity
 
 MAX_SIZE = 100_000
@@ -113,7 +113,7 @@ def _to_bool(text: str) -> bool:
     return _BOOLS[text]
 
 
-@lru_cache(maxsize=256)
+@bounded_cache(256)
 def _regex(pattern: str) -> Any:
     try:
         return compile_re2(pattern)

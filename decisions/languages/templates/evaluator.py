@@ -1,7 +1,7 @@
 """Runs a Go template. The parser is gotpl's; evaluation is ours, since it must follow Go's types and nils."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial, reduce
+from functools import partial, reduce
 from typing import Any
 
 from gotpl.parse import nodes
@@ -22,6 +22,7 @@ from decisions.languages.templates.go.values import (
     weigh,
 )
 from decisions.languages.templates.parser import ROOT_NAME, parse_templates
+from inventory.caching import bounded_cache
 
 MAX_TEMPLATE_LENGTH = 256 * 1024
 
@@ -67,7 +68,7 @@ def execute(text: str, params: dict[str, Any], missing_key: str, budget: Budget)
     return valid_text("".join(run.output))
 
 
-@lru_cache(maxsize=1024)
+@bounded_cache(1024)
 def _number(literal: str) -> int | float:
     text = literal.replace("_", "").lower()
     digits = text.lstrip("+-")

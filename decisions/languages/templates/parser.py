@@ -1,13 +1,12 @@
 """Parses a Go template with gotpl. This is the only module that touches gotpl's private names."""
 
-from functools import lru_cache
-
 import re2
 from gotpl import TemplateSyntaxError
 from gotpl.parse import lexer, nodes, parse_template
 
 from decisions.base.errors import ArgoError, LimitExceeded, Unknown
 from decisions.languages.templates.functions.catalogue import FUNCTIONS, IRREPRODUCIBLE
+from inventory.caching import bounded_cache
 
 ROOT_NAME = "base"
 
@@ -17,7 +16,7 @@ lexer._NUMBER_PATTERN = re2.compile(lexer._NUMBER_PATTERN.pattern)
 lexer._COMPLEX_PATTERN = re2.compile(lexer._COMPLEX_PATTERN.pattern)
 
 
-@lru_cache(maxsize=512)
+@bounded_cache(512)
 def parse_templates(text: str) -> dict[str, nodes.ListNode]:
     try:
         parsed = parse_template(text, name=ROOT_NAME, functions={*FUNCTIONS, *IRREPRODUCIBLE, "and", "or"})

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any
 
 from decisions.base.errors import ArgoError
 from decisions.base.limits import CHARACTERS_PER_STEP, Budget, check_length
 from decisions.languages.templates.flat import render_flat
+from inventory.caching import bounded_cache
 
 Params = dict[str, Any]
 
@@ -53,7 +53,7 @@ class Renderer:
         return _MISSING_KEY_MODES[self.options[-1]]
 
 
-@lru_cache(maxsize=8192)
+@bounded_cache(8192)
 def _plain_fields(text: str) -> tuple[str, list[tuple[list[str], str]]] | None:
     """Split a template made only of `{{.a.b}}` into its first text, then each field with the text after it."""
     first, *rest = pieces = _PLAIN_FIELD.split(text)

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 from typing import Any
 
 import re2
@@ -17,12 +16,13 @@ from inventory.argocd.glob import (
     glob_matches,
     has_doubtful_braces,
 )
+from inventory.caching import bounded_cache
 
 _PER_EXPRESSION = 250
 _GLOB_SIGN = re.compile("[*?[{\\\\\0\ufffd]")
 
 
-@lru_cache(maxsize=16384)
+@bounded_cache(16384)
 def _regex(pattern: str) -> Any:
     try:
         return None if r"\C" in pattern.replace(r"\\", "") else compile_re2(pattern)  # Go has no \C
@@ -87,7 +87,7 @@ class _Globs:
         return any(each.fullmatch(as_utf8(text)) for each in self.compiled)
 
 
-@lru_cache(maxsize=1024)
+@bounded_cache(1024)
 def any_of(patterns: frozenset[str], is_regex: bool) -> Callable[[str], bool]:
     """Builds a test for whether any of these readable patterns matches. It is cached across viewers."""
     if not patterns:

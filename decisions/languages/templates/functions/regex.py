@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -11,12 +10,13 @@ import re2
 from decisions.base.errors import ArgoError, LimitExceeded
 from decisions.base.limits import MAX_PATTERN, Budget, check_length
 from decisions.languages.templates.go.values import NilStringList, StringList, from_bytes, to_bytes
+from inventory.caching import bounded_cache
 
 _REFERENCE = re.compile(r"\$(?:(\$)|\{(\w+)\}|(\w+))")
 _WORK_PER_STEP = 2000  # bytes of text times instructions of the pattern
 
 
-@lru_cache(maxsize=128)
+@bounded_cache(128)
 def _compiled(pattern: str) -> Any:
     if len(pattern) > MAX_PATTERN:
         raise LimitExceeded(f"a regular expression is longer than the limit of {MAX_PATTERN:,} characters")

@@ -1,7 +1,8 @@
 """Argo CD's way to make a DNS name, which generators and templates share."""
 
 import re
-from functools import lru_cache
+
+from inventory.caching import bounded_cache
 
 _NOT_IN_DNS_NAME = re.compile(r"[^-a-z0-9.]")
 _DNS_NAME_LENGTH = 253
@@ -16,6 +17,6 @@ def normalize(name: str) -> str:
     return _normalized(name[:_DNS_NAME_LENGTH])
 
 
-@lru_cache(maxsize=4096)
+@bounded_cache(4096)
 def _normalized(name: str) -> str:
     return _NOT_IN_DNS_NAME.sub("-", lower(name)).strip("-.")
