@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from decisions.appset.model import AppSet
-from decisions.appset.policy import is_rolling
+from decisions.appset.policy import GLOBALLY_PRESERVED, is_rolling
 from decisions.appset.types.schema import APPLICATION_SPEC
 from decisions.appset.types.structs import Decoder
 from decisions.base.errors import ArgoError, FieldPath, Unknown, path_text
@@ -13,7 +13,6 @@ from decisions.languages.templates.go.values import deep_copy
 from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import Object, dig, list_at, map_at
 
-_GLOBALLY_PRESERVED = "applicationsetcontroller.global.preserved."
 _PRESERVED_FINALIZERS = ("pre-delete-finalizer.argocd.argoproj.io", "post-delete-finalizer.argocd.argoproj.io")
 _CONTROLLERS_ANNOTATIONS = (
     "notified.notifications.argoproj.io",
@@ -69,9 +68,16 @@ class Comparer:
         self._rules = appset.spec.get("ignoreApplicationDifferences", [])
         self._rolling = is_rolling(appset.spec, argo)
         self._preserved = {
-            part: [*list_at(appset.spec, "preservedFields", part), *argo.param_list(_GLOBALLY_PRESERVED + part)]
+            part: [*list_at(appset.spec, "preservedFields", part), *argo.param_list(GLOBALLY_PRESERVED + part)]
             for part in ("labels", "annotations")
         }
+
+    def is_like(self, other: "Comparer") -> bool:
+        return vars(self) == vars(other)
+
+    @property
+    def has_rules(self) -> bool:
+        return bool(self._rules)
 
     def target(self, generated: Object, live: Object | None) -> Object:
         """What the controller wants the Application to be, before `ignoreApplicationDifferences`."""

@@ -2,17 +2,17 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from decisions.appset.generate import Generated, Generation, generate
 from decisions.appset.generators.context import Environment, add_warning
 from decisions.appset.model import AppSet
 from decisions.appset.older_versions import as_read_by, missing_function
-from decisions.appset.policy import SyncPolicy, is_rolling
+from decisions.appset.policy import GLOBALLY_PRESERVED, POLICY, POLICY_OVERRIDE, SyncPolicy, is_rolling
 from decisions.appset.validity import validator_for
 from decisions.base.errors import ArgoError
 from inventory.argocd.clusters import UnknownDestination
-from inventory.argocd.settings import APPLICATION_SET_NAMESPACES
+from inventory.argocd.settings import APPLICATION_SET_NAMESPACES, ArgoSettings
 from inventory.argocd.validation import Ground
 from inventory.argocd.versions import GENERATES_FORBIDDEN_APPS, REFUSES_ALL_DUPLICATES, REFUSES_EMPTY_DESTINATION
 from inventory.kube.objects import APP_PROJECT, SECRET, Object, annotations_of, dig, labels_of, object_name
@@ -65,13 +65,37 @@ def evaluate(appset: AppSet, environment: Environment) -> Evaluation:
         generation = generate(appset, environment)
     generation.warnings += ignored_fields
     result = Evaluation(appset, SyncPolicy.of(appset.spec, argo), generation)
-    result.is_rolling = is_rolling(appset.spec, argo)
-    if dig(appset.spec, "strategy", "type") == "RollingSync" and not result.is_rolling and not argo.params_known:
-        result.is_rolling = None
+    result.is_rolling = _is_rolling_if_known(appset.spec, argo)
     _validate(result, environment)
     if argo.has(GENERATES_FORBIDDEN_APPS) is False:
         _refuse_forbidden(result, environment)
     return result
+
+
+def under_policy_of(argo: ArgoSettings, evaluation: Evaluation) -> Evaluation:
+    """Gives what `evaluate` would under settings that `evaluate_alike`, without generating again."""
+    spec = evaluation.appset.spec
+    return replace(evaluation, policy=SyncPolicy.of(spec, argo), is_rolling=_is_rolling_if_known(spec, argo))
+
+
+def evaluate_alike(one: ArgoSettings, other: ArgoSettings) -> bool:
+    """Whether two settings differ only in what the controller does with the Applications that it has generated."""
+
+    def of_generating(argo: ArgoSettings) -> object:
+        params = {
+            key: value
+            for key, value in argo.params.items()
+            if key not in (POLICY, POLICY_OVERRIDE) and not key.startswith(GLOBALLY_PRESERVED)
+        }
+        return replace(argo, params=params, params_known=not argo.params_are_hidden)
+
+    return of_generating(one) == of_generating(other)
+
+
+def _is_rolling_if_known(spec: Object, argo: ArgoSettings) -> bool | None:
+    if is_rolling(spec, argo):
+        return True
+    return None if dig(spec, "strategy", "type") == "RollingSync" and not argo.params_known else False
 
 
 def _validate(result: Evaluation, environment: Environment) -> None:

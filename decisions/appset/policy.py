@@ -7,6 +7,7 @@ from inventory.kube.objects import Object, text_at
 
 POLICY = "applicationsetcontroller.policy"
 POLICY_OVERRIDE = "applicationsetcontroller.enable.policy.override"
+GLOBALLY_PRESERVED = "applicationsetcontroller.global.preserved."
 
 
 def flag(argo: ArgoSettings, key: str, default: bool = False) -> bool:

@@ -23,9 +23,15 @@ class LiveState:
         cls, live: LiveApplications, appsets: Iterable[ObjectName], evaluations: Iterable[Evaluation]
     ) -> "LiveState":
         owned = {name: {app["metadata"]["name"]: app for app in apps} for name, apps in live.owned_by(appsets).items()}
-        by_name = {object_name(app): app for apps in owned.values() for app in apps.values()}
-        generated = {ObjectName(each.appset.name.namespace, name) for each in evaluations for name in each.valid}
-        return cls(owned, {**by_name, **live.get(generated - by_name.keys())})
+        by_name = {
+            ObjectName(owner.namespace, name): app for owner, apps in owned.items() for name, app in apps.items()
+        }
+        others = {
+            ObjectName(each.appset.name.namespace, name)
+            for each in evaluations
+            for name in each.valid.keys() - owned.get(each.appset.name, {}).keys()
+        }
+        return cls(owned, by_name | live.get(others - by_name.keys()))
 
     def adopt(self, appset: ObjectName, app: Object) -> None:
         """Counts an Application as an ApplicationSet's own, unless another controller has it."""
@@ -106,10 +112,12 @@ class Reconciler:
             )
             return ArgoError(reason, ("spec", "template", "metadata", "name"))
         # What the API server has accepted once needs no second look.
-        if live and all(
-            generated["metadata"].get(part) == live["metadata"].get(part) for part in ("labels", "annotations")
-        ):
-            return None
+        if live:
+            wanted, present = generated["metadata"], live["metadata"]
+            if wanted.get("labels") == present.get("labels") and wanted.get("annotations") == present.get(
+                "annotations"
+            ):
+                return None
         return api_server_refusal(generated)
 
     def _change(

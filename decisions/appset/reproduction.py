@@ -78,11 +78,11 @@ class Present:
     @cached_property
     def owned(self) -> dict[ObjectName, set[str]]:
         """The names of each ApplicationSet's Applications, also of one that is not stored."""
-        owned: dict[ObjectName, set[str]] = defaultdict(set)
+        owned: dict[tuple[str, str], set[str]] = defaultdict(set)
         for (namespace, name), summary in self.live.summaries.items():
             if summary.appset:
-                owned[ObjectName(namespace, summary.appset)].add(name)
-        return dict(owned)
+                owned[namespace, summary.appset].add(name)
+        return {ObjectName(*appset): names for appset, names in owned.items()}
 
     def compare(self, name: ObjectName, prediction: Prediction, is_current: bool = True) -> Comparison:
         """`is_current` is false if the prediction was made from a changed repository, and so is not of the present."""

@@ -1,11 +1,13 @@
 """Finds the ApplicationSets that a change may affect. It may include too many, never too few."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 import orjson
 
 from decisions import ocm
+from decisions.appset.evaluate import evaluate_alike
 from decisions.appset.generate import destinations
 from decisions.appset.generators.context import Environment
 from decisions.appset.generators.inputs import GeneratorInputs
@@ -117,6 +119,18 @@ class AffectedAppSets:
         if self._addresses:
             reached |= self._deploying_to_changed_address({name: stored[name] for name in stored.keys() - reached})
         return reached
+
+    def only_by_policy(self) -> set[ObjectName]:
+        """Finds those that generate the same as before, since only what the controller may do with it changes."""
+        before, after = self._before, self._after
+        if (
+            before.argo == after.argo
+            or not evaluate_alike(before.argo, after.argo)
+            or replace(before, objects={}) != replace(after, objects={})
+            or any(self._versions(kind) for kind in {*before.objects, *after.objects} - {CONFIG_MAP})
+        ):
+            return set()
+        return {name for name, appset in after.of(APPLICATION_SET).items() if not self._reads_the_change(appset)}
 
     def _changes_inputs(self, inputs: GeneratorInputs) -> bool:
         if inputs.reads_config_map(self._config_maps):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from decisions import ocm
 from decisions.appset.change import Change
@@ -41,7 +42,7 @@ class Grounding:
     before: Environment
     live: LiveApplications
     _unexplained: set[ObjectName] = field(default_factory=set)
-    _finalizers: dict[ObjectName, list[str]] = field(default_factory=dict)
+    _compared: list[tuple[Evaluation, LiveState]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._present = Present(self.before.snapshot, self.live, self.before.access)
@@ -118,8 +119,7 @@ class Grounding:
             self._unexplained |= {ObjectName(name.namespace, app) for app in comparison.unexplained}
             for app in self.live.get(ObjectName(name.namespace, each) for each in comparison.ownerless).values():
                 state.adopt(name, app)
-            if evaluation.policy.updates:
-                self._finalizers |= self._expected_finalizers(evaluation, state)
+            self._compared.append((evaluation, state))
 
     def _expected_finalizers(self, evaluation: Evaluation, state: LiveState) -> dict[ObjectName, list[str]]:
         if not (evaluation.halted and self.before.snapshot.imported):
@@ -140,9 +140,18 @@ class Grounding:
     def with_finalizers(self, changes: list[Change]) -> list[Change]:
         """Gives a deleted Application the finalizer of its template. If it really lacks it, the controller adds it."""
 
+        @cache
+        def expected() -> dict[ObjectName, list[str]]:
+            found: dict[ObjectName, list[str]] = {}
+            for evaluation, state in self._compared:
+                if evaluation.policy.updates:
+                    found |= self._expected_finalizers(evaluation, state)
+            return found
+
         def completed(change: Change) -> Change:
-            finalizers = self._finalizers.get(change.name)
-            if change.action != "delete" or not change.live or not finalizers or cascades(change.live):
+            if change.action != "delete" or not change.live or cascades(change.live):
+                return change
+            if not (finalizers := expected().get(change.name)):
                 return change
             live = {**change.live, "metadata": {**map_at(change.live, "metadata"), "finalizers": finalizers}}
             return replace(change, application=live, live=live)

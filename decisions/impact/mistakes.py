@@ -62,8 +62,11 @@ def report_new_mistakes(
         for name in filter(report.may_name, evaluations):
             yield from ((name, found) for check in SILENT_MISTAKES for found in check(evaluations[name]))
 
-    known = {found.finding for _, found in mistakes(olds)}
-    for name, found in mistakes(news):
+    if olds.keys() == news.keys() and all(_is_same_outcome(olds[name], new) for name, new in news.items()):
+        return
+    present = list(mistakes(news))
+    known = {found.finding for _, found in mistakes(olds)} if present else set()
+    for name, found in present:
         if found.finding in known:
             continue
         finding = found.finding
@@ -71,6 +74,10 @@ def report_new_mistakes(
             finding = replace(finding, message=finding.guarded_message or finding.message)
         report.findings.append(finding)
         report.mark(name, finding.severity, f"{finding.code}: {finding.message}", found.path)
+
+
+def _is_same_outcome(old: Evaluation, new: Evaluation) -> bool:
+    return old.generation is new.generation and old.is_rolling == new.is_rolling
 
 
 def _sees_generated(report: Report, evaluation: Evaluation) -> bool:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from decisions.appset.change import Change
 from decisions.appset.compare import Comparer, plain_differences
-from decisions.appset.evaluate import Evaluation, evaluate
+from decisions.appset.evaluate import Evaluation, evaluate, under_policy_of
 from decisions.appset.findings.policy import SYNC_POLICY_IGNORED, policy_findings
 from decisions.appset.generators.context import Environment
 from decisions.appset.model import AppSet
@@ -116,8 +116,13 @@ def application_changes(
     report.require_readable(APPLICATION)
     grounding = Grounding(report, before, live)
     grounding.require_appsets(after.snapshot)
-    reached = sorted({*AffectedAppSets(before, after, live).appsets(), *grounding.also_reached(after.snapshot), *also})
-    olds, news = evaluated(reached, before, None), evaluated(reached, after, report)
+    affected = AffectedAppSets(before, after, live)
+    reached = sorted({*affected.appsets(), *grounding.also_reached(after.snapshot), *also})
+    olds = evaluated(reached, before, None)
+    alike = (affected.only_by_policy() & olds.keys()) - report.overlay.appsets.keys()
+    fresh = evaluated([name for name in reached if name not in alike], after, report)
+    fresh |= {name: under_policy_of(after.snapshot.argo, olds[name]) for name in alike}
+    news = dict(sorted(fresh.items()))
     state = LiveState.load(live, reached, [*olds.values(), *news.values()])
     grounding.compare(olds, state)
     report_new_mistakes(report, olds, news, after, live)
@@ -131,13 +136,16 @@ def application_changes(
     orphaned = {each.name for each in changes if each.action == "keep"}
     without = Reconciler(state, before.snapshot, due_for_deletion(olds.values(), state))
     with_change = Reconciler(state, after.snapshot, vacated, orphaned)
+    released = vacated | orphaned
     for name, new in news.items():
-        old = olds.get(name)
-        only = _differing(old, new, vacated | orphaned) if before.snapshot.argo == after.snapshot.argo else None
+        old, comparer = olds.get(name), Comparer(new.appset, after.snapshot.argo)
+        is_same_controller = before.snapshot.argo == after.snapshot.argo or (
+            name in alike and _updates_alike(olds[name], Comparer(new.appset, before.snapshot.argo), new, comparer)
+        )
+        only = _differing(old, new, released) if is_same_controller else None
         old_plan, new_plan = without.plan(old, only) if old else Plan(), with_change.plan(new, only)
         _report_problems(report, state, old, old_plan, new, new_plan)
         if not new.generation.unknown or new.generation.errors:
-            comparer = Comparer(new.appset, after.snapshot.argo)
             changes += grounding.supported(_caused_by_change(report, old_plan, new_plan, new, comparer))
     return grounding.with_finalizers(changes)
 
@@ -218,6 +226,16 @@ def _direct_changes(report: Report, live: LiveApplications) -> list[Change]:
         if change.differences or not given:
             changes.append(change)
     return changes
+
+
+def _updates_alike(old: Evaluation, old_comparer: Comparer, new: Evaluation, new_comparer: Comparer) -> bool:
+    """Whether an Application that is generated as before is also updated as before.
+
+    Ignore rules are always tried, since one that cannot be evaluated is to be reported.
+    """
+    return (
+        old.policy.updates == new.policy.updates and old_comparer.is_like(new_comparer) and not new_comparer.has_rules
+    )
 
 
 def _differing(old: Evaluation | None, new: Evaluation, released: set[ObjectName]) -> set[str] | None:

@@ -127,15 +127,15 @@ class StoredApplications:
         return found
 
     def _column(self, names: Iterable[ObjectName], column: str) -> Iterator[tuple[ObjectName, Any]]:
-        wanted = set(names)
+        wanted: dict[tuple[str, str], ObjectName] = {name: name for name in names}
         if len(wanted) > _BATCH and 2 * len(wanted) > len(self.summaries):
             parts = [self._rows]  # one pass in the order of storage costs less than looking up most rows
         else:
-            parts = [self._rows.filter(name__in=batch) for batch in batched({each.name for each in wanted}, _BATCH)]
+            parts = [self._rows.filter(name__in=batch) for batch in batched({name for _, name in wanted}, _BATCH)]
         for rows in parts:
             for namespace, name, value in rows.values_list("namespace", "name", column):
-                if (namespace, name) in wanted:
-                    yield ObjectName(namespace, name), value
+                if key := wanted.get((namespace, name)):
+                    yield key, value
 
     def get(self, names: Iterable[ObjectName]) -> dict[ObjectName, Object]:
         return {name: orjson.loads(manifest) for name, manifest in self._column(names, "manifest")}
@@ -143,11 +143,12 @@ class StoredApplications:
     def owned_by(self, appsets: Iterable[ObjectName]) -> dict[ObjectName, list[Object]]:
         wanted = set(appsets)
         summaries = self.summaries if wanted else {}
-        names = [name for name, each in summaries.items() if (name.namespace, each.appset) in wanted]
-        owned: dict[ObjectName, list[Object]] = {}
-        for name, app in sorted(self.get(names).items()):
-            owned.setdefault(ObjectName(name.namespace, summaries[name].appset), []).append(app)
-        return owned
+        names = sorted(name for name, each in summaries.items() if (name.namespace, each.appset) in wanted)
+        apps = self.get(names)
+        owned: dict[tuple[str, str], list[Object]] = defaultdict(list)
+        for name in filter(apps.__contains__, names):
+            owned[name.namespace, summaries[name].appset].append(apps[name])
+        return {ObjectName(*appset): found for appset, found in owned.items()}
 
     def resources(self, names: Iterable[ObjectName]) -> dict[ObjectName, list[Object]]:
         return {name: [each.as_entry() for each in unpack(packed)] for name, packed in self._column(names, "resources")}

@@ -23,13 +23,14 @@ def cluster_selector(spec: dict[str, Any]) -> Selector:
 class ClusterSecrets:
     def __init__(self, secrets: Iterable[Object]) -> None:
         self.all = sorted(secrets, key=object_name)
+        self._every_position = set(range(len(self.all)))
         self._positions: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
         for position, secret in enumerate(self.all):
             for key, value in labels_of(secret).items():
                 self._positions[key][value].add(position)
 
     def matching(self, selector: Selector) -> list[Object]:
-        found = set(range(len(self.all)))
+        found = self._every_position
         for requirement in selector.requirements:
             by_value = self._positions.get(requirement.key, {})
             values = requirement.values or by_value

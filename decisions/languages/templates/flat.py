@@ -30,4 +30,6 @@ def render_flat(text: str, params: Mapping[str, Any]) -> str:
 
 
 def _has_tag_on_one_line(text: str) -> bool:
-    return any("}}" in line.partition("{{")[2] for line in text.split("\n"))
+    if "\n" not in text:
+        return "}}" in text.partition("{{")[2]
+    return any(map(_has_tag_on_one_line, text.split("\n")))

@@ -16,7 +16,7 @@ lexer._NUMBER_PATTERN = re2.compile(lexer._NUMBER_PATTERN.pattern)
 lexer._COMPLEX_PATTERN = re2.compile(lexer._COMPLEX_PATTERN.pattern)
 
 
-@bounded_cache(512)
+@bounded_cache(2048)
 def parse_templates(text: str) -> dict[str, nodes.ListNode]:
     try:
         parsed = parse_template(text, name=ROOT_NAME, functions={*FUNCTIONS, *IRREPRODUCIBLE, "and", "or"})
