@@ -21,6 +21,7 @@ SEPARATE = (
     "deploys",
     "serving",
     "instances",
+    "cliffs",
     "suggestion",
     "restart",
 )

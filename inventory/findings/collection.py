@@ -29,7 +29,7 @@ class _AppRows:
     by_slot: dict[int, list[FindingRow]] = field(default_factory=dict)
 
     def updated(self, fleet: Fleet) -> "_AppRows":
-        frame, visible = fleet.frame, fleet.visible
+        frame, visible = fleet.frame, select(fleet).apps
         surroundings = {name: _surroundings(fleet, view) for name, view in fleet.instances.items()}
         holds = np.zeros(len(visible), bool)
         if self.table_id is frame.table_id:

@@ -16,6 +16,7 @@ from inventory.findings.sharing import shared_objects
 from inventory.index.frame import Frame
 from inventory.kube.objects import ObjectName
 from inventory.query.fleet import Fleet
+from inventory.query.selection import select
 from inventory.wording import NAMED_AT_MOST, some_of
 
 SHARED_RESOURCE = finding_code("shared-resource", "warning")
@@ -34,7 +35,7 @@ _worded: Memo[dict[_Dispute, list[FleetFinding]]] = Memo(VIEWERS_KEPT)
 
 
 def _disputes(fleet: Fleet) -> list[_Dispute]:
-    is_visible = fleet.visible.tolist()
+    is_visible = select(fleet).apps.tolist()
     found: dict[tuple[tuple[int, ...], bool], list[int]] = defaultdict(list)
     for slots, objects in shared_objects(fleet).items():
         if seen := tuple(slot for slot in slots if is_visible[slot]):

@@ -287,3 +287,24 @@ def test_a_hidden_deletion_is_unknown_and_not_named(api, load, fleet):
     assert reply["changes"] == []
     assert "may not see" in reply["unknown"][0]["reason"]
     assert "web" not in json.dumps(reply)
+
+
+@pytest.mark.parametrize("was", ["", "create-only", "create-update"])
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"applicationsetcontroller.policy": "sync"},
+        {"applicationsetcontroller.policy": "create-only"},
+        {"applicationsetcontroller.global.preserved.labels": "extra"},
+    ],
+)
+def test_a_changed_policy_gives_the_answer_of_generating_twice(api, load, fleet, monkeypatch, was, params):
+    drifted = merged(web_app("east"), {"metadata": {"labels": {"extra": "1"}}})
+    load(drifted, merged(web_app("west"), {"metadata": {"name": "web-gone"}}))
+    if was:
+        load(config_map("argocd-cmd-params-cm", {"applicationsetcontroller.policy": was}))
+    change = config_map("argocd-cmd-params-cm", params)
+    reply = what_if(api, change)
+
+    monkeypatch.setattr(AffectedAppSets, "only_by_policy", lambda self: set())
+    assert reply == what_if(api, change)
