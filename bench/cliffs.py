@@ -4,6 +4,7 @@ import argparse
 import statistics
 import subprocess
 from collections.abc import Iterator
+from subprocess import PIPE
 from typing import Any
 
 from bench import hub
@@ -15,15 +16,17 @@ from tests.support.manifests import app_project, application, policy
 
 COUNTS = (16, 64, 65, 200, 257, 1000)
 PATHS = ("findings/", "/metrics", "applications/", "applicationsets/")
-REPEATS = 5
-# Imports the instances of a range in one process, since a command for each would take an hour.
+REPEATS = 7
+# Imports the instance that each line names, with a changed Application. A command for each would take an hour.
 _IMPORTER = """
 import sys, django
 django.setup()
 from bench.cliffs import objects
-from tests.support import clients
-for number in range(*map(int, sys.argv[1:])):
-    clients.load(*objects(number), instance=f"hub-{number}")
+from tests.support import clients, manifests
+for change, number in enumerate(map(int, sys.stdin)):
+    changing = manifests.application("changing", labels={"change": str(change)})
+    clients.load(*objects(number), changing, instance=f"hub-{number}")
+    print(flush=True)
 """
 
 
@@ -46,18 +49,25 @@ def main() -> None:
     counts, rows = sorted(parser.parse_args().counts), []
     with installation("SQLite") as argoview:
         env = argoview.env | {"DJANGO_SETTINGS_MODULE": "argoview.settings"}
-        argoview.load(application("changing"))
         site = argoview.serve(**hub.PROXY)
         site.http.headers.update({"X-Forwarded-User": "ana", "X-Forwarded-Groups": "readers"})
-        for start, count in zip([1, *counts], counts, strict=False):
-            subprocess.run([BIN / "python", "-c", _IMPORTER, str(start), str(count)], env=env, check=True)
-            times: dict[str, list[float]] = {path: [] for path in PATHS}
-            for number in range(REPEATS):
-                for path in PATHS:
-                    argoview.load(application("changing", labels={"change": f"{count}-{number}-{len(path)}"}))
-                    times[path].append(milliseconds(site, path))
-            rows.append([count, *(f"{statistics.median(times[path]):.0f}" for path in PATHS)])
-    title = f"ms for a viewer, with 20 Applications in each instance; median of {REPEATS}"
+        importer = subprocess.Popen([BIN / "python", "-c", _IMPORTER], env=env, stdin=PIPE, stdout=PIPE, text=True)
+
+        def store(number: int) -> None:
+            print(number, file=importer.stdin, flush=True)
+            importer.stdout.readline()
+
+        def after_a_change(path: str) -> float:
+            store(0)
+            return milliseconds(site, path)
+
+        for start, count in zip([0, *counts], counts, strict=False):
+            for number in range(start, count):
+                store(number)
+            times = (statistics.median(after_a_change(path) for _ in range(REPEATS)) for path in PATHS)
+            rows.append([count, *(f"{each:.0f}" for each in times)])
+        importer.communicate()
+    title = f"ms for a viewer, with about 20 Applications in each instance; median of {REPEATS}"
     print_table(title, ["instances", *(f"`{path}`" for path in PATHS)], rows)
 
 

@@ -29,7 +29,7 @@ def _unresolved(selection: Selection, certainly: bool) -> Selection:
         is_certain = _is_malformed(destination) or view.knows_clusters
         return is_certain == certainly and bool(view.contents.places.resolve(destination)[1])
 
-    return selection.where("destination", test)
+    return selection.among(selection.frame["destination"].among(filter(test, selection.distinct("destination"))))
 
 
 @app_check
