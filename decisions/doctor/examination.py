@@ -6,16 +6,22 @@ from datetime import datetime
 from functools import cached_property
 
 from decisions import ocm
-from decisions.appset.generators.decision_resources import decision_generators, is_templated, named_kinds
+from decisions.appset.generators.decision_resources import (
+    decision_generators,
+    is_templated,
+    named_kinds,
+    selects_any,
+    served_versions,
+)
 from decisions.appset.policy import SyncPolicy
-from decisions.base.snapshot import Snapshot, changed_names
+from decisions.base.snapshot import Snapshot, changed_names, changed_versions
 from decisions.doctor import fixes
 from decisions.doctor.diagnosis import Diagnosis
 from decisions.doctor.generators import APPSET_ERROR, GeneratorCheck, status_error
 from decisions.doctor.permissions import ControllerRights
 from decisions.doctor.placements import diagnose_outage, diagnose_placement
 from decisions.ocm.engine import Scheduling
-from decisions.ocm.hub import Hub
+from decisions.ocm.hub import Hub, placement_of
 from inventory.argocd.finding import Finding, Subject
 from inventory.kube.objects import APPLICATION_SET, Object, ObjectName, dig, object_name
 
@@ -39,9 +45,21 @@ class Examination:
     def _take_over(self, earlier: "Examination") -> None:
         # The maps are copied first, since other threads may still add to them.
         edited = changed_names(earlier.snapshot, self.snapshot, APPLICATION_SET)
-        self._of_placement = dict(earlier._of_placement)
+        decisions = changed_versions(earlier.snapshot, self.snapshot, ocm.PLACEMENT_DECISION)
+        redecided = set(map(placement_of, decisions))
+
+        def may_read_decisions(check: GeneratorCheck) -> bool:
+            # The diagnosis of a broken chain looks through all decisions for the one that was meant.
+            is_sound = not check.result.faults and earlier._of_generator.get(check) == []
+            return not is_sound or not redecided.isdisjoint(check.placements) or selects_any(check.generator, decisions)
+
+        self._of_placement = {name: each for name, each in dict(earlier._of_placement).items() if name not in redecided}
         self._generators = {name: each for name, each in dict(earlier._generators).items() if name not in edited}
-        self._checks = {name: checks for name, checks in dict(earlier._checks).items() if name not in edited}
+        self._checks = {
+            name: checks
+            for name, checks in dict(earlier._checks).items()
+            if name not in edited and not (decisions and any(map(may_read_decisions, checks)))
+        }
         for checks in self._checks.values():
             for check in checks:
                 # They tell it the same as the old ones, which would otherwise stay in memory.
@@ -136,15 +154,16 @@ class Examination:
 
 
 def _shared_inputs(snapshot: Snapshot) -> object:
-    """A stamp for all that a diagnosis reads beside its own ApplicationSet.
+    """A stamp for all that a diagnosis reads beside its own ApplicationSet and the PlacementDecisions.
 
     ManagedClusters and their scores change all day, and of those it reads only the names and the addresses.
     """
     volatile = {APPLICATION_SET, ocm.MANAGED_CLUSTER, ocm.ADD_ON_SCORE} - named_kinds(snapshot)
+    volatile.add(ocm.PLACEMENT_DECISION)
     steady = {kind: None if kind in volatile else objects for kind, objects in snapshot.objects.items()}
     clusters = snapshot.of(ocm.MANAGED_CLUSTER).items()
     addresses = {name: dig(obj, "spec", "managedClusterClientConfigs") for name, obj in clusters}
-    return replace(snapshot, objects={}), steady, addresses
+    return replace(snapshot, objects={}), steady, addresses, served_versions(snapshot, ocm.PLACEMENT_DECISION)
 
 
 def _distinct(diagnoses: list[Diagnosis]) -> list[Diagnosis]:

@@ -6,7 +6,12 @@ from typing import Any
 
 from decisions import ocm
 from decisions.appset.generators.context import Context
-from decisions.appset.generators.decision_resources import GENERATOR_KEY, is_templated, read_decisions, selection_of
+from decisions.appset.generators.decision_resources import (
+    GENERATOR_KEY,
+    is_templated,
+    read_decisions,
+    selects_any,
+)
 from decisions.appset.generators.inputs import ANY, GeneratorInputs
 from decisions.appset.generators.registry import GeneratorKind
 from decisions.appset.generators.target import TargetCluster
@@ -16,8 +21,7 @@ from decisions.base.errors import ArgoError, Unknown
 from decisions.languages.templates.renderer import Params
 from decisions.ocm.explain import explain_cluster
 from decisions.ocm.hub import placement_of
-from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, Object, group_kind, labels_of, object_name, text_at
-from inventory.kube.selectors import SelectorError
+from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, Object, group_kind, text_at
 from inventory.wording import listed
 
 
@@ -57,21 +61,9 @@ def _explain(spec: Object, target: TargetCluster, naming_it: list[Params]) -> It
             yield from (f"Placement `{placement}`: {reason}" for reason in reasons)
 
 
-def _selects_any(generator: Object, objects: list[Object]) -> bool:
-    if is_templated(generator):
-        return bool(objects)
-    try:
-        selection = selection_of(generator)
-    except SelectorError:
-        return False
-    if isinstance(selection, str):
-        return any(object_name(obj).name == selection for obj in objects)
-    return any(selection.matches(labels_of(obj)) for obj in objects)
-
-
 def _inputs(spec: Object) -> GeneratorInputs:
     config_map = ANY if is_templated(spec) else text_at(spec, "configMapRef")
-    return GeneratorInputs(config_maps=(config_map,), decisions=partial(_selects_any, spec))
+    return GeneratorInputs(config_maps=(config_map,), decisions=partial(selects_any, spec))
 
 
 def _set_empty_selector(spec: Object) -> None:

@@ -200,6 +200,19 @@ def selection_of(generator: Object) -> str | Selector:
     return parsed
 
 
+def selects_any(generator: Object, objects: list[Object]) -> bool:
+    """Whether the generator may pick one of these objects, in whichever namespace."""
+    if is_templated(generator):
+        return bool(objects)
+    try:
+        selection = selection_of(generator)
+    except SelectorError:
+        return False
+    if isinstance(selection, str):
+        return any(object_name(obj).name == selection for obj in objects)
+    return any(selection.matches(labels_of(obj)) for obj in objects)
+
+
 def selected_objects(snapshot: Snapshot, kind: GroupKind, selection: str | Selector) -> list[Object]:
     """The objects that fit, in every namespace."""
     if isinstance(selection, str):

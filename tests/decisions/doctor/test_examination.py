@@ -1,13 +1,16 @@
 import json
+import random
 import shlex
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 import yaml
 
 from decisions import ocm
-from decisions.doctor import diagnose, permissions
-from inventory.kube.objects import SECRET
+from decisions.base.snapshot import Snapshot
+from decisions.doctor import Examination, diagnose, permissions
+from inventory.kube.objects import SECRET, group_kind, object_name
 from tests.support import chains
 from tests.support.chains import ACCOUNT, BREAKS, HEALTHY, OCM, RBAC, manifest
 from tests.support.hubs import NOW, changed, snapshot_of
@@ -156,3 +159,35 @@ def test_a_name_stays_one_argument_in_a_command():
     [finding] = diagnose(changed(snapshot, [chains.shard_map(apiVersion=f"{hostile}/v1")]), NOW)
 
     assert shlex.split(finding.fix, comments=True) == ["kubectl", "api-resources", f"--api-group={hostile}"]
+
+
+def test_an_examination_that_takes_over_from_an_earlier_one_finds_the_same():
+    rng, names, now = random.Random(0), ("web", "db"), datetime(2026, 1, 1, tzinfo=UTC)
+    pick = rng.choice
+
+    def any_object():
+        name, cluster = pick(names), chains.cluster(pick(["east", "west"]), region=pick("ab"))
+        cluster["spec"]["managedClusterClientConfigs"] = [{"url": f"https://{pick('ab')}.example.com"}]
+        decided = pick([["east"], ["east"], ["east"], ["west"], []])
+        decision = chains.decision(*decided, of=name, number=pick([1, 2]), namespace=pick(["argocd"] * 4 + ["other"]))
+        selection = pick(
+            [{"name": f"{name}-decision-1"}, {"labelSelector": {"matchLabels": {f"{chains.OCM}/placement": name}}}]
+        )
+        return pick([cluster, decision, decision, chains.appset(pick(names), **selection)])
+
+    hub = [
+        chains.cluster_set(),
+        chains.binding(),
+        chains.config_map(),
+        chains.secret("east"),
+        *map(chains.placement, names),
+    ]
+    kept, codes = Examination(Snapshot(imported=True).changed(hub), now), set()
+    for step in range(500):
+        obj = any_object()
+        change = {"put": [obj]} if rng.random() < 0.7 else {"remove": [(group_kind(obj), object_name(obj))]}
+        kept = Examination(kept.snapshot.changed(**change), now, kept)
+        assert kept.diagnoses == Examination(kept.snapshot, now).diagnoses, step
+        codes |= {each.finding.code for each in kept.diagnoses}
+
+    assert codes >= {"decision-split", "decision-empty", "decision-cluster-unknown", "decision-namespace"}

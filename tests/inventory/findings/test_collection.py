@@ -61,8 +61,9 @@ class World:
 
     def appset(self):
         pick = self.rng.choice
-        decided = chains.appset()["spec"]["generators"]
-        appset = application_set(pick(APPSETS), pick([None, decided]), project=pick(PROJECTS))
+        selection = pick([{}, {}, {"name": "web-decision-1"}, {"name": "db-decision-1"}])
+        decided = chains.appset(**selection)["spec"]["generators"]
+        appset = application_set(pick(APPSETS), pick([None, decided, decided]), project=pick(PROJECTS))
         template = appset["spec"]["template"]
         if self.rng.random() < 0.2:
             template["metadata"]["name"] = "web-{{name}}"
@@ -86,7 +87,9 @@ class World:
         return cluster
 
     def chain(self):
-        return self.rng.choice([chains.decision(*self.some(CLUSTERS)), chains.placement(tolerations=[])])
+        pick = self.rng.choice
+        decision = chains.decision(*self.some(CLUSTERS), of=pick(APPSETS), number=pick([1, 1, 2]))
+        return pick([decision, decision, chains.placement(pick(APPSETS), **pick([{}, {"tolerations": []}]))])
 
     def rights(self):
         rights = ["applications, get, */web-*", "clusters, get, *", "projects, get, *"]
