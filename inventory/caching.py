@@ -44,7 +44,7 @@ class Memo(Generic[V]):
 
 
 def bounded_cache(size: int) -> Callable[[F], F]:
-    """Caches a pure function of positional arguments. When the cache is full, it drops a result at random.
+    """Caches a pure function. When the cache is full, it drops a result at random.
 
     `lru_cache` drops the oldest, so a pass over one argument more than it holds finds none of them.
     """
@@ -55,19 +55,20 @@ def bounded_cache(size: int) -> Callable[[F], F]:
         lock, chance = threading.Lock(), random.Random(0)
 
         @wraps(function)
-        def cached(*arguments: Hashable) -> Any:
-            if (result := results.get(arguments, _ABSENT)) is not _ABSENT:
+        def cached(*arguments: Hashable, **keywords: Hashable) -> Any:
+            key = (*arguments, _ABSENT, *keywords.items()) if keywords else arguments
+            if (result := results.get(key, _ABSENT)) is not _ABSENT:
                 return result
-            result = function(*arguments)
+            result = function(*arguments, **keywords)
             with lock:
-                if arguments not in results:
+                if key not in results:
                     if len(keys) < size:
-                        keys.append(arguments)
+                        keys.append(key)
                     else:
                         position = chance.randrange(size)
                         del results[keys[position]]
-                        keys[position] = arguments
-                    results[arguments] = result
+                        keys[position] = key
+                    results[key] = result
             return result
 
         return cast(F, cached)
