@@ -78,11 +78,11 @@ class Present:
     @cached_property
     def owned(self) -> dict[ObjectName, set[str]]:
         """The names of each ApplicationSet's Applications, also of one that is not stored."""
-        owned: dict[ObjectName, set[str]] = defaultdict(set)
+        owned: dict[tuple[str, str], set[str]] = defaultdict(set)
         for (namespace, name), summary in self.live.summaries.items():
             if summary.appset:
-                owned[ObjectName(namespace, summary.appset)].add(name)
-        return dict(owned)
+                owned[namespace, summary.appset].add(name)
+        return {ObjectName(*appset): names for appset, names in owned.items()}
 
     def compare(self, name: ObjectName, prediction: Prediction, is_current: bool = True) -> Comparison:
         """`is_current` is false if the prediction was made from a changed repository, and so is not of the present."""
@@ -112,6 +112,8 @@ class Present:
         return _IMPORT_AGAIN if self.snapshot.imported else _CHECK_SETTINGS
 
     def _apps(self, appset: ObjectName, names: Collection[str]) -> dict[str, Object]:
+        if not names:
+            return {}
         return {
             key.name: app for key, app in self.live.get(ObjectName(appset.namespace, each) for each in names).items()
         }
@@ -136,7 +138,7 @@ class Present:
         claimed = {ObjectName(name.namespace, each["name"]) for each in list_at(appset, "status", "resources")}
         if APPLICATION in self.snapshot.never_read:
             yield Discrepancy("no Application was ever imported, so it is not known which it has", IMPORT_WITH_KUBECTL)
-        elif absent := len(claimed - self.live.summaries.keys()):
+        elif absent := sum(app not in self.live.summaries for app in claimed):
             cause = f"the import lacks {counted(absent, 'Application')} of those that its status lists"
             yield Discrepancy(cause, IMPORT_WITH_KUBECTL)
         elif ownerless:
