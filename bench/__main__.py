@@ -23,6 +23,7 @@ SEPARATE = (
     "instances",
     "suggestion",
     "restart",
+    "churn",
 )
 
 parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)

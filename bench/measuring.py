@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -17,6 +18,7 @@ from tests.support.databases import Postgres
 from tests.support.installation import Installation
 
 DATABASES = ("SQLite", "PostgreSQL")
+_BYTECODE = tempfile.TemporaryDirectory(prefix="argoview-bytecode-")
 
 
 class Cost(NamedTuple):
@@ -40,8 +42,13 @@ def peak_megabytes(pid: int) -> float:
     return int(found[1]) / 1024 if found else 0
 
 
+def megabytes_of(pid: int) -> float:
+    """The proportional memory (PSS) of a server and its children."""
+    return sum(map(proportional_bytes, with_children(pid))) / 2**20
+
+
 class PeakMemory:
-    """Samples the proportional memory (PSS) of a server and its children, while its block runs."""
+    """Samples `megabytes_of` a server while its block runs."""
 
     def __init__(self, pid: int) -> None:
         self._pid, self._done, self.megabytes = pid, threading.Event(), 0.0
@@ -49,7 +56,7 @@ class PeakMemory:
 
     def _sample(self) -> None:
         while not self._done.wait(0.25):
-            self.megabytes = max(self.megabytes, sum(map(proportional_bytes, with_children(self._pid))) / 2**20)
+            self.megabytes = max(self.megabytes, megabytes_of(self._pid))
 
     def __enter__(self) -> "PeakMemory":
         self._sampler.start()
@@ -83,6 +90,11 @@ def cost_of(command: Sequence[Any], env: dict[str, str] | None = None) -> Cost:
 def installation(database: str) -> Iterator[Installation]:
     """An empty argoview on a database with its default settings."""
     argoview = Installation(Path(tempfile.mkdtemp(prefix="argoview-bench-")))
+    # A real installation has bytecode. Without it, each start would compile argoview anew.
+    if argoview.env.pop("PYTHONDONTWRITEBYTECODE", ""):
+        argoview.env.setdefault("PYTHONPYCACHEPREFIX", _BYTECODE.name)
+        for code in ("from argoview.cli import main; main()", "import argoview.wsgi, argoview.urls, uvicorn"):
+            subprocess.run([sys.executable, "-c", code, "--help"], env=argoview.env, capture_output=True, check=True)
     postgres = Postgres(durable=True) if database == "PostgreSQL" else None
     try:
         if postgres:

@@ -20,6 +20,7 @@ from argoview.server.children import Children
 from argoview.server.turns import Turns
 from argoview.server.worker import GRACE_SECONDS, Worker, load_index
 from decisions.service import plan_runner
+from inventory.index.applications import APPLICATIONS
 from inventory.index.memory import return_freed_memory
 
 Job = Callable[[], None]
@@ -75,6 +76,7 @@ def _run_forked(listener: socket.socket, jobs: Sequence[Job], prepare: Job, work
         jobs = [*jobs, plan_runner.run_plans_for_ever]
 
     def answer() -> None:
+        load_index()  # one that replaces another starts from the cache file
         worker = Worker(turns)
         worker.start_warming()
         worker.run([listener])
@@ -90,6 +92,8 @@ def _run_forked(listener: socket.socket, jobs: Sequence[Job], prepare: Job, work
         children.retire(first)
         for _ in range(workers):
             children.start("worker", answer)
+        # A copy that never catches up would only hold memory.
+        APPLICATIONS.release()
         if jobs:
             children.start("background process", work_in_background)
         children.keep_alive()

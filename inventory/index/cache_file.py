@@ -1,31 +1,44 @@
-"""Keeps a copy of the index on disk, so that a command or a server starts without reading every Application.
+"""Keeps a copy of the index on disk, for a quick start and so that processes share its memory.
 
 It is only a cache. What is loaded is then compared with the database like any other copy. A file is used only if its
 signature holds, so one that is damaged, was made by other code or was not made here is ignored.
+
+A file holds the signature, the sizes of its parts, and then the parts: each large array, and a pickle of the rest.
 """
 
 import hashlib
 import hmac
+import io
 import logging
+import mmap
+import os
 import pickle
 import shutil
 import sys
-import tempfile
-from contextlib import suppress
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from io import BufferedIOBase
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from django.conf import settings
 from django.db import connection
 
+from inventory.index.columns import Ints
+
 log = logging.getLogger(__name__)
 
 _SIGNATURE_BYTES = 32
+_MOST_PARTS = 256
+_HEADER_BYTES = _SIGNATURE_BYTES + 8 * _MOST_PARTS
+_READ_BYTES = 256 * 1024
+SMALLEST_MAPPED_BYTES = 256 * 1024
+_LONGEST_WAIT_SECONDS = 60
 # The packages whose code decides what the index holds.
-_MADE_BY = ("index", "argocd")
+_MADE_BY = ("index", "argocd", "kube")
 
 
 def _folder() -> Path:
@@ -46,36 +59,154 @@ def _key() -> bytes:
     return key.digest()
 
 
-def _signature(file: BufferedIOBase) -> bytes:
-    file.seek(_SIGNATURE_BYTES)
-    return hashlib.file_digest(file, lambda: hmac.new(_key(), digestmod="sha256")).digest()
+def _starts(sizes: Sequence[int]) -> list[int]:
+    """Where each part starts, and at last where the file ends. A hole as large as a part gives it room to grow."""
+    page = mmap.ALLOCATIONGRANULARITY
+    return list(accumulate((-(-2 * size // page) * page for size in sizes), initial=page))
 
 
-def load(name: str) -> Any:
-    """Returns what was saved under this name, or None."""
-    with suppress(OSError), _path(name).open("rb") as file:
-        if hmac.compare_digest(file.read(_SIGNATURE_BYTES), _signature(file)):
-            file.seek(_SIGNATURE_BYTES)
-            return pickle.load(file)
+def _state(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+class CacheFile:
+    """An open file. It stays readable after another has replaced it."""
+
+    def __init__(self, name: str) -> None:
+        self._path = _path(name)
+        self._file = self._path.open("rb", buffering=0)
+        weakref.finalize(self, self._file.close)
+        self._opened_as = _state(os.fstat(self._file.fileno()))
+
+    @property
+    def is_intact(self) -> bool:
+        """argoview never writes into a finished file. If anything else does, the mapped arrays change too."""
+        try:
+            return _state(os.fstat(self._file.fileno())) == self._opened_as
+        except OSError:
+            return False
+
+    @property
+    def is_latest(self) -> bool:
+        try:
+            return _state(self._path.stat()) == self._opened_as
+        except OSError:
+            return False
+
+    def _chunks(self, start: int, size: int) -> Iterator[bytes]:
+        self._file.seek(start)
+        while size and (chunk := self._file.read(min(size, _READ_BYTES))):
+            size -= len(chunk)
+            yield chunk
+
+    def _mapped(self, start: int, end: int) -> mmap.mmap | bytearray:
+        """Each array is mapped apart, so that a reference to one does not keep all in memory."""
+        if sys.platform == "win32":  # where a mapped file cannot be replaced
+            return bytearray().join(self._chunks(start, end - start))
+        return mmap.mmap(self._file.fileno(), end - start, offset=start, access=mmap.ACCESS_COPY)
+
+    def read(self) -> Any:
+        """Returns what was saved, or None if the signature does not hold."""
+        header = self._file.read(_HEADER_BYTES).ljust(_HEADER_BYTES)
+        table = header[_SIGNATURE_BYTES:]
+        sizes = [size for size in np.frombuffer(table, np.uint64).tolist() if size]
+        starts, signature = _starts(sizes), hmac.new(_key(), table, "sha256")
+        if starts[-1] != self._opened_as[1]:
+            return None
+        for start, size in zip(starts, sizes, strict=False):
+            for chunk in self._chunks(start, size):
+                signature.update(chunk)
+        if not hmac.compare_digest(header[:_SIGNATURE_BYTES], signature.digest()):
+            return None
+        pickled = b"".join(self._chunks(starts[-2], sizes[-1]))
+        return pickle.loads(pickled, buffers=map(self._mapped, starts[:-2], starts[1:-1]))
+
+
+def load(name: str) -> tuple[Any, CacheFile] | None:
+    """Returns what was saved under this name, and the file that its arrays are mapped from."""
+    with suppress(OSError):
+        file = CacheFile(name)
+        if (value := file.read()) is not None:
+            return value, file
     return None
 
 
-def save(name: str, value: Any) -> None:
-    """Replaces the file in one step. Only its owner can read it."""
+def _reduce_array(array: Ints) -> tuple[Any, ...]:
+    """numpy's own way refuses a buffer with room to grow."""
+    return np.frombuffer, (pickle.PickleBuffer(array), array.dtype, len(array))
+
+
+def _parts_of(value: Any) -> list[memoryview]:
+    parts: list[memoryview] = []
+
+    def stays_in_pickle(buffer: pickle.PickleBuffer) -> bool:
+        if buffer.raw().nbytes < SMALLEST_MAPPED_BYTES:
+            return True
+        parts.append(buffer.raw())
+        return False
+
+    pickled = io.BytesIO()
+    pickler = pickle.Pickler(pickled, 5, buffer_callback=stays_in_pickle)
+    pickler.dispatch_table = {np.ndarray: _reduce_array}
+    pickler.dump(value)
+    return [*parts, memoryview(pickled.getvalue())]
+
+
+def _write(file: BinaryIO, parts: Sequence[memoryview]) -> None:
+    sizes = [len(part) for part in parts]
+    table = np.array(sizes + [0] * (_MOST_PARTS - len(sizes)), np.uint64).tobytes()
+    starts, signature = _starts(sizes), hmac.new(_key(), table, "sha256")
+    for start, part in zip(starts, parts, strict=False):
+        signature.update(part)
+        file.seek(start)
+        file.write(part)
+    file.truncate(starts[-1])
+    file.seek(0)
+    file.write(signature.digest() + table)
+
+
+@cache
+def _warn_once(folder: Path, cause: str | None) -> None:
+    log.warning("the index cannot be kept in %s, which costs time and memory: %s", folder, cause)
+
+
+def save(name: str, value: Any) -> bool:
+    """Replaces the file in one step, and returns whether it could. Only its owner can read it. Hold `writing`."""
+    draft = _path(name).with_suffix(".draft")
     try:
         _folder().mkdir(mode=0o700, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=_folder()) as scratch:
-            draft = Path(scratch) / name
-            draft.touch(mode=0o600)
-            with draft.open("r+b") as file:
-                file.seek(_SIGNATURE_BYTES)
-                pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
-                signature = _signature(file)
-                file.seek(0)
-                file.write(signature)
-            draft.replace(_path(name))
+        draft.unlink(missing_ok=True)  # of a process that was killed
+        draft.touch(mode=0o600, exist_ok=False)
+        with draft.open("r+b") as file:
+            _write(file, _parts_of(value))
+        draft.replace(_path(name))
     except OSError as error:
-        log.warning("the index cannot be kept in %s, so starts are slower: %s", _folder(), error.strerror)
+        _warn_once(_folder(), error.strerror)
+        with suppress(OSError):
+            draft.unlink()
+        return False
+    return True
+
+
+@contextmanager
+def writing(name: str, wait: bool) -> Iterator[bool]:
+    """Lets one process at a time make the file. Yields False if another still does."""
+    from filelock import FileLock, Timeout
+
+    lock, is_free = FileLock(Path(settings.ARGOVIEW_HOME) / "locks" / _path(name).name), True
+    with ExitStack() as held:
+        try:
+            held.enter_context(lock.acquire(timeout=_LONGEST_WAIT_SECONDS if wait else 0))
+        except Timeout:
+            is_free = False
+        except OSError:
+            pass  # a folder that cannot be written, which `save` reports
+        yield is_free
+
+
+def remove(name: str) -> None:
+    with suppress(OSError):
+        _path(name).unlink()
 
 
 def remove_all() -> None:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import reduce
-from itertools import count, islice
+from itertools import compress, count, islice
+from pickle import PickleBuffer
 from typing import Any, Protocol
 
 import numpy as np
@@ -36,6 +37,11 @@ def inverse(order: Ints) -> Ints:
     return positions
 
 
+def renumbering(kept: Bools) -> Ints:
+    """For each marked position, its new one once the others are dropped."""
+    return np.cumsum(kept, dtype=np.int32) - 1
+
+
 class Ranking:
     """Each word's position in sorted order. A few new words are inserted, since sorting a million takes a second."""
 
@@ -46,6 +52,12 @@ class Ranking:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Ranking, (self._order,)
+
+    def kept(self, used: Bools) -> "Ranking":
+        """The ranking of only the marked words, once they are renumbered."""
+        with self._lock:
+            order = self._order[self._order < len(used)]
+        return Ranking(renumbering(used)[order[used[order]]])
 
     def of_first(self, total: int, word: Callable[[int], Any]) -> Ints:
         with self._lock:
@@ -71,6 +83,9 @@ class Words(Protocol):
     def get(self, word: Any, default: int, /) -> int: ...
 
     def encode(self, words: Iterable[Any]) -> Ints: ...
+
+    def kept(self, used: Bools) -> "Words":
+        """Only the marked words, in their order."""
 
     def ranks(self) -> Ints: ...
 
@@ -103,6 +118,9 @@ class Vocabulary(dict[Any, int]):
 
     def encode(self, words: Iterable[Any]) -> Ints:
         return np.fromiter(map(self.__getitem__, words), np.int32)
+
+    def kept(self, used: Bools) -> "Vocabulary":
+        return Vocabulary(compress(self.words, used.tolist()), self._ranking.kept(used))
 
     def ranks(self) -> Ints:
         return self._ranking.of_first(len(self.words), self.words.__getitem__)
@@ -140,8 +158,14 @@ class Column:
         self.extend(values)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A loaded column has room to grow, so that processes which share it need not each copy it to append."""
-        return Column, (self._values.dtype.type, self.view())
+        return Column.over, (PickleBuffer(self.view()), self._values.dtype, self._length)
+
+    @staticmethod
+    def over(buffer: Any, dtype: np.dtype[Any], length: int) -> "Column":
+        """A column of the first values in a buffer, with no copy. It grows into the rest."""
+        column = Column()
+        column._values, column._length = np.frombuffer(buffer, dtype), length
+        return column
 
     def __len__(self) -> int:
         return self._length
@@ -234,17 +258,11 @@ class CodedColumn:
         return Dimension(self._part, self._codes.view(), self._vocabulary, len(self._vocabulary))
 
     def kept(self, rows: Bools) -> "CodedColumn":
-        """A column of only these rows. It shares the vocabulary, unless much of that would be unused."""
-        codes, vocabulary = self._codes.view()[rows], self._vocabulary
-        used = np.flatnonzero(np.bincount(codes))
-        if len(used) < 0.7 * len(vocabulary):
-            old_words, vocabulary = vocabulary.words, type(vocabulary)()
-            mapping = np.zeros(len(old_words), np.int32)
-            for some in np.array_split(used, 20):
-                mapping[some] = vocabulary.encode(map(old_words.__getitem__, some.tolist()))
-            codes = mapping.take(codes)
-        column = CodedColumn(self._part, vocabulary)
-        column._codes.extend(codes)
+        """A column of only these rows, and only the words that they use."""
+        codes, used = self._codes.view()[rows], np.zeros(len(self._vocabulary), bool)
+        used[codes] = True
+        column = CodedColumn(self._part, self._vocabulary.kept(used))
+        column._codes.extend(renumbering(used)[codes])
         return column
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 from uuid import UUID
 
@@ -10,16 +10,15 @@ import numpy as np
 from django.db.models import QuerySet
 
 from inventory.index import cache_file
-from inventory.index.columns import Bools, Ints
+from inventory.index.columns import Bools, Column, Ints
 from inventory.index.instances import InstanceView, load_instances
 from inventory.index.revisions import only_wrote_since
 
 _BATCH = 500
-# Unused rows slow every scan, so they are dropped once they are this many, and a quarter of the used ones.
+# A copy is compacted once its unused or added rows are this many, and a quarter of the used ones.
 MOST_UNUSED_ROWS = 100_000
 # Fewer stored rows than this are read in a moment.
 WORTH_SAVING = 1000
-_UNREAD = (0, -1)
 
 View_co = TypeVar("View_co", covariant=True)
 
@@ -46,78 +45,116 @@ class Copy(Protocol[View_co]):
 @dataclass
 class _ReadPosition:
     token: UUID
+    number: int  # stands for the instance in `_Replica._owners`
     revision: int = -1
-    slots: dict[int, tuple[int, int]] = field(default_factory=dict)  # a row's key -> its slot and revision
+    newest: int = -1  # later than `revision` if a write came while the rows were read
 
 
 class _Replica(Generic[View_co]):
     """A copy, and how far it has read each instance."""
 
     def __init__(self, copy: Copy[View_co]) -> None:
-        self.copy, self.alive = copy, bytearray()
+        self.copy, self._alive = copy, bytearray()
+        self._keys, self._revisions, self._owners = Column(np.int64), Column(np.int64), Column()  # of each slot
         self._positions: dict[str, _ReadPosition] = {}
+        self._settled = 0  # the slots that it had when it was last compacted
+
+    @property
+    def alive(self) -> Bools:
+        return np.array(self._alive, bool)
+
+    @property
+    def added(self) -> int:
+        return len(self._alive) - self._settled
 
     def can_follow(self, instances: Mapping[str, InstanceView]) -> bool:
         """Whether this copy can be updated. It cannot once an instance was removed or replaced."""
         return all(name in instances and instances[name].row.token == at.token for name, at in self._positions.items())
 
-    def catch_up(self, stored: QuerySet[Any], instances: Mapping[str, InstanceView]) -> bool:
-        """Reads what has changed. Returns whether that was so much work that the result is worth saving."""
-        before = len(self.alive)
+    def catch_up(self, stored: QuerySet[Any], instances: Mapping[str, InstanceView]) -> None:
         for name, view in instances.items():
-            position = self._positions.setdefault(name, _ReadPosition(view.row.token))
-            if position.revision != view.row.revision:
-                self._read_changes(stored, view, position)
-                position.revision = view.row.revision
-        is_much = len(self.alive) - before >= WORTH_SAVING
-        return self._drop_unused() or is_much
+            position = self._positions.setdefault(name, _ReadPosition(view.row.token, len(self._positions)))
+            if not position.revision == position.newest == view.row.revision:
+                newest = self._read_changes(stored.filter(instance_id=view.row.pk), view, position)
+                position.revision, position.newest = view.row.revision, max(view.row.revision, newest)
 
-    def _read_changes(self, stored: QuerySet[Any], view: InstanceView, position: _ReadPosition) -> None:
-        if only_wrote_since(view.row, position.revision):
-            self._read(stored.filter(instance_id=view.row.pk, revision__gt=position.revision), view.name, position)
-            return
-        revisions = dict(stored.filter(instance_id=view.row.pk).values_list("pk", "revision"))
-        for pk in position.slots.keys() - revisions.keys():
-            self.alive[position.slots.pop(pk)[0]] = False
-        keys = sorted(pk for pk, revision in revisions.items() if position.slots.get(pk, _UNREAD)[1] != revision)
+    def _read_changes(self, stored: QuerySet[Any], view: InstanceView, position: _ReadPosition) -> int:
+        """Returns the latest revision that it met."""
+        rows = stored.values_list("revision", "pk", *self.copy.columns)
+        if all(only_wrote_since(view.row, each) for each in (position.revision, position.newest)):
+            written = list(rows.filter(revision__gt=position.revision)[:_BATCH])
+            if len(written) < _BATCH:
+                return self._add(written, view.name, position)
+        listed = np.fromiter(stored.values_list("pk", "revision").iterator(), np.dtype((np.int64, 2)))
+        slots = self._slots_of(position)
+        _, mine, theirs = np.intersect1d(self._keys.view()[slots], listed[:, 0], True, return_indices=True)
+        is_same = self._revisions.view()[slots[mine]] == listed[theirs, 1]
+        for slot in np.delete(slots, mine[is_same]).tolist():
+            self._alive[slot] = False
+        keys, newest = np.sort(np.delete(listed[:, 0], theirs[is_same])), int(listed[:, 1].max(initial=-1))
+        # If a read fails, the next must compare every row again.
+        position.revision = position.newest = -1
         for start in range(0, len(keys), _BATCH):
-            self._read(stored.filter(pk__in=keys[start : start + _BATCH]), view.name, position)
+            batch = list(rows.filter(pk__in=keys[start : start + _BATCH].tolist()))
+            newest = max(newest, self._add(batch, view.name, position))
+        return newest
 
-    def _read(self, stored: QuerySet[Any], instance: str, position: _ReadPosition) -> None:
-        found = stored.values_list("revision", "pk", *self.copy.columns)
-        rows = [row for row in found if position.slots.get(row[1], _UNREAD)[1] != row[0]]
-        if rows:
-            self.copy.add(instance, [row[1:] for row in rows])
-        for revision, pk, *_ in rows:
-            if pk in position.slots:
-                self.alive[position.slots[pk][0]] = False
-            position.slots[pk] = (len(self.alive), revision)
-            self.alive.append(True)
+    def _slots_of(self, position: _ReadPosition) -> Ints:
+        return np.flatnonzero(self.alive & (self._owners.view() == position.number))
 
-    def _drop_unused(self) -> bool:
-        alive, weights = np.array(self.alive, bool), self.copy.weights()
-        unused = weights[~alive].sum()
-        if unused <= max(MOST_UNUSED_ROWS, (weights.sum() - unused) // 4):
-            return False
-        self.copy.keep(alive)
-        self.alive, new_slots = bytearray([True]) * int(alive.sum()), (np.cumsum(alive) - 1).tolist()
-        for position in self._positions.values():
-            position.slots = {pk: (new_slots[slot], revision) for pk, (slot, revision) in position.slots.items()}
-        return True
+    def _add(self, rows: Sequence[tuple[Any, ...]], instance: str, position: _ReadPosition) -> int:
+        """Appends the rows that it does not have yet, and returns the latest revision of all."""
+        if not rows:
+            return -1
+        slots = self._slots_of(position)
+        slots = slots[np.isin(self._keys.view()[slots], [row[1] for row in rows])]
+        slot_of = dict(zip(self._keys.view()[slots].tolist(), slots.tolist(), strict=True))
+        revisions = self._revisions.view()
+        if new := [row for row in rows if row[1] not in slot_of or revisions[slot_of[row[1]]] != row[0]]:
+            self.copy.add(instance, [row[1:] for row in new])
+            for row in new:
+                if row[1] in slot_of:
+                    self._alive[slot_of[row[1]]] = False
+            self._revisions.extend([row[0] for row in new])
+            self._keys.extend([row[1] for row in new])
+            self._owners.extend([position.number] * len(new))
+            self._alive.extend([True] * len(new))
+        return max(int(row[0]) for row in rows)
+
+    @property
+    def needs_compacting(self) -> bool:
+        """Unused rows slow every scan, and added ones are not shared with other processes."""
+        weights = self.copy.weights()
+        unused = weights[~self.alive].sum()
+        return bool(max(unused, weights[self._settled :].sum()) > max(MOST_UNUSED_ROWS, (weights.sum() - unused) // 4))
+
+    def compact(self) -> None:
+        alive = self.alive
+        if not alive.all():
+            self.copy.keep(alive)
+            self._keys, self._revisions = self._keys.kept(alive), self._revisions.kept(alive)
+            self._owners, self._alive = self._owners.kept(alive), bytearray([True]) * int(alive.sum())
+        self._settled = len(self._alive)
 
 
 class Follower(Generic[View_co]):
-    """Gives the current view of some stored rows. Its copy starts from the cache file of its name, if there is one."""
+    """Gives the current view of some stored rows. Its copy starts from the cache file of its name, if there is one.
+
+    One process compacts its copy and saves it. The others then change over to that file, so all share its memory.
+    """
 
     def __init__(self, name: str, stored: QuerySet[Any], new_copy: Callable[[], Copy[View_co]]) -> None:
         self._name, self._stored, self._new_copy = name, stored, new_copy
         self._lock = threading.Lock()
         self._replica: _Replica[View_co] | None = None
+        self._file: cache_file.CacheFile | None = None  # that the replica was loaded from
         self._latest: tuple[object, View_co] | None = None
 
     def current(self) -> tuple[dict[str, InstanceView], View_co]:
         """Returns everything that was committed before this call, as an immutable view."""
         with self._lock:
+            if self._file and not self._file.is_intact:
+                self._replica = self._file = self._latest = None
             instances = {view.name: view for view in load_instances()}
             stamp = [view.stamp for view in instances.values()]
             if self._latest is None or self._latest[0] != stamp:
@@ -126,15 +163,52 @@ class Follower(Generic[View_co]):
             return instances, self._latest[1]
 
     def _updated_view(self, instances: Mapping[str, InstanceView]) -> View_co:
-        replica: _Replica[View_co] | None = self._replica or cache_file.load(self._name)
-        if replica is None or not replica.can_follow(instances):
-            replica = _Replica(self._new_copy())
-        self._replica = replica
-        if replica.catch_up(self._stored, instances) and len(replica.alive) >= WORTH_SAVING:
-            cache_file.save(self._name, replica)
-        return replica.copy.view(np.array(replica.alive, bool), instances)
+        if self._replica and self._replica.can_follow(instances):
+            self._replica.catch_up(self._stored, instances)
+            is_due = self._replica.needs_compacting
+        else:
+            self._replica = self._file = None
+            is_due = self._start(instances).added >= WORTH_SAVING
+        if is_due:
+            # While another process is at it, this one answers from what it has.
+            with cache_file.writing(self._name, wait=False) as is_free:
+                if is_free and ((loaded := self._load(instances)) is None or loaded.needs_compacting):
+                    self._compact_and_save(instances)
+        assert self._replica
+        return self._replica.copy.view(self._replica.alive, instances)
+
+    def _start(self, instances: Mapping[str, InstanceView]) -> _Replica[View_co]:
+        if loaded := self._load(instances):
+            return loaded
+        # Of processes that start together, one reads the database and the others its file.
+        with cache_file.writing(self._name, wait=True) as is_free:
+            if not self._load(instances):
+                self._replica = _Replica(self._new_copy())
+                self._replica.catch_up(self._stored, instances)
+                if is_free:
+                    self._compact_and_save(instances)
+        assert self._replica
+        return self._replica
+
+    def _load(self, instances: Mapping[str, InstanceView]) -> _Replica[View_co] | None:
+        """Changes over to the cache file, if that is a new one that can be brought up to date."""
+        loaded = None if self._file and self._file.is_latest else cache_file.load(self._name)
+        if not loaded or not loaded[0].can_follow(instances):
+            return None
+        replica: _Replica[View_co] = loaded[0]
+        self._replica, self._file = loaded
+        replica.catch_up(self._stored, instances)
+        return replica
+
+    def _compact_and_save(self, instances: Mapping[str, InstanceView]) -> None:
+        assert self._replica
+        self._replica.compact()
+        if len(self._replica.alive) < WORTH_SAVING:
+            cache_file.remove(self._name)
+        elif cache_file.save(self._name, self._replica):
+            self._load(instances)
 
     def release(self) -> None:
         """Frees the copy, for a process that will answer no more questions. The next call would load it again."""
         with self._lock:
-            self._replica = self._latest = None
+            self._replica = self._file = self._latest = None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from inventory.index.columns import Bools, Ints, Ranking, spans
+from inventory.index.columns import Bools, Ints, Ranking, renumbering, spans
 from inventory.index.texts import END, Texts
 
 _SEARCHED_AT_ONCE = 20_000
@@ -39,6 +39,8 @@ class Names(Sequence[str]):
 
     def __getstate__(self) -> dict[str, Any]:
         self.ranks()  # sorting takes a second, which a saved index should spare
+        if len(self._known[2]) > self._collided:
+            self._hash_recent()
         return vars(self)
 
     @property
@@ -103,6 +105,14 @@ class Names(Sequence[str]):
             {names[at]: recent[names[at]] for at in np.flatnonzero(stays).tolist()},
         )
         self._collided = len(self._known[2])
+
+    def kept(self, used: Bools) -> "Names":
+        names, new_codes, (known, known_codes, recent) = Names(), renumbering(used), self._known
+        names._texts, names._ranking, stays = self._texts.kept(used), self._ranking.kept(used), used[known_codes]
+        names._unusual = [int(new_codes[code]) for code in self._unusual if used[code]]
+        still_recent = {name: int(new_codes[code]) for name, code in recent.items() if used[code]}
+        names._known = known[stays], new_codes[known_codes[stays]], still_recent
+        return names
 
     def lines(self, start: int, stop: int) -> bytes:
         """Returns the names with these codes as UTF-8, with a newline after each."""

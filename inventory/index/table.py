@@ -20,6 +20,7 @@ from inventory.index.columns import (
     Vocabulary,
     microseconds,
     moment_of,
+    renumbering,
 )
 from inventory.index.names import Names
 from inventory.index.places import Destination
@@ -188,7 +189,7 @@ class Table:
 
     def kept(self, alive: Bools) -> "Table":
         """A table of only these entries, in their order."""
-        table, new_slots = Table(), np.cumsum(alive) - 1
+        table, new_slots = Table(), renumbering(alive)
         table.entries = self.entries.kept(alive)
         for part, names in _COLUMNS.items():
             rows = alive

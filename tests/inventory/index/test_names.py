@@ -1,4 +1,5 @@
 import pickle
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -29,4 +30,6 @@ def test_names_behave_as_a_list_of_distinct_strings_even_if_their_hashes_collide
             starting = [code for code, each in enumerate(known) if each.lower().startswith(lower)]
             assert names.starting_with(lower, np.arange(len(known))).tolist() == starting
             assert names.get(part, -1) == (known.index(part) if part in known else -1)
-            names = pickle.loads(pickle.dumps(names))
+            used = np.arange(len(known)) % 4 != most_recent % 5
+            names = pickle.loads(pickle.dumps(names.kept(used), 5))
+            assert list(names) == list(compress(known, used))
