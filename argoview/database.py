@@ -1,56 +1,26 @@
-"""Checks and applies database migrations."""
+"""Checks that the database is migrated, and migrates it if not."""
 
-from typing import Any
+import pkgutil
+from pathlib import Path
 
-from django.core.management.sql import emit_post_migrate_signal, emit_pre_migrate_signal
-from django.db import connection, transaction
-from django.db.migrations import Migration
-from django.db.migrations.executor import MigrationExecutor
-from django.db.migrations.state import ProjectState
-
-from inventory.sync.lock import instance_lock
-
-# Earlier versions could be killed after one of these was committed and before it was recorded. Each is known by the
-# tables and columns that it adds. Do not add to the list: `_AtomicExecutor` never leaves that state.
-_MAY_BE_UNRECORDED = {
-    ("signin", "0001_initial"),
-    ("decisions", "0001_initial"),
-    ("inventory", "0001_initial"),
-    ("inventory", "0002_argocd_version"),
-    ("inventory", "0003_deploys"),
-}
-
-
-class _AtomicExecutor(MigrationExecutor):
-    """Commits each migration together with its record. Django records one that makes an index only afterwards."""
-
-    def apply_migration(self, state: ProjectState, migration: Migration, *_: Any, **__: Any) -> ProjectState:
-        if not migration.atomic:
-            return super().apply_migration(state, migration)
-        may_be_applied = (migration.app_label, migration.name) in _MAY_BE_UNRECORDED
-        if may_be_applied:
-            # Django looks only for the tables of an initial one.
-            migration.initial = True  # type: ignore[misc]
-        # SQLite cannot switch its checks of foreign keys off inside a transaction.
-        with connection.constraint_checks_disabled(), transaction.atomic():
-            return super().apply_migration(state, migration, fake_initial=may_be_applied)
+from django.apps import apps
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
 
 
 def is_migrated() -> bool:
-    executor = MigrationExecutor(connection)
-    return not executor.migration_plan(executor.loader.graph.leaf_nodes())
+    """Compares the names of the files with the records. Every command asks, and loading the migrations is slow."""
+    shipped = {
+        (app.label, module.name)
+        for app in apps.get_app_configs()
+        for module in pkgutil.iter_modules([str(Path(app.path, "migrations"))])
+        if module.name[0].isdigit()
+    }
+    return shipped <= MigrationRecorder(connection).applied_migrations().keys()
 
 
 def migrate() -> None:
-    """Applies pending migrations, under a lock so that several processes can start together."""
-    if is_migrated():
-        return
-    # No instance can have this name.
-    with instance_lock(":migrate", wait=True):
-        executor = _AtomicExecutor(connection)
-        executor.loader.check_consistent_history(connection)
-        targets = executor.loader.graph.leaf_nodes()
-        plan = executor.migration_plan(targets)
-        emit_pre_migrate_signal(0, False, connection.alias, plan=plan)
-        executor.migrate(targets, plan)
-        emit_post_migrate_signal(0, False, connection.alias, plan=plan)
+    if not is_migrated():
+        from argoview.migrating import apply_pending
+
+        apply_pending()

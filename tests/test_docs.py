@@ -5,7 +5,7 @@ from pathlib import Path
 
 import typer
 
-from argoview.cli.app import app
+from argoview.cli.app import build_app
 from docs import cli_reference
 from inventory.argocd.finding import SEVERITIES
 from inventory.query.answer import QUESTIONS
@@ -75,7 +75,7 @@ def test_every_list_is_documented_with_its_own_filters():
 
 
 def test_every_command_is_documented():
-    commands = set(typer.main.get_command(app).commands)
+    commands = set(typer.main.get_command(build_app()).commands)
 
     assert commands - set(re.findall(r"argoview ([a-z-]+)", MANUAL)) == set()
 

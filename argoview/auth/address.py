@@ -10,7 +10,7 @@ from django.http import HttpResponseBase
 from django.http.request import split_domain_port
 
 from argoview.middleware import Handler
-from inventory.sources.transport import is_loopback
+from inventory.sources.loopback import is_loopback
 
 _SIGNS_OF_A_PROXY = ("HTTP_X_FORWARDED_PROTO", "HTTP_X_FORWARDED_HOST", "HTTP_X_FORWARDED_FOR", "HTTP_FORWARDED")
 

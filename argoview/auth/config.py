@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 
-from inventory.sources.transport import is_loopback
+from inventory.sources.loopback import is_loopback
 
 MODES = ("local", "oidc", "proxy")
 

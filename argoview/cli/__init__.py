@@ -25,13 +25,13 @@ def main() -> None:
         sys.stderr.write(redacted(f"argoview: {error}\n"))
         sys.exit(2)
 
-    from argoview.cli.app import app
+    from argoview.cli.app import build_app
     from argoview.cli.console import fail
     from inventory.formats.documents import InputError
     from inventory.query.filters import BadQuery
 
     try:
-        app(prog_name="argoview")
+        build_app(sys.argv[1:])(prog_name="argoview")
     except (InputError, BadQuery, ImproperlyConfigured) as error:
         fail(str(error))
     except DatabaseError as error:

@@ -1,24 +1,23 @@
 """Registers the commands, in the order in which `--help` lists them."""
 
 import os
-from importlib.metadata import version as installed_version
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
-from argoview.cli import lists, loading, plan, preview, projects, serving, tokens
+from argoview.cli import lists
 from argoview.cli.remote import Server
-
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version as installed_version
+
         print(f"argoview {installed_version('argoview')}")
         raise typer.Exit
 
 
-@app.callback()
 def argoview(
     server: Server = "",
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
@@ -28,16 +27,31 @@ def argoview(
         os.environ["ARGOVIEW_SERVER"] = server
 
 
-app.command()(serving.demo)
-app.command()(serving.serve)
-app.command()(loading.sync)
-app.command()(serving.watch)
-app.command("import")(loading.import_files)
-lists.add_commands(app)
-app.command()(preview.preview)
-app.command()(preview.whatif)
-app.command()(plan.plan)
-app.command()(projects.suggest_project)
-app.add_typer(tokens.app, name="token")
-app.command()(loading.forget)
-app.command()(loading.migrate)
+def _add_all_commands(app: typer.Typer) -> None:
+    from argoview.cli import loading, plan, preview, projects, serving, tokens
+
+    app.command()(serving.demo)
+    app.command()(serving.serve)
+    app.command()(loading.sync)
+    app.command()(serving.watch)
+    app.command("import")(loading.import_files)
+    lists.add_commands(app)
+    app.command()(preview.preview)
+    app.command()(preview.whatif)
+    app.command()(plan.plan)
+    app.command()(projects.suggest_project)
+    app.add_typer(tokens.app, name="token")
+    app.command()(loading.forget)
+    app.command()(loading.migrate)
+
+
+def build_app(words: Sequence[str] = ()) -> typer.Typer:
+    """If the command line names a list, only that command is made. Making all would take longer than answering."""
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(argoview)
+    name = next(iter(words[2:] if words and words[0] == "--server" else words), "")
+    if command := next((each for each in lists.COMMANDS if each.name == name), None):
+        lists.add_list_command(app, command)
+    else:
+        _add_all_commands(app)
+    return app

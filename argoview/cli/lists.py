@@ -154,7 +154,7 @@ def _doctor(server: str, params: dict[str, list[str]], output: ListFormat) -> No
 
 
 _RESOURCE = ("instance", "cluster", "app", "kind", "namespace", "name")
-_COMMANDS = (
+COMMANDS = (
     ListCommand("resources", "resources/", (*_RESOURCE, "sync", "health", "marks"), "resource"),
     ListCommand(
         "applications",
@@ -203,7 +203,7 @@ _COMMANDS = (
 
 
 def add_commands(app: typer.Typer) -> None:
-    for command in _COMMANDS:
+    for command in COMMANDS:
         add_list_command(app, command)
     app.command("doctor", help="What is wrong, what Argo CD does about it, and the fix. Exits with 1 on an error.")(
         with_filter_flags("findings/", _doctor)

@@ -28,7 +28,7 @@ from argoview.cli.loading import (
 from inventory.query.access import OPERATOR
 from inventory.query.fleet import Fleet
 from inventory.questions.outcomes import outcomes
-from inventory.sources.transport import is_loopback
+from inventory.sources.loopback import is_loopback
 
 Bind = Annotated[str, typer.Option(metavar="ADDR", help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port to listen on.")]

@@ -20,7 +20,8 @@ from kubernetes.config.kube_config import ConfigNode, FileOrData, KubeConfigLoad
 
 from inventory.kube.objects import Object, map_at, text_at
 from inventory.sources.config import InstanceConfig
-from inventory.sources.transport import connection_pool, is_loopback, tls_context
+from inventory.sources.loopback import is_loopback
+from inventory.sources.transport import connection_pool, tls_context
 
 EXEC_PLUGIN_SECONDS = 40
 _TOKEN_LIKE = re.compile(r"[A-Za-z0-9+_=.-]{32,}")

@@ -17,13 +17,6 @@ _PROXY_REFUSAL = re.compile(
 )
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return host.lower() == "localhost" or ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return False
-
-
 def tls_context() -> ssl.SSLContext:
     """Returns a context that verifies as Go does, on every version of Python. It trusts no authority yet.
 

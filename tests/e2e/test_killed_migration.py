@@ -13,7 +13,7 @@ import os, signal, sys, django
 django.setup()
 from django.core.management import call_command
 from django.db.migrations.recorder import MigrationRecorder
-from argoview import database
+from argoview import database, migrating
 
 record, killed = MigrationRecorder.record_applied, 0
 while True:
@@ -31,7 +31,7 @@ while True:
             os.wait()
             call_command("migrate", verbosity=0)
         else:
-            database._MAY_BE_UNRECORDED.clear()  # as for a migration that is not written yet
+            migrating._MAY_BE_UNRECORDED.clear()  # as for a migration that is not written yet
             database.migrate()
         os._exit(0)
     status = os.waitstatus_to_exitcode(os.wait()[1])

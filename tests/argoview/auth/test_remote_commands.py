@@ -3,7 +3,7 @@ import json
 import pytest
 import typer
 
-from argoview.cli.app import app
+from argoview.cli.app import build_app
 from tests.support.clients import run_command
 from tests.support.manifests import application_set
 from tests.support.processes import free_port
@@ -17,7 +17,7 @@ ARGUMENTS = {
 }
 
 
-@pytest.mark.parametrize("command", sorted(typer.main.get_command(app).commands.keys() - NEED_THE_DATABASE))
+@pytest.mark.parametrize("command", sorted(typer.main.get_command(build_app()).commands.keys() - NEED_THE_DATABASE))
 def test_every_reading_command_goes_to_the_server_and_never_to_the_database(capsys, monkeypatch, tmp_path, command):
     """Without the `db` fixture any query fails the test."""
     (tmp_path / "appset.json").write_text(json.dumps(application_set("web")))
