@@ -1,11 +1,13 @@
 """The memory of a server at a million resources, while 200,000 changes are stored and questions are asked."""
 
 import argparse
+import subprocess
 import sys
 import tempfile
 import time
 from itertools import cycle
 from pathlib import Path
+from subprocess import PIPE
 
 from bench.fleet import Fleet, dump
 from bench.measuring import DATABASES, PeakMemory, installation, megabytes_of, print_table
@@ -41,6 +43,7 @@ for batch in store.batched(zip(range(int(sys.argv[2])), map(orjson.loads, iterto
     if done % 5000 == 0:
         expire_history(instance)
     print(done, flush=True)
+    input()
 """
 
 
@@ -56,17 +59,19 @@ def _rows(argoview: Installation, site: Site, scale: float, changes: int) -> lis
         ask(path)
     rows: list[list[object]] = [[0, f"{megabytes_of(pid):.0f} MB", "", "0 s"]]
     env = {"DJANGO_SETTINGS_MODULE": "argoview.settings", "PYTHONPATH": str(Path(__file__).parents[1])}
-    changer = argoview.start(sys.executable, "-c", _CHANGER, scale, changes, **env)
-    for interval in range(1, INTERVALS + 1):
-        goal = changes * interval // INTERVALS
-        with PeakMemory(pid) as peak:
-            while int(["0", *filter(str.isdigit, changer.output.split())][-1]) < goal:
-                if changer.popen.poll():
-                    raise SystemExit(f"the changes stopped:\n{changer.output[-2000:]}")
-                ask(next(questions))
-                time.sleep(0.2)
-        rows.append([f"{goal:,}", f"{megabytes_of(pid):.0f} MB", peak, f"{time.monotonic() - started:.0f} s"])
-        print(*rows[-1], sep=", ", file=sys.stderr)
+    command = [sys.executable, "-c", _CHANGER, str(scale), str(changes)]
+    with subprocess.Popen(command, env=argoview.env | env, stdin=PIPE, stdout=PIPE, text=True, bufsize=1) as changer:
+        assert changer.stdin and changer.stdout
+        done = 0
+        for interval in range(1, INTERVALS + 1):
+            with PeakMemory(pid) as peak:
+                # One question for each batch, so that a slow machine asks as many as a quick one.
+                while done < changes * interval // INTERVALS:
+                    done = int(changer.stdout.readline())
+                    changer.stdin.write("\n")
+                    ask(next(questions))
+            rows.append([f"{done:,}", f"{megabytes_of(pid):.0f} MB", peak, f"{time.monotonic() - started:.0f} s"])
+            print(*rows[-1], sep=", ", file=sys.stderr)
     return rows
 
 

@@ -21,6 +21,7 @@ from argoview.server.capacity import raise_open_file_limit
 from argoview.server.connections import ClientConnection
 from argoview.server.gateway import Gateway
 from argoview.server.turns import Turns
+from inventory.index.memory import release_unused_memory
 from inventory.query.access import OPERATOR
 from inventory.query.fleet import Fleet
 
@@ -63,7 +64,10 @@ def keep_index_warm(threads: ThreadPoolExecutor) -> None:
         time.sleep(_WARM_EVERY_SECONDS)
         # Each finished request leaves a cycle that holds its view of the index, with too few objects to set off
         # the collector.
-        gc.collect(1 if round_number % _ROUNDS_BETWEEN_FULL_COLLECTIONS else 2)
+        if round_number % _ROUNDS_BETWEEN_FULL_COLLECTIONS:
+            gc.collect(1)
+        else:
+            release_unused_memory()
         with suppress(RuntimeError):  # the interpreter is ending
             threads.submit(load_index).exception()
 

@@ -86,13 +86,6 @@ class CacheFile:
         except OSError:
             return False
 
-    @property
-    def is_latest(self) -> bool:
-        try:
-            return _state(self._path.stat()) == self._opened_as
-        except OSError:
-            return False
-
     def _chunks(self, start: int, size: int) -> Iterator[bytes]:
         self._file.seek(start)
         while size and (chunk := self._file.read(min(size, _READ_BYTES))):
@@ -120,6 +113,14 @@ class CacheFile:
             return None
         pickled = b"".join(self._chunks(starts[-2], sizes[-1]))
         return pickle.loads(pickled, buffers=map(self._mapped, starts[:-2], starts[1:-1]))
+
+
+def version(name: str) -> tuple[int, ...] | None:
+    """Tells one file of this name from the next. None if there is none."""
+    try:
+        return _state(_path(name).stat())
+    except OSError:
+        return None
 
 
 def load(name: str) -> tuple[Any, CacheFile] | None:

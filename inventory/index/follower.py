@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from inventory.index import cache_file
 from inventory.index.columns import Bools, Column, Ints
 from inventory.index.instances import InstanceView, load_instances
+from inventory.index.memory import release_unused_memory
 from inventory.index.revisions import only_wrote_since
 
 _BATCH = 500
@@ -148,6 +149,7 @@ class Follower(Generic[View_co]):
         self._lock = threading.Lock()
         self._replica: _Replica[View_co] | None = None
         self._file: cache_file.CacheFile | None = None  # that the replica was loaded from
+        self._tried: object = None  # the version of the last file that was looked at
         self._latest: tuple[object, View_co] | None = None
 
     def current(self) -> tuple[dict[str, InstanceView], View_co]:
@@ -163,50 +165,50 @@ class Follower(Generic[View_co]):
             return instances, self._latest[1]
 
     def _updated_view(self, instances: Mapping[str, InstanceView]) -> View_co:
-        if self._replica and self._replica.can_follow(instances):
-            self._replica.catch_up(self._stored, instances)
-            is_due = self._replica.needs_compacting
-        else:
-            self._replica = self._file = None
-            is_due = self._start(instances).added >= WORTH_SAVING
-        if is_due:
-            # While another process is at it, this one answers from what it has.
-            with cache_file.writing(self._name, wait=False) as is_free:
-                if is_free and ((loaded := self._load(instances)) is None or loaded.needs_compacting):
+        is_starting = self._replica is None or not self._replica.can_follow(instances)
+        if is_starting:
+            self._replica = self._file = self._tried = None
+        self._change_over(instances)
+        if self._replica is None or self._is_due(self._catch_up(instances), is_starting):
+            # Of processes that start together, one reads the database and the others wait for its file. One that
+            # has a replica answers from that meanwhile.
+            with cache_file.writing(self._name, wait=self._replica is None) as is_free:
+                if is_free and not self._change_over(instances):
                     self._compact_and_save(instances)
+            self._catch_up(instances)
         assert self._replica
         return self._replica.copy.view(self._replica.alive, instances)
 
-    def _start(self, instances: Mapping[str, InstanceView]) -> _Replica[View_co]:
-        if loaded := self._load(instances):
-            return loaded
-        # Of processes that start together, one reads the database and the others its file.
-        with cache_file.writing(self._name, wait=True) as is_free:
-            if not self._load(instances):
-                self._replica = _Replica(self._new_copy())
-                self._replica.catch_up(self._stored, instances)
-                if is_free:
-                    self._compact_and_save(instances)
-        assert self._replica
+    @staticmethod
+    def _is_due(replica: _Replica[View_co], is_starting: bool) -> bool:
+        """A start saves sooner, since every later command would have to read the same rows."""
+        return replica.needs_compacting or (is_starting and replica.added >= WORTH_SAVING)
+
+    def _catch_up(self, instances: Mapping[str, InstanceView]) -> _Replica[View_co]:
+        self._replica = self._replica or _Replica(self._new_copy())
+        self._replica.catch_up(self._stored, instances)
         return self._replica
 
-    def _load(self, instances: Mapping[str, InstanceView]) -> _Replica[View_co] | None:
-        """Changes over to the cache file, if that is a new one that can be brought up to date."""
-        loaded = None if self._file and self._file.is_latest else cache_file.load(self._name)
+    def _change_over(self, instances: Mapping[str, InstanceView]) -> bool:
+        """Takes the cache file in place of the replica, if it is a new one that can be brought up to date."""
+        tried, self._tried = self._tried, cache_file.version(self._name)
+        loaded = cache_file.load(self._name) if self._tried not in (tried, None) else None
         if not loaded or not loaded[0].can_follow(instances):
-            return None
-        replica: _Replica[View_co] = loaded[0]
+            return False
+        had_one = self._replica is not None
         self._replica, self._file = loaded
-        replica.catch_up(self._stored, instances)
-        return replica
+        if had_one:
+            release_unused_memory()
+        return True
 
     def _compact_and_save(self, instances: Mapping[str, InstanceView]) -> None:
-        assert self._replica
-        self._replica.compact()
-        if len(self._replica.alive) < WORTH_SAVING:
+        replica = self._catch_up(instances)
+        replica.compact()
+        if len(replica.alive) < WORTH_SAVING:
             cache_file.remove(self._name)
-        elif cache_file.save(self._name, self._replica):
-            self._load(instances)
+        elif cache_file.save(self._name, replica):
+            del replica  # so that it is freed as the file takes its place
+            self._change_over(instances)
 
     def release(self) -> None:
         """Frees the copy, for a process that will answer no more questions. The next call would load it again."""

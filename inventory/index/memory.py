@@ -1,6 +1,7 @@
 """Limits a server's peak memory to about that of one large query, however many run at once."""
 
 import ctypes
+import gc
 import platform
 import threading
 from contextlib import AbstractContextManager, nullcontext
@@ -27,3 +28,10 @@ def return_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1024 * 1024)
+
+
+def release_unused_memory() -> None:
+    """Frees what only the cycles of finished requests hold, and returns the gaps in glibc's heap to the system."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
