@@ -15,6 +15,7 @@ from argoview.logs import redact_tracebacks, redacted
 def main() -> None:
     redact_tracebacks()
     os.environ["DJANGO_SETTINGS_MODULE"] = "argoview.settings"
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread for each core, and use none
     if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8, whatever the locale or a Windows pipe says
         sys.stdout.reconfigure(encoding="utf-8")
     # Parsing makes millions of short-lived objects and no cycles; the default would spend half the time collecting.

@@ -21,7 +21,7 @@ from argoview.server.turns import Turns
 from argoview.server.worker import GRACE_SECONDS, Worker, load_index
 from decisions.service import plan_runner
 from inventory.index.applications import APPLICATIONS
-from inventory.index.memory import return_freed_memory
+from inventory.index.memory import release_unused_memory, return_freed_memory
 
 Job = Callable[[], None]
 
@@ -77,6 +77,7 @@ def _run_forked(listener: socket.socket, jobs: Sequence[Job], prepare: Job, work
 
     def answer() -> None:
         load_index()  # one that replaces another starts from the cache file
+        connection.close()
         worker = Worker(turns)
         worker.start_warming()
         worker.run([listener])
@@ -94,6 +95,7 @@ def _run_forked(listener: socket.socket, jobs: Sequence[Job], prepare: Job, work
             children.start("worker", answer)
         # A copy that never catches up would only hold memory.
         APPLICATIONS.release()
+        release_unused_memory()
         if jobs:
             children.start("background process", work_in_background)
         children.keep_alive()
@@ -108,3 +110,4 @@ def _run_until_one_ends(jobs: Sequence[Job]) -> None:
         thread.start()
     while all(thread.is_alive() for thread in threads):
         time.sleep(1)
+        APPLICATIONS.release()  # which a plan may have loaded

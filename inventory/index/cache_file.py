@@ -60,9 +60,9 @@ def _key() -> bytes:
 
 
 def _starts(sizes: Sequence[int]) -> list[int]:
-    """Where each part starts, and at last where the file ends. A hole as large as a part gives it room to grow."""
+    """Where each part starts, and at last where the file ends. Each has room to grow by a quarter."""
     page = mmap.ALLOCATIONGRANULARITY
-    return list(accumulate((-(-2 * size // page) * page for size in sizes), initial=page))
+    return list(accumulate((((size + size // 4) // page + 1) * page for size in sizes), initial=page))
 
 
 def _state(status: os.stat_result) -> tuple[int, ...]:
@@ -134,7 +134,7 @@ def load(name: str) -> tuple[Any, CacheFile] | None:
 
 def _reduce_array(array: Ints) -> tuple[Any, ...]:
     """numpy's own way refuses a buffer with room to grow."""
-    return np.frombuffer, (pickle.PickleBuffer(array), array.dtype, len(array))
+    return np.frombuffer, (pickle.PickleBuffer(array.data), array.dtype, len(array))
 
 
 def _parts_of(value: Any) -> list[memoryview]:
@@ -157,11 +157,11 @@ def _write(file: BinaryIO, parts: Sequence[memoryview]) -> None:
     sizes = [len(part) for part in parts]
     table = np.array(sizes + [0] * (_MOST_PARTS - len(sizes)), np.uint64).tobytes()
     starts, signature = _starts(sizes), hmac.new(_key(), table, "sha256")
-    for start, part in zip(starts, parts, strict=False):
+    file.seek(starts[0])
+    for end, part in zip(starts[1:], parts, strict=True):
         signature.update(part)
-        file.seek(start)
         file.write(part)
-    file.truncate(starts[-1])
+        file.write(bytes(end - file.tell()))  # not a hole, whose first use would end the process on a full tmpfs
     file.seek(0)
     file.write(signature.digest() + table)
 
@@ -190,11 +190,11 @@ def save(name: str, value: Any) -> bool:
 
 
 @contextmanager
-def writing(name: str, wait: bool) -> Iterator[bool]:
-    """Lets one process at a time make the file. Yields False if another still does."""
+def writing(wait: bool) -> Iterator[bool]:
+    """Lets one process at a time make a file, which briefly takes much memory. Yields False if another still does."""
     from filelock import FileLock, Timeout
 
-    lock, is_free = FileLock(Path(settings.ARGOVIEW_HOME) / "locks" / _path(name).name), True
+    lock, is_free = FileLock(Path(settings.ARGOVIEW_HOME) / "locks" / _path("index").name), True
     with ExitStack() as held:
         try:
             held.enter_context(lock.acquire(timeout=_LONGEST_WAIT_SECONDS if wait else 0))

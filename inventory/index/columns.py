@@ -158,7 +158,7 @@ class Column:
         self.extend(values)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Column.over, (PickleBuffer(self.view()), self._values.dtype, self._length)
+        return Column.over, (PickleBuffer(self.view().data), self._values.dtype, self._length)
 
     @staticmethod
     def over(buffer: Any, dtype: np.dtype[Any], length: int) -> "Column":
@@ -183,7 +183,8 @@ class Column:
         return self._values[: self._length]
 
     def kept(self, rows: Bools) -> "Column":
-        return Column(self._values.dtype.type, self.view()[rows])
+        values = self.view()[rows]
+        return Column.over(values, values.dtype, len(values))
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from inventory.index.memory import release_unused_memory
 from inventory.index.revisions import only_wrote_since
 
 _BATCH = 500
-# A copy is compacted once its unused or added rows are this many, and a quarter of the used ones.
+_PARSED_AT_ONCE = 100  # the few objects that stay would pin the memory of a larger batch
+# A copy is compacted once its unused or added rows are this many, and an eighth of the used ones.
 MOST_UNUSED_ROWS = 100_000
 # Fewer stored rows than this are read in a moment.
 WORTH_SAVING = 1000
@@ -68,6 +69,11 @@ class _Replica(Generic[View_co]):
     def added(self) -> int:
         return len(self._alive) - self._settled
 
+    @property
+    def is_ahead(self) -> bool:
+        """Whether it has rows of a write that its instance did not show yet, and that a restore could have undone."""
+        return any(each.newest > each.revision for each in self._positions.values())
+
     def can_follow(self, instances: Mapping[str, InstanceView]) -> bool:
         """Whether this copy can be updated. It cannot once an instance was removed or replaced."""
         return all(name in instances and instances[name].row.token == at.token for name, at in self._positions.items())
@@ -112,7 +118,8 @@ class _Replica(Generic[View_co]):
         slot_of = dict(zip(self._keys.view()[slots].tolist(), slots.tolist(), strict=True))
         revisions = self._revisions.view()
         if new := [row for row in rows if row[1] not in slot_of or revisions[slot_of[row[1]]] != row[0]]:
-            self.copy.add(instance, [row[1:] for row in new])
+            for start in range(0, len(new), _PARSED_AT_ONCE):
+                self.copy.add(instance, [row[1:] for row in new[start : start + _PARSED_AT_ONCE]])
             for row in new:
                 if row[1] in slot_of:
                     self._alive[slot_of[row[1]]] = False
@@ -127,7 +134,7 @@ class _Replica(Generic[View_co]):
         """Unused rows slow every scan, and added ones are not shared with other processes."""
         weights = self.copy.weights()
         unused = weights[~self.alive].sum()
-        return bool(max(unused, weights[self._settled :].sum()) > max(MOST_UNUSED_ROWS, (weights.sum() - unused) // 4))
+        return bool(max(unused, weights[self._settled :].sum()) > max(MOST_UNUSED_ROWS, (weights.sum() - unused) // 8))
 
     def compact(self) -> None:
         alive = self.alive
@@ -159,7 +166,7 @@ class Follower(Generic[View_co]):
                 self._replica = self._file = self._latest = None
             instances = {view.name: view for view in load_instances()}
             stamp = [view.stamp for view in instances.values()]
-            if self._latest is None or self._latest[0] != stamp:
+            if self._latest is None or self._latest[0] != stamp or (self._replica and self._replica.is_ahead):
                 self._latest = None
                 self._latest = stamp, self._updated_view(instances)
             return instances, self._latest[1]
@@ -172,7 +179,7 @@ class Follower(Generic[View_co]):
         if self._replica is None or self._is_due(self._catch_up(instances), is_starting):
             # Of processes that start together, one reads the database and the others wait for its file. One that
             # has a replica answers from that meanwhile.
-            with cache_file.writing(self._name, wait=self._replica is None) as is_free:
+            with cache_file.writing(wait=self._replica is None) as is_free:
                 if is_free and not self._change_over(instances):
                     self._compact_and_save(instances)
             self._catch_up(instances)

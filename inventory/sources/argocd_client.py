@@ -18,8 +18,8 @@ from inventory.formats.documents import Document, InputError
 from inventory.formats.json_reader import stream_json
 from inventory.kube.objects import Object, text_at
 from inventory.sources.config import ApiConfig
-from inventory.sources.source import Refused, Unreachable
 from inventory.sources.loopback import is_loopback
+from inventory.sources.source import Refused, Unreachable
 from inventory.sources.transport import is_timeout, proxy_as_go_reads_it, tls_context, what_went_wrong
 
 CONNECT_SECONDS = 5

@@ -3,7 +3,6 @@
 import re
 import ssl
 from base64 import b64encode
-from ipaddress import ip_address
 from typing import Any
 from urllib.parse import unquote
 

@@ -1,16 +1,25 @@
 """The index shows what is stored: after a restore, after a write by an earlier release, and from its cache file."""
 
+import copy
+import gc
 import stat
+import weakref
+from datetime import timedelta
 
 import pytest
 from django.db import transaction
 from django.db.models import F
+from django.utils import timezone
 
-from inventory.index import follower
-from inventory.index.applications import APPLICATIONS
+from inventory.argocd.syncs import time_text
+from inventory.history import retention
+from inventory.index import cache_file, follower
+from inventory.index.applications import APPLICATIONS, HISTORY
 from inventory.index.table import Table
 from inventory.models import Application, Instance
-from tests.support.manifests import application, cluster_secret
+from tests.support.manifests import application, cluster_secret, resource
+
+STARTED = timezone.now() - timedelta(hours=1)
 
 
 def test_after_a_restore_every_list_shows_what_is_stored_however_many_writes_follow(load, api):
@@ -30,6 +39,39 @@ def test_after_a_restore_every_list_shows_what_is_stored_however_many_writes_fol
     assert shown() == (["Service"], [], ["east", "in-cluster", "west"], ["west", "new-0", "new-1", "new-2"])
 
 
+def deployed(*revisions):
+    times = [time_text(STARTED + timedelta(minutes=number)) for number in range(len(revisions))]
+    history = [
+        {"id": number, "revision": revision, "deployStartedAt": at, "deployedAt": at}
+        for number, (revision, at) in enumerate(zip(revisions, times, strict=True))
+    ]
+    return application("web", ["Service"], status={"history": history})
+
+
+def test_after_a_restore_only_the_stored_deploys_are_shown(load, api):
+    load(deployed("a"))
+    with transaction.atomic():
+        load(deployed("a", "lost"))
+        assert set(api.column("revision", "deploys/")) == {"a", "lost"}
+        transaction.set_rollback(True)
+
+    assert api.column("revision", "deploys/") == ["a"]
+    load(deployed("a", "b"))
+    assert set(api.column("revision", "deploys/")) == {"a", "b"}
+
+
+def test_a_write_that_came_during_a_read_is_forgotten_after_a_restore(load, api, monkeypatch):
+    load(application("web", ["Service"]))
+    before_the_write = follower.load_instances()
+    with transaction.atomic(), monkeypatch.context() as patch:
+        load(application("web", ["Ingress"]))
+        patch.setattr(follower, "load_instances", lambda: before_the_write)
+        assert api.column("kind", "resources/") == ["Ingress"]
+        transaction.set_rollback(True)
+
+    assert api.column("kind", "resources/") == ["Service"]
+
+
 def test_a_deletion_by_an_earlier_release_is_noticed(load, api):
     load(application("web"), application("db"))
     assert api.column("name", "applications/") == ["db", "web"]
@@ -46,6 +88,7 @@ def cache(load, api, settings, tmp_path, monkeypatch):
     """The file that a process saved, before it ended."""
     settings.ARGOVIEW_HOME = tmp_path
     monkeypatch.setattr(follower, "WORTH_SAVING", 3)
+    monkeypatch.setattr(cache_file, "SMALLEST_MAPPED_BYTES", 1)
     load(*(application(name, ["Service"]) for name in ("a", "b", "c")))
     api.results("resources/")
     APPLICATIONS.release()
@@ -84,6 +127,64 @@ def test_a_damaged_cache_file_is_made_anew(cache, api, read, damage):
     APPLICATIONS.release()
     assert api.column("kind", "resources/") == ["Service"] * 3
     assert sorted(read) == ["a", "b", "c"]
+
+
+def test_a_cache_file_that_is_overwritten_while_it_is_mapped_changes_no_answer(cache, api):
+    assert api.column("kind", "resources/") == ["Service"] * 3
+
+    with cache.open("r+b") as file:
+        file.write(bytes(cache.stat().st_size + 1))
+
+    assert api.column("app", "resources/") == ["a", "b", "c"]
+
+
+def test_a_process_takes_the_file_that_another_compacted(cache, load, api, read, monkeypatch):
+    monkeypatch.setattr(follower, "MOST_UNUSED_ROWS", 0)
+    other = copy.copy(APPLICATIONS)
+    other.current()
+    load(*(application(name, ["Ingress"]) for name in "abc"))
+    api.results("resources/")
+
+    _, frame = other.current()
+
+    assert frame["kind"].words == ["Ingress"]
+    assert sorted(read) == ["a", "b", "c"]
+
+
+def test_answers_go_on_while_another_process_saves(cache, load, api, monkeypatch):
+    monkeypatch.setattr(follower, "MOST_UNUSED_ROWS", 0)
+    api.results("resources/")
+    load(*(application(name, ["Ingress"]) for name in "abc"))
+
+    with cache_file.writing(wait=False):
+        before = cache_file.version("applications")
+        assert api.column("kind", "resources/") == ["Ingress"] * 3
+        assert cache_file.version("applications") == before
+
+
+@pytest.mark.parametrize("worth_saving", [3, 1000], ids=["mapped", "in memory"])
+def test_the_index_stays_as_large_as_the_fleet_while_names_and_labels_come_and_go(
+    cache, load, api, monkeypatch, worth_saving
+):
+    monkeypatch.setattr(follower, "WORTH_SAVING", worth_saving)
+    monkeypatch.setattr(follower, "MOST_UNUSED_ROWS", 100)
+    monkeypatch.setattr(retention, "MAX_CHANGES", 6)
+    sizes, vocabularies = [], []
+    for number in range(40):
+        name, labels = f"name-{number}", {f"key-{number}": str(number)}
+        load(*(application(app, [resource("Job", name)], labels=labels, images=[f"web:{number}"]) for app in "abc"))
+        assert api.column("name", "resources/", ordering="name", label=f"key-{number}") == [name] * 3
+        assert api.json("history/", q="name")["count"] > 0
+        for path in ("findings/", "resources/facets/", "versions/?of=image", "resources/?name__regex=^name"):
+            api.json(path)
+        for _, frame in (APPLICATIONS.current(), HISTORY.current()):
+            sizes.append(len(frame.alive))
+            sizes += [len(frame[each].vocabulary) for each in ("name", "label", "image", "image_tag", "at")]
+            vocabularies.append(weakref.ref(frame["name"].vocabulary))
+
+    assert max(sizes) <= 12
+    gc.collect()
+    assert len({id(each()) for each in vocabularies if each() is not None}) <= 4
 
 
 def test_the_cache_file_of_another_database_is_not_used(cache, load, api):
