@@ -67,7 +67,7 @@ def _rows(argoview: Installation, site: Site, scale: float, changes: int) -> lis
             with PeakMemory(pid) as peak:
                 # One question for each batch, so that a slow machine asks as many as a quick one.
                 while done < changes * interval // INTERVALS:
-                    done = int(changer.stdout.readline())
+                    done = int(changer.stdout.readline() or sys.exit("the process that stores changes has ended"))
                     changer.stdin.write("\n")
                     ask(next(questions))
             rows.append([f"{done:,}", f"{megabytes_of(pid):.0f} MB", peak, f"{time.monotonic() - started:.0f} s"])
