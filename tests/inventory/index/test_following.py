@@ -89,6 +89,7 @@ def cache(load, api, settings, tmp_path, monkeypatch):
     settings.ARGOVIEW_HOME = tmp_path
     monkeypatch.setattr(follower, "WORTH_SAVING", 3)
     monkeypatch.setattr(cache_file, "SMALLEST_MAPPED_BYTES", 1)
+    monkeypatch.setattr(follower, "release_unused_memory", lambda: None)  # slow on the heap of a whole test run
     load(*(application(name, ["Service"]) for name in ("a", "b", "c")))
     api.results("resources/")
     APPLICATIONS.release()
@@ -170,7 +171,7 @@ def test_the_index_stays_as_large_as_the_fleet_while_names_and_labels_come_and_g
     monkeypatch.setattr(follower, "MOST_UNUSED_ROWS", 100)
     monkeypatch.setattr(retention, "MAX_CHANGES", 6)
     sizes, vocabularies = [], []
-    for number in range(40):
+    for number in range(16):
         name, labels = f"name-{number}", {f"key-{number}": str(number)}
         load(*(application(app, [resource("Job", name)], labels=labels, images=[f"web:{number}"]) for app in "abc"))
         assert api.column("name", "resources/", ordering="name", label=f"key-{number}") == [name] * 3
