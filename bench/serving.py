@@ -23,6 +23,7 @@ from bench.queries import SIX
 from tests.decisions.impact.scenarios import web
 from tests.support import crowds
 from tests.support.installation import Installation, Site
+from tests.support.manifests import server_of
 
 SECONDS = 10
 # As a watch does, it stores each change by itself.
@@ -105,7 +106,7 @@ def _crowds(site: Site) -> Iterator[Row]:
 
 def _previews(site: Site, count: int) -> Row:
     sides = [
-        [{"name": f"c{at}", "server": f"https://c{at}"} for at in range(200)],
+        [{"name": f"c{at}", "server": server_of("cluster-000")} for at in range(200)],
         [{"n": str(at)} for at in range(100)],
     ]
     matrix = {"matrix": {"generators": [{"list": {"elements": each}} for each in sides]}}
