@@ -5,8 +5,8 @@ import logging
 import os
 import signal
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple, NoReturn
 
 from django.db import connection
@@ -22,6 +22,15 @@ class _Child(NamedTuple):
     name: str
     work: Callable[[], None]
     started: float
+
+
+@contextmanager
+def stop_signals_held() -> Iterator[None]:
+    signal.pthread_sigmask(signal.SIG_BLOCK, _STOPPING)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPPING)
 
 
 def _live(child: _Child, parent: int) -> NoReturn:
@@ -51,13 +60,10 @@ class Children:
     def start(self, name: str, work: Callable[[], None]) -> int:
         connection.close()
         child, parent = _Child(name, work, time.monotonic()), os.getpid()
-        signal.pthread_sigmask(signal.SIG_BLOCK, _STOPPING)
-        try:
+        with stop_signals_held():
             if not (pid := os.fork()):
                 _live(child, parent)
             self._running[pid] = child
-        finally:
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPPING)
         return pid
 
     def retire(self, pid: int) -> None:

@@ -16,7 +16,7 @@ from django.urls import get_resolver
 from argoview import middleware
 from argoview.process_metrics import PROCESSES
 from argoview.server.capacity import raise_open_file_limit, worker_count
-from argoview.server.children import Children
+from argoview.server.children import Children, stop_signals_held
 from argoview.server.turns import Turns
 from argoview.server.worker import GRACE_SECONDS, Worker, load_index
 from decisions.service import plan_runner
@@ -24,6 +24,12 @@ from inventory.index.applications import APPLICATIONS
 from inventory.index.memory import release_unused_memory, return_freed_memory
 
 Job = Callable[[], None]
+_stopping = threading.Event()
+
+
+def _stop(*_: object) -> None:
+    _stopping.set()
+    sys.exit(0)
 
 
 def run(listener: socket.socket, jobs: Sequence[Job], prepare: Job = lambda: None) -> None:
@@ -38,7 +44,7 @@ def run(listener: socket.socket, jobs: Sequence[Job], prepare: Job = lambda: Non
     # numpy gives up the interpreter lock in every call, and a busy thread would keep it for 5 ms each time.
     sys.setswitchinterval(0.0005)
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: sys.exit(0))
+        signal.signal(number, _stop)
     if (workers := worker_count()) == 1:
         _run_alone(listener, jobs, prepare)
     else:
@@ -94,11 +100,14 @@ def _run_forked(listener: socket.socket, jobs: Sequence[Job], prepare: Job, work
         for _ in range(workers):
             children.start("worker", answer)
         # A copy that never catches up would only hold memory.
-        APPLICATIONS.release()
-        release_unused_memory()
+        with stop_signals_held():
+            APPLICATIONS.release()
+            release_unused_memory()
         if jobs:
             children.start("background process", work_in_background)
-        children.keep_alive()
+        # Python ignores the exit of a signal that arrives in a finalizer, as can happen while the index loads.
+        if not _stopping.is_set():
+            children.keep_alive()
     finally:
         children.stop(GRACE_SECONDS + 2)
 
