@@ -45,6 +45,11 @@ def renumbering(kept: Bools) -> Ints:
     return np.cumsum(kept, dtype=np.int32) - 1
 
 
+def resized(values: NDArray[Any], length: int) -> NDArray[Any]:
+    """Cuts an array, or fills it up with zeros, so that the slots of two states of a table can be compared."""
+    return values[:length] if length <= len(values) else np.pad(values, (0, length - len(values)))
+
+
 class Ranking:
     """Each word's position in sorted order. A few new words are inserted, since sorting a million takes a second."""
 
