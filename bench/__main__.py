@@ -24,6 +24,7 @@ SEPARATE = (
     "cliffs",
     "suggestion",
     "restart",
+    "churn",
 )
 
 parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)

@@ -16,13 +16,20 @@ from django.urls import get_resolver
 from argoview import middleware
 from argoview.process_metrics import PROCESSES
 from argoview.server.capacity import raise_open_file_limit, worker_count
-from argoview.server.children import Children
+from argoview.server.children import Children, stop_signals_held
 from argoview.server.turns import Turns
 from argoview.server.worker import GRACE_SECONDS, Worker, load_index
 from decisions.service import plan_runner
-from inventory.index.memory import return_freed_memory
+from inventory.index.applications import APPLICATIONS
+from inventory.index.memory import release_unused_memory, return_freed_memory
 
 Job = Callable[[], None]
+_stopping = threading.Event()
+
+
+def _stop(*_: object) -> None:
+    _stopping.set()
+    sys.exit(0)
 
 
 def run(listener: socket.socket, jobs: Sequence[Job], prepare: Job = lambda: None) -> None:
@@ -37,7 +44,7 @@ def run(listener: socket.socket, jobs: Sequence[Job], prepare: Job = lambda: Non
     # numpy gives up the interpreter lock in every call, and a busy thread would keep it for 5 ms each time.
     sys.setswitchinterval(0.0005)
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: sys.exit(0))
+        signal.signal(number, _stop)
     if (workers := worker_count()) == 1:
         _run_alone(listener, jobs, prepare)
     else:
@@ -75,6 +82,8 @@ def _run_forked(listener: socket.socket, jobs: Sequence[Job], prepare: Job, work
         jobs = [*jobs, plan_runner.run_plans_for_ever]
 
     def answer() -> None:
+        load_index()  # one that replaces another starts from the cache file
+        connection.close()
         worker = Worker(turns)
         worker.start_warming()
         worker.run([listener])
@@ -90,9 +99,15 @@ def _run_forked(listener: socket.socket, jobs: Sequence[Job], prepare: Job, work
         children.retire(first)
         for _ in range(workers):
             children.start("worker", answer)
+        # A copy that never catches up would only hold memory.
+        with stop_signals_held():
+            APPLICATIONS.release()
+            release_unused_memory()
         if jobs:
             children.start("background process", work_in_background)
-        children.keep_alive()
+        # Python ignores the exit of a signal that arrives in a finalizer, as can happen while the index loads.
+        if not _stopping.is_set():
+            children.keep_alive()
     finally:
         children.stop(GRACE_SECONDS + 2)
 
@@ -104,3 +119,4 @@ def _run_until_one_ends(jobs: Sequence[Job]) -> None:
         thread.start()
     while all(thread.is_alive() for thread in threads):
         time.sleep(1)
+        APPLICATIONS.release()  # which a plan may have loaded
