@@ -23,6 +23,7 @@ from inventory.index.columns import Bools, Ints
 from inventory.models import InstanceState
 from inventory.query.access import OPERATOR
 from inventory.query.fleet import Fleet
+from inventory.query.instance_states import instance_state
 from inventory.query.selection import select
 from inventory.questions.outcomes import QuestionState, outcomes
 from inventory.sources.config import current_config
@@ -55,7 +56,7 @@ class _FleetCollector(Collector):
         for name, view in fleet.instances.items():
             row = view.row
             for each in get_args(InstanceState):
-                state.add_metric([name, each], view.state == each)
+                state.add_metric([name, each], instance_state(fleet, view) == each)
             age.add_metric([name], (timezone.now() - row.synced_at).total_seconds() if row.synced_at else float("inf"))
             duration.add_metric([name], row.sync_seconds)
             failures.add_metric([name], row.failure_count)

@@ -98,7 +98,9 @@ const refusedParts = new Set();
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   const isPoll = detail.requestConfig.elt.matches(".freshness");
   const isRefusal = detail.xhr.status === 400;
-  if (detail.requestConfig.elt === search || isRefusal) return;
+  // A request that was cut has no status, and says nothing about the sign-in.
+  if (detail.xhr.status) document.getElementById("signed-out").hidden = detail.xhr.status !== 401;
+  if (detail.requestConfig.elt === search || isRefusal || detail.xhr.status === 401) return;
   const { elt } = detail.requestConfig;
   const isBusy = detail.xhr.status === 503 && detail.xhr.getResponseHeader("Retry-After") !== null;
   if (isBusy) refusedParts.add(elt);

@@ -2,7 +2,6 @@
 
 from ipaddress import IPv6Address, ip_address
 from typing import Any
-from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
@@ -60,11 +59,18 @@ def _authenticate(request: Any) -> Identity | None:
     return credentials.identity_of(row) if row else None
 
 
+def _is_in_background(request: HttpRequest) -> bool:
+    """Whether a script or the browser asks, rather than a person who opens a page."""
+    headers = request.headers
+    return (
+        "HX-Request" in headers or "Sec-Purpose" in headers or headers.get("Sec-Fetch-Dest", "document") != "document"
+    )
+
+
 def _redirect_to_sign_in(request: HttpRequest) -> HttpResponse:
-    if request.headers.get("HX-Request"):
-        page = urlsplit(request.headers.get("HX-Current-URL", "").partition("#")[0].replace("[", "").replace("]", ""))
-        url = with_query(reverse("sign-in"), {"next": [f"{page.path}?{page.query}".rstrip("?")]})
-        return HttpResponse("Your sign-in has expired.", "text/plain", 401, headers={"HX-Redirect": url})
+    # The provider may still know the user, so a poll that went there would undo a sign-out in another tab.
+    if _is_in_background(request):
+        return HttpResponse("You are not signed in.", "text/plain", 401)
     url = with_query(reverse("sign-in"), {"next": [request.get_full_path()]})
     # The content security policy stops a redirect to the provider where one of our forms began the request.
     if request.headers.get("Sec-Fetch-Site") == "same-origin":

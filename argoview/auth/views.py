@@ -17,12 +17,14 @@ from argoview.auth.models import Credential
 from inventory.argocd.rbac import Identity
 from inventory.argocd.rbac.identity import FROM_USERINFO
 from inventory.kube.objects import text_at
+from inventory.pages.addresses import with_query
 
 log = logging.getLogger(__name__)
 
 SIGN_IN_COOKIE = "argoview_sign_in"
 _ATTEMPT_COOKIE = "argoview_attempt_"  # and the start of the state, so that several tabs can sign in at once
 _ATTEMPT_SECONDS = 600
+_TARGET_KEPT_SECONDS = 86400  # one that took too long can start again, for the same page
 _MAX_ATTEMPTS = 5
 _MAX_NEXT_LENGTH = 1500
 
@@ -32,9 +34,10 @@ def message_page(request: HttpRequest, title: str, text: str, status: int, **con
     return render(request, "auth/message.html", {"title": title, "text": text, **context}, status=status)
 
 
-def _failure(request: HttpRequest, error: oidc.SignInFailed) -> HttpResponse:
+def _failure(request: HttpRequest, error: oidc.SignInFailed, target: str) -> HttpResponse:
     log.warning("a sign-in failed: %s", error)
-    return message_page(request, "Sign-in failed", str(error), error.status, sign_in=reverse("sign-in"))
+    again = with_query(reverse("sign-in"), {"next": [_safe_redirect_target(target)] if target else []})
+    return message_page(request, "Sign-in failed", str(error), error.status, sign_in=again)
 
 
 def _set_cookie(request: HttpRequest, response: HttpResponse, name: str, value: str, seconds: int) -> None:
@@ -60,7 +63,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     try:
         url, attempt = oidc.begin(public + callback if public else request.build_absolute_uri(callback))
     except oidc.SignInFailed as error:
-        return _failure(request, error)
+        return _failure(request, error, request.GET.get("next", ""))
     response = HttpResponseRedirect(url)
     # Abandoned attempts must not pile up until the Cookie header is too large.
     for name in [each for each in request.COOKIES if each.startswith(_ATTEMPT_COOKIE)][: 1 - _MAX_ATTEMPTS]:
@@ -69,16 +72,26 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     kept = signing.dumps(
         [_safe_redirect_target(request.GET.get("next", "")), *attempt], salt=_ATTEMPT_COOKIE, compress=True
     )
-    _set_cookie(request, response, _ATTEMPT_COOKIE + attempt.state[:8], kept, _ATTEMPT_SECONDS)
+    _set_cookie(request, response, _ATTEMPT_COOKIE + attempt.state[:8], kept, _TARGET_KEPT_SECONDS)
     return response
 
 
-def _attempt_of(request: HttpRequest) -> tuple[str, oidc.PendingSignIn]:
-    state = request.GET.get("state", "")
+def _kept_attempt(request: HttpRequest, seconds: int) -> list[str]:
+    kept = request.COOKIES.get(_ATTEMPT_COOKIE + request.GET.get("state", "")[:8], "")
+    return list(signing.loads(kept, salt=_ATTEMPT_COOKIE, max_age=seconds))
+
+
+def _target_of(request: HttpRequest) -> str:
     try:
-        kept = request.COOKIES.get(_ATTEMPT_COOKIE + state[:8], "")
-        target, *fields = signing.loads(kept, salt=_ATTEMPT_COOKIE, max_age=_ATTEMPT_SECONDS)
-        if (attempt := oidc.PendingSignIn(*fields)).state == state:
+        return _kept_attempt(request, _TARGET_KEPT_SECONDS)[0]
+    except signing.BadSignature:
+        return ""
+
+
+def _attempt_of(request: HttpRequest) -> tuple[str, oidc.PendingSignIn]:
+    try:
+        target, *fields = _kept_attempt(request, _ATTEMPT_SECONDS)
+        if (attempt := oidc.PendingSignIn(*fields)).state == request.GET.get("state"):
             return target, attempt
     except signing.BadSignature:
         pass
@@ -100,7 +113,7 @@ def callback(request: HttpRequest) -> HttpResponse:
         if not identity.user or "\0" in identity.user or expires_at <= now:
             raise oidc.SignInFailed("The ID token names no user or has expired; check the clocks.")
     except oidc.SignInFailed as error:
-        return _failure(request, error)
+        return _failure(request, error, _target_of(request))
     credentials.withdraw(Credential.SIGN_IN, request.COOKIES.get(SIGN_IN_COOKIE, ""))
     names = (prefix + name for name in ("email", "preferred_username", "name") for prefix in ("", FROM_USERINFO))
     shown = next(filter(None, (text_at(claims, name) for name in names)), "")

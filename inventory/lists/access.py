@@ -3,15 +3,14 @@
 from dataclasses import asdict
 from typing import Any, TypedDict
 
-from inventory.argocd.rbac import READ_RESOURCES, Identity, app_object
+from inventory.argocd.rbac import READ_RESOURCES, Identity
 from inventory.query.access import Access, Viewer
 from inventory.query.answer import Answer, question
 from inventory.query.caveats import instance_caveats, instances_in_scope
 from inventory.query.filters import BadQuery, Criteria, InstanceFilters, Option, one_of
 from inventory.query.fleet import Fleet
+from inventory.query.policy_names import PolicyName, policy_names
 from inventory.query.selection import select
-
-_MAX_APPS_WITH_ONE_NAME = 10
 
 
 class AccessCheck(TypedDict):
@@ -19,6 +18,7 @@ class AccessCheck(TypedDict):
     object: str
     allowed: bool
     attempts: list[dict[str, Any]]
+    name: str  # of the object that this is; empty if the viewer sees none
 
 
 class AccessRow(TypedDict):
@@ -40,9 +40,9 @@ class AccessRow(TypedDict):
 
 class AccessFilters(InstanceFilters):
     resource = Option(
-        f"What `object` is: {', '.join(READ_RESOURCES)}. Applications unless given.", one_of(*READ_RESOURCES)
+        f"What `object` is: {', '.join(READ_RESOURCES)}. Any, unless it is given.", one_of(*READ_RESOURCES)
     )
-    object = Option("A name as policy lines have it, such as `project/app`. An app that you see needs only its name.")
+    object = Option("The name of something that you see, or a name as policy lines have it, such as `project/app`.")
     user = Option("Answer for this user instead. Only where argoview has no sign-in.")
     group = Option("A group of that user.")
 
@@ -55,43 +55,28 @@ def _asked_fleet(fleet: Fleet, criteria: Criteria) -> Fleet:
     return Fleet(Viewer(Identity(criteria.one("user", "(anyone)"), tuple(criteria.values("group")))))
 
 
-def _policy_names(viewer_fleet: Fleet, instance: str, resource: str, written: str) -> list[str]:
-    """Expands the `object` parameter to the names that policy lines use.
-
-    A bare app name is looked up among the viewer's apps, so a hidden app gives the same answer as a missing one.
-    """
-    if resource != "applications" or "/" in written:
-        return [written]
-    frame, namespace = viewer_fleet.frame, viewer_fleet.instances[instance].namespace
-    slots = select(viewer_fleet, instance=instance, app=written).app_slots
-    entries = [frame.entries[slot] for slot in slots[:_MAX_APPS_WITH_ONE_NAME].tolist()]
-    return [app_object(namespace, each.outline["project"], each.namespace, each.name) for each in entries]
-
-
-def _check(access: Access, resource: str, name: str) -> AccessCheck:
+def _check(access: Access, asked: PolicyName) -> AccessCheck:
+    resource, name, shown = asked
     attempts = access.rights.explain(resource, name).attempts if access.rights else []
     return {
         "resource": resource,
         "object": name,
         "allowed": access.may_get(resource, name),
         "attempts": [asdict(each) | {"passes": each.passes} for each in attempts],
+        "name": shown,
     }
 
 
 @question("access/", AccessFilters, AccessRow, command="access")
 def access_rights(viewer_fleet: Fleet, criteria: Criteria) -> Answer:
     """Who you are to each instance, how much you see there, and the policy lines that grant or deny one object."""
-    fleet, resource, written = (
-        _asked_fleet(viewer_fleet, criteria),
-        criteria.one("resource", READ_RESOURCES[0]),
-        criteria.one("object"),
-    )
+    fleet, resource, written = _asked_fleet(viewer_fleet, criteria), criteria.one("resource"), criteria.one("object")
     rows: list[AccessRow] = []
     for view in instances_in_scope(fleet, criteria):
         access, name = fleet.access[view.name], view.name
         rights = access.rights
-        objects = _policy_names(viewer_fleet, name, resource, written) if written else []
-        checks = [_check(access, resource, each) for each in objects]
+        objects = policy_names(viewer_fleet, name, resource, written) if written else []
+        checks = [_check(access, each) for each in objects]
         rows.append(
             {
                 "instance": name,

@@ -4,9 +4,10 @@ from typing import Literal, TypedDict
 
 from inventory.models import InstanceState
 from inventory.query.answer import Answer, question
-from inventory.query.caveats import instance_caveats, instance_error
+from inventory.query.caveats import instance_caveats
 from inventory.query.filters import Criteria, ListFilters, Match
 from inventory.query.fleet import Fleet
+from inventory.query.instance_states import instance_error, instance_state
 from inventory.query.rows import timestamp
 
 
@@ -33,7 +34,7 @@ def instances(fleet: Fleet, criteria: Criteria) -> Answer:
     rows: list[InstanceRow] = [
         {
             "name": name,
-            "state": view.state,
+            "state": instance_state(fleet, view),
             "synced_at": timestamp(view.row.synced_at),
             "error": instance_error(fleet, view),
             "source": "import" if view.row.imported else "sync",

@@ -15,6 +15,7 @@ from inventory.pages.addresses import api_url, with_query
 from inventory.pages.listpage import ListPage, tidy_address
 from inventory.pages.panels import render_panels
 from inventory.projects.suggestion import SuggestionFilters, suggest_project
+from inventory.projects.tightening import patch_command
 from inventory.query.answer import Question, Row
 from inventory.query.filters import Params
 from inventory.query.spelling import Spelling
@@ -115,6 +116,7 @@ def project_suggestion(request: HttpRequest, instance: str, name: str) -> HttpRe
         return render(request, "projects/suggestion.html", context | {"refusal": str(refusal)}, status=403)
     today = {key: value for key, value in map_at(fleet.project(instance, name), "spec").items() if key != "roles"}
     context |= {"yaml": as_yaml(suggested), "today": as_yaml({"spec": today}), "warnings": warnings}
+    context |= {"patch": patch_command(suggested), "is_stored": fleet.project(instance, name) is not None}
     return render(request, "projects/suggestion.html", context)
 
 

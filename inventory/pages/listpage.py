@@ -12,7 +12,7 @@ from inventory.pages.addresses import api_url, with_query
 from inventory.query.answer import Question, Row
 from inventory.query.filters import NEGATION, REGEX, BadQuery, boolean, filter_name
 from inventory.query.paging import DEFAULT_LIMIT, Paging
-from inventory.requests import fleet_of, params_of
+from inventory.requests import fleet_of, is_fragment, params_of
 from inventory.warnings import Caveat
 
 _PAGING = ("limit", "offset")
@@ -42,7 +42,7 @@ def tidy_address(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespons
 
     @wraps(view)
     def tidied(request: HttpRequest, **parts: str) -> HttpResponse:
-        return _tidy_redirect(request) or view(request, **parts)
+        return (None if is_fragment(request) else _tidy_redirect(request)) or view(request, **parts)
 
     return tidied
 

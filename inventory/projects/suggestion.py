@@ -6,7 +6,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import Http404
 
 from inventory.argocd.projects import ProjectRules
-from inventory.kube.objects import Object, annotations_of
+from inventory.kube.objects import Object, annotations_of, list_at
 from inventory.projects.needs import needs_of, projects_by_name
 from inventory.projects.tightening import refusals, tightest
 from inventory.query.caveats import caveats
@@ -19,6 +19,7 @@ from inventory.wording import some_of
 PROJECT_NOT_READ = WarningCode("project-not-read")
 PROJECT_WIDENED = WarningCode("project-widened")
 PROJECT_STILL_FORBIDS = WarningCode("project-still-forbids")
+PROJECT_TOKENS_LEFT_OUT = WarningCode("project-tokens-left-out")
 WARNING_ANNOTATION = "argoview/warning"
 _REASONS_NAMED = 5
 
@@ -69,6 +70,9 @@ def suggest_project(fleet: Fleet, criteria: Criteria) -> Suggestion:
             PROJECT_STILL_FORBIDS, "A global project or `permitOnlyProjectScopedClusters` still forbids", still
         ),
     ]
+    if list_at(project, "spec", "roles"):
+        message = "The roles lack their `jwtTokens`, which argoview does not store. If they have any, copy them in"
+        warnings.append(PROJECT_TOKENS_LEFT_OUT.warning(f"{message}, or apply only the rules, as a merge patch."))
     # The reply has no place for `warnings`, and whoever pastes it must not miss them.
     annotations = {key: value for key, value in annotations_of(suggested).items() if key != WARNING_ANNOTATION}
     annotations |= {WARNING_ANNOTATION: " ".join(each["message"] for each in warnings)} if warnings else {}

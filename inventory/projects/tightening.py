@@ -1,13 +1,16 @@
 """The tightest AppProject that still permits what its apps do."""
 
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+
+import orjson
 
 from inventory.argocd.clusters import RegisteredCluster
 from inventory.argocd.projects import KIND_LISTS, ProjectRules, names_kind
 from inventory.argocd.repositories import as_project_rule_text
-from inventory.kube.objects import GroupKind, Object, list_at, map_at, text_at
+from inventory.kube.objects import GroupKind, Object, list_at, map_at, object_name, text_at
 
 _POD, _REPLICA_SET = GroupKind("", "Pod"), GroupKind("apps", "ReplicaSet")
 _JOB, _REVISION = GroupKind("batch", "Job"), GroupKind("apps", "ControllerRevision")
@@ -113,6 +116,14 @@ def tightest(project: Object, today: ProjectRules, needs: Needs) -> Object:
         "metadata": {key: project["metadata"][key] for key in kept if key in project["metadata"]},
         "spec": rules | {key: entries for key, entries in denied.items() if entries} | others,
     }
+
+
+def patch_command(suggested: Object) -> str:
+    """A command that sets the suggested rules and touches nothing else, such as the tokens of roles."""
+    rules = {key: suggested["spec"].get(key) for key in ("sourceRepos", "destinations", *KIND_LISTS)}
+    namespace, name = object_name(suggested)
+    patch = orjson.dumps({"spec": rules}).decode()
+    return shlex.join(["kubectl", "patch", "appproject", name, "-n", namespace, "--type", "merge", "-p", patch])
 
 
 def _names_to_check(rules: ProjectRules, kind: GroupKind, names: set[str | None]) -> list[str | None]:

@@ -9,15 +9,15 @@ from inventory.index.instances import InstanceView
 from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import APP_FILTERS, HISTORY_ONLY
+from inventory.query.instance_states import INSTANCE_NOT_OK, state_caveats
 from inventory.query.revision_caveats import revision_caveats
 from inventory.query.selection import Selection
 from inventory.warnings import Caveat, WarningCode
 from inventory.wording import counted, some_of
 
 NO_INSTANCES = WarningCode("no-instances")
-POLICY_NOT_UNDERSTOOD = WarningCode("policy-not-understood")
+NO_RIGHTS = WarningCode("no-rights")
 GROUPS_LEFT_OUT = WarningCode("groups-left-out")
-INSTANCE_NOT_OK = WarningCode("instance-not-ok")
 APPS_NOT_COMPARED = WarningCode("apps-not-compared")
 HEALTH_NOT_REPORTED = WarningCode("health-not-reported")
 IMAGES_NOT_REPORTED = WarningCode("images-not-reported")
@@ -30,28 +30,20 @@ HISTORY_SHORTENED = WarningCode("history-shortened")
 
 # An app that reports no image or revision is not ruled out by a filter on those.
 MAY_BE_UNREPORTED = frozenset({"image", "image_tag", "revision", "deployed"})
-_CONSEQUENCE = {
-    "partial": "some of its data is missing or old",
-    "stale": "its data is old",
-    "failed": "its last sync failed, so its data is missing or old",
-}
-
-
-def instance_error(fleet: Fleet, view: InstanceView) -> str:
-    """Returns the instance's error for this viewer.
-
-    The cause can name apps and servers, so only a viewer who sees all of those gets it.
-    """
-    access = fleet.access[view.name]
-    if access.problem:
-        return f"{access.problem}, so nothing of this instance is shown"
-    if view.row.error and not fleet.sees_everything(view.name):
-        return "an admin of this instance can see the cause"
-    return view.row.error
 
 
 def instances_in_scope(fleet: Fleet, criteria: Criteria) -> list[InstanceView]:
     return [view for name, view in fleet.instances.items() if criteria.keeps({"instance": name})]
+
+
+def _sees_nothing(fleet: Fleet) -> bool:
+    """Whether the policies leave the viewer no object. It does not depend on whether there are hidden ones."""
+    if fleet.viewer.identity is None or fleet.visible.any():
+        return False
+    readable = [access for access in fleet.access.values() if not access.problem]
+    if not readable or any(access.has_blanket_app_rule() for access in readable):
+        return False
+    return not (fleet.places or any(fleet.projects()) or any(fleet.appsets()))
 
 
 def instance_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
@@ -66,16 +58,10 @@ def instance_caveats(fleet: Fleet, criteria: Criteria) -> list[Caveat]:
         )
         found.append(GROUPS_LEFT_OUT.warning(message))
     for view in instances_in_scope(fleet, criteria):
-        error = instance_error(fleet, view).partition("\n")[0]
-        if doubt := fleet.access[view.name].policy_doubt:
-            found.append(POLICY_NOT_UNDERSTOOD.warning(f"Instance {view.name}: {doubt}."))
-        if fleet.access[view.name].problem:
-            found.append(INSTANCE_NOT_OK.warning(f"Instance {view.name}: {error}."))
-        elif view.state != "ok":
-            verb = "imported" if view.row.imported else "synced"
-            when = f"last {verb} {view.row.synced_at:%Y-%m-%d %H:%M} UTC" if view.row.synced_at else f"never {verb}"
-            message = f"Instance {view.name} is {view.state} ({when}): {_CONSEQUENCE[view.state]}."
-            found.append(INSTANCE_NOT_OK.warning(f"{message} Cause: {error}" if error else message))
+        found += state_caveats(fleet, view)
+    if all(each["code"] == INSTANCE_NOT_OK.code for each in found) and _sees_nothing(fleet):
+        message = "You see nothing, since no policy of Argo CD lets you or your groups get what is stored."
+        found.append(NO_RIGHTS.warning(f"{message} An admin of Argo CD can add you in argocd-rbac-cm."))
     return found
 
 

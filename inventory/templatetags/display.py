@@ -13,6 +13,7 @@ from django.utils import timezone
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from inventory.query.instance_states import instance_state
 from inventory.requests import fleet_of
 from inventory.templatetags.links import NOTHING
 
@@ -146,5 +147,9 @@ def fleet_state(context: template.Context) -> dict[str, Any]:
     """Returns the instances, those that are not ok first, and a hash that changes when their data does."""
     fleet = fleet_of(context["request"])
     revisions = [(view.row.token, view.row.revision) for view in fleet.instances.values()]
-    instances = sorted(fleet.instances.values(), key=lambda view: view.state == "ok")
+    instances = [
+        {"name": name, "state": instance_state(fleet, view), "synced_at": view.row.synced_at}
+        for name, view in fleet.instances.items()
+    ]
+    instances.sort(key=lambda each: each["state"] == "ok")
     return {"instances": instances, "mark": hashlib.sha256(repr(revisions).encode()).hexdigest()[:12]}

@@ -9,14 +9,16 @@ from inventory.pages.addresses import with_query
 from inventory.query import caveats
 from inventory.query.filters import Params, filter_name
 from inventory.query.fleet_filters import APP_FILTERS, FLEET_FILTERS, HISTORY_ONLY
+from inventory.query.instance_states import INSTANCE_NOT_OK, POLICY_NOT_UNDERSTOOD
 from inventory.templatetags.display import ticks
 from inventory.warnings import Caveat, without_hint
 
 register = template.Library()
 
 _PAGES = {
-    caveats.INSTANCE_NOT_OK.code: ("instances", "See the instances"),
-    caveats.POLICY_NOT_UNDERSTOOD.code: ("access", "See my access"),
+    INSTANCE_NOT_OK.code: ("instances", "See the instances"),
+    caveats.NO_RIGHTS.code: ("access", "See my access"),
+    POLICY_NOT_UNDERSTOOD.code: ("access", "See my access"),
     caveats.CLUSTERS_HIDDEN.code: ("access", "See my access"),
 }
 

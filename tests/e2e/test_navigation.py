@@ -149,3 +149,13 @@ def test_the_api_page_leads_back_and_its_post_examples_work(demo, page):
 
     page.get_by_role("link", name="Back to argoview").click()
     expect(page.locator("h1")).to_have_text("Overview")
+
+
+def test_my_access_offers_the_real_objects(demo, page):
+    page.goto(f"{demo.url}/access/?user=nobody")
+    page.get_by_label("Its name").fill("prod-eu-w")
+    expect(page.locator("#objects option[value=prod-eu-west]")).to_contain_text("cluster in production")
+    page.get_by_label("Its name").fill("prod-eu-west")
+    page.keyboard.press("Enter")
+
+    expect(page.locator(".verdict h3")).to_contain_text("clusters, get, https://prod-eu-west.k8s.example.com")

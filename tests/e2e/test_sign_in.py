@@ -111,8 +111,18 @@ def test_signing_in_and_out_behind_tls_and_under_a_sub_path(argoview, browser, t
         assert "cart" in page.inner_text("main")
 
         [cookie] = [each for each in context.cookies() if each["name"] == "argoview_sign_in"]
+        other_tab = context.new_page()
+        other_tab.goto(f"{url}/applications/?sync=Synced")
         page.get_by_role("button", name="Sign out").click()
         expect(page.locator("h1")).to_have_text("Signed out")
+
+        # The provider still knows her, so the other tab's poll must not go there.
+        expect(other_tab.locator("#signed-out")).to_be_visible(timeout=20_000)
+        assert "argoview_sign_in" not in [each["name"] for each in context.cookies()]
+        other_tab.get_by_role("link", name="Sign in").click()
+        expect(other_tab.locator("#signed-out")).to_be_hidden()
+        expect(other_tab.locator("tbody th")).to_have_text(["cart"])
+        expect(other_tab).to_have_url(f"{url}/applications/?sync=Synced")
         context.add_cookies([cookie])
         assert context.request.get(f"{url}/api/v1/resources/").status == 401
 

@@ -5,7 +5,7 @@ import json
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qs, parse_qsl, urlsplit
 
 import pytest
 from joserfc import jwt
@@ -165,3 +165,24 @@ def test_groups_that_entra_id_left_out_are_warned_of(load, api, sign_in, sign):
     sign_in(**sign)
 
     assert api.warnings("applications/") == ["groups-left-out"]
+
+
+@pytest.mark.parametrize("header", [{"HX-Request": "true"}, {"Sec-Fetch-Dest": "empty"}, {"Sec-Purpose": "prefetch"}])
+def test_a_background_request_starts_no_sign_in(api, sign_in, header):
+    reply = api.client.get("/freshness/", headers=header)
+
+    assert reply.status_code == 401
+    assert not {"Location", "HX-Redirect", "Refresh"} & set(reply.headers)
+
+
+@pytest.mark.parametrize("minutes", [0, 30])
+def test_a_failed_sign_in_starts_again_for_the_same_page(api, sign_in, monkeypatch, minutes):
+    sent = api.client.get("/auth/login", {"next": "/clusters/?chart=velero"})
+    later = time.time() + 60 * minutes
+    monkeypatch.setattr(time, "time", lambda: later)
+
+    [state] = parse_qs(urlsplit(sent["Location"]).query)["state"]
+    failed = api.client.get("/auth/callback", {"state": state, "error": "access_denied"})
+
+    assert failed.status_code >= 400
+    assert 'href="/auth/login?next=/clusters/%3Fchart%3Dvelero"' in failed.content.decode()

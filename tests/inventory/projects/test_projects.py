@@ -75,7 +75,8 @@ def test_the_suggestion_forbids_nothing_and_every_kind_that_is_listed_is_needed(
 def test_the_command_and_the_page_give_the_same_yaml(api, cli):
     ran = cli("suggest-project", "shop", "--instance", "default")
 
-    assert (ran.code, yaml.safe_load(ran.out), ran.err) == (0, suggestion(api), "")
+    assert (ran.code, yaml.safe_load(ran.out)) == (0, suggestion(api))
+    assert ran.err.startswith("warning: The roles lack their `jwtTokens`") and ran.err.count("\n") == 1
     assert ran.out.splitlines()[-1] in api.page("/projects/default/shop/suggestion/")
     assert cli("suggest-project", "nothing").code == 2
 
