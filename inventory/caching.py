@@ -5,17 +5,15 @@ is keyed by viewer or by question, what is kept for each instance goes into an `
 that the objects bring, in any number, takes `@bounded_cache`.
 """
 
-import random
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from functools import wraps
 from typing import Any, Generic, TypeVar, cast
+
+from cachetools.func import rr_cache
 
 V = TypeVar("V")
 F = TypeVar("F", bound=Callable[..., Any])
-
-_ABSENT = object()
 
 
 class Memo(Generic[V]):
@@ -49,28 +47,4 @@ def bounded_cache(size: int) -> Callable[[F], F]:
     `lru_cache` drops the oldest, so a pass over one argument more than it holds finds none of them.
     """
 
-    def decorate(function: F) -> F:
-        results: dict[Hashable, Any] = {}
-        keys: list[Hashable] = []
-        lock, chance = threading.Lock(), random.Random(0)
-
-        @wraps(function)
-        def cached(*arguments: Hashable, **keywords: Hashable) -> Any:
-            key = (*arguments, _ABSENT, *keywords.items()) if keywords else arguments
-            if (result := results.get(key, _ABSENT)) is not _ABSENT:
-                return result
-            result = function(*arguments, **keywords)
-            with lock:
-                if key not in results:
-                    if len(keys) < size:
-                        keys.append(key)
-                    else:
-                        position = chance.randrange(size)
-                        del results[keys[position]]
-                        keys[position] = key
-                    results[key] = result
-            return result
-
-        return cast(F, cached)
-
-    return decorate
+    return cast(Callable[[F], F], rr_cache(size))

@@ -25,7 +25,7 @@ class _Child(NamedTuple):
 
 
 @contextmanager
-def stop_signals_held() -> Iterator[None]:
+def _stop_signals_held() -> Iterator[None]:
     signal.pthread_sigmask(signal.SIG_BLOCK, _STOPPING)
     try:
         yield
@@ -60,11 +60,18 @@ class Children:
     def start(self, name: str, work: Callable[[], None]) -> int:
         connection.close()
         child, parent = _Child(name, work, time.monotonic()), os.getpid()
-        with stop_signals_held():
+        with _stop_signals_held():
             if not (pid := os.fork()):
                 _live(child, parent)
             self._running[pid] = child
         return pid
+
+    def run(self, name: str, work: Callable[[], None]) -> bool:
+        """Does the work in a child, so that the memory it takes goes with it. Returns whether it succeeded."""
+        pid = self.start(name, work)
+        status = os.waitpid(pid, 0)[1]
+        del self._running[pid]
+        return status == 0
 
     def retire(self, pid: int) -> None:
         self._retired.add(pid)

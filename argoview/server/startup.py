@@ -16,20 +16,14 @@ from django.urls import get_resolver
 from argoview import middleware
 from argoview.process_metrics import PROCESSES
 from argoview.server.capacity import raise_open_file_limit, worker_count
-from argoview.server.children import Children, stop_signals_held
+from argoview.server.children import Children
 from argoview.server.turns import Turns
 from argoview.server.worker import GRACE_SECONDS, Worker, load_index
 from decisions.service import plan_runner
 from inventory.index.applications import APPLICATIONS
-from inventory.index.memory import release_unused_memory, return_freed_memory
+from inventory.index.memory import return_freed_memory
 
 Job = Callable[[], None]
-_stopping = threading.Event()
-
-
-def _stop(*_: object) -> None:
-    _stopping.set()
-    sys.exit(0)
 
 
 def run(listener: socket.socket, jobs: Sequence[Job], prepare: Job = lambda: None) -> None:
@@ -44,7 +38,9 @@ def run(listener: socket.socket, jobs: Sequence[Job], prepare: Job = lambda: Non
     # numpy gives up the interpreter lock in every call, and a busy thread would keep it for 5 ms each time.
     sys.setswitchinterval(0.0005)
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, _stop)
+        signal.signal(number, lambda *_: sys.exit(0))
+    # The modules stay. The collector need not walk them, which would also copy their pages after a fork.
+    gc.freeze()
     if (workers := worker_count()) == 1:
         _run_alone(listener, jobs, prepare)
     else:
@@ -56,10 +52,6 @@ def _load(prepare: Job) -> None:
     while not load_index():
         time.sleep(1)
     connection.close()
-    # What is loaded by now stays. The collector need not walk it, which would also copy its pages after a fork.
-    gc.collect()
-    gc.freeze()
-    middleware.starting.clear()
 
 
 def _run_alone(listener: socket.socket, jobs: Sequence[Job], prepare: Job) -> None:
@@ -67,6 +59,7 @@ def _run_alone(listener: socket.socket, jobs: Sequence[Job], prepare: Job) -> No
 
     def load() -> None:
         _load(prepare)
+        middleware.starting.clear()
         worker.start_warming()
 
     for job in (load, *jobs):
@@ -82,7 +75,7 @@ def _run_forked(listener: socket.socket, jobs: Sequence[Job], prepare: Job, work
         jobs = [*jobs, plan_runner.run_plans_for_ever]
 
     def answer() -> None:
-        load_index()  # one that replaces another starts from the cache file
+        load_index()  # from the cache file
         connection.close()
         worker = Worker(turns)
         worker.start_warming()
@@ -93,21 +86,17 @@ def _run_forked(listener: socket.socket, jobs: Sequence[Job], prepare: Job, work
         _run_until_one_ends(jobs)
 
     try:
-        # It answers the probes, and whoever comes early, while this process loads.
+        # It answers the probes, and whoever comes early, while the cache file is made.
         first = children.start("first worker", lambda: Worker(turns, is_temporary=True).run([listener]))
-        _load(prepare)
+        if not children.run("loader", lambda: _load(prepare)):
+            sys.exit(1)
+        middleware.starting.clear()
         children.retire(first)
         for _ in range(workers):
             children.start("worker", answer)
-        # A copy that never catches up would only hold memory.
-        with stop_signals_held():
-            APPLICATIONS.release()
-            release_unused_memory()
         if jobs:
             children.start("background process", work_in_background)
-        # Python ignores the exit of a signal that arrives in a finalizer, as can happen while the index loads.
-        if not _stopping.is_set():
-            children.keep_alive()
+        children.keep_alive()
     finally:
         children.stop(GRACE_SECONDS + 2)
 

@@ -157,7 +157,7 @@ class Table:
         return self._sizes.view()
 
     def add(self, batch: Sequence[tuple[Entry, str]]) -> None:
-        """Append entries, each with its packed resources."""
+        """Appends entries, each with its packed resources. One of the past loses its JSON, which nothing reads."""
         rows: dict[str, list[list[tuple[Any, ...]]]] = {part: [] for part in _COLUMNS if part != "resources"}
         for entry, _ in batch:
             outline, status, seen = entry.outline, entry.status, entry.first_seen
@@ -185,7 +185,7 @@ class Table:
         self._starts.extend(len(self._slots["resources"]) + np.cumsum(sizes) - sizes)
         self._sizes.extend(sizes)
         self._slots["resources"].extend(np.repeat(slots, sizes))
-        self.entries.extend([entry for entry, _ in batch])
+        self.entries.extend([Entry(*each[:4], "", "", at=each.at) if each.at else each for each, _ in batch])
 
     def kept(self, alive: Bools) -> "Table":
         """A table of only these entries, in their order."""

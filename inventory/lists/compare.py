@@ -55,7 +55,7 @@ def cluster_id(fleet: Fleet, criteria: Criteria, side: str) -> str:
         raise BadQuery(f"bad value for `{side}`: several clusters are `{written[:64]}`; write one of {listed(ids)}")
     if not ids:
         close = closest(written, {place.name for place in places}, by_address)
-        hint = f"did you mean {listed(close)}?" if close else "`clusters` lists those that you may"
+        hint = f"did you mean {listed(close)}?" if close else "`clusters` lists those that you may see"
         raise BadQuery(f"bad value for `{side}`: there is no cluster `{written[:64]}` that you may see; {hint}")
     return ids[0]
 

@@ -151,6 +151,6 @@ def _unjudged_caveats(running: Running) -> list[Caveat]:
     codes = np.unique(running.codes(running.versions)[running.lag < 0]).tolist()
     words = sorted({running.versions.vocabulary.words[code][:20] for code in codes} - {""})
     message = (
-        f"`behind` leaves out what is no version, or too vague a one: {listed(words)}. Without it they are listed."
+        f"`behind` leaves out what cannot be read as an exact version: {listed(words)}. Without it they are listed."
     )
     return [NOT_A_VERSION.warning(message)] if words else []

@@ -101,7 +101,7 @@ class Access:
         if not lines:
             return ""
         place = f"{lines[0].source}, line {lines[0].number}"
-        return f"{place} has a glob that Argo CD may match in unforeseen ways, so it hides rather than shows"
+        return f"{place} has a glob whose meaning in Argo CD is not certain, so argoview hides what it might match"
 
     def may_get(self, resource: str, name: str) -> bool:
         return self.rights is None or self.rights.may_get(resource, name)

@@ -94,7 +94,7 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
         )
         found.append(HEALTH_NOT_REPORTED.warning(message))
     if used & {"image", "image_tag"} and (number := apps("images_hidden")):
-        message = f"No images are reported for {counted(number, 'Application')} with workloads, which may match too."
+        message = f"No images are reported for {counted(number, 'Application')} with workloads, so those may match too."
         found.append(IMAGES_NOT_REPORTED.warning(message))
     found += _older_version_caveats(selection, used)
     if "revision" in used and not frame.is_history:
@@ -121,9 +121,7 @@ def _older_version_caveats(selection: Selection, used: set[str]) -> list[Caveat]
     if not (number := int((scope & is_older).sum())):
         return []
     if frame.is_history:
-        message = (
-            f"{counted(number, 'change')} predate sync policies and operations being kept, and count as having none."
-        )
+        message = f"{counted(number, 'change')} came before argoview kept sync policies and operations, and count as having none."
     else:
         message = (
             f"The deploys and operations of {counted(number, 'Application')} are not known, since an earlier argoview "

@@ -48,7 +48,7 @@ def _unjudged(selection: Selection, condition: Condition, asked: VersionRange) -
     examples = [f"`{each[:20] or 'HEAD'}`" for each in sorted(set(tags.values(np.flatnonzero(rows))))]
     what, outcome = "tag" if name == "image_tag" else "revision", "exclude" if condition.negated else "find"
     yield NOT_A_VERSION.warning(
-        f"`{asked.text}` cannot judge, and so does not {outcome}, {counted(number, 'Application')} whose {what} is no "
-        f"version or too vague a one: {some_of(examples, most=5)}.",
+        f"`{asked.text}` cannot judge, and so does not {outcome}, {counted(number, 'Application')} whose {what} cannot "
+        f"be read as an exact version: {some_of(examples, most=5)}.",
         listed_by=f"{name}={UNJUDGED}{asked.text}",
     )
