@@ -189,7 +189,7 @@ class ProjectRules:
             return f"{place} is not in `destinations` of project {self.name}"
         is_own = cluster.name in index.own_names or cluster.server in index.own_servers
         if self.spec.get("permitOnlyProjectScopedClusters") is True and not is_own:
-            return f"project {self.name} permits only its own clusters, and {cluster.name or cluster.server} is not one of them"
+            return f"project {self.name} permits only its own clusters, and not {cluster.name or cluster.server}"
         return ""
 
     def refuses_app_namespace(self, namespace: str, own_namespace: str) -> str:

@@ -121,7 +121,7 @@ def _older_version_caveats(selection: Selection, used: set[str]) -> list[Caveat]
     if not (number := int((scope & is_older).sum())):
         return []
     if frame.is_history:
-        message = f"{counted(number, 'change')} came before argoview kept sync policies and operations, and count as having none."
+        message = f"{counted(number, 'change')} came before sync policies and operations were kept, and have none."
     else:
         message = (
             f"The deploys and operations of {counted(number, 'Application')} are not known, since an earlier argoview "
