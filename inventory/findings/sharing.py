@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
 from inventory.caching import Memo
 from inventory.index.cluster_identity import cluster_identity
-from inventory.index.columns import Ints, Vocabulary, resized, run_starts
+from inventory.index.columns import Ints, Vocabulary, look_up, resized, run_starts
 from inventory.index.frame import Frame
 from inventory.index.memory import large_query_lock
 from inventory.index.sorting import combined, sort_in_place
@@ -18,6 +18,7 @@ from inventory.query.fleet import Fleet
 # By the slots of some apps, in the order of their names: for each object that exactly they share, its row in each.
 SharedObjects = dict[tuple[int, ...], list[tuple[int, ...]]]
 
+_SORTED_AT_ONCE = 100_000
 _UNUSED = 0  # the cluster of a slot that holds no current app
 
 
@@ -69,7 +70,10 @@ def _namesakes(frame: Frame, clusters: Ints, rows: Ints) -> Ints:
 def _shared_among(frame: Frame, clusters: Ints, rows: Ints) -> SharedObjects:
     identities = frame["identity"]
     found: SharedObjects = defaultdict(list)
-    for row_of in _disputes(frame, clusters, rows):
+    # Sorting all rows at once would take 80 MB for a million, so some clusters are done at a time.
+    rounds = len(rows) // _SORTED_AT_ONCE + 1
+    round_of = look_up((clusters % rounds).astype(np.int16), look_up(frame.slots["resources"], rows))
+    for row_of in chain.from_iterable(_disputes(frame, clusters, rows[round_of == each]) for each in range(rounds)):
         slots = tuple(sorted(row_of, key=lambda slot: identities.vocabulary.words[int(identities.base[slot])]))
         found[slots].append(tuple(map(row_of.__getitem__, slots)))
     return found

@@ -124,6 +124,7 @@ def from_nothing(viewer):
 @pytest.mark.parametrize("seed", range(2))
 def test_after_any_changes_the_findings_are_those_worked_out_from_nothing(load, monkeypatch, seed):
     monkeypatch.setattr(follower, "MOST_UNUSED_ROWS", 300)
+    monkeypatch.setattr("inventory.findings.sharing._SORTED_AT_ONCE", 10 ** (1 + seed % 3))
     world = World(seed, load)
     monkeypatch.setattr(timezone, "now", lambda: world.now)
     codes, tables = set(), set()
