@@ -28,6 +28,7 @@ from django.conf import settings
 from django.db import connection
 
 from inventory.index.columns import Ints
+from inventory.index.memory import unload_set_aside
 
 log = logging.getLogger(__name__)
 
@@ -161,6 +162,7 @@ def _write(file: BinaryIO, parts: Sequence[memoryview]) -> None:
     for end, part in zip(starts[1:], parts, strict=True):
         signature.update(part)
         file.write(part)
+        unload_set_aside()
         file.write(bytes(end - file.tell()))  # not a hole, whose first use would end the process on a full tmpfs
     file.seek(0)
     file.write(signature.digest() + table)

@@ -13,6 +13,8 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from inventory.index.memory import set_aside
+
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 T = TypeVar("T", bound=np.generic)
@@ -175,6 +177,10 @@ class Column:
         column._values, column._length = np.frombuffer(buffer, dtype), length
         return column
 
+    @staticmethod
+    def compacted(values: Ints) -> "Column":
+        return Column.over(set_aside(values), values.dtype, len(values))
+
     def __len__(self) -> int:
         return self._length
 
@@ -191,8 +197,7 @@ class Column:
         return self._values[: self._length]
 
     def kept(self, rows: Bools) -> "Column":
-        values = self.view()[rows]
-        return Column.over(values, values.dtype, len(values))
+        return Column.compacted(self.view()[rows])
 
 
 @dataclass(frozen=True)
@@ -270,7 +275,7 @@ class CodedColumn:
         codes, used = self._codes.view()[rows], np.zeros(len(self._vocabulary), bool)
         used[codes] = True
         column = CodedColumn(self._part, self._vocabulary.kept(used))
-        column._codes.extend(renumbering(used)[codes])
+        column._codes = Column.compacted(look_up(renumbering(used), codes))
         return column
 
 

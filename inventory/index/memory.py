@@ -2,14 +2,24 @@
 
 import ctypes
 import gc
+import mmap
 import platform
+import sys
+import tempfile
 import threading
+import weakref
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 _MANY_ROWS = 100_000
 _M_ARENA_MAX, _M_MMAP_THRESHOLD = -8, -3
 _lock = threading.RLock()
+SMALLEST_SET_ASIDE_BYTES = 1024 * 1024
+_set_aside: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
+_set_aside_lock = threading.Lock()
 
 
 def large_query_lock(rows: int) -> AbstractContextManager[Any]:
@@ -35,3 +45,30 @@ def release_unused_memory() -> None:
     gc.collect()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def set_aside(values: NDArray[Any]) -> NDArray[Any]:
+    """Moves a large array into a temporary file, from which it is read again when needed. Do not change the result.
+
+    A compaction would otherwise hold a second index in memory until all of it is saved.
+    """
+    if values.nbytes < SMALLEST_SET_ASIDE_BYTES or sys.platform != "linux":
+        return values
+    try:
+        with tempfile.TemporaryFile() as file:
+            file.write(values.data)
+            file.flush()
+            # Not read-only, since pickle would keep it so in the cache file.
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    except OSError:
+        return values
+    with _set_aside_lock:
+        _set_aside.add(mapped)
+    return np.frombuffer(mapped, values.dtype)
+
+
+def unload_set_aside() -> None:
+    """Gives back the pages that reading such arrays has brought in."""
+    with _set_aside_lock:
+        for mapped in _set_aside:
+            mapped.madvise(mmap.MADV_DONTNEED)

@@ -18,6 +18,7 @@ from inventory.index.columns import (
     Dimension,
     Ints,
     Vocabulary,
+    look_up,
     microseconds,
     moment_of,
     renumbering,
@@ -195,7 +196,7 @@ class Table:
             rows = alive
             if part != "entries":
                 rows = alive[self._slots[part].view()]
-                table._slots[part].extend(new_slots[self._slots[part].view()[rows]])
+                table._slots[part] = Column.compacted(look_up(new_slots, self._slots[part].view()[rows]))
             table._columns |= {name: self._columns[name].kept(rows) for name in names}
         sizes = self._sizes.view()[alive]
         table._sizes.extend(sizes)

@@ -41,5 +41,5 @@ class Texts:
     def kept(self, wanted: Bools) -> "Texts":
         texts, sizes = Texts(), np.diff(self.starts)
         texts._bytes = self._bytes.kept(np.repeat(wanted, sizes))
-        texts._starts.extend(np.cumsum(sizes[wanted]))
+        texts._starts = Column.compacted(np.append(0, np.cumsum(sizes[wanted])))
         return texts

@@ -20,7 +20,7 @@ SearchType = Literal["kind", "application", "cluster", "applicationset", "projec
 RESULTS_PER_TYPE = 5
 
 
-class Candidate(NamedTuple):
+class _Match(NamedTuple):
     name: str
     instance: str = ""
     namespace: str = ""
@@ -63,33 +63,33 @@ def _closest_words(selection: Selection, name: str, text: str) -> Iterator[tuple
         yield dimension.vocabulary.words[code], int(counts[code])
 
 
-def _closest_with_counts(selection: Selection, name: str, text: str) -> Iterator[Candidate]:
-    return (Candidate(word, detail=counted(count, "resource")) for word, count in _closest_words(selection, name, text))
+def _closest_with_counts(selection: Selection, name: str, text: str) -> Iterator[_Match]:
+    return (_Match(word, detail=counted(count, "resource")) for word, count in _closest_words(selection, name, text))
 
 
-def _closest_apps(selection: Selection, text: str) -> Iterator[Candidate]:
+def _closest_apps(selection: Selection, text: str) -> Iterator[_Match]:
     names = selection.frame["app"].among(word for word, _ in _closest_words(selection, "app", text))
     identities = selection.frame["identity"].values(np.flatnonzero(names & selection.apps))
-    return (Candidate(name, at, namespace, at) for at, name, namespace in identities)
+    return (_Match(name, at, namespace, at) for at, name, namespace in identities)
 
 
 def _closeness(name: str, text: str) -> tuple[bool, bool, int, str]:
     return not name.lower().startswith(text), text not in name.lower(), len(name), name
 
 
-def _candidates(fleet: Fleet, text: str) -> dict[SearchType, Iterable[Candidate]]:
+def _candidates(fleet: Fleet, text: str) -> dict[SearchType, Iterable[_Match]]:
     everything = select(fleet)
     return {
         "kind": _closest_with_counts(everything, "kind", text),
         "application": _closest_apps(everything, text),
-        "cluster": (Candidate(place.name, place.instance, "", place.instance, place.server) for place in fleet.places),
+        "cluster": (_Match(place.name, place.instance, "", place.instance, place.server) for place in fleet.places),
         "applicationset": (
-            Candidate(object_name(each).name, at, object_name(each).namespace, at) for at, each in fleet.appsets()
+            _Match(object_name(each).name, at, object_name(each).namespace, at) for at, each in fleet.appsets()
         ),
-        "project": (Candidate(object_name(each).name, at, "", at) for at, each in fleet.projects()),
+        "project": (_Match(object_name(each).name, at, "", at) for at, each in fleet.projects()),
         "namespace": _closest_with_counts(everything, "namespace", text),
         "resource": _closest_with_counts(everything, "name", text),
-        "image": (Candidate(image) for image, _ in _closest_words(everything, "image", text)),
+        "image": (_Match(image) for image, _ in _closest_words(everything, "image", text)),
     }
 
 

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from inventory.argocd.syncs import time_text
 from inventory.history import retention
-from inventory.index import cache_file, follower
+from inventory.index import cache_file, follower, memory
 from inventory.index.applications import APPLICATIONS, HISTORY
 from inventory.index.table import Table
 from inventory.models import Application, Instance
@@ -89,6 +89,7 @@ def cache(load, api, settings, tmp_path, monkeypatch):
     settings.ARGOVIEW_HOME = tmp_path
     monkeypatch.setattr(follower, "WORTH_SAVING", 3)
     monkeypatch.setattr(cache_file, "SMALLEST_MAPPED_BYTES", 1)
+    monkeypatch.setattr(memory, "SMALLEST_SET_ASIDE_BYTES", 1)
     monkeypatch.setattr(follower, "release_unused_memory", lambda: None)  # slow on the heap of a whole test run
     load(*(application(name, ["Service"]) for name in ("a", "b", "c")))
     api.results("resources/")

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from inventory.index import columns, follower
+from inventory.index import columns, follower, memory
 from inventory.index.applications import APPLICATIONS
 from tests.support.manifests import application, cluster_secret, policy, resource, server_of
 
@@ -141,6 +141,7 @@ def test_answers_match_plain_loops_as_the_fleet_changes(load, api, monkeypatch, 
 
 def test_answers_stay_right_when_unused_rows_are_dropped(load, api, monkeypatch):
     monkeypatch.setattr(follower, "MOST_UNUSED_ROWS", 0)
+    monkeypatch.setattr(memory, "SMALLEST_SET_ASIDE_BYTES", 1)
     rng, apps = random.Random(9), {}
     for _ in range(6):
         rows = change_fleet(load, rng, apps)
