@@ -9,6 +9,16 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def span_of_time(seconds: int) -> str:
+    """A time in its two largest units, such as `1 hour` or `2 days 3 hours`."""
+    parts: list[str] = []
+    for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1)):
+        number, seconds = divmod(seconds, size)
+        if number or parts:
+            parts.append(counted(number, unit) if number else "")
+    return " ".join(parts[:2]).strip() or "0 seconds"
+
+
 def some_of(names: Sequence[str], total: int = 0, most: int = NAMED_AT_MOST, separator: str = ", ") -> str:
     """Joins the first few names, and says how many more there are."""
     more = max(total, len(names)) - len(names[:most])

@@ -4,8 +4,11 @@
 {
   const form = document.getElementById("editor");
   const answer = document.getElementById("answer");
+  const restored = document.getElementById("restored");
+  const otherDrafts = document.getElementById("other-drafts");
+  const { instance } = form.elements;
+  const modes = [...form.querySelectorAll("[name=ask]")];
   const PAUSE_MS = 700;
-  let lastAsked = form.querySelector("[value=preview]");
   let timer;
   let undoMarks = [];
 
@@ -35,7 +38,7 @@
 
   function ask() {
     clearTimeout(timer);
-    form.requestSubmit(lastAsked);
+    form.requestSubmit();
   }
 
   function mark({ line, severity, message }) {
@@ -62,25 +65,93 @@
     });
   }
 
+  const mode = () => modes.find((each) => each.ariaPressed === "true")?.value ?? "preview";
+
+  function setMode(value) {
+    for (const each of modes) each.ariaPressed = each.value === value;
+  }
+
+  function setText(text) {
+    editor.setValue(text);
+    editor.clearHistory();
+    answer.replaceChildren();
+    showMarkers();
+  }
+
+  // The address holds the mode and the instance, but never the text. For a stored object, it names that one's instance.
+  function remember() {
+    const url = new URL(location);
+    const isStored = "stored" in form.dataset;
+    if (mode() !== start.mode || url.searchParams.has("ask")) url.searchParams.set("ask", mode());
+    if (!isStored) setInstance(url);
+    if (url.href !== location.href) history.replaceState(null, "", url);
+    for (const link of document.querySelectorAll(".examples a")) link.href = setInstance(new URL(link.href));
+
+    const draft = { text: editor.getValue(), instance: instance.value, mode: mode(), url, title: form.dataset.title };
+    const differs = draft.text !== start.text || (isStored && draft.instance !== start.instance);
+    const isKept = "start" in form.dataset && drafts.keep(form.dataset.start, differs ? draft : undefined);
+    document.getElementById("not-kept").hidden = isKept || !differs;
+    restored.hidden ||= !differs;
+  }
+
+  function setInstance(url) {
+    if (instance.value) url.searchParams.set("instance", instance.value);
+    else url.searchParams.delete("instance");
+    return url;
+  }
+
+  function restore({ [form.dataset.start]: draft, ...others }) {
+    const links = Object.values(others).map(({ url, title }) => Object.assign(document.createElement("a"), { href: url, textContent: title }));
+    otherDrafts.querySelector("span span").replaceChildren(...links.flatMap((link, at) => (at ? [", and of ", link] : [link])));
+    otherDrafts.hidden = links.length === 0;
+    if (!draft) return;
+    // If its instance is gone, no answer from another may pass for its own.
+    if (![...instance.options].some((each) => each.value === draft.instance)) instance.add(new Option(draft.instance));
+    instance.value = draft.instance;
+    setMode(draft.mode);
+    restored.hidden = false;
+    setText(draft.text);
+    ask();
+  }
+
+  const start = { text: editor.getValue(), instance: instance.value, mode: mode() };
+
   editor.on("change", () => {
     editor.save();
+    remember();
+    answer.classList.add("outdated");
     clearTimeout(timer);
     timer = setTimeout(ask, PAUSE_MS);
   });
-  form.addEventListener("submit", ({ submitter }) => {
+  for (const button of modes) button.addEventListener("click", () => setMode(button.value));
+  instance.addEventListener("change", ask);
+  // htmx sends only a button that was clicked, and typing clicks none.
+  form.addEventListener("htmx:configRequest", ({ detail }) => (detail.parameters.ask = mode()));
+  form.addEventListener("submit", () => {
     clearTimeout(timer);
-    lastAsked = submitter ?? lastAsked;
+    remember();
   });
-  form.elements.instance.addEventListener("change", ({ target }) => {
-    const url = new URL(location);
-    if (!url.searchParams.has("appset")) {
-      url.searchParams.set("instance", target.value);
-      history.replaceState(null, "", url);
-    }
+  for (const name of ["htmx:afterSwap", "answer-failed"]) {
+    answer.addEventListener(name, () => {
+      answer.classList.remove("outdated");
+      showMarkers();
+    });
+  }
+  restored.querySelector("button").addEventListener("click", () => {
+    if ("stored" in form.dataset) instance.value = start.instance;
+    editor.setValue(start.text);
+    editor.focus();
     ask();
   });
-  answer.addEventListener("htmx:afterSwap", showMarkers);
-  // An old answer beside a newer text could pass for its verdict.
-  form.addEventListener("htmx:afterRequest", ({ detail }) => detail.failed && answer.replaceChildren());
+  addEventListener("drafts-dropped", () => {
+    htmx.trigger(form, "htmx:abort");
+    setText("");
+    clearTimeout(timer);
+    restored.hidden = otherDrafts.hidden = document.getElementById("not-kept").hidden = true;
+    answer.classList.remove("outdated");
+    answer.textContent = "The editor was emptied, since its user signed out or another signed in. Reload the page.";
+  });
   showMarkers();
+  // Until then, htmx has not taken over the form.
+  addEventListener("DOMContentLoaded", () => restore(drafts.all()));
 }

@@ -14,7 +14,7 @@ from decisions.impact.reply import (
     real_changes_of,
     violations_of,
 )
-from decisions.impact.summary import app_rows, data_at_stake, summarize, used_overrides, value_text
+from decisions.impact.summary import action_of, app_rows, data_at_stake, summarize, used_overrides, value_text
 from inventory.kube.objects import Object, text_at
 
 _ROWS_SHOWN = 50
@@ -45,9 +45,9 @@ def _change(change: ChangeRow) -> list[str]:
     ]
     if len(change["diff"]) > _FIELDS_SHOWN:
         fields.append(f"and {len(change['diff']) - _FIELDS_SHOWN} more fields")
-    is_deleted = change["action"] == "delete"
+    is_deleted = action_of(change) == "delete"
     return [
-        "**delete**" if is_deleted else change["action"],
+        "**delete**" if is_deleted else action_of(change),
         *map(code_span, (change["app"], change["appset"], change["cluster"])),
         *(str(count) if is_deleted or count else "" for count in (change["resources"], change["left_behind"])),
         "<br>".join(filter(None, [*map(prose, data_at_stake(change)), *fields, prose(change["note"])])),

@@ -19,7 +19,7 @@ from decisions.impact.reply import (
     real_changes_of,
     violations_of,
 )
-from decisions.impact.summary import app_rows, data_at_stake, summarize, used_overrides, value_text
+from decisions.impact.summary import action_of, app_rows, data_at_stake, summarize, used_overrides, value_text
 from decisions.languages.templates.go.encoding import to_yaml
 from inventory.kube.objects import Object, dig, text_at
 
@@ -82,7 +82,8 @@ def _print_tables(reply: Reply) -> None:
     _section("Rendered", ("app", "kind", "namespace", "name", "replicas"), rendered)
     _section("Decisions", ("placement", "added", "removed"), moves_of(reply))
     changes = real_changes_of(reply)
-    _section("Changes", ("action", "app", "appset", "cluster", "resources", "left_behind", "note"), changes)
+    shown = [{**each, "action": action_of(each)} for each in changes]
+    _section("Changes", ("action", "app", "appset", "cluster", "resources", "left_behind", "note"), shown)
     lost = [{**each, "data": data_at_stake(each)} for each in collateral_of(reply)]
     _section("Lost with a Namespace", ("instance", "app", "cluster", "namespace", "resources", "data", "via"), lost)
     fields = [

@@ -37,6 +37,7 @@ class Change:
     awaits_confirmation: bool = False
     may_prune: bool = False  # its source changes, and only a render can tell what its next sync prunes
     may_lose_data: bool = False  # more than `precious` says
+    after_seconds: int = 0  # it happens only when a toleration runs out
 
     def note(self, text: str) -> None:
         if text not in self.notes:

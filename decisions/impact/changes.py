@@ -9,12 +9,13 @@ from decisions.impact.reply import ChangeRow
 from inventory.argocd.application import sources_of
 from inventory.argocd.clusters import PULL_MODEL_ANNOTATION, ClusterRegistry, RegisteredCluster, UnknownDestination
 from inventory.kube.objects import Object, annotations_of, map_at, text_at
+from inventory.wording import counted, span_of_time
 
 _MOVES = "Its destination changes: what it has on another cluster stays with no owner, and a prune takes the rest."
 
 
 def most_dangerous_first(changes: list[Change]) -> list[Change]:
-    return sorted(changes, key=lambda each: (ACTIONS.index(each.action), not each.precious, each.name))
+    return sorted(changes, key=lambda each: (ACTIONS.index(each.action), not each.precious, not each.live, each.name))
 
 
 def cluster_of(application: Object, registry: ClusterRegistry) -> RegisteredCluster | None:
@@ -35,7 +36,7 @@ def name_clusters_and_renames(changes: list[Change], before: ClusterRegistry, af
         change.cluster = pulled_by or (cluster and cluster.name) or destination_of(application)
         if not change.resources and any(each.field.startswith("spec.destination") for each in change.differences):
             change.notes.append(_MOVES)
-        if cluster and change.action in ("delete", "create"):
+        if cluster and (change.action == "create" or (change.action == "delete" and change.live)):
             spec, place = application["spec"], pulled_by or cluster.server
             sources = sources_of(application)
             origin = tuple(text_at(source, key) for source in sources for key in ("repoURL", "path", "chart"))
@@ -61,6 +62,14 @@ def _note_rename(deleted: Change, created: Change) -> None:
         created.notes.append(f"Probably a rename of `{deleted.name.name}`.")
 
 
+def _postponement(change: Change) -> list[str]:
+    if not change.after_seconds or not (change.live or change.action == "create"):
+        return []
+    fate = {"delete": "deleted", "keep": "no longer generated"}.get(change.action, f"{change.action}d")
+    cost = f", with {counted(change.resources, 'resource')}" if change.resources and change.action == "delete" else ""
+    return [f"After {span_of_time(change.after_seconds)}, this app is {fate}{cost}."]
+
+
 def change_row(change: Change) -> ChangeRow:
     return {
         "appset": change.appset,
@@ -75,8 +84,10 @@ def change_row(change: Change) -> ChangeRow:
         "via": change.via,
         "renamed_to": change.renamed_to,
         "diff": [{"field": each.field, "old": each.old, "new": each.new} for each in change.differences],
-        "note": " ".join(change.notes),
+        "note": " ".join([*_postponement(change), *change.notes]),
         "awaits_confirmation": change.awaits_confirmation,
         "may_prune": change.may_prune,
         "may_lose_data": change.may_lose_data,
+        "exists": change.live is not None,
+        "after_seconds": change.after_seconds,
     }

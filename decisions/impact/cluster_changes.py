@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from decisions import ocm
 from decisions.base.snapshot import Snapshot
+from decisions.impact.admission import DNS_LABEL_RULE, is_dns_label
 from decisions.impact.overlay import ObjectToRemove
 from inventory.formats.documents import InputError
 from inventory.kube.objects import SECRET, Object, labels_of, list_at, map_at, object_name
@@ -54,10 +55,17 @@ def cluster_change(cluster: ClusterObjects, action: str, value: str, target: str
     if action == "remove":
         return ClusterChange(removals=[ObjectToRemove(obj["kind"], *object_name(obj)) for obj in (*secrets, *managed)])
     if action == "rename":
-        if not value:
-            raise InputError("give the cluster's new name")
+        _check_new_name(cluster, value)
         return ClusterChange([{**obj, "stringData": {**obj["stringData"], "name": value}} for obj in secrets])
     return ClusterChange(_relabelled([*secrets, *managed], value))
+
+
+def _check_new_name(cluster: ClusterObjects, name: str) -> None:
+    """Argo CD takes any text for a name, but a decision can only name a ManagedCluster."""
+    if not name.strip():
+        raise InputError("give the cluster's new name")
+    if cluster.managed and not is_dns_label(name):
+        raise InputError(f"`{name[:100]}` cannot be the name of a cluster in OCM. It takes {DNS_LABEL_RULE}")
 
 
 def _tainted(managed: Object, key: str) -> Object:

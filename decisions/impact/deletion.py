@@ -152,6 +152,7 @@ class Cascade:
                     foreground = BACKGROUND_FINALIZER not in _finalizers(parent.application)
                     followers = removal_of_appset(child, owned.get(name, []), self.snapshot, foreground)
                 for follower in followers:
+                    follower.after_seconds = parent.after_seconds
                     if self.may_see(parent.application):
                         follower.via = parent.name.name
                         fate = "is deleted" if parent.action == "delete" else "prunes it"

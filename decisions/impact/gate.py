@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from enum import StrEnum
 
-from decisions.impact.reply import CommonReply, collateral_of
+from decisions.impact.reply import CommonReply, collateral_of, is_never_created
 from inventory.warnings import WarningCode
 from inventory.wording import counted
 
@@ -40,10 +40,13 @@ def _loss(reply: CommonReply, fail_on: FailOn, warnings: set[str], deleted: Sequ
         )
         data = sum(deleted) or data
         return f"{counted(data, 'object')} with data would be destroyed" if data else ""
-    if deletions := sum(change["action"] == "delete" for change in reply["changes"]):
-        return f"{counted(deletions, 'Application')} would be deleted"
+    deletions = [change for change in reply["changes"] if change["action"] == "delete"]
+    if existing := sum(not is_never_created(change) for change in deletions):
+        return f"{counted(existing, 'Application')} would be deleted"
     if deleted:
         return f"{counted(len(deleted), 'object')} would be deleted"
+    if deletions:
+        return f"{counted(len(deletions), 'Application')} may be created before the change lands, and then be deleted"
     return "Applications of other ApplicationSets would be deleted" if OTHERS_DELETED.code in warnings else ""
 
 
@@ -59,6 +62,8 @@ def exit_status(reply: CommonReply, fail_on: FailOn | None, deleted: Sequence[bo
         return ARGO_ERROR, "Argo CD would report an error"
     if reply["unknown"] or (fail_on and warnings & _LEAVE_IN_DOUBT[fail_on]):
         return UNKNOWN, "part of the answer is unknown"
+    if any(change.get("after_seconds") for change in reply["changes"]):
+        return UNKNOWN, "what happens depends on whether a taint outlasts its toleration"
     if fail_on and warnings & _NO_FRESH_STATE:
         return UNKNOWN, "--fail-on has no fresh live state to judge by"
     # A server from before `collateral` does not look for all the ways in which data is lost.

@@ -17,6 +17,8 @@ from inventory.kube.objects import Object, object_name
 from inventory.sources.files import Located, Skipped, objects_in_bytes
 from inventory.sources.unrendered import Unrendered
 
+_Key = tuple[str, str, str]  # kind, namespace and name
+
 
 @dataclass(frozen=True)
 class Manifest:
@@ -49,31 +51,40 @@ class Manifest:
 
     def source_of(self, obj: Object) -> str:
         """Names the file that an object comes from. Of two with one name the later counts, as for kubectl."""
-        return self._sources.get(_key(obj), "manifest")
+        return self._sources.get(self._written_key(obj), "manifest")
 
     @cached_property
-    def _sources(self) -> dict[tuple[str, str], str]:
+    def _sources(self) -> dict[_Key, str]:
         return {_key(each.obj): each.source for each in self.objects}
 
+    def _written_key(self, obj: Object) -> _Key:
+        """The key of an object's last copy, which may have left its namespace out."""
+        kind, _, name = key = _key(obj)
+        return max(key, (kind, "", name), key=lambda each: self._positions.get(each, -1))
+
     @cached_property
-    def _nodes(self) -> dict[tuple[str, str, str], Any]:
-        """Each object's YAML node, by source, kind and name. The texts have already passed our limits on depth."""
+    def _positions(self) -> dict[_Key, int]:
+        return {_key(each.obj): at for at, each in enumerate(self.objects)}
+
+    @cached_property
+    def _nodes(self) -> dict[tuple[str, _Key], Any]:
+        """Each object's YAML node, by source and key. The texts have already passed our limits on depth."""
         found = {}
         for source, text in self.texts.items():
             try:
                 for document in yaml.compose_all(text, yaml.CSafeLoader) if "\n" in text.strip() else ():
                     items = _child(document, "items")[1] or document
                     for node in items.value if isinstance(items, yaml.SequenceNode) else [document]:
-                        kind, name = _child(node, "kind")[1], _child(_child(node, "metadata")[1], "name")[1]
-                        if isinstance(kind, yaml.ScalarNode) and isinstance(name, yaml.ScalarNode):
-                            found[source, kind.value, name.value] = node
+                        metadata = _child(node, "metadata")[1]
+                        key = _text(node, "kind"), _text(metadata, "namespace"), _text(metadata, "name")
+                        found[source, key] = node
             except yaml.YAMLError:
                 continue  # JSON lines, for one
         return found
 
     def line_of(self, obj: Object, path: FieldPath, line_within: int = 0) -> int | None:
         """The line of the field, or of the nearest one above it that is written."""
-        node = self._nodes.get((self.source_of(obj), *_key(obj)))
+        node = self._nodes.get((self.source_of(obj), self._written_key(obj)))
         if node is None:
             return None
         line: int = node.start_mark.line + 1
@@ -86,8 +97,14 @@ class Manifest:
         return int(node.start_mark.line) + 1 + line_within if line_within and is_block else line
 
 
-def _key(obj: Object) -> tuple[str, str]:
-    return obj["kind"], object_name(obj).name
+def _key(obj: Object) -> _Key:
+    namespace, name = object_name(obj)
+    return obj["kind"], namespace, name
+
+
+def _text(node: Any, key: str) -> str:
+    value = _child(node, key)[1]
+    return value.value if isinstance(value, yaml.ScalarNode) and not value.tag.endswith(":null") else ""
 
 
 def _child(node: Any, step: str | int) -> tuple[Any, Any]:

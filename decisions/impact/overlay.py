@@ -1,6 +1,7 @@
 """Lays a manifest's objects over a snapshot, trimmed as the sync would store them, and takes others away."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from decisions.appset.generators.decision_resources import DuckType
 from decisions.base.snapshot import LiveApplications, Snapshot
 from decisions.base.visibility import Visibility
+from decisions.impact.admission import check_labels, check_name, check_taint_keys
 from decisions.sync import kinds as decision_kinds
 from decisions.sync.trim import trim_decision_resource
 from inventory.argocd.clusters import LISTED, SECRET_TYPE_LABEL
@@ -34,7 +36,6 @@ from inventory.kube.objects import (
     object_name,
     text_at,
 )
-from inventory.kube.selectors import is_label_key, is_label_value
 from inventory.sources.files import Located
 from inventory.sync import kinds as sync_kinds
 from inventory.sync.kinds import Kind, Scope, did_you_mean, is_slip_for
@@ -59,6 +60,8 @@ class Overlay:
     appsets: dict[ObjectName, Object] = field(default_factory=dict)  # the manifest's own
     applications: dict[ObjectName, Object | None] = field(default_factory=dict)  # None: removed
     ignored: list[str] = field(default_factory=list)  # objects that have no bearing on any ApplicationSet
+    removed: list[tuple[GroupKind, ObjectName]] = field(default_factory=list)  # as the change asks
+    repeated: dict[str, list[Located]] = field(default_factory=dict)  # the copies of an object that is given twice
 
 
 def offline_snapshot(objects: list[Located]) -> Snapshot:
@@ -82,12 +85,14 @@ def lay_over(
     access: Visibility,
 ) -> Overlay:
     """Applies objects and removals. Raises InputError if one is malformed, or is removed but does not exist."""
-    result = Overlay(snapshot)
-    remove = [_removed(snapshot, removal, live, access) for removal in removals]
+    remove = list(dict.fromkeys(_removed(snapshot, removal, live, access) for removal in removals))
+    result = Overlay(snapshot, removed=list(remove))
     put: dict[tuple[GroupKind, ObjectName], Object] = {}
     config_maps = [*snapshot.in_namespace(CONFIG_MAP, snapshot.namespace), *(each.obj for each in objects)]
     ducks = {DuckType.from_config_map(obj) for obj in config_maps if group_kind(obj) == CONFIG_MAP}
     served = _with_crds(snapshot, objects)
+    copies: dict[tuple[GroupKind, ObjectName], list[Located]] = defaultdict(list)
+    latest: dict[tuple[GroupKind, ObjectName], tuple[Kind | None, Object, Object | None]] = {}
     for located in objects:
         kind = _kind_of(located, ducks, served, snapshot)
         if kind and kind.group_kind == SECRET and not access.all_clusters:
@@ -95,11 +100,16 @@ def lay_over(
         obj = kind.in_namespace(located.obj, snapshot.namespace) if kind else located.obj
         key = (group_kind(obj), object_name(obj))
         try:
-            trimmed = kind and _trimmed(kind, obj, snapshot)
+            latest[key] = kind, obj, _trimmed(kind, obj, snapshot) if kind else None
         except MalformedObject as problem:
             raise InputError(
                 f"{obj['kind']} {key[1].name[:100]}".rstrip() + f": {problem}", located.line, located.source
             ) from None
+        copies[key].append(located)
+    for key, (kind, obj, trimmed) in latest.items():
+        located = copies[key][-1]
+        if len(copies[key]) > 1 and key[1].name:
+            result.repeated[f"{obj['kind']} `{key[1]}`"] = copies[key]
         if trimmed and key in remove:
             raise InputError(f"{obj['kind']} {key[1]} is both given and removed", located.line, located.source)
         if trimmed:
@@ -208,9 +218,11 @@ def _trimmed(kind: Kind, obj: Object, snapshot: Snapshot) -> Object | None:
     trimmed = kind.as_stored(obj)
     if not re.fullmatch(r"[!-~]+", "".join(object_name(trimmed))):
         raise MalformedObject("its name or namespace holds a space or a character that no API server takes")
-    for key, value in labels_of(trimmed).items():
-        if not is_label_key(key) or not is_label_value(value):
-            raise MalformedObject(f"the label `{key[:100]}: {value[:100]}` is not valid")
+    # A stored name may be argoview's own, as that of an entry of a cluster list is.
+    if LISTED not in trimmed and not snapshot.get(kind.group_kind, *object_name(trimmed)):
+        check_name(trimmed)
+    check_labels(trimmed)
+    check_taint_keys(trimmed)
     lacks_server = kind.group_kind == SECRET and kind.selects(trimmed) and "server" not in trimmed["stringData"]
     if lacks_server and trimmed != snapshot.get(SECRET, *object_name(trimmed)):
         raise MalformedObject("it has no `server`; give the whole secret, since it replaces the stored one")

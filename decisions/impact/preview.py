@@ -25,6 +25,7 @@ from decisions.impact.grounding import Grounding
 from decisions.impact.manifest import Manifest
 from decisions.impact.mistakes import clashes_of
 from decisions.impact.overlay import Overlay, lay_over
+from decisions.impact.postponed import report_unjudged
 from decisions.impact.reply import GeneratedRow, PreviewReply
 from decisions.impact.report import Report
 from decisions.impact.whatif import difference, evaluated, report_placements
@@ -99,6 +100,7 @@ def preview(before: Environment, live: LiveApplications | None, manifest: Manife
         redecide(before.snapshot, overlay.snapshot, now) if before.access.all_clusters else Redecision(overlay.snapshot)
     )
     report_placements(report, redecision)
+    report_unjudged(report, redecision.snapshot, redecision.expiries)
     environment = replace(before, snapshot=redecision.snapshot).for_manifest()
     result = Preview(report, [], [])
     for name, obj in overlay.appsets.items():

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from decisions.appset.findings.replicas import REPLICAS_NO_TARGET, no_target_finding
+from decisions.appset.findings.replicas import REPLICAS_NO_TARGET, no_target_finding, replicas_refusal
 from decisions.base.errors import Unknown
 from decisions.git.tree import Repositories
 from decisions.impact.losses import data_among, kind_of_entry, name_of_entry
@@ -87,6 +87,7 @@ def with_manifests(
             left_out.append(name)
         elif isinstance(outcome, Rendered):
             manifests[name] = outcome.objects
+            errors += (f"Application {name}: {why}" for why in map(replicas_refusal, outcome.objects) if why)
         elif isinstance(outcome, Unknown):
             unknown[origin["appset"], str(outcome)].append(name)
         else:

@@ -44,6 +44,8 @@ class ChangeRow(TypedDict):
     awaits_confirmation: NotRequired[bool]
     may_prune: NotRequired[bool]
     may_lose_data: NotRequired[bool]
+    exists: NotRequired[bool]
+    after_seconds: NotRequired[int]
     # Only in a plan.
     instance: NotRequired[str]
     when: NotRequired[When]
@@ -60,6 +62,14 @@ class CollateralRow(TypedDict):
     resources: int
     precious: list[DataObject]
     via: str
+
+
+class RemovedObject(TypedDict):
+    """An object that the change itself takes away."""
+
+    kind: str
+    namespace: str
+    name: str
 
 
 class UnknownRow(TypedDict):
@@ -124,6 +134,7 @@ class WhatIfReply(CommonReply):
 
     decisions: list[DecisionMove]
     violations: list[ForbiddenResource]
+    removed: NotRequired[list[RemovedObject]]
 
 
 Reply = PreviewReply | RenderedReply | WhatIfReply
@@ -147,6 +158,15 @@ def moves_of(reply: Reply) -> list[DecisionMove]:
 
 def violations_of(reply: Reply) -> list[ForbiddenResource]:
     return reply["violations"] if "violations" in reply else []
+
+
+def removed_of(reply: Reply) -> list[RemovedObject]:
+    return reply["removed"] if "removed" in reply else []
+
+
+def is_never_created(change: ChangeRow) -> bool:
+    """Whether the change only stops an Application that does not exist yet from being created."""
+    return change["action"] in ("delete", "keep") and not change.get("exists", True)
 
 
 def real_changes_of(reply: Reply) -> list[ChangeRow]:

@@ -22,10 +22,12 @@ from inventory.argocd.finding import Finding
 from inventory.argocd.settings import PARAMS_CONFIG_MAP
 from inventory.argocd.versions import HOW_TO_SET_VERSION, NEWEST, OLDEST, VERSION_NOT_KNOWN, release_text
 from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, GroupKind, Object, ObjectName
+from inventory.sources.files import Located
 from inventory.warnings import Caveat, WarningCode
-from inventory.wording import counted, listed
+from inventory.wording import counted, listed, some_of
 
 OBJECTS_IGNORED = WarningCode("objects-ignored")
+OBJECT_REPEATED = WarningCode("object-repeated")
 SECOND_SECRET = WarningCode("second-secret")
 UNKNOWN_FIELD = WarningCode("unknown-field")
 MISSING_FIELD = WarningCode("missing-field")
@@ -72,6 +74,8 @@ class Report:
             self.record_unknown("", Unknown(f"{reason}. To accept the nearest of those, {HOW_TO_SET_VERSION}."))
         if self.overlay.ignored:
             self.warn(OBJECTS_IGNORED, f"No ApplicationSet depends on {listed(self.overlay.ignored)}: left out.")
+        for name, copies in self.overlay.repeated.items():
+            self._warn_of_copies(name, copies)
         secrets = {cluster.secret for cluster in self.before.clusters.with_secret}
         clusters = self.overlay.snapshot.clusters.with_secret
         older = {cluster.server: cluster.secret for cluster in clusters if cluster.secret in secrets}
@@ -79,6 +83,16 @@ class Report:
             if cluster.secret not in secrets and cluster.server in older:
                 message = f"`{cluster.secret}` is a second secret for the server of `{older[cluster.server]}`"
                 self.warn(SECOND_SECRET, f"{message}. To change that cluster, give the secret's own name.")
+
+    def _warn_of_copies(self, name: str, copies: list[Located]) -> None:
+        has_sources = len({each.source for each in copies}) > 1
+        places = [f"line {each.line}" + (f" of {each.source}" if has_sources else "") for each in copies]
+        where = f" ({some_of(places)})" if len(set(places)) == len(places) else ""
+        message = f"{name} is given {len(copies)} times{where}. Only the last counts, as with `kubectl apply`."
+        self.warn(OBJECT_REPEATED, message)
+        for each in copies[:-1]:
+            if each.line and each.source in self.manifest.texts and len(self.markers) < MAX_ERRORS:
+                self.markers.append({"line": each.line, "severity": "warning", "message": message})
 
     def may_name(self, appset: ObjectName) -> bool:
         stored = self.before.get(APPLICATION_SET, *appset)
@@ -268,10 +282,11 @@ class Report:
         changes = [change_row(change) for change in most_dangerous_first(self.changes)]
         every = (*self.warnings, *more_warnings, *unjudged_warnings(changes))
         warnings = {(each["code"], each["message"]): each for each in every}
-        more = [f"and {len(self.errors) - MAX_ERRORS} more errors"] if len(self.errors) > MAX_ERRORS else []
+        errors = list(dict.fromkeys(self.errors))
+        more = [f"and {len(errors) - MAX_ERRORS} more errors"] if len(errors) > MAX_ERRORS else []
         return {
             "changes": changes,
-            "errors": self.errors[:MAX_ERRORS] + more,
+            "errors": errors[:MAX_ERRORS] + more,
             "unknown": list(self.unknown.values()),
             "warnings": list(warnings.values()),
             "findings": [finding_row(instance, finding) for finding in dict.fromkeys(self.findings)],

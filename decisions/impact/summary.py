@@ -1,23 +1,33 @@
 """A reply in few words and in rows, for the page, the terminal and Markdown alike."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, TypedDict
 
 import orjson
 
-from decisions.appset.change import ACTIONS, Action
+from decisions.appset.change import ACTIONS, DataObject
 from decisions.appset.overrides import destination_of, overrides_of
 from decisions.impact.gate import ARGO_ERROR, DELETES, NO_INSTANCE, UNKNOWN, FailOn, exit_status
-from decisions.impact.reply import ChangeRow, CollateralRow, Reply, collateral_of, violations_of
-from decisions.impact.report import PROJECT_DELETED, PRUNE_NOT_JUDGED
+from decisions.impact.reply import (
+    ChangeRow,
+    CollateralRow,
+    RemovedObject,
+    Reply,
+    collateral_of,
+    is_never_created,
+    removed_of,
+    violations_of,
+)
+from decisions.impact.report import OBJECT_REPEATED, PROJECT_DELETED, PRUNE_NOT_JUDGED
 from inventory.kube.objects import Object
-from inventory.wording import counted, listed, some_of
+from inventory.wording import counted, listed, some_of, span_of_time
 
 OVERRIDES = ("replicas", "images", "helm")
 _DONE = dict(zip(ACTIONS, ("deleted", "kept", "updated", "created", "unchanged"), strict=True))
 _DATA_OBJECTS_NAMED = 20
 _VALUE_SHOWN = 200
-_NEED_A_LOOK = {PRUNE_NOT_JUDGED.code, PROJECT_DELETED.code}
+_NEED_A_LOOK = {PRUNE_NOT_JUDGED.code, PROJECT_DELETED.code, OBJECT_REPEATED.code}
 
 
 Tone = Literal["bad", "warn", "plain", "good"]
@@ -40,6 +50,8 @@ class ReplySummary(NamedTuple):
 def summarize(reply: Reply) -> ReplySummary:
     actions = Counter(change["action"] for change in reply["changes"])
     details = _losses(reply["changes"], collateral_of(reply))
+    if removed := removed_of(reply):
+        details.append(f"The change itself removes {some_of([_kind_and_name(each) for each in removed])}.")
     if violations := len(violations_of(reply)):
         details.append(f"{counted(violations, 'resource')} would be forbidden by an AppProject.")
     if reply["errors"]:
@@ -56,14 +68,44 @@ def summarize(reply: Reply) -> ReplySummary:
         tone = "warn"
     else:
         tone = "plain" if reply["warnings"] else "good"
-    return ReplySummary(tone, _headline(reply, actions, is_in_doubt), details)
+    return ReplySummary(tone, _headline(reply, is_in_doubt), details)
 
 
-def _headline(reply: Reply, actions: Counter[Action], is_in_doubt: bool) -> str:
-    tally = ", ".join(f"{actions[action]:,} {_DONE[action]}" for action in ACTIONS if actions[action])
+def fate_of(change: ChangeRow, words: Mapping[Any, str] = _DONE) -> str:
+    """Says in a few words what happens to an Application. `words` has one for each action."""
+    fate = words[change["action"]]
+    if is_never_created(change):
+        fate = "no longer created"
+    elif change["action"] == "update" and not change.get("exists", True):
+        fate = "created differently"
+    seconds = change.get("after_seconds")
+    return f"{fate} after {span_of_time(seconds)}" if seconds else fate
+
+
+def action_of(change: ChangeRow) -> str:
+    """The action to show. Nothing is deleted or kept of an Application that does not exist."""
+    return "not created" if is_never_created(change) else change["action"]
+
+
+def tally_of(fates: Iterable[str]) -> str:
+    return ", ".join(f"{count:,} {fate}" for fate, count in Counter(fates).items())
+
+
+def _what_if_headline(reply: Reply, tally: str, is_in_doubt: bool) -> str:
+    parts = [f"Applications: {tally}"] if tally else []
+    if violations := len(violations_of(reply)):
+        parts.append(f"{counted(violations, 'resource')} forbidden")
+    if not parts and reply["errors"]:
+        parts.append("Argo CD would report an error")
+    if kinds := Counter(each["kind"] for each in removed_of(reply)):
+        parts.append(f"{', '.join(counted(count, kind) for kind, count in kinds.items())} removed")
+    return "; ".join(parts) or ("No change is known" if is_in_doubt or reply["unknown"] else "No Application changes")
+
+
+def _headline(reply: Reply, is_in_doubt: bool) -> str:
+    tally = tally_of(map(fate_of, reply["changes"]))
     if "applications" not in reply:
-        nothing = "No change is known" if is_in_doubt or reply["unknown"] else "No Application changes"
-        return f"Applications: {tally}" if tally else nothing
+        return _what_if_headline(reply, tally, is_in_doubt)
     if not reply["applications"] and not tally and (reply["errors"] or reply["unknown"]):
         return "It fails, so Argo CD changes nothing" if reply["errors"] else "The Applications are unknown"
     total = counted(len(reply["applications"]), "Application")
@@ -90,9 +132,11 @@ def _losses(changes: list[ChangeRow], collateral: list[CollateralRow]) -> list[s
 
 
 def data_at_stake(change: ChangeRow | CollateralRow) -> list[str]:
-    return [
-        f"{each['kind']} `{'/'.join(filter(None, (each['namespace'], each['name'])))}`" for each in change["precious"]
-    ]
+    return [_kind_and_name(each) for each in change["precious"]]
+
+
+def _kind_and_name(obj: DataObject | RemovedObject) -> str:
+    return f"{obj['kind']} `{'/'.join(filter(None, (obj['namespace'], obj['name'])))}`"
 
 
 def value_text(value: Any) -> str:

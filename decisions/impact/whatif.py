@@ -20,7 +20,8 @@ from decisions.impact.grounding import Grounding
 from decisions.impact.manifest import Manifest
 from decisions.impact.mistakes import report_invalid, report_new_mistakes
 from decisions.impact.overlay import ObjectToRemove, Overlay, lay_over
-from decisions.impact.reply import WhatIfReply
+from decisions.impact.postponed import with_postponed
+from decisions.impact.reply import RemovedObject, WhatIfReply
 from decisions.impact.report import Report
 from decisions.ocm.change import DecisionMove, Redecision, redecide
 from inventory.argocd.application import sources_of
@@ -31,7 +32,6 @@ from inventory.kube.objects import APPLICATION, APPLICATION_SET, SECRET, ObjectN
 from inventory.warnings import WarningCode
 from inventory.wording import listed
 
-REMOVAL_POSTPONED = WarningCode("removal-postponed")
 APPSET_FROZEN = WarningCode("appset-frozen")
 ALREADY_DUE = WarningCode("already-due")
 
@@ -46,7 +46,16 @@ class WhatIf:
     violations: list[ForbiddenResource] = field(default_factory=list)
 
     def reply(self, instance: str) -> WhatIfReply:
-        return {"decisions": self.moves, "violations": self.violations, **self.report.reply(instance)}
+        removed = [
+            RemovedObject(kind=kind.kind, namespace=name.namespace, name=name.name)
+            for kind, name in self.report.overlay.removed
+        ]
+        return {
+            "decisions": self.moves,
+            "violations": self.violations,
+            "removed": removed,
+            **self.report.reply(instance),
+        }
 
 
 def what_if(
@@ -93,10 +102,14 @@ def difference(
     redecision: Redecision,
     racing: Collection[ObjectName] = (),
 ) -> Report:
-    after = replace(before, snapshot=redecision.snapshot)
     report = Report(manifest, overlay, before.snapshot, before.access, before.data_kinds)
     report_placements(report, redecision)
-    report.add_changes(application_changes(report, before, after, live), after.snapshot, live, racing)
+    changes = with_postponed(
+        report,
+        redecision,
+        lambda snapshot: application_changes(report, before, replace(before, snapshot=snapshot), live),
+    )
+    report.add_changes(changes, redecision.snapshot, live, racing)
     return report
 
 
@@ -183,13 +196,6 @@ def report_placements(report: Report, redecision: Redecision) -> None:
             report.add_unknown(appset, Unknown(reason))
         if not readers:
             report.record_unknown("", Unknown(reason))
-    for later in redecision.later:
-        message = (
-            f"Placement `{later['placement']}` tolerates `{later['cluster']}` only until {later['at']}, then drops it"
-        )
-        report.warn(REMOVAL_POSTPONED, message + ".")
-        for appset in readers_of_placement(redecision.snapshot, ObjectName(*later["placement"].split("/", 1))):
-            report.add_unknown(appset, Unknown(message + ", unless the taint is gone by then"))
 
 
 def evaluated(names: list[ObjectName], environment: Environment, report: Report | None) -> dict[ObjectName, Evaluation]:

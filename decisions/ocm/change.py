@@ -1,18 +1,21 @@
 """What a change to the hub does to the decisions."""
 
+import math
+from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import TypedDict
+from datetime import datetime, timedelta
+from typing import NamedTuple, TypedDict
 
 from decisions import ocm
 from decisions.base.errors import Unknown
 from decisions.base.snapshot import Snapshot, changed_names
 from decisions.ocm.engine import Scheduling
 from decisions.ocm.groups import decision_objects
-from decisions.ocm.hub import Hub, RealDecisions, decided_names
+from decisions.ocm.hub import Hub, RealDecisions, decided_names, parse_time
 from inventory.kube.objects import Object, ObjectName, dig, labels_of, list_at, map_at, object_name
 
 DEFAULT_SET = "default"
+_EXPIRIES_DECIDED = 5  # each costs as much as the change itself
 
 
 class DecisionMove(TypedDict):
@@ -31,12 +34,21 @@ class PostponedRemoval(TypedDict):
     at: str
 
 
+class Expiry(NamedTuple):
+    """The moment at which some tolerations run out, if the taints are still there."""
+
+    seconds: int  # from now
+    removals: list[PostponedRemoval]
+    snapshot: Snapshot | None = None  # the hub at that moment, if it shows all these removals
+
+
 @dataclass
 class Redecision:
     snapshot: Snapshot
     moves: list[DecisionMove] = field(default_factory=list)
     unknown: dict[ObjectName, Unknown] = field(default_factory=dict)  # by Placement
     later: list[PostponedRemoval] = field(default_factory=list)
+    expiries: list[Expiry] = field(default_factory=list)  # `later` by its moments, the soonest first
 
 
 def _admitted(before: Snapshot, cluster: Object) -> Object:
@@ -72,6 +84,51 @@ def redecide(before: Snapshot, after: Snapshot, now: datetime) -> Redecision:
 
     A decision object that the change itself sets or removes is taken as it is.
     """
+    result = _decide(before, after, now)
+    by_delay: dict[int, list[PostponedRemoval]] = defaultdict(list)
+    for each in result.later:
+        by_delay[math.ceil((datetime.fromisoformat(each["at"]) - now).total_seconds())].append(each)
+    tainted = {ObjectName("", each["cluster"]) for each in result.later}
+    for seconds, removals in sorted(by_delay.items()):
+        snapshot = None
+        if len(result.expiries) < _EXPIRIES_DECIDED:
+            old, new = (_with_older_taints(before, side, tainted, now, seconds) for side in (before, after))
+            then = _decide(old, new, now)
+            if then.unknown.keys() <= result.unknown.keys() and _shows(then.snapshot, removals):
+                snapshot = then.snapshot
+        result.expiries.append(Expiry(seconds, removals, snapshot))
+    return result
+
+
+def _with_older_taints(
+    before: Snapshot, side: Snapshot, names: set[ObjectName], now: datetime, seconds: int
+) -> Snapshot:
+    """Ages some clusters' taints. To move the clock instead would also expire the scores, which are renewed."""
+
+    def older(taint: Object) -> Object:
+        added = parse_time(taint.get("timeAdded")) or now
+        try:
+            return {**taint, "timeAdded": (added - timedelta(seconds=seconds)).isoformat()}
+        except OverflowError:
+            return taint
+
+    stored = side.of(ocm.MANAGED_CLUSTER)
+    clusters = (_admitted(before, stored[name]) for name in names & stored.keys())
+    return side.changed(
+        {**each, "spec": {**each["spec"], "taints": list(map(older, each["spec"]["taints"]))}} for each in clusters
+    )
+
+
+def _shows(snapshot: Snapshot, removals: list[PostponedRemoval]) -> bool:
+    decisions = RealDecisions(snapshot)
+    return not any(each["cluster"] in decisions.clusters(placement_name(each)) for each in removals)
+
+
+def placement_name(removal: PostponedRemoval) -> ObjectName:
+    return ObjectName(*removal["placement"].split("/", 1))
+
+
+def _decide(before: Snapshot, after: Snapshot, now: datetime) -> Redecision:
     changed = {kind: changed_names(before, after, kind) for kind in ocm.API_VERSIONS}
     if not any(changed.values()):
         return Redecision(after)

@@ -3,13 +3,13 @@
 from typing import Any
 
 import orjson
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from decisions.impact.cluster_changes import CLUSTER_ACTIONS, TARGETS, ClusterObjects, cluster_change
 from decisions.impact.manifest import Manifest
-from decisions.pages.results import REFUSALS, HtmxRequest, reply_context
+from decisions.pages.results import REFUSALS, as_sentence, reply_context
 from decisions.service.preview import PreviewService
 from decisions.service.stored_state import snapshot_of
 from inventory.formats.documents import InputError
@@ -35,8 +35,15 @@ def what_if_form(service: PreviewService, name: str, server: str) -> dict[str, A
     return about | {"objects": objects, "actions": actions, "action": CLUSTER_ACTIONS[0]}
 
 
+def _question(action: str, cluster: str, value: str) -> str:
+    if action == "outage":
+        return f"What if `{cluster}` becomes unreachable?"
+    detail = {"relabel": "with", "rename": "to", "drain": "with the taint"}.get(action)
+    return f"What if I {action} `{cluster}`" + (f" {detail} `{value}`?" if value else "?")
+
+
 @require_safe
-def cluster_what_if(request: HtmxRequest) -> HttpResponse:
+def cluster_what_if(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {}
     try:
         criteria = _ClusterWhatIfFilters.criteria(params_of(request))
@@ -47,11 +54,8 @@ def cluster_what_if(request: HtmxRequest) -> HttpResponse:
         value = criteria.one({"relabel": "labels", "rename": "name", "drain": "taint"}.get(action, ""))
         change = cluster_change(context["objects"], action, value, criteria.one("target", TARGETS[0]))
         result = service.what_if(Manifest.read(orjson.dumps(change.objects), "the change"), change.removals)
-        context |= reply_context(result.reply(service.instance)) | {"link": request.get_full_path()}
-        question = f"{action.capitalize()} `{context['cluster']}`"
-        context["question"] = f"{question}: `{value}`" if value else question
+        context |= reply_context(result.reply(service.instance), service.instance)
+        context["question"] = _question(action, context["cluster"], value)
     except REFUSALS as refusal:
-        context["refusal"] = refusal.cause if isinstance(refusal, InputError) else str(refusal)
-    if request.htmx:
-        return render(request, "preview/_result.html", context)
+        context["refusal"] = as_sentence(refusal.cause if isinstance(refusal, InputError) else str(refusal))
     return render(request, "preview/whatif.html", context, status=400 if "refusal" in context else 200)

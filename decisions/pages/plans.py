@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from decisions.impact.plan.presentation import present
-from decisions.pages.results import REFUSALS, HtmxRequest
+from decisions.pages.results import REFUSALS, HtmxRequest, as_sentence
 from decisions.service.plan_runs import plannable_urls, reply_for, request_plan, visible_run, visible_runs
 from inventory.formats.documents import InputError
 from inventory.requests import fleet_of
@@ -28,7 +28,7 @@ def plan_list(request: HttpRequest) -> HttpResponse:
         if request.method == "POST":
             return redirect("plan", request_plan(fleet, url, revision).pk)
     except REFUSALS as refusal:
-        context["refusal"] = str(refusal)
+        context["refusal"] = as_sentence(str(refusal))
     return render(request, "plan/list.html", context)
 
 
@@ -38,7 +38,7 @@ def plan_page(request: HtmxRequest, run_id: UUID) -> HttpResponse:
     try:
         run = visible_run(fleet, run_id)
     except InputError as refusal:
-        return render(request, "plan/list.html", {"refusal": str(refusal)})
+        return render(request, "plan/list.html", {"refusal": as_sentence(str(refusal))})
     # A step names an instance, which the viewer may know nothing of.
     context: dict[str, Any] = {"run": run, "shows_step": all(map(fleet.sees_everything, fleet.instances))}
     if request.htmx:

@@ -1,61 +1,60 @@
 """The Preview page: an editor for a manifest, with its preview or what-if beside it."""
 
-from importlib.resources import files
 from typing import Any
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
 from decisions.impact.manifest import Manifest
 from decisions.impact.preview import Preview
 from decisions.impact.whatif import WhatIf
-from decisions.languages.templates.go.encoding import to_yaml
-from decisions.pages.results import REFUSALS, HtmxRequest, reply_context
+from decisions.pages.results import REFUSALS, HtmxRequest, as_sentence, reply_context
+from decisions.pages.starting_points import EXAMPLES, starting_point
 from decisions.service.preview import PreviewService, preview_for
 from inventory.formats.documents import InputError
-from inventory.query.filters import BadQuery
-from inventory.requests import fleet_of
-
-EXAMPLES = {
-    "replicas": "Replicas per environment",
-    "nested-values": "A nested value that fails",
-    "clusters": "Clusters by label",
-    "matrix": "Matrix with a templatePatch",
-    "placement": "An OCM Placement",
-}
+from inventory.query.filters import BadQuery, Filters, Option, boolean, one_of
+from inventory.query.fleet import Fleet
+from inventory.requests import fleet_of, params_of
 
 
-def _starting_text(request: HttpRequest, instance: str) -> str:
-    if written := request.GET.get("appset"):
-        appset = PreviewService(fleet_of(request), instance).appset(written)
-        metadata = {key: value for key, value in appset["metadata"].items() if key != "ownerReferences"}
-        head = {"apiVersion": appset["apiVersion"], "kind": appset["kind"], "metadata": metadata}
-        return to_yaml(head | {"spec": appset["spec"]}) + "\n"
-    example = request.GET.get("example", "replicas")
-    if example not in EXAMPLES:
-        raise Http404
-    return (files(__package__) / "examples" / f"{example}.yaml").read_text()
+class _PreviewFilters(Filters):
+    instance = Option("The Argo CD instance.")
+    ask = Option("The mode.", one_of("preview", "whatif"))
+    example = Option("The example to start from.")
+    appset = Option("The stored ApplicationSet to start from.")
+    project = Option("The stored AppProject to start from.")
+    suggested = Option("Start from the tightest AppProject instead.", boolean)
+
+
+def _answer(fleet: Fleet, instance: str, manifest: str, mode: str) -> dict[str, Any]:
+    if mode != "whatif":
+        result: Preview | WhatIf = preview_for(fleet, instance, Manifest.read(manifest))
+        question = f"Preview against `{instance}`" if instance else "Preview with no instance"
+    elif instance:
+        result = PreviewService(fleet, instance).what_if(Manifest.read(manifest), [])
+        question = f"What if I apply it to `{instance}`?"
+    else:
+        raise BadQuery("a what-if needs an instance; choose one above the editor")
+    return reply_context(result.reply(instance), instance) | {"markers": result.report.markers, "question": question}
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def preview_page(request: HtmxRequest) -> HttpResponse:
-    fleet, is_sent = fleet_of(request), request.method == "POST"
-    instance, text = (request.POST if is_sent else request.GET).get("instance", ""), request.POST.get("manifest", "")
-    context: dict[str, Any] = {"instance": instance, "instances": list(fleet.instances), "examples": EXAMPLES}
+    fleet, given = fleet_of(request), request.POST if request.method == "POST" else request.GET
+    form = {"instance": given.get("instance", ""), "manifest": request.POST.get("manifest", ""), "mode": "preview"}
+    context: dict[str, Any] = {"instances": list(fleet.instances), "examples": EXAMPLES}
     try:
-        text = text if is_sent else _starting_text(request, instance)
-        manifest = Manifest.read(text)
-        if request.POST.get("ask") != "whatif":
-            result: Preview | WhatIf = preview_for(fleet, instance, manifest)
-        elif instance:
-            result = PreviewService(fleet, instance).what_if(manifest, [])
+        if request.method == "POST":
+            form["mode"] = "whatif" if given.get("ask") == "whatif" else "preview"
         else:
-            raise BadQuery("a what-if needs an instance; choose one above")
-        context |= reply_context(result.reply(instance)) | {"markers": result.report.markers}
+            criteria = _PreviewFilters.criteria(params_of(request))
+            start = context["start"] = starting_point(fleet, criteria)
+            form |= {"manifest": start.text, "mode": criteria.one("ask", start.mode)}
+        context |= _answer(fleet, **form)
     except REFUSALS as refusal:
-        context["refusal"] = str(refusal)
+        context["refusal"] = as_sentence(str(refusal))
         if isinstance(refusal, InputError) and refusal.line:
+            context["refusal"] = as_sentence(f"line {refusal.line}: {refusal.cause}")
             context["markers"] = [{"line": refusal.line, "severity": "error", "message": refusal.cause}]
-    template = "preview/_result.html" if request.htmx else "preview/editor.html"
-    return render(request, template, context | {"manifest": text})
+    return render(request, "preview/_result.html" if request.htmx else "preview/editor.html", context | form)

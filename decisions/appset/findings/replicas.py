@@ -1,4 +1,4 @@
-"""Kustomize replica overrides that cannot be built."""
+"""Replica counts that cannot be built, or that the API server refuses."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -9,12 +9,17 @@ from decisions.appset.findings.base import TemplateFinding
 from decisions.appset.overrides import replicas_of
 from inventory.argocd.application import sources_of
 from inventory.argocd.finding import Finding, Subject, finding_code
-from inventory.kube.objects import Object, text_at
+from inventory.kube.objects import GroupKind, Object, dig, group_kind, text_at
 from inventory.wording import listed
 
 REPLICAS_INVALID = finding_code("replicas-invalid", "error")
 REPLICAS_NO_TARGET = finding_code("replicas-no-target", "error")
 _WORKLOAD_KINDS = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Rollout")
+_BUILT_IN_WORKLOADS = {
+    GroupKind("", "ReplicationController"),
+    *(GroupKind("apps", kind) for kind in ("Deployment", "StatefulSet", "ReplicaSet")),
+}
+_MOST_REPLICAS = 2**31 - 1
 _COUNT = re.compile(r"[-+]?[0-9]{1,18}")
 _APP_FAILS = "The Application is created, but Argo CD cannot build its manifests, so it never syncs."
 
@@ -42,6 +47,41 @@ def replica_counts(evaluation: Evaluation) -> Iterator[TemplateFinding]:
             guarded_message=f"A kustomize replica count is not an integer. {_APP_FAILS}",
         )
         yield TemplateFinding(finding, ("spec", "template", "spec", "source", "kustomize", "replicas"))
+
+
+def _is_out_of_range(count: Any) -> bool:
+    return isinstance(count, int) and not 0 <= count <= _MOST_REPLICAS
+
+
+def refused_counts(evaluation: Evaluation) -> Iterator[TemplateFinding]:
+    """Finds the counts that kustomize writes into a workload, which the API server then refuses."""
+    faults = {
+        app.name: each
+        for app in evaluation.generation.apps
+        for each in replicas_of(app.application)
+        if is_count(each["count"]) and _is_out_of_range(int(each["count"]))
+    }
+    if faults:
+        first = next(iter(faults.values()))
+        outcome = "The Application is created, but the API server refuses the workload, so its sync fails."
+        finding = Finding(
+            REPLICAS_INVALID,
+            evaluation.appset.subject,
+            f"In {listed(faults)}, a kustomize replica count is out of range: `{first['name']}` has "
+            f"`{first['count']}`. {outcome}",
+            f"Give every parameter set a count from 0 to {_MOST_REPLICAS:,}.",
+            guarded_message=f"A kustomize replica count is out of range. {outcome}",
+        )
+        yield TemplateFinding(finding, ("spec", "template", "spec", "source", "kustomize", "replicas"))
+
+
+def replicas_refusal(obj: Object) -> str:
+    """Says why the API server refuses a rendered workload's replica count, if it does."""
+    count = dig(obj, "spec", "replicas")
+    if group_kind(obj) not in _BUILT_IN_WORKLOADS or not _is_out_of_range(count):
+        return ""
+    name = text_at(obj, "metadata", "name")
+    return f"the API server refuses {obj['kind']} `{name}`, since {count} is not a valid number of replicas"
 
 
 def no_target_finding(appset: Subject, apps: list[str], name: str, workloads: list[str]) -> TemplateFinding:

@@ -22,6 +22,7 @@ from decisions.impact.plan.records import app_records, instance_record
 from decisions.impact.plan.reply import PlanRecord
 from decisions.impact.plan.steps import Progress, Step, StepJudge
 from decisions.impact.plan.target import Target
+from decisions.impact.postponed import with_postponed
 from decisions.impact.reply import When
 from decisions.impact.report import Report
 from decisions.impact.whatif import application_changes, report_placements
@@ -153,7 +154,7 @@ class _InstancePlan:
 
         report = Report(Manifest(), overlay, target.snapshot, before.access, target.data_kinds)
         report_placements(report, redecision)
-        changes = changes_under(after, report)
+        changes = with_postponed(report, redecision, lambda snapshot: changes_under(snapshot, report))
         racing: set[ObjectName] = set()
         if changed_names(target.snapshot, after, SECRET):
             # The parts of a commit land in any order, so these may be deleted while their cluster is still registered.

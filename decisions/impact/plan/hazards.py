@@ -1,7 +1,8 @@
-"""Warns of changes that a sync attempts, but that go wrong: two owners, a removed API, an immutable field."""
+"""Warns of changes that a sync attempts, but that go wrong: two owners, a removed API, a refused field."""
 
 from collections import defaultdict
 
+from decisions.appset.findings.replicas import replicas_refusal
 from decisions.impact.plan.effects import AppEffects, Effect
 from decisions.impact.plan.objects import ObjectKey
 from decisions.impact.plan.target import LiveFleet
@@ -20,6 +21,10 @@ IMMUTABLE_FIELD = WarningCode("immutable-field")
 def check_objects(app: AppEffects, kube_version: str) -> None:
     for effect in app.of("create", "update"):
         _check_api(app, effect, kube_version)
+        if refusal := replicas_refusal(effect.new or {}):
+            effect.postpone("blocked", "The API server refuses its number of replicas.")
+            effect.is_refused = True
+            app.errors.append(refusal)
         fields = [each.field for each in effect.differences]
         if effect.old and not effect.is_hook and (fixed := immutable_fields(effect.old, fields)):
             note = f"{listed(fixed)} cannot be changed, so the API server refuses this until the object is deleted."

@@ -1,7 +1,7 @@
 """Arranges a plan for a reader: data at stake, deletions, images and replicas, then diffs, each shown once."""
 
 import difflib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -10,10 +10,10 @@ import orjson
 from decisions.impact.gate import ARGO_ERROR, DELETES, UNKNOWN, FailOn, exit_status
 from decisions.impact.plan.reply import PlannedResource, PlanReply
 from decisions.impact.reply import ChangeRow, FieldChange, When
-from decisions.impact.summary import Tone, value_text
+from decisions.impact.summary import Tone, action_of, fate_of, tally_of, value_text
 from inventory.formats.yaml_writer import as_yaml
 from inventory.kube.objects import APPLICATION
-from inventory.wording import counted, listed, some_of
+from inventory.wording import counted, listed, some_of, span_of_time
 
 WHEN_IN_WORDS: dict[When, str] = {"automatic": "at once", "manual": "once someone acts", "blocked": "blocked"}
 _DONE = {"delete": "deleted", "keep": "left running", "update": "changed", "create": "created"}
@@ -29,6 +29,7 @@ class PlanLine(NamedTuple):
     when: When
     note: str = ""
     diff: tuple[str, ...] = ()  # lines that start with `+`, `-` or a space
+    after_seconds: int = 0
 
     @property
     def where(self) -> str:
@@ -46,6 +47,8 @@ class PlanLine(NamedTuple):
 
     @property
     def when_text(self) -> str:
+        if self.after_seconds and self.when == "automatic":
+            return f"after {span_of_time(self.after_seconds)}"
         return WHEN_IN_WORDS[self.when]
 
 
@@ -100,7 +103,7 @@ def _grouped(
 ) -> list[list[PlannedResource]]:
     groups: dict[Hashable, list[PlannedResource]] = defaultdict(list)
     for row in rows:
-        groups[row["group"], row["kind"], row["when"], row["note"], key(row)].append(row)
+        groups[row["group"], row["kind"], row["when"], row.get("after_seconds"), row["note"], key(row)].append(row)
     return list(groups.values())
 
 
@@ -113,6 +116,7 @@ def _line(rows: list[PlannedResource], suffix: str = "", with_diff: bool = False
         first["when"],
         "" if suffix else first["note"],
         tuple(diff_lines(first["diff"])) if with_diff else (),
+        first.get("after_seconds", 0),
     )
 
 
@@ -147,6 +151,7 @@ def _applications(changes: Iterable[ChangeRow]) -> list[PlanLine]:
             group[0]["when"],
             group[0]["note"],
             tuple(diff_lines(group[0]["diff"])),
+            group[0].get("after_seconds", 0),
         )
         for group in groups.values()
     ]
@@ -168,7 +173,7 @@ def _sections(reply: PlanReply) -> tuple[list[PlanSection], list[PlanSection]]:
         ]
 
     def apps(action: str) -> list[PlanLine]:
-        return _applications(each for each in reply["changes"] if each["action"] == action)
+        return _applications(each for each in reply["changes"] if action_of(each) == action)
 
     deleted, updated = rows("delete"), rows("update")
     losses = [
@@ -180,14 +185,14 @@ def _sections(reply: PlanReply) -> tuple[list[PlanSection], list[PlanSection]]:
         PlanSection("Images and replicas", "plain", _images_and_replicas(updated)),
         PlanSection("Changed", "plain", [*apps("update"), *_by_diff(updated)]),
         PlanSection("Created", "plain", [*apps("create"), *_by_diff(rows("create"))]),
+        PlanSection("No longer created", "warn", apps("not created")),
     ]
     return [each for each in losses if each.lines], [each for each in others if each.lines]
 
 
-def _tally(actions: Iterable[str], noun: str) -> str:
-    counts = Counter(actions)
-    parts = [f"{counts[action]:,} {done}" for action, done in _DONE.items() if counts[action]]
-    return f"{noun}: {', '.join(parts)}." if parts else ""
+def _tally(fates: Iterable[str], noun: str) -> str:
+    tally = tally_of(fates)
+    return f"{noun}: {tally}." if tally else ""
 
 
 def _headline(reply: PlanReply, losses: list[PlanSection], is_in_doubt: bool) -> str:
@@ -198,6 +203,8 @@ def _headline(reply: PlanReply, losses: list[PlanSection], is_in_doubt: bool) ->
         return f"Merging this {verb} {first.what} on {first.where}{when}" + (f", and {more:,} more" if more else "")
     if reply["errors"]:
         return "Merging this makes Argo CD report an error"
+    if reply["violations"]:
+        return f"Merging this makes an AppProject forbid {counted(len(reply['violations']), 'resource')}"
     if reply["resources"] or reply["changes"]:
         return "No deletion is known" if is_in_doubt else "Merging this deletes nothing"
     return "No change is known" if is_in_doubt else "Merging this changes nothing"
@@ -207,8 +214,8 @@ def present(reply: PlanReply) -> Presentation:
     losses, others = _sections(reply)
     status, _ = plan_status(reply, FailOn.DELETE)
     details = [
-        _tally((each["action"] for each in reply["changes"]), "Applications"),
-        _tally((each["action"] for each in reply["resources"]), "Objects"),
+        _tally((fate_of(each, _DONE) for each in reply["changes"] if each["action"] in _DONE), "Applications"),
+        _tally((_DONE[each["action"]] for each in reply["resources"]), "Objects"),
     ]
     if reply["violations"]:
         details.append(f"{counted(len(reply['violations']), 'resource')} would be forbidden by an AppProject.")

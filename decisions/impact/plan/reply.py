@@ -1,6 +1,6 @@
 """The types of a plan: its reply, and the record that the reply is made from for each viewer."""
 
-from typing import Literal, TypedDict, final
+from typing import Literal, NotRequired, TypedDict, final
 
 from decisions.impact.reply import ChangeRow, CollateralRow, CommonReply, FieldChange, ReplyFinding, UnknownRow, When
 from decisions.ocm.change import DecisionMove
@@ -23,6 +23,7 @@ class PlannedResource(TypedDict):
     name: str
     action: ResourceAction
     when: When
+    after_seconds: NotRequired[int]
     data: bool
     note: str
     diff: list[FieldChange]

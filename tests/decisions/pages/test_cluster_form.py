@@ -34,6 +34,7 @@ def test_an_answer(ask, params, shown):
         ({"action": "relabel"}, "Give the labels"),
         ({"action": "relabel", "labels": "evn-"}, "for a label that the cluster has"),
         ({"action": "relabel", "labels": "env=<b>"}, "<code>env: &lt;b&gt;</code> is not valid"),
+        ({"action": "relabel", "labels": "a/b/c=1"}, "A key takes up to 63"),
         ({"action": "drain"}, "no ManagedCluster has this name"),
         ({"action": "remove", "cluster": "void"}, "no such object"),
     ],
@@ -56,6 +57,22 @@ def test_a_drain_moves_the_placement_and_a_tolerated_outage_does_not(api, load):
     assert "− eu-1" in drained
     assert "Applications: 1 deleted" in drained
     assert "No Application changes" in out
+
+
+@pytest.mark.parametrize(
+    ("params", "cause"),
+    [
+        ({"action": "drain", "taint": "bad key!!"}, "<code>bad key!!</code> is not valid"),
+        ({"action": "rename", "name": "EU 1"}, "cannot be the name of a cluster in OCM"),
+    ],
+)
+def test_what_ocm_would_refuse(api, load, params, cause):
+    load(*chains.HEALTHY)
+
+    response = api.get("/whatif/", instance="default", cluster="eu-1", **params)
+
+    assert response.status_code == 400
+    assert cause in response.content.decode()
 
 
 def test_a_viewer_of_some_clusters_is_not_offered_it_and_sees_only_theirs(api, load, ask):

@@ -1,0 +1,37 @@
+"""The first line of a what-if must not say more, or less, than the rest."""
+
+import pytest
+
+from decisions.impact.gate import FailOn, exit_status
+from decisions.impact.summary import summarize
+from tests.decisions.impact.scenarios import web
+from tests.support.manifests import app_project, cluster_secret
+from tests.support.previews import web_fleet, what_if
+
+
+@pytest.fixture(autouse=True)
+def fleet(load):
+    load(*web_fleet())
+
+
+def test_an_app_that_does_not_exist_is_not_counted_as_deleted(api, load):
+    load(cluster_secret("north", {"env": "prod"}))
+
+    reply = what_if(api, cluster_secret("east"), cluster_secret("north"))
+
+    assert summarize(reply).headline == "Applications: 1 deleted, 1 no longer created"
+    assert exit_status(reply, FailOn.DELETE) == (3, "1 Application would be deleted")
+
+
+def test_it_names_what_the_change_itself_removes(api):
+    reply = what_if(api, remove=[web()])
+
+    assert reply["removed"] == [{"kind": "ApplicationSet", "namespace": "argocd", "name": "web"}]
+    assert summarize(reply).headline == "Applications: 2 deleted; 1 ApplicationSet removed"
+    assert "The change itself removes ApplicationSet `argocd/web`." in summarize(reply).details
+
+
+def test_forbidden_resources_lead_where_no_application_changes(api):
+    reply = what_if(api, app_project("default", namespaceResourceBlacklist=[{"group": "", "kind": "Service"}]))
+
+    assert summarize(reply).headline == "2 resources forbidden"
