@@ -8,6 +8,7 @@ import pytest
 from decisions.impact.gate import FailOn, exit_status
 from decisions.impact.summary import summarize
 from inventory.wording import span_of_time
+from tests.decisions.impact.scenarios import merged
 from tests.support import chains
 from tests.support.plans import deploying, run_plan
 from tests.support.previews import codes, preview, web_app, what_if
@@ -22,10 +23,15 @@ def patient(seconds=3600, **spec):
     )
 
 
+def app_on(cluster):
+    app = web_app(cluster, ["Deployment", "Service", "ConfigMap"])
+    return merged(app, {"spec": {"destination": {"server": chains.secret(cluster)["stringData"]["server"]}}})
+
+
 @pytest.fixture(autouse=True)
 def fleet(load):
     load(*chains.HEALTHY)
-    load(patient(), web_app("eu-1", ["Deployment", "Service", "ConfigMap"]), web_app("us-1"))
+    load(patient(), app_on("eu-1"), app_on("us-1"))
 
 
 def fates(reply):
