@@ -16,6 +16,7 @@
     mode: "yaml",
     inputStyle: "contenteditable", // screen readers can follow it
     lineNumbers: true,
+    lineWrapping: true,
     indentUnit: 2,
     screenReaderLabel: "Manifest",
     extraKeys: {

@@ -79,7 +79,7 @@ class Cascade:
     def follow(self, changes: list[Change]) -> list[Change]:
         """Fills in what each change destroys, and gives the changes together with those that follow from them."""
         wave = [change for change in changes if change.action in ("delete", "update")]
-        deleted = {change.name for change in wave if change.action == "delete"}
+        deleted = {change.name: change for change in wave if change.action == "delete"}
         followers: dict[ObjectName, Change] = {}
         emptied: set[ObjectName] = set()
         while wave:
@@ -97,8 +97,11 @@ class Cascade:
                 if child.name not in deleted:
                     followers[child.name] = child
                     if child.action == "delete":
-                        deleted.add(child.name)
+                        deleted[child.name] = child
                         wave.append(child)
+                elif child.action == "delete":
+                    known = deleted[child.name]
+                    known.after_seconds = min(known.after_seconds, child.after_seconds)
         # An Application that destroys its own resources has them counted already.
         self.evictions = [each for each in self.evictions if not (each.tenant.is_local and each.tenant.name in emptied)]
         # A deletion overtakes whatever else was in store for that Application.

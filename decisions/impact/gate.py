@@ -9,6 +9,9 @@ from inventory.wording import counted
 
 OK, ARGO_ERROR, DELETES, UNKNOWN = 0, 1, 3, 4
 
+REMOVAL_POSTPONED = WarningCode("removal-postponed")
+APPSET_FROZEN = WarningCode("appset-frozen")
+
 # `--fail-on` acts on these warnings.
 NO_INSTANCE = WarningCode("no-instance")
 OTHERS_DELETED = WarningCode("others-deleted")
@@ -62,7 +65,9 @@ def exit_status(reply: CommonReply, fail_on: FailOn | None, deleted: Sequence[bo
         return ARGO_ERROR, "Argo CD would report an error"
     if reply["unknown"] or (fail_on and warnings & _LEAVE_IN_DOUBT[fail_on]):
         return UNKNOWN, "part of the answer is unknown"
-    if any(change.get("after_seconds") for change in reply["changes"]):
+    # An ApplicationSet that fails now may have been mended when the toleration runs out.
+    may_thaw = {REMOVAL_POSTPONED.code, APPSET_FROZEN.code} <= warnings
+    if may_thaw or any(change.get("after_seconds") for change in reply["changes"]):
         return UNKNOWN, "what happens depends on whether a taint outlasts its toleration"
     if fail_on and warnings & _NO_FRESH_STATE:
         return UNKNOWN, "--fail-on has no fresh live state to judge by"

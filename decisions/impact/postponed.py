@@ -8,12 +8,10 @@ from decisions.appset.change import Change
 from decisions.base.errors import Unknown
 from decisions.base.snapshot import Snapshot
 from decisions.impact.affected import readers_of_placement
+from decisions.impact.gate import REMOVAL_POSTPONED
 from decisions.impact.report import Report
 from decisions.ocm.change import Expiry, Redecision, placement_name
-from inventory.warnings import WarningCode
 from inventory.wording import listed, span_of_time
-
-REMOVAL_POSTPONED = WarningCode("removal-postponed")
 
 
 def with_postponed(

@@ -16,6 +16,7 @@ from decisions.base.errors import ArgoError, Unknown
 from decisions.base.snapshot import LiveApplications, Snapshot, changed_names
 from decisions.impact.affected import AffectedAppSets, readers_of_placement, readers_of_repositories
 from decisions.impact.deletion import owner_of, removal_of_appset
+from decisions.impact.gate import APPSET_FROZEN
 from decisions.impact.grounding import Grounding
 from decisions.impact.manifest import Manifest
 from decisions.impact.mistakes import report_invalid, report_new_mistakes
@@ -32,7 +33,6 @@ from inventory.kube.objects import APPLICATION, APPLICATION_SET, SECRET, ObjectN
 from inventory.warnings import WarningCode
 from inventory.wording import listed
 
-APPSET_FROZEN = WarningCode("appset-frozen")
 ALREADY_DUE = WarningCode("already-due")
 
 POLICY_IGNORED = WarningCode(SYNC_POLICY_IGNORED)
@@ -278,7 +278,8 @@ def _report_problems(
         and report.may_name(name)
         and not is_doubted
     ):
-        report.warn(APPSET_FROZEN, f"ApplicationSet {name.name} already fails, so it changes nothing for now: {error}")
+        message = f"ApplicationSet {name.name} already fails, so it changes nothing for now: {error}"
+        report.warn(APPSET_FROZEN, message.removesuffix(".") + ".")
     if report.may_name(name) and any(change.action in ("delete", "keep") for change in new_plan.changes.values()):
         for each in policy_findings(new):
             report.findings.append(each.finding)

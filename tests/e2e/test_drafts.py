@@ -36,14 +36,14 @@ def test_a_draft_outlives_an_expired_sign_in_but_not_a_sign_out_or_another_user(
     argoview.serve(port=port, **OIDC, ARGOVIEW_URL=url, ARGOVIEW_OIDC_ISSUER=start_provider(argoview, url))
 
     with browser.new_context() as context:
-        # Only the user's own steps are to meet the sign-in.
-        context.route("**/freshness/*", lambda route: route.fulfill(status=204))
         editor, away, other = (context.new_page() for _ in range(3))
         sign_in(other, url, "ana+shop")
         write_draft(editor, url)
         with closing(sqlite3.connect(tmp_path / "home" / "argoview.sqlite3")) as database, database:
             database.execute("UPDATE signin_credential SET expires_at = '2000-01-01'")
-        editor.reload()
+        editor.get_by_role("button", name="Preview").click()
+        expect(editor.locator("#answer")).to_contain_text("no longer signed in")
+        editor.get_by_role("link", name="Sign in").click()
         expect(editor.locator("#restored")).to_be_visible()
         assert "hunter2" in editor_text(editor)
 

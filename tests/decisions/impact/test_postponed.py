@@ -53,6 +53,16 @@ def test_no_gate_passes_a_later_deletion(api):
     assert [exit_status(reply, each)[0] for each in (None, FailOn.DELETE, FailOn.DATA_LOSS)] == [4, 3, 4]
 
 
+def test_an_appset_that_fails_for_now_does_not_open_the_gate(api, load):
+    broken = chains.config_map(kind="PlacementDecision")
+    load(broken, chains.appset(status=chains.error_status("forbidden")))
+
+    reply = what_if(api, TAINTED)
+
+    assert "appset-frozen" in codes(reply["warnings"])
+    assert exit_status(reply, FailOn.DELETE)[0] == 4
+
+
 def test_each_taint_has_its_own_delay(api):
     added = (datetime.now(UTC) - timedelta(minutes=40)).isoformat()
 
