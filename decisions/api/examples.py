@@ -1,9 +1,12 @@
 """The examples of the routes that take a POST. They name a stored instance, so that each works as it stands."""
 
+from contextlib import suppress
 from typing import Any
 
+from django.db import Error as DatabaseError
+
 from inventory.formats.yaml_writer import as_yaml
-from inventory.requests import fleet_of
+from inventory.models import Instance
 
 _APPLICATION_SET = {
     "apiVersion": "argoproj.io/v1alpha1",
@@ -23,9 +26,15 @@ _APPLICATION_SET = {
 }
 
 
-def add_examples(result: dict[str, Any], request: Any, **_: Any) -> dict[str, Any]:
+def _some_instance() -> str:
+    with suppress(DatabaseError):  # the schema needs no database
+        return Instance.objects.order_by("name").values_list("name", flat=True).first() or "default"
+    return "default"
+
+
+def add_examples(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     """A postprocessing hook of drf-spectacular."""
-    instance = next(iter(fleet_of(request).instances if request else ()), "default")
+    instance = _some_instance()
     with_manifest = {"instance": instance, "manifest": as_yaml(_APPLICATION_SET)}
     examples = {
         "preview": with_manifest,
