@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from argoview.cli import lists, loading, plan, preview, projects, serving, tokens
+from argoview.cli import explain, lists, loading, plan, preview, projects, serving, tokens
 from argoview.cli.remote import Server
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -34,6 +34,7 @@ app.command()(loading.sync)
 app.command()(serving.watch)
 app.command("import")(loading.import_files)
 lists.add_commands(app)
+app.command()(explain.explain)
 app.command()(preview.preview)
 app.command()(preview.whatif)
 app.command()(plan.plan)

@@ -1,7 +1,5 @@
 """`preview/`, `whatif/` and `explain/`."""
 
-from typing import TypedDict
-
 from drf_spectacular.utils import OpenApiResponse, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -10,13 +8,11 @@ from decisions.api.serializers import PreviewRequestSerializer, WhatIfRequestSer
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import ObjectToRemove
 from decisions.impact.reply import PreviewReply, WhatIfReply
+from decisions.service.explain_reply import ExplainFilters, ExplainReply, explain_reply
 from decisions.service.preview import PreviewService, preview_for
 from inventory.api import schema
 from inventory.api.base import ApiView
-from inventory.query.caveats import instance_caveats
-from inventory.query.filters import Filters, Option
 from inventory.requests import fleet_of, params_of
-from inventory.warnings import Caveat
 
 
 class PreviewView(ApiView):
@@ -54,21 +50,6 @@ class WhatIfView(ApiView):
         return Response(service.what_if(Manifest.read(body.get("manifest") or ""), removals).reply(service.instance))
 
 
-class ExplainReply(TypedDict):
-    """Whether the cluster gets an Application, and why."""
-
-    selected: bool | None
-    reasons: list[str]
-    apps: list[str]
-    warnings: list[Caveat]
-
-
-class ExplainFilters(Filters):
-    instance = Option("The Argo CD instance; it may be left out where there is only one.")
-    appset = Option("The ApplicationSet: `name` or `namespace/name`.")
-    cluster = Option("The cluster: its name or its server URL.")
-
-
 class ExplainView(ApiView):
     @extend_schema(
         operation_id="explain",
@@ -76,16 +57,5 @@ class ExplainView(ApiView):
         responses={200: schema.of_typed_dict(ExplainReply), 400: schema.BAD_REQUEST},
     )
     def get(self, request: Request) -> Response:
-        """Why an ApplicationSet gives a cluster an Application, or does not. `selected` is null if that is unknown."""
-        fleet, criteria = fleet_of(request), ExplainFilters.criteria(params_of(request))
-        only = next(iter(fleet.instances)) if len(fleet.instances) == 1 else ""
-        service = PreviewService(fleet, criteria.one("instance", only) or criteria.required("instance"))
-        cluster = criteria.required("cluster")
-        [explanation] = service.explain(service.appset(criteria.required("appset")), [cluster])
-        reply: ExplainReply = {
-            "selected": explanation.selected,
-            "reasons": explanation.reasons,
-            "apps": explanation.apps,
-            "warnings": instance_caveats(fleet, criteria.only(["instance"])),
-        }
-        return Response(reply)
+        """Whether a cluster has or gets an ApplicationSet's Application, and why. `selected` is null if unknown."""
+        return Response(explain_reply(fleet_of(request), params_of(request)))

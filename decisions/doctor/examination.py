@@ -17,13 +17,14 @@ from decisions.appset.policy import SyncPolicy
 from decisions.base.snapshot import Snapshot, changed_names, changed_versions
 from decisions.doctor import fixes
 from decisions.doctor.diagnosis import Diagnosis
-from decisions.doctor.generators import APPSET_ERROR, GeneratorCheck, status_error
+from decisions.doctor.generators import APPSET_ERROR, APPSET_ERROR_OUTDATED, GeneratorCheck
 from decisions.doctor.permissions import ControllerRights
 from decisions.doctor.placements import diagnose_outage, diagnose_placement
+from decisions.doctor.reported_error import ReportedError, reported_error, why_mended
 from decisions.ocm.engine import Scheduling
 from decisions.ocm.hub import Hub, placement_of
 from inventory.argocd.finding import Finding, Subject
-from inventory.kube.objects import APPLICATION_SET, Object, ObjectName, dig, object_name
+from inventory.kube.objects import APPLICATION_SET, Object, ObjectName, dig
 
 
 class Examination:
@@ -130,26 +131,41 @@ class Examination:
         placements = sorted(self.snapshot.of(ocm.PLACEMENT))
         return _distinct(found + [each for name in placements for each in self.of_placement(name)])
 
+    def reported_error(self, name: ObjectName) -> ReportedError | None:
+        """The error in the ApplicationSet's status, with what shows that it is out of date."""
+        error = reported_error(self.snapshot.of(APPLICATION_SET)[name])
+        if error is None or len(self.checks(name)) < len(self.generators.get(name, ())):
+            return error
+        return replace(error, mended=why_mended(error.message, self.checks(name), self._rights))
+
     def unexplained_errors(self, explained: Collection[Subject] = ()) -> list[Finding]:
         """Reports controller errors that no check explains. `explained` are those that others have."""
         return [
-            self._status_finding(obj)
-            for name, obj in sorted(self.snapshot.of(APPLICATION_SET).items())
-            if status_error(obj)
+            self._status_finding(name, error)
+            for name in sorted(self.snapshot.of(APPLICATION_SET))
+            if (error := self.reported_error(name))
             and Subject(APPLICATION_SET.kind, *name) not in explained
             and all(each.finding.severity != "error" for each in self.of_appset(name))
         ]
 
-    def _status_finding(self, appset: Object) -> Finding:
-        namespace, name = object_name(appset)
-        effect = "Argo CD changes none of its Applications or, if only some are invalid, leaves those as they are."
+    def _status_finding(self, appset: ObjectName, error: ReportedError) -> Finding:
+        renewal = "The controller tries again every three minutes"
+        renewal += ", but an import does not follow it." if self.snapshot.imported else "."
+        if error.mended:
+            code, effect = APPSET_ERROR_OUTDATED, f"That is out of date, since {error.mended}."
+            comment = "import it again once the error is gone" if self.snapshot.imported else "see that the error goes"
+        else:
+            code, comment = APPSET_ERROR, ""
+            effect = "Argo CD changes none of its Applications or, if only some are invalid, leaves those as they are."
+        rest = f"{effect} {error.age[0].upper()}{error.age[1:]}. {renewal}"
+        resource = fixes.resource_of(APPLICATION_SET)
         return Finding(
-            APPSET_ERROR,
-            Subject(APPLICATION_SET.kind, namespace, name),
-            f"The ApplicationSet controller reports: {status_error(appset).rstrip('.')}. {effect}",
-            fixes.kubectl("-n", namespace, "describe", fixes.resource_of(APPLICATION_SET), name),
+            code,
+            Subject(APPLICATION_SET.kind, *appset),
+            f"The ApplicationSet controller reports: {error.message.rstrip('.')}. {rest}",
+            fixes.kubectl("-n", appset.namespace, "describe", resource, appset.name, comment=comment),
             # The controller's text can name any app, project or cluster.
-            guarded_message=f"The ApplicationSet controller reports an error. {effect}",
+            guarded_message=f"The ApplicationSet controller reports an error. {rest}",
         )
 
 

@@ -20,10 +20,12 @@ from decisions.appset.generators.decision_resources import (
 from decisions.doctor import fixes
 from decisions.doctor.diagnosis import ChainLink, Diagnosis
 from decisions.doctor.permissions import STOCK_ACCOUNT, ControllerRights
+from decisions.doctor.reported_error import ACCOUNT, reported_error
 from decisions.ocm.hub import Hub, placement_of
 from inventory.argocd.finding import Finding, Subject, finding_code
 from inventory.kube.objects import (
     APPLICATION_SET,
+    CONFIG_MAP,
     SECRET,
     GroupKind,
     Object,
@@ -37,6 +39,7 @@ from inventory.kube.objects import (
 from inventory.wording import NAMED_AT_MOST, listed
 
 APPSET_ERROR = finding_code("appset-error", "error")
+APPSET_ERROR_OUTDATED = finding_code("appset-error-outdated", "warning")
 DECISION_CONFIGMAP_MISSING = finding_code("decision-configmap-missing", "error")
 DECISION_KIND_NOT_RESOURCE = finding_code("decision-kind-not-resource", "error")
 DECISION_RESOURCE_MISSING = finding_code("decision-resource-missing", "error")
@@ -52,13 +55,6 @@ _SIG_DECISION = GroupKind("multicluster.x-k8s.io", "PlacementDecision")
 
 FROZEN = "Argo CD reports an error and leaves the ApplicationSet's Applications frozen"
 PANICS = "The ApplicationSet controller panics and retries without reporting it, so the Applications are frozen"
-
-
-def status_error(appset: Object) -> str:
-    for condition in list_at(appset, "status", "conditions"):
-        if (condition.get("type"), condition.get("status")) == ("ErrorOccurred", "True"):
-            return text_at(condition, "message") or text_at(condition, "reason") or "no message"
-    return ""
 
 
 def _likeliest(written: str, choices: Iterable[str]) -> str:
@@ -134,10 +130,29 @@ class GeneratorCheck:
             yield split
 
     def _diagnosis(
-        self, code: str, link: ChainLink, message: str, fix: str, repaired: Iterable[Object] = (), **guarded: str
+        self,
+        code: str,
+        link: ChainLink,
+        message: str,
+        fix: str,
+        repaired: Iterable[Object] = (),
+        guarded_message: str = "",
+        guarded_fix: str = "",
     ) -> Diagnosis:
         subject = Subject(APPLICATION_SET.kind, *object_name(self.appset))
-        return Diagnosis(Finding(code, subject, message, fix, **guarded), link, list(repaired))
+        finding = Finding(code, subject, message, fix, guarded_message, guarded_fix, self._objects_at(link, code))
+        return Diagnosis(finding, link, list(repaired))
+
+    def _objects_at(self, link: ChainLink, code: str) -> tuple[Subject, ...]:
+        """The stored objects at a link of the chain, to which a finding leads."""
+        if code == APPSET_ERROR:
+            return tuple(Subject(SECRET.kind, self.snapshot.namespace, name) for name in self.snapshot.broken_secrets)
+        if link is ChainLink.GENERATOR and self.snapshot.get(CONFIG_MAP, *self.config_map):
+            return (Subject(CONFIG_MAP.kind, *self.config_map),)
+        placements = self.placements if link is ChainLink.DECISION else []
+        return tuple(
+            Subject(ocm.PLACEMENT.kind, *each) for each in placements if self.snapshot.get(ocm.PLACEMENT, *each)
+        )
 
     def _masked(self, diagnosis: Diagnosis) -> Diagnosis:
         """Adds a wording without cluster names, which a decision object's name and keys can hold."""
@@ -235,17 +250,22 @@ class GeneratorCheck:
         fix = self._edit_appset("give clusterDecisionResource either a name or a valid, non-empty labelSelector")
         return self._diagnosis(DECISION_RESOURCE_MISSING, ChainLink.GENERATOR, f"T{cause[1:]}. {FROZEN}.", fix)
 
+    @property
+    def _reported(self) -> str:
+        error = reported_error(self.appset)
+        return error.message if error else ""
+
     @cached_property
     def is_forbidden(self) -> bool:
         group, plural = self.duck.group, self.result.plural
         may_list = self.rights.may_list(group, plural, text_at(self.generator, "name"))
         if may_list is None:  # the controller's own word, where the roles cannot be read
-            return f'cannot list resource "{plural}" in API group "{group}"' in status_error(self.appset)
+            return f'cannot list resource "{plural}" in API group "{group}"' in self._reported
         return not may_list
 
     def _forbidden(self) -> Diagnosis:
         namespace, group, plural = self.snapshot.namespace, self.duck.group, self.result.plural
-        reported = re.search(r'User "system:serviceaccount:[^:"]+:([^"]+)"', status_error(self.appset))
+        reported = ACCOUNT.search(self._reported)
         account = reported[1] if reported else next(iter(self.rights.accounts), STOCK_ACCOUNT)
         objects = fixes.list_grant(namespace, account, group, plural)
         message = (

@@ -1,5 +1,7 @@
 """Findings about Placements. They name no ApplicationSet, since whoever sees a Placement may not see those."""
 
+from collections.abc import Iterable
+
 from decisions import ocm
 from decisions.doctor import fixes
 from decisions.doctor.diagnosis import ChainLink, Diagnosis
@@ -16,8 +18,10 @@ PLACEMENT_NO_OUTAGE_TOLERATION = finding_code("placement-no-outage-toleration", 
 _EMPTIED = "OCM empties its decisions, and Argo CD deletes the Applications made from them"
 
 
-def _finding(code: str, scheduling: Scheduling, message: str, fix: str) -> Finding:
-    return Finding(code, Subject(ocm.PLACEMENT.kind, *scheduling.name), message, fix)
+def _finding(code: str, scheduling: Scheduling, message: str, fix: str, sets: Iterable[str] = ()) -> Finding:
+    stored = (name for name in sets if scheduling.hub.snapshot.get(ocm.CLUSTER_SET, "", name))
+    others = tuple(Subject(ocm.CLUSTER_SET.kind, "", name) for name in stored)
+    return Finding(code, Subject(ocm.PLACEMENT.kind, *scheduling.name), message, fix, also_about=others)
 
 
 def diagnose_placement(scheduling: Scheduling) -> list[Diagnosis]:
@@ -57,7 +61,8 @@ def _misconfigured(scheduling: Scheduling) -> Diagnosis | None:
     else:
         return None
     fix = fixes.kubectl(*target, comment=f"correct {problem.path}" if problem and link is ChainLink.PLACEMENT else "")
-    return Diagnosis(_finding(PLACEMENT_MISCONFIGURED, scheduling, message, fix), link)
+    sets = [broken_set] if link is ChainLink.CLUSTER_SET else []
+    return Diagnosis(_finding(PLACEMENT_MISCONFIGURED, scheduling, message, fix, sets), link)
 
 
 def _unbound(scheduling: Scheduling) -> Diagnosis | None:
@@ -100,7 +105,7 @@ def _unbound(scheduling: Scheduling) -> Diagnosis | None:
     comment = (
         "" if is_mechanical or not existing else f"or use another of the sets that exist: {', '.join(existing[:20])}"
     )
-    finding = _finding(CLUSTERSET_UNBOUND, scheduling, f"{cause}. {effect}.", fixes.as_yaml(objects, comment))
+    finding = _finding(CLUSTERSET_UNBOUND, scheduling, f"{cause}. {effect}.", fixes.as_yaml(objects, comment), unbound)
     return Diagnosis(finding, ChainLink.CLUSTER_SET if absent else ChainLink.BINDING, objects if is_mechanical else [])
 
 

@@ -6,6 +6,7 @@ from typing import TypedDict
 from decisions import ocm
 from decisions.doctor.examination import Examination
 from decisions.ocm.hub import selector_type
+from decisions.service.cluster_names import with_servers
 from decisions.service.visible_hubs import hub_caveats, visible_hubs
 from inventory.kube.objects import Object, list_at
 from inventory.kube.selectors import SelectorError
@@ -26,7 +27,7 @@ class ClusterSetRow(TypedDict):
 
 class ClusterSetFilters(InstanceFilters):
     name = Match("The ManagedClusterSet's name.")
-    cluster = Match("A member.")
+    cluster = Match("A member, by name or server URL.")
     namespace = Match("A namespace that it is bound to.")
 
 
@@ -55,9 +56,11 @@ def cluster_sets(fleet: Fleet, criteria: Criteria) -> Answer:
     """OCM's ManagedClusterSets, with their members and the namespaces that they are bound to."""
     rows = [
         row
-        for hub in visible_hubs(fleet, criteria)
-        for row in cluster_set_rows(*hub)
-        if criteria.keeps({**row, "cluster": row["clusters"], "namespace": row["namespaces"]})
+        for instance, examination in visible_hubs(fleet, criteria)
+        for row in cluster_set_rows(instance, examination)
+        if criteria.keeps(
+            {**row, "cluster": with_servers(examination.hub, row["clusters"]), "namespace": row["namespaces"]}
+        )
     ]
     warnings = hub_caveats(fleet, criteria, ocm.CLUSTER_SET_BINDING)
     return Answer.of_rows(rows, list(ClusterSetRow.__annotations__), criteria, warnings)

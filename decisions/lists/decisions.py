@@ -35,11 +35,13 @@ class DecisionRow(TypedDict):
     app: str
     apps: list[str]
     error: str
+    config_map: str
 
 
 class DecisionFilters(InstanceFilters):
     appset = Match("The ApplicationSet, as `name` or `namespace/name`.")
     placement = Match("The Placement that made the decision, as `name` or `namespace/name`.")
+    config_map = Match("The generator's ConfigMap.")
     resource = Match("The decision object's name.")
     cluster = Match("The decided cluster, by name or server URL.")
     matched = Match("Whether it names a registered cluster. Where the secrets cannot be read, that is null.", boolean)
@@ -115,6 +117,7 @@ def decision_rows(fleet: Fleet, appsets: list[DecidingAppSet], clusters: Collect
                 "app": apps[0] if apps else "",
                 "apps": apps,
                 "error": check.result.error,
+                "config_map": check.config_map.name,
             }
 
 

@@ -5,6 +5,7 @@ from typing import TypedDict
 
 from decisions import ocm
 from decisions.ocm.engine import Scheduling
+from decisions.service.cluster_names import with_servers
 from decisions.service.visible_hubs import hub_caveats, visible_hubs
 from inventory.kube.objects import Object, ObjectName, list_at, object_name
 from inventory.query.answer import Answer, question
@@ -39,7 +40,7 @@ class PlacementRow(_PlacementFacts):
 class PlacementFilters(InstanceFilters):
     namespace = Match("The Placement's namespace.")
     name = Match("The Placement's name.")
-    cluster = Match("A cluster in its decisions.")
+    cluster = Match("A cluster in its decisions, by name or server URL.")
     cluster_set = Match("A cluster set that it chooses from.")
 
 
@@ -72,9 +73,12 @@ def placements(fleet: Fleet, criteria: Criteria) -> Answer:
         for instance, examination in hubs.items()
         for name, scheduling in examination.schedulings.items()
     ]
-    kept = [
-        row for row in rows if criteria.keeps({**row, "cluster": row["clusters"], "cluster_set": row["cluster_sets"]})
-    ]
+
+    def is_kept(row: _PlacementFacts) -> bool:
+        clusters = with_servers(hubs[row["instance"]].hub, row["clusters"]) if "cluster" in criteria.names() else []
+        return criteria.keeps({**row, "cluster": clusters, "cluster_set": row["cluster_sets"]})
+
+    kept = list(filter(is_kept, rows))
     facts = Answer.of_rows(
         kept, list(_PlacementFacts.__annotations__), criteria, hub_caveats(fleet, criteria, ocm.PLACEMENT)
     )

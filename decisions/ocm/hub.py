@@ -60,6 +60,10 @@ class ManagedCluster:
             is_deleting=bool(dig(obj, "metadata", "deletionTimestamp")),
         )
 
+    @property
+    def urls(self) -> list[str]:
+        return [text_at(each, "url").rstrip("/") for each in list_at(self.obj, "spec", "managedClusterClientConfigs")]
+
 
 class RealDecisions:
     """What the controller last decided."""

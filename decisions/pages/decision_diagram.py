@@ -10,18 +10,20 @@ from decisions import ocm
 from decisions.appset.generators.decision_resources import Fault
 from decisions.base.errors import Unknown
 from decisions.doctor import ChainLink, Diagnosis, Examination
-from decisions.doctor.generators import APPSET_ERROR, GeneratorCheck, status_error
+from decisions.doctor.generators import APPSET_ERROR, APPSET_ERROR_OUTDATED, GeneratorCheck
+from decisions.doctor.reported_error import ReportedError
 from decisions.impact.summary import Tone
 from decisions.lists.decisions import DecidingAppSet, name_forms
-from decisions.ocm.engine import Scheduling, Verdict
+from decisions.ocm.engine import Scheduling
 from decisions.service.decided_clusters import Decided, apps_by_place, decided_clusters
 from decisions.service.visible_hubs import visible_hubs
-from inventory.argocd.finding import Severity
+from inventory.argocd.finding import Severity, Subject
 from inventory.findings.collection import finding_rows
 from inventory.findings.rows import FindingRow
-from inventory.kube.objects import ObjectName, list_at, object_name
+from inventory.kube.objects import GroupKind, ObjectName, list_at, object_name
 from inventory.kube.selectors import SelectorError
 from inventory.pages.addresses import filtered
+from inventory.pages.subjects import subject_url
 from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
 from inventory.wording import counted
@@ -51,10 +53,11 @@ class DiagramNode:
     names: list[str] = field(default_factory=list)
     url: str = ""
     fault: _Fault = ""
+    links: dict[str, str] = field(default_factory=dict)  # the pages of those names that have one
 
     @property
-    def shown_names(self) -> list[str]:
-        return self.names[:_NAMES_IN_A_NODE]
+    def shown_names(self) -> list[tuple[str, str]]:
+        return [(name, self.links.get(name, "")) for name in self.names[:_NAMES_IN_A_NODE]]
 
     @property
     def more(self) -> int:
@@ -118,13 +121,22 @@ class Chain:
     def _fault(self, *links: ChainLink) -> _Fault:
         return min((each.finding.severity for each in self.diagnoses if each.link in links), default="")
 
+    @cached_property
+    def reported_error(self) -> ReportedError | None:
+        return self.examination.reported_error(self.appset) if self.appset else None
+
     @property
     def fault(self) -> _Fault:
-        return "error" if self.check and status_error(self.check.appset) else self._fault(*ChainLink)
+        found = self._fault(*ChainLink)
+        if not self.reported_error:
+            return found
+        return found or "warning" if self.reported_error.mended else "error"
 
     @property
     def condition(self) -> tuple[str, Tone]:
         """The chain's state in a word, with its colour."""
+        if self.reported_error and self.reported_error.mended and not self._fault(*ChainLink):
+            return "mended, not yet confirmed", "warn"
         if self.fault:
             return ("broken", "bad") if self.fault == "error" else ("at risk", "warn")
         if not self.check:
@@ -140,7 +152,7 @@ class Chain:
     def findings(self) -> list[FindingRow]:
         """The chain's findings, taken from the viewer's own list so that they are worded for that viewer."""
         own = {(each.finding.code, str(each.finding.subject)) for each in self.diagnoses}
-        own.add((APPSET_ERROR, f"ApplicationSet/{self.appset}"))
+        own |= {(code, f"ApplicationSet/{self.appset}") for code in (APPSET_ERROR, APPSET_ERROR_OUTDATED)}
         rows = finding_rows(self.fleet) if self.fault else []
         return [row for row in rows if row["instance"] == self.instance and (row["code"], row["object"]) in own]
 
@@ -174,17 +186,22 @@ class Chain:
         )
         selected = frozenset().union(*(each.real for each in self.schedulings))
         is_known = not hub.missing_input(first.name)
-        sets_url = filtered("clustersets", instance=self.instance)
+        links = {name: self._url_of(ocm.CLUSTER_SET, ObjectName("", name)) for name in named}
+        sets_url = links[named[0]] if len(named) == 1 else filtered("clustersets", instance=self.instance)
         try:
             figure = counted(len(frozenset().union(*map(hub.members, named))), "cluster") if is_known else "unknown"
         except SelectorError:
             figure = "invalid"
-        yield DiagramNode("Cluster set", figure, named, sets_url, self._fault(ChainLink.CLUSTER_SET))
+        yield DiagramNode("Cluster set", figure, named, sets_url, self._fault(ChainLink.CLUSTER_SET), links)
         figure = f"{len(bound)} of {len(named)} bound" if is_known or bound else "unknown"
         yield DiagramNode("Binding", figure, [f"to {first.name.namespace}"], sets_url, self._fault(ChainLink.BINDING))
-        names = [each.name.name for each in self.schedulings]
-        url = filtered("placements", instance=self.instance, **(first.name._asdict() if len(names) == 1 else {}))
-        yield DiagramNode("Placement", f"{len(selected):,} selected", names, url, self._fault(ChainLink.PLACEMENT))
+        links = {each.name.name: self._url_of(ocm.PLACEMENT, each.name) for each in self.schedulings}
+        url = links[first.name.name] if len(links) == 1 else filtered("placements", instance=self.instance)
+        fault = self._fault(ChainLink.PLACEMENT)
+        yield DiagramNode("Placement", f"{len(selected):,} selected", list(links), url, fault, links)
+
+    def _url_of(self, kind: GroupKind, name: ObjectName) -> str:
+        return subject_url(self.fleet, self.instance, Subject(kind.kind, *name))
 
     def _argo_nodes(self) -> Iterator[DiagramNode]:
         check, appset = self.check, self.appset
@@ -259,27 +276,6 @@ class Chain:
             *([ClusterGroup("not decided, for other reasons", "plain", others)] if others else []),
         ]
 
-    def why(self, cluster: str) -> Verdict:
-        verdicts = [each.explain(cluster) for each in self.schedulings]
-        reasons = [reason for each in verdicts for reason in each.reasons]
-        if not self.check:
-            return Verdict(any(each.selected for each in verdicts), reasons)
-        result, decided = self.check.result, self.decided.get(cluster)
-        if result.unknown:
-            return Verdict(None, [*reasons, result.unknown.as_reason()])
-        if decided:
-            reasons.append(f"in: `{decided.decision.source_name}` lists it")
-            if decided.decision.server is None:
-                reasons.append("out: no cluster secret has that name")
-            reasons += [f"its Application is `{name}`" for name in decided.apps]
-        elif self.sees_hub:
-            reasons.append("out: no decision that the generator reads lists it")
-        else:
-            reasons.append("out: the decisions list no such cluster that you may get")
-        if result.error or self.check.is_forbidden:
-            return Verdict(False, [*reasons, "out: the generator fails, so Argo CD does not act on the decisions"])
-        return Verdict(bool(decided and decided.decision.server is not None), reasons)
-
 
 def chains_in_scope(fleet: Fleet, appsets: list[DecidingAppSet], criteria: Criteria) -> list[Chain]:
     """Lists the chains, broken ones first. Unread Placements are included unless ApplicationSets are asked for."""
@@ -294,4 +290,6 @@ def chains_in_scope(fleet: Fleet, appsets: list[DecidingAppSet], criteria: Crite
         ]
     if "placement" in criteria.names():
         chains = [each for each in chains if criteria.keeps({"placement": name_forms(each.placements)})]
+    if "config_map" in criteria.names():
+        chains = [each for each in chains if each.check and criteria.keeps({"config_map": each.check.config_map.name})]
     return sorted(chains, key=lambda chain: chain.fault or "z")

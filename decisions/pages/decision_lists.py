@@ -7,6 +7,7 @@ from decisions import ocm
 from decisions.lists.cluster_sets import cluster_sets
 from decisions.lists.decisions import DecisionFilters, appsets_in_scope, decisions, unknown_decisions
 from decisions.lists.placements import placements
+from decisions.pages.decision_answers import ChainAnswers
 from decisions.pages.decision_diagram import chains_in_scope
 from decisions.service.visible_hubs import hub_caveats
 from inventory.pages.listpage import ListPage, list_page, tidy_address
@@ -21,19 +22,23 @@ _CHAINS_ON_A_PAGE = 20
 class ChainFilters(InstanceFilters):
     appset = DecisionFilters.base_filters["appset"]
     placement = DecisionFilters.base_filters["placement"]
-    cluster = Option("Say why each chain does or does not choose this cluster.")
+    config_map = DecisionFilters.base_filters["config_map"]
+    cluster = Option("Say why each chain does or does not give this cluster an Application.")
 
 
 def _chains(fleet: Fleet, criteria: Criteria) -> Answer:
     appsets = appsets_in_scope(fleet, criteria)
-    chains, cluster = chains_in_scope(fleet, appsets, criteria), criteria.one("cluster")
+    chains, answers = chains_in_scope(fleet, appsets, criteria), ChainAnswers(fleet, criteria.one("cluster"))
 
     def fetch(start: int, stop: int) -> list[Row]:
-        return [{"chain": each, "why": each.why(cluster) if cluster else None} for each in chains[start:stop]]
+        return [
+            {"chain": each, "whys": answers.of_appset(each), "answer": answers.of_placement(each)}
+            for each in chains[start:stop]
+        ]
 
     has_placements = any(view.contents.of(ocm.PLACEMENT) for view in fleet.instances.values())
     warnings = hub_caveats(fleet, criteria, ocm.PLACEMENT) if has_placements else instance_caveats(fleet, criteria)
-    return Answer(["chain", "why"], len(chains), fetch, warnings + unknown_decisions(appsets))
+    return Answer(["chain", "whys", "answer"], len(chains), fetch, warnings + unknown_decisions(appsets))
 
 
 # Not a route of its own: the page's API link leads to the decisions under the same parameters.

@@ -5,6 +5,7 @@ from django.template.loader import render_to_string
 
 from decisions.lists.cluster_sets import cluster_set_rows
 from decisions.lists.decisions import appsets_in_scope, decision_rows
+from decisions.pages.decision_answers import PlacementAnswer
 from decisions.pages.decision_diagram import Chain
 from decisions.service.broken_links import examination_of
 from inventory.index.places import Place
@@ -33,10 +34,11 @@ def cluster_decisions_panel(request: HttpRequest, instance: str, place: Place) -
     context = {
         "instance": instance,
         "name": name,
+        "asked": place.server if place.secrets else name,
         "is_managed": is_managed,
         "taints": examination.hub.clusters[name].taints if is_managed else [],
         "sets": [row for row in cluster_set_rows(instance, examination) if is_managed and name in row["clusters"]],
-        "placements": [(each.name, each.explain(name)) for each in near[:_ROWS_SHOWN]],
+        "placements": [(each.name, PlacementAnswer.of(each, name)) for each in near[:_ROWS_SHOWN]],
         "more_placements": max(len(near) - _ROWS_SHOWN, 0),
         "decided": decided[:_ROWS_SHOWN],
         "more_decided": max(len(decided) - _ROWS_SHOWN, 0),

@@ -30,9 +30,9 @@ def _pairs(service: PreviewService, appset: str, cluster: str, part: str) -> lis
         appsets = sorted((obj for at, obj in fleet.appsets() if at == service.instance), key=object_name)
         return [(obj, cluster) for obj in appsets if part in object_name(obj).name.lower()]
     places = (place for place in fleet.places if place.instance == service.instance and place.secrets)
-    names = [name for place in places if part in (name := place.name or place.server).lower()]
+    servers = [place.server for place in places if part in place.name.lower() or part == place.server.lower()]
     found = service.appset(appset)
-    return [(found, name) for name in ([cluster] if cluster else names)]
+    return [(found, name) for name in ([cluster] if cluster else servers)]
 
 
 @require_safe
@@ -44,7 +44,7 @@ def why_page(request: HtmxRequest) -> HttpResponse:
         criteria = _WhyFilters.criteria(params)
         service, appset = PreviewService(fleet_of(request), criteria.required("instance")), criteria.one("appset")
         cluster = criteria.one("cluster") if appset else criteria.required("cluster")
-        pairs = _pairs(service, appset, cluster, criteria.one("q").lower())
+        pairs = _pairs(service, appset, cluster, criteria.one("q").strip().rstrip("/").lower())
         shown = pairs[paging.offset : paging.stop]
         if appset and shown:
             explanations = service.explain(shown[0][0], [name for _, name in shown])
@@ -54,11 +54,12 @@ def why_page(request: HtmxRequest) -> HttpResponse:
         context["refusal"] = str(refusal)
     else:
         context = {"instance": service.instance, "appset": appset, "cluster": cluster, "count": len(pairs)}
+        context["title"] = appset or (explanations[0].cluster if explanations else cluster)
         context["rows"] = [
             {
                 "appset": object_name(obj),
-                "cluster": name,
                 "why": why,
+                "has_namesake": len(service.fleet.places_by_name.get((service.instance, why.cluster), ())) > 1,
                 "api": api_url(
                     "explain/", {"instance": [service.instance], "appset": [object_name(obj)], "cluster": [name]}
                 ),

@@ -25,7 +25,7 @@ def what_if_panel(request: HttpRequest, instance: str, place: Place) -> str:
 def why_here_panel(request: HttpRequest, instance: str, place: Place) -> str:
     if not place.secrets or all(at != instance for at, _ in fleet_of(request).appsets()):
         return ""
-    context = {"instance": instance, "cluster": place.name or place.server}
+    context = {"instance": instance, "cluster": place.server}
     return render_to_string("preview/_why_panel.html", context, request)
 
 

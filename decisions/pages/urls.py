@@ -1,12 +1,14 @@
 from django.urls import path
 
-from decisions.pages import cluster_whatif, decision_lists, explain, plans, preview
+from decisions.pages import cluster_whatif, decision_details, decision_lists, explain, plans, preview
 
 urlpatterns = [
     path("decisions/", decision_lists.chain_list, name="decisions"),
     path("decisions/clusters/", decision_lists.decided_list, name="decided"),
     path("placements/", decision_lists.placement_list, name="placements"),
+    path("placements/<name:instance>/<name:namespace>/<name:name>/", decision_details.placement_page, name="placement"),
     path("clustersets/", decision_lists.cluster_set_list, name="clustersets"),
+    path("clustersets/<name:instance>/<name:name>/", decision_details.cluster_set_page, name="clusterset"),
     path("preview/", preview.preview_page, name="preview"),
     path("plans/", plans.plan_list, name="plans"),
     path("plans/<uuid:run_id>/", plans.plan_page, name="plan"),

@@ -9,16 +9,15 @@ from django.core.exceptions import PermissionDenied
 from django.http import Http404
 from django.utils import timezone
 
-from decisions.appset.explain import ClusterExplanation, explain
+from decisions.appset.explain import ClusterExplanation
 from decisions.appset.generators.context import Environment
-from decisions.appset.model import AppSet
-from decisions.base.errors import ArgoError, Unknown
 from decisions.git.tree import Repositories
 from decisions.impact.manifest import Manifest
 from decisions.impact.overlay import ObjectToRemove, offline_snapshot
 from decisions.impact.preview import Preview, preview
 from decisions.impact.report import Report
 from decisions.impact.whatif import WhatIf, report_folders, report_missing_paths, what_if
+from decisions.service.explanations import explain_clusters
 from decisions.service.live_applications import StoredApplications
 from decisions.service.rights import repositories_for, visibility_of
 from decisions.service.stored_state import snapshot_of
@@ -118,17 +117,7 @@ class PreviewService:
         return named[0]
 
     def explain(self, appset: Object, clusters: list[str]) -> list[ClusterExplanation]:
-        environment = self._environment
-        if not environment.access.all_clusters:
-            places = (place for place in self.fleet.places if place.instance == self.instance and place.secrets)
-            visible = {text for place in places for text in (place.name, place.server)}
-            if not visible.issuperset(cluster.rstrip("/") for cluster in clusters):
-                raise Http404("There is no such cluster.")
-        try:
-            return explain(AppSet.read(appset), clusters, environment, timezone.now())
-        except ArgoError as error:
-            unknown = Unknown(f"the ApplicationSet cannot be read: {error}")
-            return [ClusterExplanation(None, [unknown.as_reason()], [])] * len(clusters)
+        return explain_clusters(self.fleet, self.instance, self._environment, self._live, appset, clusters)
 
 
 def preview_for(fleet: Fleet, instance: str, manifest: Manifest) -> Preview:

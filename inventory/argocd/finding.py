@@ -25,6 +25,13 @@ class Subject(NamedTuple):
     def __str__(self) -> str:
         return "/".join(part for part in self if part)
 
+    @classmethod
+    def parse(cls, text: str) -> "Subject":
+        """Reads `Kind/namespace/name` or `Kind/name`."""
+        kind, _, rest = text.partition("/")
+        namespace, slash, name = rest.partition("/")
+        return cls(kind, namespace, name) if slash else cls(kind, "", rest)
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -37,6 +44,7 @@ class Finding:
     # Set where the texts above name clusters: the wording for a viewer who may not see every cluster.
     guarded_message: str = ""
     guarded_fix: str = ""
+    also_about: tuple[Subject, ...] = ()  # further objects that it names; a viewer gets those that they may see
 
     @property
     def severity(self) -> Severity:

@@ -8,6 +8,7 @@ import re
 from inventory.argocd.clusters import LISTED
 from inventory.argocd.partial import REDACTED, is_placeholder
 from inventory.argocd.settings import PARAMS_CONFIG_MAP, RBAC_CONFIG_MAP, SETTINGS_CONFIG_MAP, USERINFO_GROUPS
+from inventory.argocd.syncs import time_at
 from inventory.formats.documents import InputError
 from inventory.formats.yaml_reader import load_yaml
 from inventory.kube.objects import MalformedObject, Object, map_at, text_at
@@ -107,6 +108,7 @@ def trim_application_set(obj: Object) -> Object:
         trimmed["status"] = {
             "conditions": [
                 {key: text_at(each, key) for key in ("type", "status", "reason", "message")}
+                | without_empty({"lastTransitionTime": time_at(each, "lastTransitionTime")})
                 for each in list_of(status, "conditions", dict, "status")
             ],
             "resources": [

@@ -62,4 +62,5 @@ def rows_of_objects(fleet: Fleet, view: InstanceView) -> Iterator[FindingRow]:
     guarded = bool(findings) and not fleet.sees_everything(view.name)
     for finding in findings:
         if _sees_subject(fleet, view.name, finding.subject):
-            yield row_of(FleetFinding(view.name, finding), guarded)
+            others = tuple(str(each) for each in finding.also_about if _sees_subject(fleet, view.name, each))
+            yield row_of(FleetFinding(view.name, finding, also_about=others), guarded)

@@ -6,7 +6,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from inventory.findings.collection import finding_rows
 from inventory.findings.deprecated import DEPRECATED_API
 from inventory.lists import applicationsets, clusters, instances, projects
 from inventory.lists.findings import findings, release

@@ -8,9 +8,11 @@ from django.urls import reverse
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
+from inventory.argocd.finding import Subject
 from inventory.argocd.repositories import commit_url
 from inventory.pages.addresses import filtered, with_query
 from inventory.pages.listpage import ListPage
+from inventory.pages.subjects import subject_url
 from inventory.query.fleet import Fleet
 from inventory.query.spelling import filter_value
 from inventory.requests import fleet_of
@@ -109,15 +111,17 @@ def appset_link(context: template.Context, instance: str, namespace: str, name: 
 
 
 @register.simple_tag(takes_context=True)
+def object_link(context: template.Context, instance: str, kind: str, namespace: str, name: str) -> SafeString:
+    """Links an object by its name, unless this is its own page."""
+    url = subject_url(_fleet(context), instance, Subject(kind, namespace, name))
+    return breakable(name) if url == context["request"].get_full_path() else _link(url, name)
+
+
+@register.simple_tag(takes_context=True)
 def subject_link(context: template.Context, instance: str, subject: str) -> SafeString:
-    """Links a finding's subject, given as `Kind/namespace/name`."""
-    kind, _, rest = subject.partition("/")
-    namespace, _, name = rest.partition("/")
-    if kind == "Application":
-        return format_html("Application {}", app_link(instance, namespace, name))
-    if kind == "ApplicationSet":
-        return format_html("ApplicationSet {}", appset_link(context, instance, namespace, name))
-    return format_html("{} {}", kind, _link(filtered("findings", instance=instance, object=subject), rest))
+    """Links an object that a finding names, given as `Kind/namespace/name` or `Kind/name`."""
+    named = Subject.parse(subject)
+    return format_html("{} {}", named.kind, object_link(context, instance, *named))
 
 
 @register.simple_tag

@@ -91,6 +91,7 @@ PATHS = [
     {"instance": "default", "namespace": "argocd", "name": name}
     for name in ("hush-app", "hush-set", "hush-project", "veil-cluster", "web-east", "web", "east", "shop")
 ]
+PATHS += [{**PATHS[0], "name": name} for name in ("prod", "veil-placement", "veil-clusters")]
 QUERIES = [
     {},
     {"format": "csv"},
@@ -117,6 +118,7 @@ QUERIES = [
     {"instance": "default", "appset": "web"},
     {"instance": "default", "appset": "web", "cluster": "veil-cluster"},
     {"instance": "default", "appset": "web", "cluster": "east"},
+    {"instance": "default", "appset": "idle", "cluster": "east"},
     {"instance": "default", "cluster": "east", "action": "remove"},
 ]
 BODIES = [

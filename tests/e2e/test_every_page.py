@@ -17,6 +17,8 @@ DETAILS = [
     *("/applications/production/argocd/checkout-prod-us-east/", "/clusters/production/prod-eu-west/"),
     *("/projects/production/payments/", "/projects/production/payments/suggestion/"),
     *("/applicationsets/production/argocd/velero/", "/applicationsets/production/argocd/consent/"),
+    *("/placements/production/argocd/consent/", "/clustersets/production/prod/"),
+    "/decisions/?appset=consent&cluster=prod-eu-west",
     "/compare/?a=prod-eu-west&b=dev-eu",
 ]
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}

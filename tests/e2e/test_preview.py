@@ -44,7 +44,7 @@ def test_the_editor_shows_apps_parameters_and_errors_at_their_line(site, page):
 def test_an_appsets_page_explains_and_opens_it_against_live(site, page):
     page.goto(f"{site.url}/applicationsets/default/argocd/web/")
     page.locator("#why").get_by_role("searchbox").fill("in-cl")
-    expect(page.locator(".explained")).to_contain_text(["left out"])
+    expect(page.locator(".explained")).to_contain_text(["does not have it"])
     page.get_by_role("link", name="Open in the editor").click()
     expect(page.locator(".outcome h2")).to_have_text("2 Applications: 2 unchanged")
 

@@ -10,6 +10,7 @@ from decisions.appset.generators.decision_resources import (
     GENERATOR_KEY,
     is_templated,
     read_decisions,
+    read_decisions_leniently,
     selects_any,
 )
 from decisions.appset.generators.inputs import ANY, GeneratorInputs
@@ -19,7 +20,7 @@ from decisions.appset.types.schema import GENERATOR_VALUES, LABEL_SELECTOR, TEMP
 from decisions.appset.types.structs import INT, STRING, always, pointer, struct
 from decisions.base.errors import ArgoError, Unknown
 from decisions.languages.templates.renderer import Params
-from decisions.ocm.explain import explain_cluster
+from decisions.ocm.explain import as_sentence, explain_cluster
 from decisions.ocm.hub import placement_of
 from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, Object, group_kind, text_at
 from inventory.wording import listed
@@ -44,21 +45,33 @@ def _params(spec: dict[str, Any], context: Context) -> list[Params]:
 
 def _explain(spec: Object, target: TargetCluster, naming_it: list[Params]) -> Iterator[str]:
     result = read_decisions(target.snapshot, spec)
-    decided = [each for each in result.decisions if each.cluster == target.name]
-    names = listed(obj["metadata"]["name"] for obj in ([each.source for each in decided] or result.objects))
+    decided = [each for each in result.decisions if each.cluster in target.names]
+    names = listed(dict.fromkeys(each.source_name for each in decided))
     if not result.duck.match_key:
         yield "the generator's ConfigMap has no `matchKey`, so it gives no cluster"
+    elif not decided and target.hide_other_clusters:  # a decision can be named after a cluster
+        yield "no decision that the generator reads lists it"
     elif not decided:
-        yield f"it is not listed in the decision {names}"
+        yield f"it is not listed in the decision {listed(obj['metadata']['name'] for obj in result.objects)}"
     elif decided[0].server is None:
         yield f"it is listed in the decision {names}, but no cluster secret has the name `{target.name}`"
     else:
+        target.is_taken_at_random |= any(each.name == decided[0].cluster for each in target.namesakes)
         yield f"it is listed in the decision {names}"
-    decisions = (obj for obj in result.objects if group_kind(obj) == ocm.PLACEMENT_DECISION)
-    for placement in sorted(set(map(placement_of, decisions))):
-        if not target.hide_other_clusters and target.snapshot.get(ocm.PLACEMENT, *placement):
-            reasons = explain_cluster(target.snapshot, placement, target.name, target.now)
-            yield from (f"Placement `{placement}`: {reason}" for reason in reasons)
+    yield from explain_placements(spec, target)
+
+
+def explain_placements(spec: Object, target: TargetCluster) -> Iterator[str]:
+    """Says why the Placements behind the generator's decisions select the cluster or not."""
+    if target.hide_other_clusters:
+        return
+    snapshot = target.snapshot
+    name = next((each for each in target.names if snapshot.get(ocm.MANAGED_CLUSTER, "", each)), target.name)
+    objects = read_decisions_leniently(snapshot, spec).objects
+    for placement in sorted({placement_of(obj) for obj in objects if group_kind(obj) == ocm.PLACEMENT_DECISION}):
+        if snapshot.get(ocm.PLACEMENT, *placement):
+            reasons = explain_cluster(snapshot, placement, name, target.now)
+            yield from (as_sentence(reason, f"Placement `{placement}`") for reason in reasons)
 
 
 def _inputs(spec: Object) -> GeneratorInputs:

@@ -80,21 +80,25 @@ def _of_secret(secret: Object, go_template: bool) -> Params:
 
 def _explain(spec: Object, target: TargetCluster, naming_it: list[Params]) -> Iterator[str]:
     selector = cluster_selector(spec)
-    if target.registered is None:
+    if not target.secrets:
         yield f"no cluster secret has the name or server `{target.name}`, so the clusters generator does not see it"
-    elif _selects_all(spec):
-        yield "the clusters generator has no selector, so it takes every cluster"
-    elif not target.registered.secret:
-        yield "Argo CD's own cluster has no secret, so it only joins a clusters generator that has no selector"
-    elif misses := selector.why_not(target.registered.labels):
-        yield from misses
-    else:
-        labels = target.registered.labels
-        facts = (
-            f"`{each.key}` is " + (f"`{labels[each.key]}`" if each.key in labels else "not set")
-            for each in selector.requirements
-        )
-        yield f"its labels match the selector: {', '.join(facts) or 'it is a cluster secret'}"
+    matching = [each for each in target.secrets if selector.matches(each.labels)]
+    rivals = {each.name for each in target.namesakes if each.secret and selector.matches(each.labels)}
+    target.is_taken_at_random |= any(each.secret and each.name in rivals for each in matching)
+    for cluster in matching or target.secrets:
+        labels = cluster.labels
+        if _selects_all(spec):
+            yield "the clusters generator has no selector, so it takes every cluster"
+        elif not cluster.secret:
+            yield "Argo CD's own cluster has no secret, so it only joins a clusters generator that has no selector"
+        elif not matching:
+            yield from selector.why_not(labels)
+        else:
+            facts = (
+                f"`{each.key}` is " + (f"`{labels[each.key]}`" if each.key in labels else "not set")
+                for each in selector.requirements
+            )
+            yield f"its labels match the selector: {', '.join(facts) or 'it is a cluster secret'}"
 
 
 def _selects_any(spec: Object, secrets: list[Object]) -> bool:

@@ -79,7 +79,7 @@ def _explain(spec: Object, target: TargetCluster, naming_it: list[Params]) -> It
         if not own or lists_clusters(child):
             yield from explain_generator(child, target)
     if own and not paired:
-        yield "dropped by the matrix: its second generator gives nothing to pair it with"
+        yield "it is dropped by the matrix: its second generator gives nothing to pair it with"
 
 
 MATRIX = GeneratorKind(

@@ -86,7 +86,7 @@ def _explain(spec: Object, target: TargetCluster, naming_it: list[Params]) -> It
             if _merge_key(row, keys) in own:
                 yield f"generator {number} of the merge overrides some of its parameters"
             elif target.is_named_in(row) and _merge_key(row, keys) not in present:
-                yield f"dropped by the merge: no row with this {listed(keys)} in its first generator"
+                yield f"it is dropped by the merge: no row with this {listed(keys)} is in its first generator"
 
 
 MERGE = GeneratorKind(

@@ -59,6 +59,6 @@ def explain_generator(generator: Generator, target: TargetCluster) -> Iterator[s
         if "selector" in generator and rows:
             misses = [post_selector(generator).why_not(flatten(row), "parameter") for row in rows]
             if all(misses):
-                yield from (f"dropped by the post-selector: {reason}" for miss in misses for reason in miss)
+                yield from (f"it is dropped by the post-selector: {reason}" for miss in misses for reason in miss)
             else:
                 yield "the post-selector keeps it"

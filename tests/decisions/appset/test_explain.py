@@ -49,6 +49,13 @@ def test_an_unknown_generator_is_neither_yes_nor_no(explain):
     assert explain([{"plugin": {"configMapRef": {"name": "a"}}}]).json()["selected"] is None
 
 
+def test_without_imported_applications_it_is_unknown_whether_a_cluster_has_one(explain):
+    answer = explain(BY_ENV, "east").json()
+
+    assert (answer["selected"], answer["state"]) == (True, "unknown")
+    assert "no Application was ever imported" in " ".join(answer["reasons"])
+
+
 def test_a_placement_gives_its_reason(api, load):
     tainted = chains.cluster("us-1", [{"key": "maintenance", "effect": "NoSelect"}])
     load(*chains.HEALTHY)
@@ -57,8 +64,7 @@ def test_a_placement_gives_its_reason(api, load):
     answer = api.json("explain/", appset="argocd/web", cluster="us-1")
 
     assert answer["selected"] is False
-    assert "Placement `argocd/web`" in answer["reasons"][1]
-    assert "maintenance" in " ".join(answer["reasons"])
+    assert "Placement `argocd/web` leaves it out: taint maintenance is not tolerated" in answer["reasons"]
 
 
 def test_a_viewer_learns_about_their_own_cluster_only(api, load, explain):
@@ -67,7 +73,7 @@ def test_a_viewer_learns_about_their_own_cluster_only(api, load, explain):
 
     hidden, absent = (explain(BY_ENV, cluster, ana) for cluster in ("east", "void"))
 
-    assert "`prd`" in explain(BY_ENV, "lab", ana).json()["reasons"][0]
+    assert "`prd`" in explain(BY_ENV, "lab", ana).json()["reasons"][-1]
     assert (hidden.status_code, hidden.content) == (404, absent.content)
     assert "east" not in explain(listing("east", size=1), "lab", ana).content.decode()
     assert explain(BY_ENV, "lab", api.as_user("bob")).status_code == 404

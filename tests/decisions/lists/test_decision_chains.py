@@ -140,7 +140,7 @@ def test_the_picture_marks_the_one_broken_link(load, api, name, link):
 
     page = api.page("/decisions/", instance="broken", appset="web")
 
-    assert re.findall(r'class="node marked \w+">\s*<span class="muted">(.*?)<', page) == [link]
+    assert re.findall(r'class="node marked \w+">\s*<span class="muted">(.*?)<', page.replace("<wbr>", "")) == [link]
     assert fault.code in page
 
 
@@ -160,13 +160,15 @@ def test_five_hundred_clusters_make_a_few_groups(load, api):
 def test_the_page_says_why_not_this_cluster(api):
     text = text_of(api.page("/decisions/", appset="web", cluster="us-2"))
 
-    assert "us-2 is not chosen out: taint maintenance is not tolerated" in text
+    assert "us-2 does not have it" in text
+    assert "leaves it out: taint maintenance is not tolerated" in text
 
 
 def test_a_clusters_page_names_its_sets_placements_and_application_sets(api):
     text = text_of(api.page("/clusters/default/eu-1/"))
 
-    assert "Cluster sets prod Placements argocd/web in: it is in cluster set prod Decided for cache, web" in text
+    assert "Cluster sets prod Placements argocd/web The Placement selects it: it is in cluster set prod" in text
+    assert "Decided for cache, web" in text
 
 
 def test_names_from_a_decision_stay_text(load, api, cli):

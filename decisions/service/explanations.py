@@ -1,0 +1,69 @@
+"""Joins the explanation of an ApplicationSet and a cluster to the stored state and to the viewer's rights."""
+
+from django.http import Http404
+from django.utils import timezone
+
+from decisions.appset.explain import Circumstances, ClusterExplanation, Explainer
+from decisions.appset.generators.context import Environment
+from decisions.appset.model import AppSet
+from decisions.base.errors import ArgoError, Unknown
+from decisions.base.snapshot import LiveApplications
+from decisions.doctor.generators import DECISION_FORBIDDEN
+from decisions.service.broken_links import examination_of
+from decisions.service.cluster_names import managed_name, places_meant
+from inventory.kube.objects import Object, dig, list_at, object_name, text_at
+from inventory.query.fleet import Fleet
+from inventory.wording import listed
+
+
+def explain_clusters(
+    fleet: Fleet, instance: str, environment: Environment, live: LiveApplications, appset: Object, clusters: list[str]
+) -> list[ClusterExplanation]:
+    """Explains the ApplicationSet for each name or URL. Raises Http404 for a cluster that the viewer may not get."""
+    meant = [[place.server for place in places_meant(fleet, instance, each)] for each in clusters]
+    if not all(meant) and not environment.access.all_clusters:
+        raise Http404("There is no such cluster.")
+    try:
+        circumstances = _circumstances(fleet, instance, appset)
+        explainer = Explainer(AppSet.read(appset), environment, live, circumstances, timezone.now())
+
+        def explain(written: str, servers: list[str]) -> ClusterExplanation:
+            if len(servers) > 1:
+                doubt = Unknown(f"{len(servers)} clusters have this name; ask by the server URL: {listed(servers)}")
+                return ClusterExplanation.of_unknown(written, doubt)
+            return explainer.explain(servers[0] if servers else managed_name(fleet, instance, written))
+
+        return list(map(explain, clusters, meant))
+    except ArgoError as error:
+        unknown = Unknown(f"the ApplicationSet cannot be read: {error}")
+        return [ClusterExplanation.of_unknown(each, unknown) for each in clusters]
+
+
+def _circumstances(fleet: Fleet, instance: str, appset: Object) -> Circumstances:
+    failure, note = _controller_trouble(fleet, instance, appset)
+    project = text_at(appset, "spec", "template", "spec", "project")
+    is_deleted = dig(appset, "metadata", "deletionTimestamp")
+    return Circumstances(
+        failure=failure,
+        doubt=Unknown("the ApplicationSet is being deleted; a what-if says what goes with it") if is_deleted else None,
+        note=note,
+        in_status={text_at(each, "name") for each in list_at(appset, "status", "resources")},
+        hides_apps=not fleet.sees_all_apps(instance, "" if "{{" in project else project),
+    )
+
+
+def _controller_trouble(fleet: Fleet, instance: str, appset: Object) -> tuple[str, str]:
+    """Says what stops the controller although the generators work, and what else it reports."""
+    examination, name = examination_of(fleet.instances[instance]), object_name(appset)
+    if any(each.finding.code == DECISION_FORBIDDEN for each in examination.of_appset(name)):
+        return "no role lets the controller list the decisions", ""
+    error = examination.reported_error(name)
+    if error is None:
+        return "", ""
+    if error.mended:
+        return "", f"the error in the ApplicationSet's status is out of date, since {error.mended}; {error.age}"
+    # The controller's text can name any app, project or cluster.
+    text = f" ({error.message.rstrip('.')})" if fleet.sees_everything(instance) else ""
+    if error.stops_all:
+        return f"the controller reports an error{text}; {error.age}", ""
+    return "", f"the controller reports an error about some Applications{text}, which may hold this up; {error.age}"
