@@ -5,8 +5,8 @@ import logging
 import os
 import signal
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple, NoReturn
 
 from django.db import connection
@@ -22,6 +22,15 @@ class _Child(NamedTuple):
     name: str
     work: Callable[[], None]
     started: float
+
+
+@contextmanager
+def _stop_signals_held() -> Iterator[None]:
+    signal.pthread_sigmask(signal.SIG_BLOCK, _STOPPING)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPPING)
 
 
 def _live(child: _Child, parent: int) -> NoReturn:
@@ -51,14 +60,18 @@ class Children:
     def start(self, name: str, work: Callable[[], None]) -> int:
         connection.close()
         child, parent = _Child(name, work, time.monotonic()), os.getpid()
-        signal.pthread_sigmask(signal.SIG_BLOCK, _STOPPING)
-        try:
+        with _stop_signals_held():
             if not (pid := os.fork()):
                 _live(child, parent)
             self._running[pid] = child
-        finally:
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPPING)
         return pid
+
+    def run(self, name: str, work: Callable[[], None]) -> bool:
+        """Does the work in a child, so that the memory it takes goes with it. Returns whether it succeeded."""
+        pid = self.start(name, work)
+        status = os.waitpid(pid, 0)[1]
+        del self._running[pid]
+        return status == 0
 
     def retire(self, pid: int) -> None:
         self._retired.add(pid)

@@ -20,6 +20,7 @@ from argoview.server.children import Children
 from argoview.server.turns import Turns
 from argoview.server.worker import GRACE_SECONDS, Worker, load_index
 from decisions.service import plan_runner
+from inventory.index.applications import APPLICATIONS
 from inventory.index.memory import return_freed_memory
 
 Job = Callable[[], None]
@@ -38,6 +39,8 @@ def run(listener: socket.socket, jobs: Sequence[Job], prepare: Job = lambda: Non
     sys.setswitchinterval(0.0005)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
+    # The modules stay. The collector need not walk them, which would also copy their pages after a fork.
+    gc.freeze()
     if (workers := worker_count()) == 1:
         _run_alone(listener, jobs, prepare)
     else:
@@ -49,10 +52,6 @@ def _load(prepare: Job) -> None:
     while not load_index():
         time.sleep(1)
     connection.close()
-    # What is loaded by now stays. The collector need not walk it, which would also copy its pages after a fork.
-    gc.collect()
-    gc.freeze()
-    middleware.starting.clear()
 
 
 def _run_alone(listener: socket.socket, jobs: Sequence[Job], prepare: Job) -> None:
@@ -60,6 +59,7 @@ def _run_alone(listener: socket.socket, jobs: Sequence[Job], prepare: Job) -> No
 
     def load() -> None:
         _load(prepare)
+        middleware.starting.clear()
         worker.start_warming()
 
     for job in (load, *jobs):
@@ -75,6 +75,8 @@ def _run_forked(listener: socket.socket, jobs: Sequence[Job], prepare: Job, work
         jobs = [*jobs, plan_runner.run_plans_for_ever]
 
     def answer() -> None:
+        load_index()  # from the cache file
+        connection.close()
         worker = Worker(turns)
         worker.start_warming()
         worker.run([listener])
@@ -84,9 +86,11 @@ def _run_forked(listener: socket.socket, jobs: Sequence[Job], prepare: Job, work
         _run_until_one_ends(jobs)
 
     try:
-        # It answers the probes, and whoever comes early, while this process loads.
+        # It answers the probes, and whoever comes early, while the cache file is made.
         first = children.start("first worker", lambda: Worker(turns, is_temporary=True).run([listener]))
-        _load(prepare)
+        if not children.run("loader", lambda: _load(prepare)):
+            sys.exit(1)
+        middleware.starting.clear()
         children.retire(first)
         for _ in range(workers):
             children.start("worker", answer)
@@ -104,3 +108,4 @@ def _run_until_one_ends(jobs: Sequence[Job]) -> None:
         thread.start()
     while all(thread.is_alive() for thread in threads):
         time.sleep(1)
+        APPLICATIONS.release()  # which a plan may have loaded

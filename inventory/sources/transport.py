@@ -3,7 +3,6 @@
 import re
 import ssl
 from base64 import b64encode
-from ipaddress import ip_address
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,13 +14,6 @@ _CONNECTIONS_KEPT = 32
 _PROXY_REFUSAL = re.compile(
     r"Tunnel connection failed: (\d{3})|.*(SOCKS5 authentication (?:failed|methods were rejected))"
 )
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host.lower() == "localhost" or ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return False
 
 
 def tls_context() -> ssl.SSLContext:
