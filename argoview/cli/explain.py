@@ -37,7 +37,7 @@ def explain(
     if output is ExplainFormat.json:
         print(console.json_text(reply, indent=True))
     else:
-        print(printable(f"{appset} on {reply['cluster']}: {reply['summary']}"))
+        print(printable(f"{appset} on {cluster}: {reply['summary']}"))
         for reason in reply["reasons"]:
             print(printable(f"  {reason[:1].upper()}{reason[1:]}."))
     console.warn(reply["warnings"])

@@ -117,7 +117,8 @@ class Presence:
             return "kept", f"it is no longer generated, but the policy `{policy.effective}` forbids deletion"
         if self._plan.errors:
             return "frozen", "it is no longer generated, and Argo CD deletes it once the ApplicationSet stops failing"
-        return "deleting", "it is no longer generated, so Argo CD deletes it"
+        source = " from the imported objects" if self._snapshot.imported else ""
+        return "deleting", f"it is no longer generated{source}, so Argo CD deletes it"
 
     def _of_missing(self, name: str, generated: Object) -> tuple[State, str]:
         policy = self._evaluation.policy

@@ -114,7 +114,9 @@ def appset_link(context: template.Context, instance: str, namespace: str, name: 
 def object_link(context: template.Context, instance: str, kind: str, namespace: str, name: str) -> SafeString:
     """Links an object by its name, unless this is its own page."""
     url = subject_url(_fleet(context), instance, Subject(kind, namespace, name))
-    return breakable(name) if url == context["request"].get_full_path() else _link(url, name)
+    request = context["request"]
+    here = request.headers.get("HX-Current-URL") or request.path  # a panel is fetched from its page
+    return breakable(name) if here.partition("?")[0].endswith(url) else _link(url, name)
 
 
 @register.simple_tag(takes_context=True)

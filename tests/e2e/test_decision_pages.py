@@ -14,6 +14,7 @@ def test_three_pages_say_that_a_cluster_has_a_frozen_application(demo, page):
     expect(page.locator(".why [data-state]")).to_have_text("has it, frozen")
 
     page.locator(".chain h2").get_by_role("link", name="consent").click()
+    expect(page.locator(".finding header a")).to_have_text(["decision-kind-not-resource"])
     page.locator("#why").get_by_role("searchbox").fill("prod-eu-west")
     expect(page.locator("#why [data-state]")).to_have_text(["has it, frozen"])
 
