@@ -25,14 +25,14 @@ class _PlacementFacts(TypedDict):
     conditions: list[Object]
 
 
-class Candidate(TypedDict):
+class PlacementCandidate(TypedDict):
     cluster: str
     selected: bool | None
     reasons: list[str]
 
 
 class PlacementRow(_PlacementFacts):
-    candidates: list[Candidate]
+    candidates: list[PlacementCandidate]
     differs: list[str]
     unknown: str
 
