@@ -28,7 +28,7 @@ def argoview(
 
 
 def _add_all_commands(app: typer.Typer) -> None:
-    from argoview.cli import loading, plan, preview, projects, serving, tokens
+    from argoview.cli import explain, loading, plan, preview, projects, serving, tokens
 
     app.command()(serving.demo)
     app.command()(serving.serve)
@@ -36,6 +36,7 @@ def _add_all_commands(app: typer.Typer) -> None:
     app.command()(serving.watch)
     app.command("import")(loading.import_files)
     lists.add_commands(app)
+    app.command()(explain.explain)
     app.command()(preview.preview)
     app.command()(preview.whatif)
     app.command()(plan.plan)
