@@ -18,7 +18,7 @@ _LEADS = {
 }
 
 
-def as_sentence(reason: str, placement: str = "the Placement") -> str:
+def about_placement(reason: str, placement: str = "the Placement") -> str:
     """Words one of a verdict's reasons as a sentence about the Placement."""
     for lead, verb in _LEADS.items():
         if reason.startswith(lead):

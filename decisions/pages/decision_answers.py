@@ -9,7 +9,7 @@ from django.http import Http404
 from decisions.appset.explain import ClusterExplanation
 from decisions.base.errors import Unknown
 from decisions.ocm.engine import Scheduling
-from decisions.ocm.explain import as_sentence
+from decisions.ocm.explain import about_placement
 from decisions.pages.decision_diagram import Chain
 from decisions.service.cluster_names import managed_name, places_meant
 from decisions.service.preview import PreviewService
@@ -24,7 +24,7 @@ class PlacementAnswer(NamedTuple):
     @classmethod
     def of(cls, scheduling: Scheduling, cluster: str) -> "PlacementAnswer":
         verdict = scheduling.explain(cluster)
-        return cls(cluster, verdict.selected, [as_sentence(each).rstrip(".") for each in verdict.reasons])
+        return cls(cluster, verdict.selected, [about_placement(each).rstrip(".") for each in verdict.reasons])
 
 
 class ChainAnswers:

@@ -20,7 +20,7 @@ from decisions.appset.types.schema import GENERATOR_VALUES, LABEL_SELECTOR, TEMP
 from decisions.appset.types.structs import INT, STRING, always, pointer, struct
 from decisions.base.errors import ArgoError, Unknown
 from decisions.languages.templates.renderer import Params
-from decisions.ocm.explain import as_sentence, explain_cluster
+from decisions.ocm.explain import about_placement, explain_cluster
 from decisions.ocm.hub import placement_of
 from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, Object, group_kind, text_at
 from inventory.wording import listed
@@ -71,7 +71,7 @@ def explain_placements(spec: Object, target: TargetCluster) -> Iterator[str]:
     for placement in sorted({placement_of(obj) for obj in objects if group_kind(obj) == ocm.PLACEMENT_DECISION}):
         if snapshot.get(ocm.PLACEMENT, *placement):
             reasons = explain_cluster(snapshot, placement, name, target.now)
-            yield from (as_sentence(reason, f"Placement `{placement}`") for reason in reasons)
+            yield from (about_placement(reason, f"Placement `{placement}`") for reason in reasons)
 
 
 def _inputs(spec: Object) -> GeneratorInputs:
