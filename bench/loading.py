@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from bench.fleet import Fleet, Object, dump
-from bench.measuring import cost_of, installation, peak_megabytes, print_table, seconds_of
+from bench.measuring import PeakMemory, cost_of, installation, print_table, seconds_of
 from tests.support.installation import Site
 from tests.support.kubernetes import KubeApiServer
 from tests.support.manifests import application, manifest
@@ -65,11 +65,12 @@ def syncs(fleet: Fleet, folder: Path, databases: list[str]) -> None:
                     assert " 0 written" in again[-1].output
                 with installation(database) as argoview:
                     site = argoview.serve("--kubeconfig", server.kubeconfig())
-                    eventually(lambda: site.column("state", "instances/") == ["ok"], 600)  # noqa: B023
                     names = (f"new-{database.lower()}-{number}" for number in range(20))
-                    times = [seconds_of(partial(_change_arrives, server, site, name)) for name in names]
+                    with PeakMemory(site.process.popen.pid) as memory:
+                        eventually(lambda: site.column("state", "instances/") == ["ok"], 600)  # noqa: B023
+                        times = [seconds_of(partial(_change_arrives, server, site, name)) for name in names]
                     change.append(f"{statistics.median(times):.2f} s, {max(times):.2f} s")
-                    peak.append(f"{peak_megabytes(site.process.popen.pid):.0f} MB")
+                    peak.append(str(memory))
             page = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications"
             first.append(cost_of([program("kubectl"), "--kubeconfig", server.kubeconfig(), "get", "--raw", page]))
             for row in (again, change, peak):

@@ -16,7 +16,7 @@ _PLACES = range(2, 2 + MOST_WAITING + 1)
 # Each of these can hold 20,000 whole Applications in memory.
 _HEAVY = re.compile(
     r"/api/v1/(preview|whatif|explain|projects/suggestion|plan/state|plan/resources|plans/[^/]+)/"
-    r"|/(preview|whatif|explain|projects/.+/suggestion)/",
+    r"|/(preview|whatif|explain|projects/.+/.+/suggestion)/",
     re.DOTALL,
 )
 _PLAN_PAGE = re.compile(r"/plans/[^/]+/")

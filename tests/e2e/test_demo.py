@@ -30,6 +30,14 @@ def test_facets_and_filters_change_the_url_and_the_command_gives_the_same(demo, 
     expect(page.locator("a.out").first).to_have_attribute("href", rows[0]["argocd_url"])
 
 
+def test_the_explain_command_asks_the_server(demo):
+    said = demo.argoview.run("explain", "consent", "prod-eu-west", "--instance", "production", "--server", demo.url)
+
+    reply = demo.json("explain/", instance="production", appset="consent", cluster="prod-eu-west")
+    assert reply["state"] == "frozen"
+    assert all(text in said.stdout for text in (reply["summary"], "consent-prod-eu-west"))
+
+
 def test_search_goes_to_a_suggestion_by_keyboard(demo, page):
     page.goto(demo.url)
     page.keyboard.press("/")

@@ -30,5 +30,5 @@ def check_cli(argoview):
 def check_pages(site, page):
     for name, filters, key, values in SIX_QUESTIONS:
         page.goto(f"{site.url}/{name}/?{urlencode(filters)}")
-        cells = "tbody th a" if key == "name" else "tbody td:nth-last-child(2)"
+        cells = "tbody th > a" if key == "name" else "tbody td:nth-last-child(2)"
         expect(page.locator(f"main {cells}")).to_have_text(list(map(str, values)))

@@ -12,6 +12,7 @@ NEED_THE_DATABASE = {"demo", "serve", "sync", "watch", "import", "token", "forge
 ARGUMENTS = {
     "preview": ["appset.json", "--instance", "prod"],
     "whatif": ["appset.json", "--instance", "prod"],
+    "explain": ["web", "west", "--instance", "prod"],
     "plan": [".", "--before", "."],
     "suggest-project": ["shop", "--instance", "prod"],
 }

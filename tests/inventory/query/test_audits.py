@@ -178,7 +178,7 @@ def test_each_audit_is_a_filter_and_a_dimension_whose_counts_open_their_apps(pol
     links = re.findall(r'<a href="/(applications/[^"]*)">(\d+)</a>', api.page("/applications/", by=name))
 
     assert names(api, **{name: value}) == found
-    assert sorted(int(count) for _, count in links) == [1, 2]
+    assert sorted(int(count) for _, count in links) == [1, 2, 3]  # the last is the total
     assert all(api.json(html.unescape(link))["count"] == int(count) for link, count in links)
 
 
