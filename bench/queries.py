@@ -80,10 +80,17 @@ _HEAVIEST = ["resources/counts/?by=name,image", "resources/?ordering=argocd_url"
 _CHANGER = """
 import sys, django
 django.setup()
-from tests.support import clients, manifests
-for line in sys.stdin:
+from inventory.models import Instance
+from inventory.sync.kinds import APPLICATIONS
+from inventory.sync.records import to_record
+from inventory.sync.store import Store
+from tests.support import manifests
+stored = Store(Instance.objects.get().pk, APPLICATIONS)
+for number, line in enumerate(sys.stdin, 1):
     resources = [manifests.resource("Deployment", f"changed-{line.strip()}-{n}") for n in range(50)]
-    clients.load(manifests.application("changing", resources, cluster="cluster-001", project="project-00"))
+    app = manifests.application("changing", resources, cluster="cluster-001", project="project-00")
+    stored.put([to_record(APPLICATIONS, app)], lambda *_: False)
+    assert stored.tally.written == number
     print(flush=True)
 """
 
@@ -103,7 +110,7 @@ class Session:
 
     def change(self) -> None:
         print(next(self._numbers), file=self.changer.stdin, flush=True)
-        self.changer.stdout.readline()
+        assert self.changer.stdout.readline(), "the process that stores changes has ended"
 
     def milliseconds(self, path: str, repeats: int = REPEATS) -> float:
         def once() -> float:

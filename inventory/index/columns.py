@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import reduce
-from itertools import compress, count, islice, pairwise, starmap
+from itertools import compress, count, islice, pairwise, repeat, starmap
+from operator import contains
 from pickle import PickleBuffer
 from typing import Any, Protocol, TypeVar
 
@@ -136,13 +137,14 @@ class Vocabulary(dict[Any, int]):
         return self._ranking.of_first(len(self.words), self.words.__getitem__)
 
     def lengths(self, codes: Ints) -> Ints:
-        return np.array([len(self.words[code]) for code in codes.tolist()], np.int32)
+        return np.fromiter(map(len, map(self.words.__getitem__, codes.tolist())), np.int32, len(codes))
 
     def containing(self, part: str, size: int) -> Bools:
-        return np.array([part in word.lower() for word in islice(self.words, size)], bool)
+        return np.fromiter(map(contains, map(str.lower, self.words), repeat(part)), bool, size)
 
     def starting_with(self, part: str, codes: Ints) -> Ints:
-        return np.array([code for code in codes.tolist() if self.words[code].lower().startswith(part)], np.int32)
+        words = map(str.lower, map(self.words.__getitem__, codes.tolist()))
+        return codes[np.fromiter(map(str.startswith, words, repeat(part)), bool, len(codes))]
 
 
 class Derivation:

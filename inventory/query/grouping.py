@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inventory.argocd.repositories import repository_key
-from inventory.index.columns import Dimension, Ints, is_run_start, pieces, spans
+from inventory.index.columns import Dimension, Ints, is_run_start, look_up, pieces, spans
 from inventory.index.sorting import SortKey, combined, directed, sort_in_place
 from inventory.kube.selectors import is_label_key
 from inventory.query.answer import Row
@@ -148,7 +148,8 @@ class Groups(NamedTuple):
     def sort_key(self, name: str, descending: bool) -> SortKey:
         def key(positions: Ints) -> tuple[Ints, int]:
             if name in self.totals:
-                return directed((self.totals[name][positions], int(self.totals[name].max(initial=0)) + 1), descending)
+                totals = self.totals[name]
+                return directed((look_up(totals, positions), int(totals.max(initial=0)) + 1), descending)
             return directed(self.dimensions(positions)[name].ranks(np.arange(len(positions))), descending)
 
         return key
