@@ -16,7 +16,7 @@ _NOW = timezone.now()
 _AUTOMATED = {"automated": True}
 
 
-def _ago(**age: float) -> str:
+def ago(**age: float) -> str:
     return time_text(_NOW - timedelta(**age))
 
 
@@ -28,8 +28,8 @@ def _operation(app: Object, revision: str, minutes_ago: float, phase: str, messa
     app["status"]["operationState"] = {
         "phase": phase,
         "message": message,
-        "startedAt": _ago(minutes=minutes_ago),
-        "finishedAt": _ago(minutes=minutes_ago - 0.2),
+        "startedAt": ago(minutes=minutes_ago),
+        "finishedAt": ago(minutes=minutes_ago - 0.2),
         "operation": {"initiatedBy": by},
         "syncResult": {"revision": revision},
     }
@@ -56,7 +56,7 @@ def add_history(app: Object, earlier_version: str = "") -> None:
         last -= 7 * 1440
     _deploy(app, revision, last)
     if app["status"]["health"]["status"] == "Degraded":
-        app["status"]["health"]["lastTransitionTime"] = _ago(hours=5 + last % 20)
+        app["status"]["health"]["lastTransitionTime"] = ago(hours=5 + last % 20)
 
 
 def _half_done_rollout(apps: Mapping[str, Object]) -> None:
@@ -78,7 +78,7 @@ def _bad_deploy(apps: Mapping[str, Object]) -> None:
         if name == "checkout-prod-us-east":
             set_state(app, health="Degraded")
             app["status"]["summary"]["images"].append(old)
-            app["status"]["health"] |= {"lastTransitionTime": _ago(minutes=39.5)}
+            app["status"]["health"] |= {"lastTransitionTime": ago(minutes=39.5)}
             app["status"]["resources"][0]["health"]["message"] = "RolloutAborted: the metric error-rate failed"
 
 

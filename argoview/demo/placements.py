@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from argoview.demo.activity import ago
 from argoview.demo.builders import Cluster, application, application_set, git_source, manifest, template
 from argoview.demo.catalogue import resources
 from decisions import ocm
@@ -73,7 +74,8 @@ def hub(clusters: list[Cluster]) -> Iterator[Object]:
     european = [each for each in available if each.labels["region"] == "eu"]
     frozen, *rest = _chain("consent", "shop", "placements", european, clusterSets=["prod"], predicates=in_europe)
     error = {"type": "ErrorOccurred", "status": "True", "reason": "ApplicationGenerationFromParamsError"}
-    yield from (frozen | {"status": {"conditions": [error | {"message": _FORBIDDEN}]}}, *rest)
+    error |= {"message": _FORBIDDEN, "lastTransitionTime": ago(days=8)}
+    yield from (frozen | {"status": {"conditions": [error]}}, *rest)
 
     # Nobody bound the set `edge`, so there is no Application and no error.
     yield from _chain("edge-cache", "shop", "ocm-placement", [], clusterSets=["edge"])

@@ -35,7 +35,7 @@ def _apps_url(written: str, asked: Params) -> str:
 def warning_text(context: template.Context, warning: Caveat) -> SafeString:
     text = ticks(without_hint(warning))
     if "filter" in warning:
-        url, title = _apps_url(warning["filter"], getattr(context.get("page"), "asked", {})), "Show them"
+        url, title = _apps_url(warning["filter"], getattr(context.get("page"), "asked", {})), "Show which"
     elif warning["code"] in _PAGES:
         route, title = _PAGES[warning["code"]]
         url = reverse(route)

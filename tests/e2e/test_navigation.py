@@ -79,7 +79,7 @@ def test_a_banner_links_to_the_apps_that_it_counts(demo, page):
         banner = page.locator(f"[data-code={code}]")
         count = re.search(r"(\d+) Application", banner.inner_text())[1]
         expect(banner).not_to_contain_text("The filter")
-        banner.get_by_role("link", name="Show them").click()
+        banner.get_by_role("link", name="Show which").click()
         expect(page.locator("h1 .count")).to_have_text(count)
 
 
