@@ -5,6 +5,7 @@ import tempfile
 import threading
 import time
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 from argoview.process_metrics import cpu_seconds
@@ -39,12 +40,13 @@ def _measure(site: Site, hub: Hub, count: int, connections: ConnectionCounter) -
     sampler = threading.Thread(target=sample, daemon=True)
     sampler.start()
     with PeakMemory(pid) as memory:
-        synced = seconds_of(lambda: site.process.wait_until(lambda: look() == {"ok"}, 150))
+        synced = seconds_of(lambda: site.process.wait_until(lambda: look() == {"ok"}, 300))
         arrives("first")
         started, cpu, first = time.monotonic(), cpu_seconds(pid), len(samples)
         while time.monotonic() - started < STEADY_SECONDS:
             look()
         cores, change = (cpu_seconds(pid) - cpu) / (time.monotonic() - started), arrives("second")
+    oldest = min(site.column("synced_at", "instances/", limit=count))
     done.set()
     sampler.join()
     threads = sorted(threads for _, threads in samples[first:])
@@ -53,7 +55,8 @@ def _measure(site: Site, hub: Hub, count: int, connections: ConnectionCounter) -
         ("states seen", ", ".join(sorted(states))),
         ("most connections", max(each for each, _ in samples)),
         ("threads: median, and most", f"{threads[len(threads) // 2]}, {max(each for _, each in samples)}"),
-        ("cores used, with a full sync of each every minute", f"{cores:.2f}"),
+        ("cores used, with a full sync of each due every minute", f"{cores:.2f}"),
+        ("the oldest full sync at the end", f"{(datetime.now(UTC) - datetime.fromisoformat(oldest)).seconds} s"),
         ("a change reaches all instances", f"{change:.1f} s"),
         ("memory of all processes", memory),
     ]

@@ -35,8 +35,6 @@ def run(listener: socket.socket, jobs: Sequence[Job], prepare: Job = lambda: Non
     return_freed_memory()
     raise_open_file_limit()
     _ = get_resolver().url_patterns
-    # numpy gives up the interpreter lock in every call, and a busy thread would keep it for 5 ms each time.
-    sys.setswitchinterval(0.0005)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
     # The modules stay. The collector need not walk them, which would also copy their pages after a fork.

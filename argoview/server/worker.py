@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import socket
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -122,6 +123,11 @@ class Worker(uvicorn.Server):
                 server.close()
             await asyncio.sleep(1)  # for the requests of the clients that have just connected
         await super().shutdown(sockets)
+
+    def run(self, sockets: list[socket.socket] | None = None) -> None:
+        # numpy gives up the interpreter lock in every call, and a busy thread would keep it for 5 ms each time.
+        sys.setswitchinterval(0.0005)
+        super().run(sockets)
 
     def start_warming(self) -> None:
         threading.Thread(

@@ -25,6 +25,8 @@ _PAGE_BYTES = 8 * 1024 * 1024
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 15
 PAGE_SECONDS = 120
+# A watch is renewed after this, which shows a server that hangs. Only that of Applications needs to be so quick: the
+# others take twice as long, which is still within the minute after which load balancers drop an idle connection.
 WATCH_SECONDS = 25
 _THROTTLED_TRIES = 5
 _LONGEST_RETRY_AFTER = 20
@@ -159,19 +161,20 @@ class ApiServer:
         }
 
     def watch(self, objects: ObjectList, version: str) -> Iterator[list[Object] | Quiet]:
+        seconds = WATCH_SECONDS if objects.plural == "applications" else 2 * WATCH_SECONDS
         query = {
             "watch": "true",
             "allowWatchBookmarks": "true",
             "resourceVersion": version,
-            "timeoutSeconds": WATCH_SECONDS,
+            "timeoutSeconds": seconds,
             "labelSelector": objects.label_selector,
         }
         with self._transport():
-            response = self._open(_checked_path(objects), query, WATCH_SECONDS + CONNECT_SECONDS)
+            response = self._open(_checked_path(objects), query, seconds + CONNECT_SECONDS)
             try:
                 rest = b""
                 yield Quiet(response.fileno(), 0)
-                for chunk in body_of(response, WATCH_SECONDS + CONNECT_SECONDS):
+                for chunk in body_of(response, seconds + CONNECT_SECONDS):
                     if isinstance(chunk, Quiet):
                         yield chunk
                         continue

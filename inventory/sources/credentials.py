@@ -6,9 +6,11 @@ import ssl
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
+from weakref import WeakValueDictionary
 
 import orjson
 import urllib3
@@ -26,6 +28,7 @@ from inventory.sources.transport import connection_pool, tls_context
 EXEC_PLUGIN_SECONDS = 40
 _TOKEN_LIKE = re.compile(r"[A-Za-z0-9+_=.-]{32,}")
 _SECTIONS = {"clusters": "cluster", "contexts": "context", "users": "user"}
+_TLS_CONTEXTS: WeakValueDictionary[object, ssl.SSLContext] = WeakValueDictionary()
 
 
 class CredentialError(Exception):
@@ -190,6 +193,25 @@ def context_name(kubeconfig: str, context: str = "") -> str:
         return str(_loader(kubeconfig, context).current_context["name"])
 
 
+def _shared_tls_context(configuration: Configuration) -> ssl.SSLContext:
+    """An instance has a dozen watches, and a context of its own would cost each of them 100 KB or more."""
+    files = (configuration.ssl_ca_cert, configuration.cert_file, configuration.key_file)
+    # By content, since a rotated certificate keeps its path.
+    key = configuration.verify_ssl, *(path and sha256(Path(path).read_bytes()).digest() for path in files)
+    if known := _TLS_CONTEXTS.get(key):
+        return known
+    tls = tls_context()
+    if not configuration.verify_ssl:
+        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    elif configuration.ssl_ca_cert:
+        tls.load_verify_locations(configuration.ssl_ca_cert)
+    else:
+        tls.load_default_certs()
+    if configuration.cert_file:
+        tls.load_cert_chain(configuration.cert_file, configuration.key_file, password="")  # so it never prompts
+    return _TLS_CONTEXTS.setdefault(key, tls)
+
+
 class ClusterAccess:
     """An instance's server, with the connections and headers that reach it. Raises CredentialError."""
 
@@ -217,17 +239,9 @@ class ClusterAccess:
         return self._configuration.proxy or ""
 
     def _pool(self, proxy: str) -> urllib3.PoolManager:
-        configuration, tls = self._configuration, tls_context()
-        if not configuration.verify_ssl:
-            tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
-        elif configuration.ssl_ca_cert:
-            tls.load_verify_locations(configuration.ssl_ca_cert)
-        else:
-            tls.load_default_certs()
-        if configuration.cert_file:
-            tls.load_cert_chain(configuration.cert_file, configuration.key_file, password="")  # so it never prompts
+        tls = _shared_tls_context(self._configuration)
         try:
-            return connection_pool(tls, configuration.tls_server_name, proxy)
+            return connection_pool(tls, self._configuration.tls_server_name, proxy)
         except ValueError:
             raise CredentialError("the proxy is not an http://, https:// or socks5:// address") from None
 

@@ -265,7 +265,8 @@ class _FullSync:
 
         def read(namespace: str, is_all: bool) -> None:
             listing = Listing.of(kind, namespace, settings_unread)
-            self._read(listing, kind, kind_store, stored_wins, lambda each: is_all or each == namespace)
+            belongs = membership(self._row.pk, kind, argo, listing.guessing)
+            self._read(listing, kind, kind_store, stored_wins, belongs, lambda each: is_all or each == namespace)
 
         try:
             try:
@@ -317,12 +318,13 @@ class _FullSync:
         kind: Kind,
         kind_store: store.Store,
         stored_wins: store.Precedence,
+        belongs: Callable[[Object], bool],
         covers: Callable[[str], bool],
     ) -> None:
         """Stores a whole list, and only then deletes the objects that it did not contain."""
         for tries_left in reversed(range(_EXPIRED_LIST_TRIES)):
             try:
-                seen = self._store_pages(listing, kind, kind_store, stored_wins)
+                seen = self._store_pages(listing, kind, kind_store, stored_wins, belongs)
                 break
             except Refused as refusal:
                 if refusal.status != 410 or not tries_left:
@@ -338,9 +340,13 @@ class _FullSync:
             self._result.applications += len(seen)
 
     def _store_pages(
-        self, listing: Listing, kind: Kind, kind_store: store.Store, stored_wins: store.Precedence
+        self,
+        listing: Listing,
+        kind: Kind,
+        kind_store: store.Store,
+        stored_wins: store.Precedence,
+        belongs: Callable[[Object], bool],
     ) -> set[ObjectName]:
-        belongs = membership(self._row.pk, kind, self._contents().argo, listing.guessing)
         seen: set[ObjectName] = set()
         for page in self._source.pages(listing.objects(kind)):
             records = []

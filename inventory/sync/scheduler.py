@@ -102,7 +102,7 @@ class Scheduler:
             known = self._watched.get(row.pk)
             if self._is_back_from_outage(row) or known is None or known.config != config:
                 known = WatchedInstance(config, row.pk, self._connect, self._writers)
-            watched[row.pk] = known
+            watched[row.pk], known.listings = known, row.listings
             wanted |= {(row.pk, each["path"]): each for each in row.listings if _suits(config, each["path"])}
         for key, watch in list(self._watches.items()):
             if key not in wanted or watched[key[0]] is not self._watched[key[0]] or watch.done():

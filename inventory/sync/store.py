@@ -96,8 +96,8 @@ class Store:
         rows: QuerySet[Any] = self._model.objects.filter(**self._key)
         return rows
 
-    def _last_writes(self, names: Collection[ObjectName] | None = None) -> dict[ObjectName, LastWrite]:
-        among = {} if names is None else {"name__in": {each.name for each in names}}
+    def _last_writes(self, names: Collection[ObjectName]) -> dict[ObjectName, LastWrite]:
+        among = {"name__in": {each.name for each in names}}
         deleted = Tombstone.objects.filter(**self._tombstone_key, **among).order_by("revision")
         columns = ("namespace", "name", "version", "revision")
         rows = [
@@ -220,8 +220,8 @@ class Store:
         covers: Callable[[str], bool] = lambda namespace: True,
     ) -> None:
         """Delete what a complete list of the covered namespaces did not have."""
-        stored = (name for name, write in self._last_writes().items() if write.pk is not None)
-        self.remove([name for name in stored if name not in seen and covers(name.namespace)], version, stored_wins)
+        gone = sorted(name for name in self.names() if name not in seen and covers(name.namespace))
+        self.remove(gone, version, stored_wins)
 
 
 def drop_kinds_except(instance_id: int, kept: Iterable[GroupKind]) -> None:

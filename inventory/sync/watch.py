@@ -12,6 +12,7 @@ from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import Any
 
 from django.db import Error as DatabaseError
 
@@ -77,6 +78,7 @@ class WatchedInstance:
     pk: int
     connect: Connect
     writers: Writers
+    listings: list[dict[str, Any]] = field(default_factory=list)  # of its last full sync; the scheduler renews them
     # Opening a watch takes a thread, and for long if the server hangs.
     opening: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_OPENED_AT_ONCE))
 
@@ -87,7 +89,7 @@ class Watch:
     def __init__(self, instance: WatchedInstance, listing: Listing) -> None:
         self.name = f"watch {instance.config.name} {listing.path}"
         self.config, self._connect, self._instance_id = instance.config, instance.connect, instance.pk
-        self._in_database, self._opening = instance.writers.run, instance.opening
+        self._instance, self._in_database, self._opening = instance, instance.writers.run, instance.opening
         self._listing, self._listed_version = listing, listing.version
 
     async def run(self) -> None:
@@ -110,19 +112,20 @@ class Watch:
             await asyncio.sleep(pause * random.uniform(0.75, 1))
             pause = min(pause * 2, _LONGEST_PAUSE)
 
-    def _newer_list(self) -> Listing | None:
-        listings = (Listing(**each) for each in load_instance(self._instance_id).row.listings)
-        same = next((each for each in listings if each.path == self._listing.path), None)
-        return same if same and same.version != self._listed_version else None
+    def _take_newer_list(self, listings: list[dict[str, Any]]) -> bool:
+        """Goes on from the version of a later full sync, if there was one."""
+        same = next((Listing(**each) for each in listings if each["path"] == self._listing.path), None)
+        if same is None or same.version == self._listed_version:
+            return False
+        self._listing, self._listed_version = same, same.version
+        return True
 
     def _recover(self, error: Exception) -> None:
         if isinstance(error, DatabaseError) or (isinstance(error, Refused) and error.status in (403, 429)):
             return
-        if newer := self._newer_list():
-            self._listing, self._listed_version = newer, newer.version
-            if isinstance(error, Refused) and error.status == 410:
-                return
-        request_sync(self.config.name)
+        has_newer = self._take_newer_list(load_instance(self._instance_id).row.listings)
+        if not (has_newer and isinstance(error, Refused) and error.status == 410):
+            request_sync(self.config.name)
 
     def _kind(self) -> Kind | None:
         key = group_kind(self._listing.complete({}))
@@ -142,8 +145,8 @@ class Watch:
                 started, version = time.monotonic(), self._listing.version
                 await self._read(kind, iter(source.watch(self._listing.objects(kind), version)))
                 # After etcd is restored, the version may lie in the future, and a watch from there is only silent.
-                if self._listing.version == version and (newer := await self._in_database(self._newer_list)):
-                    self._listing, self._listed_version = newer, newer.version
+                if self._listing.version == version:
+                    self._take_newer_list(self._instance.listings)
                 if time.monotonic() - started < 1:
                     return
 
@@ -154,12 +157,17 @@ class Watch:
             while batch is not None:
                 if isinstance(batch, Quiet):
                     await until_readable(batch)
+                elif all(event.get("type") == "BOOKMARK" for event in batch):
+                    self._advance_to(batch[-1].get("object") or {})
                 else:
                     await self._in_database(self._apply, kind, batch)
                 batch = next(batches, None)
         finally:
             if isinstance(batches, Generator):  # or its socket stays open until the next collection
                 batches.close()
+
+    def _advance_to(self, obj: Object) -> None:
+        self._listing.version = text_at(obj, "metadata", "resourceVersion") or self._listing.version
 
     def _apply(self, kind: Kind, events: list[Object]) -> None:
         view = load_instance(self._instance_id)
@@ -174,7 +182,7 @@ class Watch:
                     kind_store.remove([object_name(obj)], version_of(obj), store.watched)
             elif action != "BOOKMARK":
                 self._put(kind, kind_store, objects, view)
-            self._listing.version = text_at(objects[-1], "metadata", "resourceVersion") or self._listing.version
+            self._advance_to(objects[-1])
         if kind.group_kind != APPLICATION and (kind_store.tally.written or kind_store.tally.removed):
             changed = load_instance(self._instance_id)
             if _listing_inputs(changed) != _listing_inputs(view):
