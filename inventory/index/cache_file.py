@@ -18,7 +18,7 @@ import sys
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from functools import cache, cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -78,6 +78,9 @@ class CacheFile:
         self._file = self._path.open("rb", buffering=0)
         weakref.finalize(self, self._file.close)
         self._opened_as = _state(os.fstat(self._file.fileno()))
+        self._header = self._file.read(_HEADER_BYTES).ljust(_HEADER_BYTES)
+        self._sizes = [size for size in np.frombuffer(self._header[_SIGNATURE_BYTES:], np.uint64).tolist() if size]
+        self._starts = _starts(self._sizes)
 
     @property
     def is_intact(self) -> bool:
@@ -99,21 +102,23 @@ class CacheFile:
             return bytearray().join(self._chunks(start, end - start))
         return mmap.mmap(self._file.fileno(), end - start, offset=start, access=mmap.ACCESS_COPY)
 
-    def read(self) -> Any:
-        """Returns what was saved, or None if the signature does not hold."""
-        header = self._file.read(_HEADER_BYTES).ljust(_HEADER_BYTES)
-        table = header[_SIGNATURE_BYTES:]
-        sizes = [size for size in np.frombuffer(table, np.uint64).tolist() if size]
-        starts, signature = _starts(sizes), hmac.new(_key(), table, "sha256")
-        if starts[-1] != self._opened_as[1]:
-            return None
-        for start, size in zip(starts, sizes, strict=False):
+    @cached_property
+    def is_signed(self) -> bool:
+        if self._starts[-1] != self._opened_as[1]:
+            return False
+        signature = hmac.new(_key(), self._header[_SIGNATURE_BYTES:], "sha256")
+        for start, size in zip(self._starts, self._sizes, strict=False):
             for chunk in self._chunks(start, size):
                 signature.update(chunk)
-        if not hmac.compare_digest(header[:_SIGNATURE_BYTES], signature.digest()):
-            return None
-        pickled = b"".join(self._chunks(starts[-2], sizes[-1]))
-        return pickle.loads(pickled, buffers=map(self._mapped, starts[:-2], starts[1:-1]))
+        return hmac.compare_digest(self._header[:_SIGNATURE_BYTES], signature.digest())
+
+    def read(self) -> Any:
+        """Returns what was saved, or None if the signature does not hold or the file cannot be read."""
+        with suppress(OSError):
+            if self.is_signed:
+                pickled = b"".join(self._chunks(self._starts[-2], self._sizes[-1]))
+                return pickle.loads(pickled, buffers=map(self._mapped, self._starts[:-2], self._starts[1:-1]))
+        return None
 
 
 def version(name: str) -> tuple[int, ...] | None:
@@ -124,12 +129,11 @@ def version(name: str) -> tuple[int, ...] | None:
         return None
 
 
-def load(name: str) -> tuple[Any, CacheFile] | None:
-    """Returns what was saved under this name, and the file that its arrays are mapped from."""
+def open_signed(name: str) -> CacheFile | None:
+    """Opens the file of this name, if there is one and its signature holds."""
     with suppress(OSError):
-        file = CacheFile(name)
-        if (value := file.read()) is not None:
-            return value, file
+        if (file := CacheFile(name)).is_signed:
+            return file
     return None
 
 

@@ -199,13 +199,17 @@ class Follower(Generic[View_co]):
     def _change_over(self, instances: Mapping[str, InstanceView]) -> bool:
         """Takes the cache file in place of the replica, if it is a new one that can be brought up to date."""
         tried, self._tried = self._tried, cache_file.version(self._name)
-        loaded = cache_file.load(self._name) if self._tried not in (tried, None) else None
-        if not loaded or not loaded[0].can_follow(instances):
+        file = cache_file.open_signed(self._name) if self._tried not in (tried, None) else None
+        if file is None:
             return False
-        had_one = self._replica is not None
-        self._replica, self._file = loaded
-        if had_one:
+        if self._replica is not None:
+            # First, so that the process never holds both. If the file then does not do, the database is read.
+            self._replica = self._file = None
             release_unused_memory()
+        replica = file.read()
+        if replica is None or not replica.can_follow(instances):
+            return False
+        self._replica, self._file = replica, file
         return True
 
     def _compact_and_save(self, instances: Mapping[str, InstanceView]) -> None:
