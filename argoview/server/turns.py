@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from urllib.parse import parse_qs
 
 MOST_WAITING = 8
 LONGEST_WAIT_SECONDS = 120
@@ -26,9 +27,12 @@ class Busy(Exception):
     """The request must be asked again later. The text says why."""
 
 
-def is_heavy(path: str, is_fragment: bool) -> bool:
-    """The fragment of a plan's page is only its progress."""
-    return bool(_HEAVY.fullmatch(path) or (_PLAN_PAGE.fullmatch(path) and not is_fragment))
+def is_heavy(path: str, is_fragment: bool, query: str = "") -> bool:
+    if path == "/decisions/":
+        return "cluster" in parse_qs(query)  # it then generates each ApplicationSet on the page
+    if _PLAN_PAGE.fullmatch(path):
+        return not is_fragment  # which is only its progress
+    return bool(_HEAVY.fullmatch(path))
 
 
 class Turns:

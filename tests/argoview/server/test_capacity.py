@@ -1,5 +1,5 @@
 import pytest
-from django.urls import resolve
+from django.urls import resolve, reverse
 
 from argoview.server.capacity import default_workers
 from argoview.server.turns import is_heavy
@@ -35,3 +35,5 @@ def test_the_heavy_paths_are_real_routes():
         assert is_heavy(path, is_fragment=False)
     assert not is_heavy(f"/{PLAN}", is_fragment=True)
     assert not is_heavy("/projects/a/suggestion/", is_fragment=False)
+    assert is_heavy(reverse("decisions"), is_fragment=False, query="appset=web&cluster=east")
+    assert not is_heavy(reverse("decisions"), is_fragment=False, query="appset=cluster")
