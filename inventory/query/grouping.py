@@ -118,9 +118,13 @@ class _Axis(NamedTuple):
 
     def bases(self, keys: Ints) -> Ints:
         """For each group, one code of the column that has its value."""
-        by_rank = np.zeros(self.bound, np.int32)
-        by_rank[self.ranks] = np.arange(len(self.ranks), dtype=np.int32)
-        return by_rank.take(keys // self.stride % self.bound)
+        ranks = keys // self.stride % self.bound
+        # A page needs few of the values, and there can be a million.
+        is_needed, by_rank = np.zeros(self.bound, bool), np.empty(self.bound, np.int32)
+        is_needed[ranks] = True
+        codes = np.flatnonzero(look_up(is_needed, self.ranks))
+        by_rank[self.ranks.take(codes)] = codes
+        return by_rank.take(ranks)
 
 
 class Groups(NamedTuple):
@@ -184,19 +188,20 @@ def group(selection: Selection, names: Sequence[str], with_empty_apps: bool = Fa
     # In history an app has many entries, so apps are told apart by their names.
     pairs = Pairs(bound, frame["identity"].size)
 
-    scaled = [axis.ranks.astype(pairs.dtype) * pairs.of(axis.stride) for axis in axes]
+    def key_parts(axis: _Axis, rows: Ints) -> Ints:
+        return np.multiply(axis.ranks.take(axis.keyed.base.take(rows)), pairs.of(axis.stride), dtype=pairs.dtype)
+
     of_apps, sizes = frame["identity"].codes(entries).astype(pairs.dtype), selection.sizes.take(entries)
-    for axis, key_parts in zip(axes, scaled, strict=True):
+    for axis in axes:
         if axis.keyed.part != "resources":
-            of_apps += key_parts.take(axis.keyed.base.take(joined[axis.keyed.part]))
+            of_apps += key_parts(axis, joined[axis.keyed.part])
     if not on_resources:
         return Groups(axes, *pairs.tally_apps(of_apps, sizes))
 
     def of_resources(some: slice) -> Ints:
         rows, found = selection.resources_of(entries[some]), of_apps[some].repeat(sizes[some])
-        for axis, key_parts in zip(axes, scaled, strict=True):
-            if axis.keyed.part == "resources":
-                found += key_parts.take(axis.keyed.base.take(rows))
+        for axis in on_resources:
+            found += key_parts(axis, rows)
         return found
 
     return Groups(axes, *pairs.tally_resources(map(of_resources, pieces(sizes)), int(sizes.sum())))
