@@ -6,10 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import requests
-from authlib.common.errors import AuthlibBaseError
-from authlib.integrations.django_client import OAuth
 from django.conf import settings
-from joserfc.errors import JoseError
 
 from inventory.argocd.rbac.identity import FROM_USERINFO, GROUPS_LEFT_OUT
 from inventory.index.instances import load_instances
@@ -44,6 +41,10 @@ class PendingSignIn(NamedTuple):
 @contextmanager
 def _provider_errors() -> Iterator[None]:
     """Turns errors from a call to the provider into `SignInFailed`."""
+    # These are imported late, since they take 12 MB that a server with no provider can spare.
+    from authlib.common.errors import AuthlibBaseError
+    from joserfc.errors import JoseError
+
     try:
         yield
     except requests.RequestException as error:
@@ -58,6 +59,8 @@ def _provider_errors() -> Iterator[None]:
 
 @lru_cache(maxsize=4)
 def _discover(issuer: str, client_id: str, client_secret: str) -> Any:
+    from authlib.integrations.django_client import OAuth
+
     with _provider_errors():
         client = OAuth().register(
             "provider",

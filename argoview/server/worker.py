@@ -22,6 +22,7 @@ from argoview.server.capacity import raise_open_file_limit
 from argoview.server.connections import ClientConnection
 from argoview.server.gateway import Gateway
 from argoview.server.turns import Turns
+from inventory.index import cache_file
 from inventory.index.memory import release_unused_memory
 from inventory.query.access import OPERATOR
 from inventory.query.fleet import Fleet
@@ -69,6 +70,8 @@ def keep_index_warm(threads: ThreadPoolExecutor) -> None:
             gc.collect(1)
         else:
             release_unused_memory()
+        if cache_file.is_being_written():
+            continue  # the new file will have those rows, so reading them here would only take memory
         with suppress(RuntimeError):  # the interpreter is ending
             threads.submit(load_index).exception()
 

@@ -211,6 +211,11 @@ def writing(wait: bool) -> Iterator[bool]:
         yield is_free
 
 
+def is_being_written() -> bool:
+    with writing(wait=False) as is_free:
+        return not is_free
+
+
 def remove(name: str) -> None:
     with suppress(OSError):
         _path(name).unlink()

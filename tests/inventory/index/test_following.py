@@ -162,6 +162,8 @@ def test_answers_go_on_while_another_process_saves(cache, load, api, monkeypatch
         before = cache_file.version("applications")
         assert api.column("kind", "resources/") == ["Ingress"] * 3
         assert cache_file.version("applications") == before
+        assert cache_file.is_being_written()
+    assert not cache_file.is_being_written()
 
 
 @pytest.mark.parametrize("worth_saving", [3, 1000], ids=["mapped", "in memory"])
