@@ -12,7 +12,9 @@ demo: .venv/installed
 run: .venv/installed
 	$(BIN)/argoview serve $(if $(ARGOVIEW_CONFIG)$(findstring --argocd,$(ARGS)),,--current-context) $(ARGS)
 
+# Tests start hundreds of commands. Where PYTHONDONTWRITEBYTECODE is set, each would compile the source anew.
 test: .venv/installed
+	$(BIN)/python -m compileall -q argoview inventory decisions
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: .venv/installed

@@ -9,7 +9,8 @@ _QUIET = ["--disable-background-networking", "--disable-component-update", "--di
 
 @contextmanager
 def chromium():
-    path = program("chromium", "chromium-browser", "google-chrome")
+    # The shell is first, since the whole browser spends nearly as much again on a window for each test.
+    path = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=_QUIET)
         yield browser
