@@ -41,7 +41,8 @@ def _change_arrives(server: KubeApiServer, site: Site, name: str) -> None:
 def syncs(fleet: Fleet, folder: Path, databases: list[str]) -> None:
     rows = defaultdict(list)
     for weight in ("lean", "heavy"):
-        server = KubeApiServer(Path(tempfile.mkdtemp(dir=folder)))
+        # kubectl fetches the heavy list in one request, which can outlast the default minute.
+        server = KubeApiServer(Path(tempfile.mkdtemp(dir=folder)), flags=["--request-timeout=5m"])
         try:
             server.apply(manifest("v1", "Namespace", "argocd", ""), *fleet.others())
             with ThreadPoolExecutor(4) as pool:
