@@ -140,6 +140,9 @@ def test_the_api_page_leads_back_and_its_post_examples_work(demo, page):
     page.goto(f"{demo.url}/api/v1/docs/")
     expect(page.locator(".opblock-post")).to_have_count(3, timeout=20_000)
     assert serious_violations(page) == []
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("html")).to_have_css("color-scheme", "dark")
+    assert serious_violations(page, only_contrast=True) == []
     for route in page.locator(".opblock-post").all():
         route.locator(".opblock-summary-control").click()
         route.get_by_role("button", name="Try it out").click()
