@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
+from importlib import import_module
 
 from django.conf import settings
 from django.db import connection
@@ -35,6 +36,8 @@ def run(listener: socket.socket, jobs: Sequence[Job], prepare: Job = lambda: Non
     return_freed_memory()
     raise_open_file_limit()
     _ = get_resolver().url_patterns
+    if settings.ARGOVIEW_AUTH == "oidc":
+        import_module("authlib.integrations.django_client")  # or each worker would load a copy of its own
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
     # The modules stay. The collector need not walk them, which would also copy their pages after a fork.
