@@ -5,10 +5,9 @@ from typing import Any
 
 from decisions.base.visibility import Visibility
 from decisions.impact.overlay import ObjectToRemove, Overlay, is_judged, lay_over
-from decisions.impact.plan.effects import AppEffects, Effect
+from decisions.impact.plan.effects import AppEffects, Effect, Moment
 from decisions.impact.plan.objects import ObjectKey
 from decisions.impact.plan.target import Target
-from decisions.impact.reply import When
 from inventory.argocd.clusters import IN_CLUSTER_SERVER
 from inventory.argocd.settings import APPLICATION_SET_NAMESPACES
 from inventory.formats.documents import InputError
@@ -43,7 +42,7 @@ class HubChange:
 
     put: dict[ObjectKey, Object] = field(default_factory=dict)
     removed: set[ObjectKey] = field(default_factory=set)
-    when: dict[ObjectKey, When] = field(default_factory=dict)
+    moments: dict[ObjectKey, Moment] = field(default_factory=dict)
     _parents: dict[ObjectKey, AppEffects] = field(default_factory=dict, compare=False)
 
     @classmethod
@@ -86,8 +85,13 @@ class HubChange:
         else:
             return
         self._parents[key] = app
-        if self.when.get(key) != "automatic":
-            self.when[key] = effect.when
+        self.moments[key] = min(effect.moment, self.moments.get(key, effect.moment))
+
+    def until(self, moment: Moment) -> "HubChange":
+        """The part that has landed by then."""
+        landed = {key: each for key, each in self.moments.items() if each <= moment}
+        put = {key: obj for key, obj in self.put.items() if key in landed}
+        return HubChange(put, self.removed & landed.keys(), landed, self._parents)
 
     def overlay(self, target: Target) -> Overlay:
         """Lays it over the instance. An object that the API server would refuse is an error of its parent."""

@@ -57,12 +57,15 @@ def deleted_namespaces(app: AppEffects) -> Iterator[Effect]:
 
 def evict(tenant: AppEffects, resources: list[Object], cause: AppEffects, namespace: Effect) -> list[ObjectKey]:
     """Records that an Application's resources go with their Namespace, whatever else was in store for them."""
-    sooner = {each.key for each in tenant.of("delete") if each.when in ("automatic", namespace.when)}
+    sooner = {each.key for each in tenant.of("delete") if each.moment <= namespace.moment}
     keys = [key for key in map(ObjectKey.of_entry, resources) if key not in sooner]
     tenant.effects = [each for each in tenant.effects if each.key not in keys or each.action == "create"]
     which = "this" if tenant is cause else "another"
     note = f"It goes with the Namespace `{namespace.key.name}`, which {which} app deletes."
-    tenant.effects += (Effect(key, "delete", namespace.when, [note], via=cause.name.name) for key in keys)
+    tenant.effects += (
+        Effect(key, "delete", namespace.when, [note], via=cause.name.name, after_seconds=namespace.after_seconds)
+        for key in keys
+    )
     return keys
 
 
@@ -84,5 +87,7 @@ def recreate(
         note = "The next sync makes it again, without its data."
         made = {each.key for each in tenant.of("create")}
         tenant.effects += (
-            Effect(key, "create", namespace.when, [note]) for key in (namespace.key, *keys) if key not in made
+            Effect(key, "create", namespace.when, [note], after_seconds=namespace.after_seconds)
+            for key in (namespace.key, *keys)
+            if key not in made
         )

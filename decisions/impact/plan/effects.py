@@ -1,6 +1,7 @@
 """What a plan has found for one Application, while it is being worked out."""
 
 from dataclasses import dataclass, field
+from functools import total_ordering
 from typing import get_args
 
 from decisions.appset.change import Change
@@ -14,6 +15,22 @@ from inventory.warnings import Caveat, WarningCode
 
 def later_of(*times: When) -> When:
     return max(times, key=get_args(When).index)
+
+
+@total_ordering
+@dataclass(frozen=True)
+class Moment:
+    """When something happens. Whatever is automatic counts as sooner than what waits for someone."""
+
+    when: When = "automatic"
+    after_seconds: int = 0  # until a toleration runs out
+
+    def __lt__(self, other: "Moment") -> bool:
+        order = get_args(When).index
+        return (order(self.when), self.after_seconds) < (order(other.when), other.after_seconds)
+
+
+AT_ONCE = Moment()
 
 
 @dataclass
@@ -30,6 +47,11 @@ class Effect:
     is_hook: bool = False
     is_refused: bool = False  # it does not happen until something else is changed
     via: str = ""  # the Application that deletes its Namespace
+    after_seconds: int = 0
+
+    @property
+    def moment(self) -> Moment:
+        return Moment(self.when, self.after_seconds)
 
     def postpone(self, when: When, note: str) -> None:
         """Makes it happen no sooner than `when`."""

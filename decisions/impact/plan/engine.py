@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from decisions.appset.change import Change
 from decisions.appset.generators.context import Environment
 from decisions.base.errors import Unknown
 from decisions.base.snapshot import Snapshot, Tenant, changed_names
+from decisions.base.visibility import Visibility
 from decisions.git.tree import Repositories
 from decisions.impact.manifest import Manifest
 from decisions.impact.plan.children import HubChange
@@ -16,14 +18,13 @@ from decisions.impact.plan.commit import Commit, RepositoriesAt
 from decisions.impact.plan.deleting import deleted_namespaces, evict, recreate
 from decisions.impact.plan.effects import AppEffects
 from decisions.impact.plan.hazards import ALREADY_MANAGED, check_owners
-from decisions.impact.plan.objects import ObjectKey
 from decisions.impact.plan.reach import Reach
 from decisions.impact.plan.records import app_records, instance_record
 from decisions.impact.plan.reply import PlanRecord
 from decisions.impact.plan.steps import Progress, Step, StepJudge
 from decisions.impact.plan.target import Target
+from decisions.impact.plan.timing import TimedChange, timed
 from decisions.impact.postponed import with_postponed
-from decisions.impact.reply import When
 from decisions.impact.report import Report
 from decisions.impact.whatif import application_changes, report_placements
 from decisions.ocm.change import Redecision, redecide
@@ -88,6 +89,14 @@ def plan(commit: Commit, targets: Iterable[Target], tools: Tools) -> PlanRecord:
     return record
 
 
+class _Generated(NamedTuple):
+    """What a change to the instance does to its Applications."""
+
+    report: Report
+    redecision: Redecision
+    changes: list[Change]
+
+
 @dataclass
 class _Round:
     """The outcome under one assumption of what the parents do."""
@@ -141,59 +150,62 @@ class _InstancePlan:
             data_kinds=self._target.data_kinds,
         )
 
-    def _round(self, hub: HubChange) -> _Round:
-        target, before = self._target, self._environment(self._target.snapshot, 0)
+    def _changes(self, report: Report, snapshot: Snapshot) -> list[Change]:
+        before, after = self._environment(self._target.snapshot, 0), self._environment(snapshot, 1)
+        return application_changes(report, before, after, self._target.live, self._git_appsets, in_foreground=True)
+
+    def _generate(self, hub: HubChange) -> _Generated:
+        target = self._target
         overlay = hub.overlay(target)
         redecision = redecide(target.snapshot, overlay.snapshot, self._now)
+        report = Report(Manifest(), overlay, target.snapshot, Visibility(), target.data_kinds)
+        report_placements(report, redecision)
+        return _Generated(report, redecision, with_postponed(report, redecision, partial(self._changes, report)))
+
+    def _round(self, hub: HubChange) -> _Round:
+        before, (report, redecision, changes) = self._target.snapshot, self._generate(hub)
         after = redecision.snapshot
 
-        def changes_under(snapshot: Snapshot, report: Report) -> list[Change]:
-            return application_changes(
-                report, before, self._environment(snapshot, 1), target.live, self._git_appsets, in_foreground=True
-            )
+        def changes_by(part: HubChange) -> list[Change]:
+            found = self._generate(part)
+            report.unknown |= found.report.unknown
+            return found.changes
 
-        report = Report(Manifest(), overlay, target.snapshot, before.access, target.data_kinds)
-        report_placements(report, redecision)
-        changes = with_postponed(report, redecision, lambda snapshot: changes_under(snapshot, report))
         racing: set[ObjectName] = set()
-        if changed_names(target.snapshot, after, SECRET):
+        if changed_names(before, after, SECRET):
             # The parts of a commit land in any order, so these may be deleted while their cluster is still registered.
-            halfway = replace(after, objects={**after.objects, SECRET: target.snapshot.of(SECRET)})
-            unused = Report(Manifest(), overlay, target.snapshot, before.access)
-            racing = {each.name for each in changes_under(halfway, unused) if each.action == "delete"}
-        apps = self._judge.judge(self._steps(changes, hub, after), after, racing)
+            halfway = replace(after, objects={**after.objects, SECRET: before.of(SECRET)})
+            unused = Report(Manifest(), report.overlay, before, report.access)
+            racing = {each.name for each in self._changes(unused, halfway) if each.action == "delete"}
+        apps = self._judge.judge(self._steps(timed(changes, hub, changes_by), after), after, racing)
         self._empty_namespaces(apps, after)
         return _Round(report, redecision, changes, apps)
 
-    def _steps(self, changes: list[Change], hub: HubChange, after: Snapshot) -> list[Step]:
-        deleted = {each.name for each in changes if each.action == "delete"}
-        steps = []
-        for change in changes:
-            files, when = self._fed.get(change.name, ()), self._when(change, hub)
-            if change.action == "delete":
-                steps.append(Step(change.application, None, change, when))
-            elif change.action == "create" or change.name not in deleted:
-                steps.append(Step(change.live, change.application, change, when, files))
-        changed = {each.name for each in changes}
+    def _steps(self, changes: list[TimedChange], after: Snapshot) -> list[Step]:
         rendered_anew = _render_settings(after) != _render_settings(self._target.snapshot)
-        for name in sorted((self._live if rendered_anew else self._fed).keys() - changed):
-            if not dig(self._live[name], "metadata", "deletionTimestamp"):
-                steps.append(Step(self._live[name], self._live[name], files=self._fed.get(name, ())))
-        return steps
-
-    def _when(self, change: Change, hub: HubChange) -> When:
-        """An Application changes when the first of its possible causes lands."""
-        appset = ObjectName(change.name.namespace, change.appset)
-        if own := hub.when.get(ObjectKey(*APPLICATION, *change.name)):
-            return own
-        if appset in self._git_appsets:
-            return "automatic"
-        inputs = [
-            when
-            for key, when in hub.when.items()
-            if key.group_kind not in (APPLICATION, APPLICATION_SET) or key.object_name == appset
-        ]
-        return "automatic" if not inputs or "automatic" in inputs else "manual" if "manual" in inputs else "blocked"
+        syncs = {
+            name: Step(self._live[name], self._live[name], files=self._fed.get(name, ()))
+            for name in sorted(self._live if rendered_anew else self._fed)
+            if not dig(self._live[name], "metadata", "deletionTimestamp")
+        }
+        deleted = {change.name for change, _ in changes if change.action == "delete"}
+        steps = []
+        for each in sorted(changes, key=lambda each: (each.change.action == "delete", each.moment)):
+            change, when = each
+            files = self._fed.get(change.name, ())
+            if change.action == "create":
+                steps.append(Step(None, change.application, change, when, files))
+                continue
+            meanwhile = syncs.pop(change.name, None)
+            if meanwhile and meanwhile.moment >= each.moment:
+                meanwhile = meanwhile.meanwhile
+            if change.action == "delete":
+                steps.append(Step(change.application, None, change, when, meanwhile=meanwhile))
+            elif change.name in deleted:  # so this counts only if it comes first
+                syncs[change.name] = Step(change.live, change.application, change, when, files, meanwhile)
+            else:
+                steps.append(Step(change.live, change.application, change, when, files, meanwhile))
+        return [*steps, *syncs.values()]
 
     def _empty_namespaces(self, apps: list[AppEffects], after: Snapshot) -> None:
         """Adds what goes with each deleted Namespace, under the app that manages it."""

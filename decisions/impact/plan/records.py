@@ -45,7 +45,7 @@ def _resource_row(app: AppEffects, effect: Effect, target: Target) -> PlannedRes
         "name": effect.key.name,
         "action": effect.action,
         "when": effect.when,
-        "after_seconds": app.change.after_seconds if app.change else 0,
+        "after_seconds": effect.after_seconds,
         "data": _holds_data(effect, target),
         "note": " ".join(effect.notes),
         "diff": [{"field": each.field, "old": each.old, "new": each.new} for each in effect.differences],

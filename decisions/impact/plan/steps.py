@@ -22,11 +22,12 @@ from decisions.impact.losses import Losses
 from decisions.impact.plan.cluster_types import ApiVersions, Scopes
 from decisions.impact.plan.commit import Commit
 from decisions.impact.plan.deleting import judge_deletion
-from decisions.impact.plan.effects import AppEffects, Effect
+from decisions.impact.plan.effects import AppEffects, Effect, Moment
 from decisions.impact.plan.hazards import check_objects
 from decisions.impact.plan.objects import ObjectKey, desired_objects
 from decisions.impact.plan.syncing import Objects, Sync
 from decisions.impact.plan.target import Target
+from decisions.impact.plan.timing import sync_first
 from decisions.impact.reply import When
 from decisions.render.jobs import Outcome, Rendered, RenderJob
 from decisions.render.renderer import SourceRenderer
@@ -61,6 +62,11 @@ class Step(NamedTuple):
     change: Change | None = None  # None if only its source's files change
     when: When = "automatic"  # of that change
     files: tuple[str, ...] = ()  # the changed files that it reads
+    meanwhile: "Step | None" = None  # what happens to it while that change is still to come
+
+    @property
+    def moment(self) -> Moment:
+        return Moment(self.when, self.change.after_seconds if self.change else 0)
 
     @property
     def application(self) -> Object:
@@ -117,6 +123,10 @@ class StepJudge:
         )
 
     def judge(self, steps: list[Step], after: Snapshot, racing: Collection[ObjectName]) -> list[AppEffects]:
+        if not steps:
+            return []
+        early = self.judge([step.meanwhile for step in steps if step.meanwhile], after, racing)
+        syncs = {(each.name, each.cluster): each for each in early}
         sides = (self.target.snapshot, after)
         jobs = [
             [self._job(app, side, sides[side]) if app else None for side, app in enumerate((step.old, step.new))]
@@ -138,9 +148,14 @@ class StepJudge:
             old, new = (self._outcomes[job[0]] if job else None for job in pair)
             live = self._trusted(step, resources)
             if step.new is None:
-                results.append(self._deleted(step, old, live, after, racing))
+                judged = [self._deleted(step, old, live, after, racing)]
             else:
-                results += self._synced(step, old, new, live, after, validator)
+                judged = self._synced(step, old, new, live, after, validator)
+            for result in judged:
+                _no_sooner_than_its_change(result, step)
+                if step.meanwhile and (sync := syncs.get((result.name, result.cluster))):
+                    sync_first(result, sync, step.moment)
+            results += judged
         return results
 
     def _trusted(self, step: Step, resources: Mapping[ObjectName, list[Object]]) -> dict[ObjectKey, Object] | None:
@@ -194,7 +209,7 @@ class StepJudge:
             )
             if spared:
                 step.change.note(spared)
-        return _no_sooner_than_its_change(result, step)
+        return result
 
     def _synced(
         self,
@@ -249,7 +264,7 @@ class StepJudge:
                 PROJECT_NOT_CHECKED, "its AppProject was not read, so its rules and sync windows are not checked."
             )
         check_objects(result, cluster.kube_version if cluster else "")
-        return [_no_sooner_than_its_change(each, step) for each in results]
+        return results
 
     def _why_invalid(self, application: Object, step: Step, validator: Validator, is_compared: bool) -> list[str]:
         reasons = validator.all_reasons(application)
@@ -289,12 +304,11 @@ def _has_its_folder(job: RenderJob) -> bool:
     return source["path"] in {".", *job.repositories.tree(source["repoURL"], source["targetRevision"]).directories}
 
 
-def _no_sooner_than_its_change(result: AppEffects, step: Step) -> AppEffects:
-    """Files that an existing app reads reach it at once, whenever its spec follows."""
-    if step.when != "automatic" and not (step.files and step.old and step.new):
-        for each in result.effects:
+def _no_sooner_than_its_change(result: AppEffects, step: Step) -> None:
+    for each in result.effects:
+        each.after_seconds = step.moment.after_seconds
+        if step.when != "automatic":
             each.postpone(step.when, "It follows from a change to its Application, which is not automatic.")
-    return result
 
 
 def _note_failure(result: AppEffects, step: Step, old: Outcome | None, new: Outcome | None) -> None:

@@ -46,6 +46,10 @@ def appset(generator, **spec):
     return manifest(ARGO, "ApplicationSet", "ID-set", spec={"generators": generators, "template": template, **spec})
 
 
+def reading(file):
+    return appset({"files": [{"path": f"apps/*/{file}"}]})
+
+
 def kustomization(**fields):
     return json.dumps(fields)
 
@@ -74,6 +78,7 @@ def with_sources(*sources):
 
 
 SHOP, ROOT = maps("shop", "a", "b"), app("root", "root", namespace="argocd")
+ROOT_WITHOUT_PRUNE, MANUAL_ROOT = (app("root", "root", each, namespace="argocd") for each in ({"automated": {}}, {}))
 SWAP = {"shop/b.yaml": None, **maps("shop", "c")}
 SETS, FOLDERS = {**maps("apps/one", "one"), **maps("apps/two", "two")}, {"directories": [{"path": "apps/*"}]}
 CHART = {
@@ -237,9 +242,27 @@ CASES = {
         [appset(FOLDERS, syncPolicy={"applicationsSync": "create-update"})], SETS, {"apps/two/two.yaml": None}
     ),
     "set-file-removed": Case(
-        [appset({"files": [{"path": "apps/*/on.txt"}]})],
+        [reading("on.txt")],
         SETS | {"apps/one/on.txt": "a: b", "apps/two/on.txt": "a: b"},
         {"apps/two/on.txt": None},
     ),
     "set-removed-by-its-parent": Case([ROOT], with_child(appset(FOLDERS), SETS), {"root/child.yaml": None}),
+    "child-syncs-before-it-is-pruned": Case(
+        [ROOT_WITHOUT_PRUNE], with_child(app(), SHOP), SWAP | {"root/child.yaml": None}
+    ),
+    "child-syncs-before-it-gets-another-path": Case(
+        [MANUAL_ROOT, app()],
+        with_child(app(), SHOP | maps("more", "a", "b", "m")),
+        SWAP | {"root/child.yaml": app(path="more")},
+    ),
+    "set-reads-the-commit-before-it-is-changed": Case(
+        [MANUAL_ROOT, reading("on.txt")],
+        with_child(reading("on.txt"), SETS | {"apps/one/on.txt": "a: b", "apps/two/on.txt": "a: b"}),
+        {"root/child.yaml": reading("o*.txt"), "apps/two/on.txt": None, "apps/two/ok.txt": "a: b"},
+    ),
+    "set-gains-a-folder-before-it-is-pruned": Case(
+        [ROOT_WITHOUT_PRUNE],
+        with_child(appset(FOLDERS), SETS),
+        {"root/child.yaml": None, **maps("apps/three", "three")},
+    ),
 }
