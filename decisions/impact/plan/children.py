@@ -89,9 +89,11 @@ class HubChange:
 
     def until(self, moment: Moment) -> "HubChange":
         """The part that has landed by then."""
-        landed = {key: each for key, each in self.moments.items() if each <= moment}
-        put = {key: obj for key, obj in self.put.items() if key in landed}
-        return HubChange(put, self.removed & landed.keys(), landed, self._parents)
+        return self.only({key for key, each in self.moments.items() if each <= moment})
+
+    def only(self, keys: set[ObjectKey]) -> "HubChange":
+        put = {key: obj for key, obj in self.put.items() if key in keys}
+        return HubChange(put, self.removed & keys, {key: self.moments[key] for key in keys}, self._parents)
 
     def overlay(self, target: Target) -> Overlay:
         """Lays it over the instance. An object that the API server would refuse is an error of its parent."""

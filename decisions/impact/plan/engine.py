@@ -23,7 +23,7 @@ from decisions.impact.plan.records import app_records, instance_record
 from decisions.impact.plan.reply import PlanRecord
 from decisions.impact.plan.steps import Progress, Step, StepJudge
 from decisions.impact.plan.target import Target
-from decisions.impact.plan.timing import TimedChange, timed
+from decisions.impact.plan.timing import TimedChange, racing_appsets, timed
 from decisions.impact.postponed import with_postponed
 from decisions.impact.report import Report
 from decisions.impact.whatif import application_changes, report_placements
@@ -131,6 +131,9 @@ class _InstancePlan:
             found.report.record_unknown(
                 "", Unknown(f"parents and children go on changing each other after {MAX_DEPTH} levels")
             )
+        deleted = {app.name for app in found.apps if app.change and app.change.action == "delete"}
+        for appset, doubt in racing_appsets(deleted, hub, lambda part: self._generate(part).changes).items():
+            found.report.add_unknown(appset, doubt)
         if pairs := check_owners(found.apps, target.live):
             found.report.warn(ALREADY_MANAGED, f"Two apps have one object: {some_of(pairs, separator='; ')}.")
         after = found.redecision.snapshot
@@ -197,7 +200,7 @@ class _InstancePlan:
                 steps.append(Step(None, change.application, change, when, files))
                 continue
             meanwhile = syncs.pop(change.name, None)
-            if meanwhile and meanwhile.moment >= each.moment:
+            if meanwhile and meanwhile.moment > each.moment:
                 meanwhile = meanwhile.meanwhile
             if change.action == "delete":
                 steps.append(Step(change.application, None, change, when, meanwhile=meanwhile))

@@ -62,7 +62,7 @@ class Step(NamedTuple):
     change: Change | None = None  # None if only its source's files change
     when: When = "automatic"  # of that change
     files: tuple[str, ...] = ()  # the changed files that it reads
-    meanwhile: "Step | None" = None  # what happens to it while that change is still to come
+    meanwhile: "Step | None" = None  # what can happen to it before that change lands
 
     @property
     def moment(self) -> Moment:

@@ -1,16 +1,20 @@
 """Finds what happens when, where the parts of a commit land at different moments."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import NamedTuple
 
 from decisions.appset.change import Action, Change
+from decisions.base.errors import Unknown
 from decisions.impact.plan.children import HubChange
 from decisions.impact.plan.effects import AT_ONCE, AppEffects, Moment
 from decisions.impact.reply import When
-from inventory.kube.objects import ObjectName
+from inventory.kube.objects import APPLICATION_SET, ObjectName
+from inventory.wording import listed
 
 _MEANWHILE = "Only a part of the change causes this, but that part lands before the rest."
+_IN_STEPS = "Merge it in steps that are safe in either order"
 
 
 class TimedChange(NamedTuple):
@@ -50,6 +54,27 @@ def _no_sooner_than(moment: Moment, change: Change) -> TimedChange:
     return TimedChange(replace(change, after_seconds=max(change.after_seconds, moment.after_seconds)), moment.when)
 
 
+def racing_appsets(
+    deleted: Collection[ObjectName], hub: HubChange, changes_by: Callable[[HubChange], list[Change]]
+) -> dict[ObjectName, Unknown]:
+    """Finds the ApplicationSets that delete more than `deleted` if they change before their inputs do, or after."""
+    found: dict[ObjectName, set[str]] = defaultdict(set)
+    for moment in set(hub.moments.values()):
+        landed = hub.until(moment).moments
+        with_it = {key for key, each in landed.items() if each == moment}
+        appsets = {key for key in with_it if key.group_kind == APPLICATION_SET and key in hub.put}
+        for still_to_come in filter(None, (appsets, with_it - appsets)) if appsets else ():
+            for change in changes_by(hub.only(landed.keys() - still_to_come)):
+                if change.action == "delete" and change.live and change.name not in deleted:
+                    found[ObjectName(change.name.namespace, change.appset)].add(change.name.name)
+    return {
+        appset: Unknown(
+            f"it and its inputs change in either order, and meanwhile it may delete {listed(sorted(apps))}. {_IN_STEPS}"
+        )
+        for appset, apps in found.items()
+    }
+
+
 def sync_first(result: AppEffects, sync: AppEffects, changed_at: Moment) -> None:
     """Adds what an Application's sync does while the change to the Application itself is still to come.
 
@@ -63,4 +88,10 @@ def sync_first(result: AppEffects, sync: AppEffects, changed_at: Moment) -> None
         if (each.key, "delete") not in done and done.get((each.key, each.action)) != each.differences
     ]
     result.effects = [*sooner, *later]
-    result.unknown += sync.unknown
+    deleted = {each.key for each in result.of("delete")}
+    if racing := [str(each.key) for each in sync.of("delete") if each.when == "automatic" and each.key not in deleted]:
+        result.unknown.append(
+            f"it may sync the new files before its Application changes, and then prunes {listed(racing)}. {_IN_STEPS}"
+        )
+    if changed_at > AT_ONCE:
+        result.unknown += sync.unknown

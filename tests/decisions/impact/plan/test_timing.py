@@ -62,6 +62,34 @@ def test_a_label_that_is_renamed_before_its_selector_deletes_apps(cli, load, tmp
     reply = plan_of(cli, tmp_path, before, after)
 
     assert [(each["app"], each["action"], each["when"]) for each in reply["changes"]] == expected
+    assert ["may delete `web-east`" in each["reason"] for each in reply["unknown"]] == [True] * (not expected)
+
+
+def test_an_app_that_may_read_the_new_files_with_its_old_spec_passes_no_gate(cli, load, tmp_path):
+    load(EAST, deploying("root", FILES, "apps"), CHILD)
+    recursing = merged(FILES["apps/shop.yaml"], {"spec": {"source": {"directory": {"recurse": True}}}})
+    after = changed(FILES, {"apps/shop.yaml": recursing, "shop/ledger.yaml": None, "shop/data/ledger.yaml": claim()})
+
+    ran = run_plan(cli, tmp_path, FILES, after, "--fail-on", "data-loss")
+
+    assert (ran.code, ran.out.splitlines()[0]) == (4, "No deletion is known.")
+    assert "then prunes `PersistentVolumeClaim shop/ledger`" in ran.err
+
+
+def test_parts_that_are_safe_in_either_order_leave_no_doubt(cli, load, tmp_path):
+    labelled = merged(FILES["apps/shop.yaml"], {"metadata": {"labels": {"team": "shop"}}})
+    before = FILES | {"apps/east.yaml": EAST, "apps/web.yaml": web(), "web/web.yaml": deployment()}
+    after = before | {
+        "apps/shop.yaml": labelled,
+        "shop/web.yaml": deployment("web:2"),
+        "apps/east.yaml": cluster_secret("east", {"env": "prod", "tier": "gold"}),
+        "apps/web.yaml": merged(web(), {"metadata": {"labels": {"team": "web"}}}),
+    }
+    load(app_project("default"), EAST, web(), web_app("east", ["Deployment"]), deploying("root", before, "apps"), CHILD)
+
+    reply = plan_of(cli, tmp_path, before, after)
+
+    assert (rows_of(reply, "shop"), reply["unknown"]) == ([("web", "update", "automatic")], [])
 
 
 def test_an_unrelated_automatic_change_does_not_hasten_a_manual_one(cli, load, tmp_path):
