@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 from bench.fleet import Fleet
 from bench.measuring import installation, print_table, seconds_of
-from tests.support.installation import Installation
+from tests.support.installation import BIN, Installation
 from tests.support.manifests import resource
+from tests.support.processes import program
 
 Object = dict[str, Any]
 URL = "https://git.example.com/fleet.git"
@@ -124,9 +125,10 @@ def _plan(argoview: Installation, repository: Path, apps: int, *, is_cached: boo
 
 def _bare_helm(repository: Path, before: Path) -> None:
     """Renders each app before and after, on all cores, and throws the output away."""
+    helm = program("helm")
 
     def render(chart: Path, values: Path) -> None:
-        command = ["helm", "template", values.stem, str(chart), "--include-crds", f"--values={values}"]
+        command = [helm, "template", values.stem, str(chart), "--include-crds", f"--values={values}"]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -138,6 +140,8 @@ def measure(argoview: Installation) -> None:
     fleet, files, repository = Fleet(1), _chart("1.0"), argoview.folder / "repository"
     # An installed argoview has its bytecode, so no run may compile it again.
     argoview.env |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(argoview.folder / "bytecode")}
+    # The plan and the bare calls must run the same Helm.
+    argoview.env["PATH"] = os.pathsep.join(map(str, [BIN, Path(program("helm")).parent, os.environ["PATH"]]))
     argoview.load(*fleet.others(), *_applications(fleet, files))
     _commit(repository, files)
     _commit(repository, _folder(next(path for path in files if path.startswith("apps/")).split("/")[1], "debug"))
