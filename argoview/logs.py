@@ -9,24 +9,14 @@ import traceback
 from types import TracebackType
 from typing import Any
 
-from inventory.kube.trim import hide_url_credentials
+from inventory.secrets.free_text import redacted
 
-_BEARER = re.compile(r"(?i)\b(bearer|basic) [A-Za-z0-9._~+/=:|-]{16,}")
-# A header's value as Python quotes it in an error, whatever its length and characters.
-_QUOTED_HEADER = re.compile(r"""(?i)(['"])(bearer|basic) (?:\\.|(?!\1)[^\\\n])+\1""")
-_JWT = re.compile(r"\beyJ[\w-]{8,4096}\.[\w-]{8,}\.[\w-]*")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     """Escapes control characters, except line breaks and tabs."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
-def redacted(text: str) -> str:
-    """Replaces tokens and the passwords of URLs with `***`."""
-    text = _QUOTED_HEADER.sub(r"\1\2 ***\1", hide_url_credentials(text))
-    return _JWT.sub("***", _BEARER.sub(r"\1 ***", text))
 
 
 def _as_entry(text: str) -> str:

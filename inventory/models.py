@@ -1,8 +1,10 @@
 """The database models. Objects are stored as JSON text, so SQLite and PostgreSQL return exactly what was stored."""
 
+import hmac
 import uuid
 from typing import Literal
 
+from django.conf import settings
 from django.db import models
 
 # `stale` is never stored: it follows from the time of the last sync.
@@ -20,6 +22,11 @@ class JsonText(models.TextField):
         return "%s"
 
 
+def own_stand_in_key() -> str:
+    """The key for a new instance's stand-ins, and for those of a command that reads no instance."""
+    return hmac.digest(settings.SECRET_KEY.encode(), b"stand-ins", "sha256").hex()
+
+
 class Instance(models.Model):
     """One Argo CD installation: its settings, and the state of its last sync or import."""
 
@@ -33,6 +40,9 @@ class Instance(models.Model):
     interval = models.FloatField(default=60)
     api_server = models.TextField(default="")
     argocd_version = models.TextField(default="", db_default="")  # as the operator gave it
+    # Kept here, since every process that writes or compares this instance's objects must use the same.
+    stand_in_key = models.TextField(default=own_stand_in_key)
+    secret_names = models.JSONField(default=list)
 
     state = models.TextField(default="partial")
     error = models.TextField(default="")

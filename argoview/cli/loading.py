@@ -148,8 +148,9 @@ def import_files(
     database.migrate()
     skipped = Skipped()
     with progress() as report:
+        secret_names = current_config().secret_names if settings.ARGOVIEW_CONFIG else None
         result = import_objects(
-            read_objects(paths, skipped), instance, namespace, prune, report, skipped, argocd_version
+            read_objects(paths, skipped), instance, namespace, prune, report, skipped, argocd_version, secret_names
         )
     for line in result.malformed:
         say(f"warning: left out as malformed: {line}")

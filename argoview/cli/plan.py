@@ -27,6 +27,7 @@ from decisions.impact.plan.target import Target
 from decisions.render.fetching import FetchPolicy
 from decisions.render.renderer import SourceRenderer
 from decisions.service.plan import stored_targets
+from decisions.service.stored_state import own_concealer
 from inventory.query.fleet import FleetOnDemand
 from inventory.sources.config import current_config
 
@@ -71,7 +72,7 @@ def plan(
         if targets and not commit.urls:
             console.fail("the repository has no git remote; give the URL that its Applications name with --url")
         with console.progress() as progress, SourceRenderer(cache, policy) as renderer:
-            tools = engine.Tools(renderer, others, at_hand, timezone.now(), progress)
+            tools = engine.Tools(renderer, others, at_hand, timezone.now(), progress, own_concealer())
             record = (
                 engine.plan(commit, targets, tools)
                 if targets

@@ -13,6 +13,7 @@ from argoview.cli.manifests import as_request_text, read_manifest
 from argoview.cli.remote import Server, ask, json_reply, local_fleet
 from argoview.cli.unrendered import PassedOver
 from decisions.appset.generators.registry import inputs_of
+from decisions.base.snapshot import Snapshot
 from decisions.git.folders import Folders
 from decisions.impact import gate
 from decisions.impact.gate import FailOn
@@ -23,8 +24,8 @@ from decisions.render.fetching import FetchPolicy
 from decisions.render.renderer import SourceRenderer
 from decisions.service.preview import PreviewService, preview_offline
 from decisions.service.rights import repositories_for
+from decisions.service.stored_state import own_concealer
 from inventory.argocd.repositories import without_credentials
-from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import Object, ObjectName
 from inventory.sources.config import current_config
 
@@ -58,14 +59,14 @@ def preview(
         if folders and any(_reads_git(each.obj) for each in manifest.objects):
             console.fail("a server reads a git generator's repository by itself, so --repo cannot stand in for it")
         reply: PreviewReply = _ask(server, "preview/", {"instance": instance, "manifest": as_request_text(manifest)})
-        argo = ArgoSettings("", {}, {})
+        snapshot = Snapshot("", concealer=own_concealer())
     else:
         result = (
             PreviewService(local_fleet(), instance, folders).preview(manifest)
             if instance
             else preview_offline(manifest, repositories)
         )
-        reply, argo = result.reply(instance), result.report.overlay.snapshot.argo
+        reply, snapshot = result.reply(instance), result.report.overlay.snapshot
     reply = passed_over.added_to(reply, as_unknown=fail_on is not None)
     if not render:
         _finish(reply, output, fail_on)
@@ -75,7 +76,9 @@ def preview(
     policy = FetchPolicy(tuple(config.repositories), anywhere=not no_fetch)
     repositories = Folders(folders, policy.repositories(settings.ARGOVIEW_HOME))
     with SourceRenderer(settings.ARGOVIEW_HOME, policy) as renderer:
-        rendered = with_manifests(reply, instance, renderer, repositories, argo, live, config.data_kinds)
+        rendered = with_manifests(
+            reply, instance, renderer, repositories, snapshot.argo, snapshot.concealer, live, config.data_kinds
+        )
     _finish(rendered, output, fail_on)
 
 

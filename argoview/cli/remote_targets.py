@@ -13,6 +13,8 @@ from decisions.impact.plan.memory import KnownApplications
 from decisions.impact.plan.target import Target, TypeInUse
 from decisions.service.plan_inputs import InstanceStateReply, TenantRow
 from inventory.kube.objects import Object, ObjectName, object_name, parse_kind
+from inventory.secrets.concealer import Concealer
+from inventory.sources.config import current_config
 from inventory.sync.store import batched
 
 _ASKED_AT_ONCE = 2000
@@ -67,6 +69,7 @@ def _target(server: str, instance: str) -> Target:
         own_namespace_only=frozenset(map(parse_kind, state["own_namespace_only"])),
         given_version=state["argocd_version"],
         never_read=frozenset(map(parse_kind, state["never_read"])),
+        concealer=Concealer(state["stand_in_key"]).with_names((*state["secret_names"], *current_config().secret_names)),
     )
     live = RemoteApplications(may_lack_owners=state["may_lack_owners"], server=server, instance=instance)
     for app in state["applications"]:

@@ -13,12 +13,16 @@ from decisions.appset.model import AppSet
 from decisions.appset.patch import apply_template_patch
 from decisions.appset.types.schema import DESTINATION, TEMPLATE
 from decisions.appset.types.structs import STRING, compile_template
-from decisions.base.errors import ArgoError, LimitExceeded, Unknown, within
+from decisions.base.errors import ArgoError, LimitExceeded, Unknown, secret_decides, within
 from decisions.base.limits import MAX_APPLICATIONS, STEPS_PER_APPSET, Budget
 from decisions.languages.templates.go.values import weigh
+from decisions.languages.templates.inspection import first_inspected, inspected_values, paths_of_stand_ins
 from decisions.languages.templates.renderer import Params, Renderer
+from inventory.argocd.application import identity_of
 from inventory.argocd.sync_policy import RESOURCES_FINALIZER
 from inventory.kube.objects import Object
+from inventory.secrets.concealer import Concealer
+from inventory.secrets.stand_ins import PREFIX, stand_ins_in, texts_in
 from inventory.warnings import Caveat, WarningCode
 
 UNKNOWN_GENERATOR = WarningCode("unknown-generator")
@@ -57,7 +61,12 @@ def generator_context(appset: AppSet, environment: Environment) -> Iterator[Cont
     spec, budget = appset.spec, Budget(share)
     renderer = Renderer(spec.get("goTemplate", False), spec.get("goTemplateOptions", ()), budget)
     try:
-        yield Context(environment, renderer, spec["template"]["spec"]["project"])
+        yield Context(
+            environment,
+            renderer,
+            spec["template"]["spec"]["project"],
+            environment.snapshot.concealers.for_appset({"spec": spec}),
+        )
     finally:
         environment.budget.left -= share - budget.left
 
@@ -72,8 +81,10 @@ def generate(appset: AppSet, environment: Environment) -> Generation:
                     for template, rows in _batches(appset, index, context):
                         if len(result.apps) + len(rows) > min(MAX_APPLICATIONS, environment.budget.applications):
                             raise LimitExceeded(f"there are more than the limit of {MAX_APPLICATIONS:,} Applications")
-                        result.apps += _render(appset, template, rows, context.renderer, result.erased)
+                        apps = list(_render(appset, template, rows, context.renderer, result.erased))
+                        result.apps += _concealed(apps, appset, template, context.concealer)
                 except ArgoError as error:
+                    error.reason = context.concealer.message(error.reason)
                     result.errors.append(error)
                 except LimitExceeded:
                     raise
@@ -161,6 +172,23 @@ def _render(
         yield Generated(
             {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", **body, "metadata": metadata}, params
         )
+
+
+def _concealed(apps: list[Generated], appset: AppSet, template: Object, concealer: Concealer) -> list[Generated]:
+    """Gives the Applications as they would be stored. Raises Unknown where they depend on a secret's content."""
+    written, rows = [template, appset.spec.get("templatePatch")], [each.params for each in apps]
+    parameters = str(rows)
+    if PREFIX in parameters and appset.spec.get("goTemplate"):
+        paths = (path for row in rows for path in paths_of_stand_ins(row))
+        if name := first_inspected(paths, inspected_values(texts_in(written))):
+            raise secret_decides(f"its template looks at the content of `{name}`")
+    if PREFIX not in parameters and not concealer.may_hold_secret(str(written)):
+        return apps
+    # The parameters go along, so that one is hidden wherever the template has put it under a secret's name.
+    pairs = [concealer.objects([each.application, each.params]) for each in apps]
+    if any(stand_ins_in(identity_of(application)) for application, _ in pairs):
+        raise secret_decides("the name, source or destination of an Application is made from a secret")
+    return [Generated(*pair) for pair in pairs]
 
 
 def _hint(params: Params) -> str:

@@ -44,6 +44,14 @@ class LimitExceeded(Unknown):
     """The input asks for more work than argoview gives it."""
 
 
+def secret_decides(cause: str) -> Unknown:
+    """For an answer that needs the content of a secret, where there is only its stand-in."""
+    return Unknown(
+        f"{cause}, and argoview has only a stand-in for the secret. Keep it in a Secret that is referred to by name "
+        "or, if it is no secret, list its name as `!NAME` under `secretNames`"
+    )
+
+
 @contextmanager
 def within(*steps: str | int) -> Iterator[None]:
     """Prefix the path of whatever goes wrong inside."""

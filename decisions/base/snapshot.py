@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER, ClusterRegistry
 from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import (
+    APPLICATION_SET,
     SECRET,
     GroupKind,
     Object,
@@ -17,6 +18,8 @@ from inventory.kube.objects import (
     labels_of,
     object_name,
 )
+from inventory.secrets.concealer import Concealer
+from inventory.secrets.flows import InstanceConcealer
 
 _Index = dict[str | tuple[str, str], list[Object]]  # by name, and by label
 
@@ -91,6 +94,8 @@ class Snapshot:
     given_version: str = ""
     # Of an import: Argo CD's kinds that no input has covered. There may be objects of them, or none.
     never_read: frozenset[GroupKind] = frozenset()
+    # It has replaced the secrets in these objects, so it must also replace those in whatever is compared with them.
+    concealer: Concealer = field(default_factory=Concealer)
 
     def of(self, kind: GroupKind) -> Mapping[ObjectName, Object]:
         return self.objects.get(kind, {})
@@ -127,6 +132,10 @@ class Snapshot:
         return ArgoSettings.read(self.namespace, self.objects, self.param_overrides, self.given_version)
 
     @cached_property
+    def concealers(self) -> InstanceConcealer:
+        return InstanceConcealer(self.concealer, self.of(APPLICATION_SET))
+
+    @cached_property
     def clusters(self) -> ClusterRegistry:
         return ClusterRegistry(
             self.in_namespace(SECRET, self.namespace), self.argo.in_cluster_enabled, self.argo.api.kube_versions
@@ -151,6 +160,10 @@ class Snapshot:
     def broken_secrets(self) -> list[str]:
         """The cluster secrets whose `config` is not JSON."""
         return [each.secret for each in self.clusters.with_secret if not each.config_is_valid]
+
+    def with_secret_names(self, names: Iterable[str]) -> "Snapshot":
+        concealer = self.concealer.with_names(names)
+        return self if concealer is self.concealer else replace(self, concealer=concealer)
 
     def changed(self, put: Iterable[Object] = (), remove: Iterable[tuple[GroupKind, ObjectName]] = ()) -> "Snapshot":
         """A copy with these trimmed objects put in and those removed; untouched objects are shared."""

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Sequence
 from decisions import ocm
 from decisions.appset.generators.decision_resources import DuckType
 from decisions.doctor import permissions
-from inventory.argocd.clusters import SECRET_TYPE_LABEL
 from inventory.formats import yaml_writer
-from inventory.kube.objects import GroupKind, Object, ObjectName, list_at, object_name
+from inventory.kube.objects import SECRET_TYPE_LABEL, GroupKind, Object, ObjectName, list_at, object_name
 
 OUTAGE_SECONDS = 3600
 

@@ -1,14 +1,17 @@
 """Prepares changes for a reply: orders them, names their clusters and notes probable renames."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from decisions.appset.change import ACTIONS, Change
+from decisions.appset.compare import Difference
 from decisions.appset.overrides import destination_of
-from decisions.impact.reply import ChangeRow
+from decisions.impact.reply import ChangeRow, FieldChange
 from inventory.argocd.application import sources_of
 from inventory.argocd.clusters import PULL_MODEL_ANNOTATION, ClusterRegistry, RegisteredCluster, UnknownDestination
 from inventory.kube.objects import Object, annotations_of, map_at, text_at
+from inventory.secrets.stand_ins import shown
 from inventory.wording import counted, span_of_time
 
 _MOVES = "Its destination changes: what it has on another cluster stays with no owner, and a prune takes the rest."
@@ -70,6 +73,11 @@ def _postponement(change: Change) -> list[str]:
     return [f"After {span_of_time(change.after_seconds)}, this app is {fate}{cost}."]
 
 
+def field_changes(differences: Iterable[Difference]) -> list[FieldChange]:
+    sides = ((each.field, *shown(each.old, each.new)) for each in differences)
+    return [{"field": field, "old": old, "new": new} for field, old, new in sides]
+
+
 def change_row(change: Change) -> ChangeRow:
     return {
         "appset": change.appset,
@@ -83,7 +91,7 @@ def change_row(change: Change) -> ChangeRow:
         "precious": change.precious,
         "via": change.via,
         "renamed_to": change.renamed_to,
-        "diff": [{"field": each.field, "old": each.old, "new": each.new} for each in change.differences],
+        "diff": field_changes(change.differences),
         "note": " ".join([*_postponement(change), *change.notes]),
         "awaits_confirmation": change.awaits_confirmation,
         "may_prune": change.may_prune,

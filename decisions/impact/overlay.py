@@ -13,7 +13,7 @@ from decisions.base.visibility import Visibility
 from decisions.impact.admission import check_labels, check_name, check_taint_keys
 from decisions.sync import kinds as decision_kinds
 from decisions.sync.trim import trim_decision_resource
-from inventory.argocd.clusters import LISTED, SECRET_TYPE_LABEL
+from inventory.argocd.clusters import LISTED
 from inventory.argocd.listed_clusters import match_listed, needs_no_secret, server_of
 from inventory.argocd.partial import require_whole
 from inventory.argocd.settings import PARAMS_CONFIG_MAP, SETTINGS_CONFIG_MAP
@@ -25,6 +25,7 @@ from inventory.kube.objects import (
     APPLICATION_SET,
     CONFIG_MAP,
     SECRET,
+    SECRET_TYPE_LABEL,
     GroupKind,
     MalformedObject,
     Object,
@@ -36,6 +37,7 @@ from inventory.kube.objects import (
     object_name,
     text_at,
 )
+from inventory.secrets.concealer import Concealer
 from inventory.sources.files import Located
 from inventory.sync import kinds as sync_kinds
 from inventory.sync.kinds import Kind, Scope, did_you_mean, is_slip_for
@@ -64,7 +66,7 @@ class Overlay:
     repeated: dict[str, list[Located]] = field(default_factory=dict)  # the copies of an object that is given twice
 
 
-def offline_snapshot(objects: list[Located]) -> Snapshot:
+def offline_snapshot(objects: list[Located], concealer: Concealer) -> Snapshot:
     """Makes an empty snapshot, taking Argo CD's namespace from the manifest's objects."""
 
     def weight(obj: Object) -> int:
@@ -74,7 +76,8 @@ def offline_snapshot(objects: list[Located]) -> Snapshot:
         return 2 if kind == SECRET and _KINDS[SECRET].selects(obj) else 1 if kind == APPLICATION_SET else 0
 
     telling = [each.obj for each in objects if object_name(each.obj).namespace and weight(each.obj)]
-    return Snapshot(object_name(max(telling, key=weight)).namespace if telling else "argocd", imported=True)
+    namespace = object_name(max(telling, key=weight)).namespace if telling else "argocd"
+    return Snapshot(namespace, imported=True, concealer=concealer)
 
 
 def lay_over(
@@ -215,7 +218,7 @@ def _trimmed(kind: Kind, obj: Object, snapshot: Snapshot) -> Object | None:
     """Trims and validates an object as the sync would. Gives None for one that Argo CD ignores."""
     if kind.group_kind == SECRET and not kind.selects(obj) and not snapshot.get(SECRET, *object_name(obj)):
         return None
-    trimmed = kind.as_stored(obj)
+    trimmed = kind.as_stored(obj, snapshot.concealers)
     if not re.fullmatch(r"[!-~]+", "".join(object_name(trimmed))):
         raise MalformedObject("its name or namespace holds a space or a character that no API server takes")
     # A stored name may be argoview's own, as that of an entry of a cluster list is.

@@ -27,6 +27,7 @@ from inventory.kube.objects import (
     object_name,
     text_at,
 )
+from inventory.secrets.concealer import Concealer
 from inventory.warnings import WarningCode
 from inventory.wording import listed
 
@@ -71,6 +72,7 @@ def with_manifests(
     renderer: SourceRenderer,
     repositories: Repositories,
     argo: ArgoSettings,
+    concealer: Concealer,
     live: LiveResources,
     data_kinds: Collection[GroupKind] = (),
 ) -> RenderedReply:
@@ -80,7 +82,9 @@ def with_manifests(
     left_out: list[str] = []
     unknown: dict[tuple[str, str], list[str]] = defaultdict(list)
     without_target: dict[tuple[Subject, str], list[str]] = defaultdict(list)
-    outcomes = renderer.render_all([RenderJob(each, repositories, argo) for each in reply["applications"]])
+    outcomes = renderer.render_all(
+        [RenderJob(each, repositories, argo, concealer=concealer) for each in reply["applications"]]
+    )
     for application, origin, outcome in zip(reply["applications"], reply["generated"], outcomes, strict=True):
         namespace, name = object_name(application)
         if not sources_of(application):

@@ -58,6 +58,7 @@ class LocatedSource:
     tree: Tree
     directory: str
     environment: BuildEnvironment
+    is_probe: bool = False  # it is built only to see which objects there are
 
     def capabilities(self, options: Object) -> tuple[str, Iterable[str]]:
         """Gives the Kubernetes version and API versions for Helm. The source's own win over the cluster's."""

@@ -1,7 +1,7 @@
 """Puts a chart's files together with its dependencies, in place of `helm dependency build`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -11,9 +11,10 @@ from decisions.base.errors import ArgoError, LimitExceeded, Unknown
 from decisions.git.tree import Tree
 from decisions.languages.semver import satisfies
 from decisions.languages.templates.go.encoding import read_first_document
+from decisions.languages.templates.inspection import Keys, inspected_values
 from decisions.render import archives
 from decisions.render.chart_repositories import ChartRepositories
-from decisions.render.layout import Blob, Layout, files_below, joined, located
+from decisions.render.layout import Blob, Layout, as_text, files_below, joined, located
 from decisions.render.memo import Remembered
 from decisions.render.traits import Traits, traits_of
 from inventory.kube.objects import Object, dig, list_at, text_at
@@ -74,6 +75,11 @@ class Charts:
     def traits(self, name: str, blob: Blob) -> Traits:
         kind = re.sub(r"^(?:.*/)?(charts)/[^/]*(\.tgz)$|^.*/", r"\1/\2", name)
         return self._memo.get(("traits", kind, blob.id), lambda: _inspect(name, blob.read(), [archives.MAX_BYTES], 0))
+
+    def inspected(self, chart: Chart) -> set[Keys]:
+        """Finds the values on whose content the chart, or one of its dependencies, decides something."""
+        files = ((name, blob.read()) for name, blob in chart.layout.files.items())
+        return self._memo.get(("inspected", chart.layout.id), lambda: inspected_values(_templates(files)))
 
     def _add_dependencies(self, files: dict[str, Blob], tree: Tree, directory: str) -> None:
         """Adds them all if one is missing, since only then does the repo server build them."""
@@ -143,6 +149,16 @@ def _inspect(name: str, content: bytes, bytes_left: list[int], depth: int) -> Tr
             return Traits.NONE
         return Traits.OUTSIDE_SCHEMA if b"$" in content or b"\\u" in content else Traits.NONE
     return traits_of(content)
+
+
+def _templates(files: Iterable[tuple[str, bytes]]) -> Iterator[str]:
+    """`_inspect` has already held the archives to their limits. The notes decide no object."""
+    for name, content in files:
+        if name.endswith(".tgz") and "charts/" in name:
+            tree = archives.unpack(content)
+            yield from _templates((path, tree.load(path)) for path in tree.files)
+        elif b"{{" in content and not name.endswith(("NOTES.txt", ".md")):
+            yield as_text(content)
 
 
 def _outside_references(schema: Any) -> Iterator[str]:

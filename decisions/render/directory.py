@@ -10,7 +10,7 @@ from decisions.render.builds import Build, LocatedSource, Supplies
 from decisions.render.cache import digest
 from decisions.render.jobs import Rendered
 from decisions.render.jsonnet import JsonnetFiles
-from decisions.render.layout import Blob, Layout, located
+from decisions.render.layout import Blob, Layout, as_text, located
 from decisions.render.objects import flattened
 from decisions.render.sources import is_enabled
 from inventory.argocd.glob import glob_matches
@@ -30,7 +30,7 @@ def directory_build(source: LocatedSource, supplies: Supplies) -> Build:
     jsonnet = JsonnetFiles(source, scripts, memo) if scripts and is_enabled("jsonnet", source.job.argo) else None
 
     def prepare(folder: Path) -> Callable[[], Rendered]:
-        texts = {path: _decoded(blob.read()) for path, blob in layout.files.items()}
+        texts = {path: as_text(blob.read()) for path, blob in layout.files.items()}
         texts = {path: text for path, text in texts.items() if _SKIP_MARKER not in text}
         if jsonnet:
             jsonnet.layout.write(folder)
@@ -71,10 +71,6 @@ def _manifests(tree: Tree, directory: str, options: Object) -> Layout:
         if (real := located(tree, path)) in tree.files:
             layout.files[path] = Blob.at(tree, real)
     return layout
-
-
-def _decoded(content: bytes) -> str:
-    return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
 
 
 def _objects(path: str, text: str) -> list[Object]:

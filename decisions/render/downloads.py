@@ -9,8 +9,11 @@ from decisions.base.errors import LimitExceeded, Unknown
 from decisions.git.processes import MIB
 from decisions.render.cache import DiskCache, digest
 from decisions.render.fetching import FetchPolicy
+from decisions.render.layout import as_text
 from decisions.render.memo import Remembered
 from inventory.argocd.repositories import without_credentials
+from inventory.secrets.concealer import Concealer
+from inventory.secrets.stand_ins import MASK, STAND_IN
 
 TIMEOUT_SECONDS = 60
 MAX_BYTES = 64 * MIB
@@ -29,12 +32,27 @@ def shown(url: str) -> str:
     return without_credentials(url).partition("?")[0][:200]
 
 
+def _without_hidden_credentials(url: str) -> str:
+    address, sign, query = url.partition("?")
+    address = without_credentials(address) if STAND_IN.search(address) or f"//{MASK}@" in address else address
+    kept = "&".join(each for each in query.split("&") if not STAND_IN.search(each))
+    return address + (sign + kept if kept or not query else "")
+
+
 class Downloads:
     def __init__(self, policy: FetchPolicy, cache: DiskCache) -> None:
         self._policy, self._cache, self._memo = policy, cache, Remembered()
         self._unreachable: dict[str, str] = {}
 
-    def cached(self, url: str, what: str, fetch: Callable[[], bytes], *, is_fixed: bool) -> bytes:
+    def cached(
+        self,
+        url: str,
+        what: str,
+        fetch: Callable[[], bytes],
+        *,
+        is_fixed: bool,
+        may_keep: Callable[[bytes], bool] = bool,
+    ) -> bytes:
         """Gives `what` of the repository at `url`. What can change comes from the cache only if fetching is off."""
         listing = self._policy.listing(url)
         key = digest(url, what, listing)  # what was fetched because it is listed is only read while it is
@@ -45,13 +63,26 @@ class Downloads:
             if content is None:
                 self._check(url)
                 content = fetch()
-                self._cache.put(key, content)
+                if may_keep(content):
+                    self._cache.put(key, content)
             return content
 
         return self._memo.get(key, load)
 
-    def file(self, url: str) -> bytes:
-        return self.cached(url, "file", lambda: self.get(url), is_fixed=False)
+    def file(self, url: str, concealer: Concealer) -> bytes:
+        """Gives a value file or a manifest. One that holds a secret is not cached."""
+
+        def has_no_secret(content: bytes) -> bool:
+            return not concealer.text(as_text(content))[1]
+
+        usable = _without_hidden_credentials(url)
+        try:
+            return self.cached(usable, "file", lambda: self.get(usable), is_fixed=False, may_keep=has_no_secret)
+        except Unknown as problem:
+            if usable == url:
+                raise
+            advice = "list it under `repositories` with a user and password, or keep the file in git"
+            raise Unknown(f"{problem}. argoview does not keep the credential in its URL, so {advice}") from None
 
     def get(self, url: str) -> bytes:
         reply = self.request(url)

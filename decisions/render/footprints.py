@@ -11,7 +11,6 @@ from decisions.git.tree import Repositories, Tree
 from decisions.languages.templates.go.encoding import read_first_document
 from decisions.render.charts import dependencies_of, local_path
 from decisions.render.directory import SUFFIXES
-from decisions.render.helm import GLOB_SIGN
 from decisions.render.jsonnet import imported_paths, search_path
 from decisions.render.kustomizations import helm_charts, plugin_configurations, references, remote_base
 from decisions.render.layout import inside, joined
@@ -30,6 +29,7 @@ from decisions.render.sources import (
     override_files,
     with_overrides,
 )
+from decisions.render.value_files import GLOB_SIGN
 from inventory.argocd.application import sources_of
 from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import Object, list_at, map_at, text_at

@@ -7,6 +7,7 @@ from decisions.base.errors import ArgoError, FieldPath, Unknown
 from decisions.git.tree import Repositories
 from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import Object
+from inventory.secrets.concealer import Concealer
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class RenderJob:
     # `group/version` and `group/version/Kind` that the cluster is known to serve. Read only for a chart that asks.
     api_versions: Iterable[str] = ()
     server: str = ""  # the destination's URL, for `resource.exclusions`, where the Application only names it
+    concealer: Concealer = field(default_factory=Concealer)
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Rendered:
     objects: list[Object]
     # By position in `objects`: the fields that differ between two renders of the same input.
     unstable: Mapping[int, frozenset[FieldPath]] = field(default_factory=dict)
+    # The secrets in a build's input, whose copies the renderer replaces. What it gives back has none.
+    secrets: frozenset[str] = frozenset()
 
 
 Outcome = Rendered | ArgoError | Unknown

@@ -3,6 +3,7 @@
 import importlib.metadata
 import importlib.util
 import posixpath
+import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,16 +12,17 @@ from pathlib import Path
 
 import orjson
 
-from decisions.base.errors import ArgoError, EvaluationStopped, Unknown
+from decisions.base.errors import ArgoError, EvaluationStopped, Unknown, secret_decides
 from decisions.git.tree import Tree
 from decisions.render.builds import LocatedSource
 from decisions.render.cache import digest
-from decisions.render.layout import Layout, joined
+from decisions.render.layout import Layout, as_text, joined
 from decisions.render.memo import Remembered
 from decisions.render.objects import flattened
 from decisions.render.programs import Program, run_program
 from inventory.argocd.glob import compile_re2
 from inventory.kube.objects import Object, list_at
+from inventory.secrets.stand_ins import STAND_IN
 
 # An import takes only a literal, so all of them can be found without evaluating anything.
 _IMPORT = compile_re2(r"""\bimport(?:str|bin)?(?:\s|(?s:/\*.*?\*/)|(?://|#).*\n)*@?(?:"[^"\n]*"|'[^'\n]*')""")
@@ -57,6 +59,14 @@ def _binding() -> tuple[Path, str]:
     return Path(module.origin).parent, importlib.metadata.version("jsonnet")
 
 
+def _is_inspected(variable: str, layout: Layout) -> bool:
+    """Whether a line with a condition names the variable, or a local that is set to it. It may find too much."""
+    text = "\n".join(as_text(blob.read()) for blob in layout.files.values())
+    aliases = re.findall(rf"(\w+)\s*[=:]+\s*std\.extVar\(.{re.escape(variable)}.\)", text)
+    named = re.compile(rf"\b(?:{'|'.join(map(re.escape, (variable, *aliases)))})\b")
+    return any(map(named.search, re.findall(r"\b(?:if|assert|in)\b(.*?)(?:\bthen\b|$)", text, re.MULTILINE)))
+
+
 class JsonnetFiles:
     def __init__(self, source: LocatedSource, scripts: list[str], memo: Remembered) -> None:
         self._packages, version = _binding()
@@ -77,6 +87,9 @@ class JsonnetFiles:
             return layout
 
         self.layout = memo.get(("jsonnet", memo.identity(tree), tuple(scripts), libraries), gather)
+        hidden = [name for each in variables.values() for name, text in each.items() if STAND_IN.fullmatch(text)]
+        if name := next((each for each in hidden if _is_inspected(each, self.layout)), None):
+            raise secret_decides(f"its Jsonnet looks at the content of `{name}`")
         self._request = {"libraries": libraries, "variables": variables}
         self._program = Program("jsonnet", sys.executable, version)
         self.key = digest(version, self.layout.id, self._request)

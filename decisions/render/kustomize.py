@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from decisions.appset.findings.replicas import is_count
 from decisions.base.errors import ArgoError, Unknown
 from decisions.render.builds import Build, LocatedSource, Supplies
 from decisions.render.cache import digest
+from decisions.render.concealing import secrets_in_files
 from decisions.render.jobs import Rendered
 from decisions.render.kustomize_inputs import KustomizeInputs
 from decisions.render.layout import joined, located
@@ -70,7 +72,8 @@ def kustomize_build(source: LocatedSource, supplies: Supplies) -> Build:
         try:
             for edit in edits:
                 run_program(kustomize, ["edit", *edit], folder, directory=directory)
-            return render_checked(run, "kustomize", inputs.traits)
+            rendered = render_checked(run, "kustomize", inputs.traits)
+            return replace(rendered, secrets=secrets_in_files(folder, source.job.concealer)) if helm else rendered
         except ArgoError as error:
             if found := _NO_TARGET.search(error.reason):
                 raise NoReplicaTarget(found[1]) from None
@@ -96,7 +99,7 @@ def _inputs(source: LocatedSource, supplies: Supplies, options: Object, helm_ena
     }
 
     def gather() -> KustomizeInputs:
-        inputs = KustomizeInputs(supplies, repositories, helm_enabled=helm_enabled)
+        inputs = KustomizeInputs(supplies, source.job, helm_enabled=helm_enabled)
         inputs.add_directory(tree, directory, additions)
         return inputs
 

@@ -8,9 +8,10 @@ from typing import Any
 import orjson
 
 from decisions.base.errors import ArgoError, LimitExceeded, Unknown
-from decisions.git.tree import Repositories, Tree
+from decisions.git.tree import Tree
 from decisions.languages.templates.go.encoding import read_first_document
 from decisions.render.builds import Supplies
+from decisions.render.jobs import RenderJob
 from decisions.render.kustomizations import (
     HelmChart,
     Reference,
@@ -31,8 +32,8 @@ _MAX_KUSTOMIZATIONS = 2_000
 class KustomizeInputs:
     """Lays each repository out in a numbered folder. The source's own is `0`."""
 
-    def __init__(self, supplies: Supplies, repositories: Repositories, *, helm_enabled: bool) -> None:
-        self._supplies, self._repositories, self._helm_enabled = supplies, repositories, helm_enabled
+    def __init__(self, supplies: Supplies, job: RenderJob, *, helm_enabled: bool) -> None:
+        self._supplies, self._job, self._helm_enabled = supplies, job, helm_enabled
         self.layout, self.traits = Layout(), Traits.NONE
         self.has_charts = False
         self.plugins: list[str] = []  # the kinds of those that are not built in
@@ -112,7 +113,7 @@ class KustomizeInputs:
         failure = None
         if base:
             try:
-                other = self._supplies.tree(self._repositories, base.url, base.revision)
+                other = self._supplies.tree(self._job.repositories, base.url, base.revision)
             except Unknown as problem:
                 if not base.may_be_file:
                     raise
@@ -125,7 +126,7 @@ class KustomizeInputs:
                 reference.replace(posixpath.relpath(f"/{self._root(other)}/{path}", f"/{here}"))
                 return
         try:
-            content = self._supplies.downloads.file(url)
+            content = self._supplies.downloads.file(url, self._job.concealer)
         except Unknown as problem:
             raise failure or problem from None
         if failure and not re.search(rb"(?m)^[\s{]{0,20}\"?apiVersion\"?:", content):

@@ -35,6 +35,11 @@ class Blob(NamedTuple):
         return cls(tree.blob_id(path), tree.files[path], lambda: tree.load(path))
 
 
+def as_text(content: bytes) -> str:
+    """Decodes a file as the repo server does."""
+    return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+
+
 def joined(directory: str, reference: str) -> str:
     """Joins paths without following links. The root is "", and what leaves it starts with `..`."""
     path = posixpath.normpath(f"{directory}/{reference}".lstrip("/"))
@@ -81,6 +86,11 @@ class Layout:
         self.files: dict[str, Blob] = {}
         self._links: dict[str, str] = {}
         self._directories: set[str] = set()
+
+    def with_files(self, files: dict[str, Blob]) -> "Layout":
+        other = Layout()
+        other.files, other._links, other._directories = {**self.files, **files}, self._links, self._directories
+        return other
 
     def add_directory(self, path: str) -> None:
         self._directories.add(path)

@@ -1,10 +1,13 @@
 """Finds each source of an Application, and hands it to its tool."""
 
+from dataclasses import replace
+
 from decisions.appset.types.schema import SOURCE
 from decisions.appset.types.structs import Decoder
 from decisions.base.errors import ArgoError, Unknown
 from decisions.git.tree import Tree
 from decisions.render.builds import Build, LocatedSource, Supplies
+from decisions.render.concealing import checked_against, with_other_stand_ins
 from decisions.render.directory import directory_build
 from decisions.render.helm import helm_build
 from decisions.render.jobs import RenderJob
@@ -42,10 +45,14 @@ def _builds(job: RenderJob, source: Object, supplies: Supplies) -> list[Build]:
     tool = tool_of(source, tree, directory, job.argo)
     if tool == "plugin":
         raise _plugin(source)
-    builds = []
+    builds: list[Build] = []
     for revision in (tree.commit or NO_COMMIT, _OTHER_COMMIT):
         environment = BuildEnvironment(job.application, source, job.argo, revision)
-        builds.append(_BUILDERS[tool](LocatedSource(job, source, tree, directory, environment), supplies))
+        found = LocatedSource(job, source, tree, directory, environment)
+        build = _BUILDERS[tool](found, supplies)
+        if not builds and (other := with_other_stand_ins(source)):
+            build = checked_against(build, _BUILDERS[tool](replace(found, spec=other, is_probe=True), supplies))
+        builds.append(build)
         if not environment.used_revision or source.get("chart"):
             break
     return builds

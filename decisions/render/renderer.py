@@ -6,8 +6,9 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import orjson
 
@@ -16,6 +17,7 @@ from decisions.git.tree import Repositories
 from decisions.render.assembly import Assembler
 from decisions.render.builds import Build, Supplies
 from decisions.render.cache import DiskCache, digest
+from decisions.render.concealing import secrets_in_files
 from decisions.render.downloads import Downloads
 from decisions.render.fetching import FetchPolicy
 from decisions.render.footprints import Footprints
@@ -24,8 +26,21 @@ from decisions.render.planning import builds_of
 from decisions.render.reads import FilesRead
 from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import Object
+from inventory.secrets.concealer import Concealer
 
-_FORMAT = 1  # of cached renders: raise it when the same inputs come to give other objects
+_FORMAT = 2  # of cached renders: raise it when the same inputs come to give other objects
+
+
+class _Keys(NamedTuple):
+    """Where a build's objects are cached. Those with stand-ins serve only whoever makes the same stand-ins."""
+
+    shared: str
+    own: str
+
+    @classmethod
+    def of(cls, build: Build, concealer: Concealer) -> "_Keys":
+        shared = digest(_FORMAT, build.key, concealer.names.patterns)
+        return cls(shared, digest(shared, concealer.key))
 
 
 class SourceRenderer:
@@ -54,7 +69,7 @@ class SourceRenderer:
     def render_all(
         self, jobs: Sequence[RenderJob], progress: Callable[[int, int], None] = lambda done, total: None
     ) -> list[Outcome]:
-        """Gives each job's objects, or why there are none."""
+        """Gives each job's objects, or why there are none. Neither holds a secret."""
         outcomes: dict[int, Outcome] = {}
         keys: dict[int, list[list[str]]] = {}
         running: dict[Future[Outcome], str] = {}
@@ -64,6 +79,8 @@ class SourceRenderer:
             if outcome is None and any(key in waiting for source in keys[index] for key in source):
                 return
             if index not in outcomes:
+                if isinstance(outcome, ArgoError | Unknown):
+                    outcome.reason = jobs[index].concealer.message(outcome.reason)
                 outcomes[index] = outcome or _outcome(
                     lambda: self._assembler.assemble(
                         jobs[index], [[self._built[k] for k in each] for each in keys[index]]
@@ -87,45 +104,47 @@ class SourceRenderer:
                 except (ArgoError, Unknown) as problem:
                     finish(index, problem.with_traceback(None))
                     continue
-                keys[index] = [[build.key for build in builds] for builds in sources]
-                for build in (build for builds in sources for build in builds):
-                    if (
-                        build.key not in self._built
-                        and build.key not in waiting
-                        and (future := self._start(build, pool))
-                    ):
-                        running[future], waiting[build.key] = build.key, []
-                    if build.key in waiting:
-                        waiting[build.key].append(index)
+                keys[index] = [[_Keys.of(build, job.concealer).own for build in builds] for builds in sources]
+                for build, key in zip(chain(*sources), chain(*keys[index]), strict=True):
+                    is_new = key not in self._built and key not in waiting
+                    if is_new and (future := self._start(build, job.concealer, pool)):
+                        running[future], waiting[key] = key, []
+                    if key in waiting:
+                        waiting[key].append(index)
                 finish(index)
                 collect(until=2 * self._workers)  # so that only a few builds are on disk at a time
             collect(until=0)
         return [outcomes[index] for index in range(len(jobs))]
 
-    def _start(self, build: Build, pool: ThreadPoolExecutor) -> Future[Outcome] | None:
+    def _start(self, build: Build, concealer: Concealer, pool: ThreadPoolExecutor) -> Future[Outcome] | None:
         """Starts a build, unless its outcome is known at once."""
-        entry = digest(_FORMAT, build.key)
-        if (stored := self._renders.get(entry)) is not None:
+        keys = _Keys.of(build, concealer)
+        if (stored := next(filter(None, map(self._renders.get, keys)), None)) is not None:
             objects, unstable = orjson.loads(stored)
-            self._built[build.key] = Rendered(objects, {at: frozenset(map(tuple, paths)) for at, paths in unstable})
+            self._built[keys.own] = Rendered(objects, {at: frozenset(map(tuple, paths)) for at, paths in unstable})
             return None
-        folder = Path(self._scratch.name).resolve() / build.key
+        folder = Path(self._scratch.name).resolve() / keys.own
         try:
             with _explained():
                 folder.mkdir()
                 run = build.prepare(folder)
         except (ArgoError, Unknown) as problem:
-            self._built[build.key] = problem
+            self._built[keys.own] = problem
             return None
 
         def run_and_store() -> Rendered:
             try:
-                rendered = run()
+                built = run()
+            except (ArgoError, Unknown) as problem:
+                problem.reason = concealer.message(problem.reason, secrets_in_files(folder, concealer))
+                raise
             finally:
                 shutil.rmtree(folder, ignore_errors=True)
+            rendered = Rendered(concealer.objects(built.objects, built.secrets), built.unstable)
             unstable = [(at, list(paths)) for at, paths in rendered.unstable.items()]
             with suppress(orjson.JSONEncodeError):
-                self._renders.put(entry, orjson.dumps([rendered.objects, unstable]))
+                key = keys.own if built.secrets or rendered.objects != built.objects else keys.shared
+                self._renders.put(key, orjson.dumps([rendered.objects, unstable]))
             return rendered
 
         return pool.submit(_outcome, run_and_store)

@@ -31,7 +31,7 @@ def stored_targets(fleet: Fleet, instances: Collection[str] = ()) -> Iterator[Ta
         if not instances or name in instances:
             yield Target(
                 name,
-                snapshot_of(view),
+                snapshot_of(view).with_secret_names(current_config().secret_names),
                 (UnindexedApplications if isinstance(fleet, FleetOnDemand) else StoredApplications)(fleet, name),
                 current_config().data_kinds,
                 instance_caveats(fleet, Criteria((Condition("instance", False, (name,)),))),

@@ -53,6 +53,8 @@ class InstanceStateReply(TypedDict):
     own_namespace_only: list[str]
     may_lack_owners: bool
     data_kinds: list[str]
+    stand_in_key: str  # for comparing the secrets in git with the stand-ins here
+    secret_names: list[str]
     unknown: list[str]
     warnings: list[Caveat]
 
@@ -134,6 +136,8 @@ def instance_state(fleet: Fleet, instance: str) -> InstanceStateReply:
         "own_namespace_only": names(snapshot.own_namespace_only),
         "may_lack_owners": live.may_lack_owners,
         "data_kinds": names(target.data_kinds),
+        "stand_in_key": snapshot.concealer.key,
+        "secret_names": list(snapshot.concealer.names.patterns),
         "unknown": [] if is_whole else [hidden],
         "warnings": target.warnings,
     }

@@ -25,9 +25,11 @@ from decisions.render.cache import digest
 from decisions.render.fetching import FetchPolicy
 from decisions.render.renderer import SourceRenderer
 from decisions.service.plan import stored_targets
+from decisions.service.stored_state import own_concealer
 from inventory.argocd.repositories import without_credentials
 from inventory.formats.documents import InputError
 from inventory.query.fleet import FleetOnDemand
+from inventory.secrets.free_text import redacted
 from inventory.sources.config import current_config
 from inventory.sync.lock import instance_lock, is_locked
 
@@ -95,7 +97,7 @@ def _run(run: PlanRun) -> None:
             raise _PlanFailed(f"it is larger than the limit of {MAX_RECORD_MIB} MiB; run `argoview plan` instead")
         _update(run, state=PlanRun.DONE, record=record.decode())
     except (_PlanFailed, Unknown, InputError) as problem:
-        _update(run, state=PlanRun.FAILED, problem=without_credentials(str(problem)).replace("\0", ""))
+        _update(run, state=PlanRun.FAILED, problem=redacted(without_credentials(str(problem))).replace("\0", ""))
     except Exception:
         log.exception("the plan %s failed", run.pk)
         _update(run, state=PlanRun.FAILED, problem="argoview met an error of its own, which is in its log")
@@ -140,7 +142,7 @@ def _plan(run: PlanRun) -> PlanRecord:
     cache = settings.ARGOVIEW_HOME / "plans" / digest(policy.listed)[:16]
     commit, others = _commit(run, url, cache), policy.repositories(cache)
     with SourceRenderer(cache, policy) as renderer:
-        tools = engine.Tools(renderer, others, others, timezone.now(), _StoredProgress(run))
+        tools = engine.Tools(renderer, others, others, timezone.now(), _StoredProgress(run), own_concealer())
         if targets := list(stored_targets(FleetOnDemand())):
             return engine.plan(commit, targets, tools)
         return plan_without_instance(commit, False, config.data_kinds, tools)

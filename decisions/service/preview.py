@@ -20,7 +20,7 @@ from decisions.impact.whatif import WhatIf, report_folders, report_missing_paths
 from decisions.service.explanations import explain_clusters
 from decisions.service.live_applications import StoredApplications
 from decisions.service.rights import repositories_for, visibility_of
-from decisions.service.stored_state import snapshot_of
+from decisions.service.stored_state import own_concealer, snapshot_of
 from inventory.argocd.repositories import repository_key
 from inventory.index.instances import InstanceView
 from inventory.kube.objects import APP_PROJECT, Object, object_name
@@ -37,7 +37,7 @@ SYNC_WOULD_FAIL = WarningCode("sync-would-fail")
 
 
 def preview_offline(manifest: Manifest, repositories: Repositories) -> Preview:
-    environment = Environment(offline_snapshot(manifest.objects), repositories, has_instance=False)
+    environment = Environment(offline_snapshot(manifest.objects, own_concealer()), repositories, has_instance=False)
     return preview(environment, None, manifest, timezone.now())
 
 
@@ -62,7 +62,7 @@ class PreviewService:
     def _environment(self) -> Environment:
         repositories = repositories_for(self.fleet, self.instance, self.folders)
         return Environment(
-            snapshot_of(self.view),
+            snapshot_of(self.view).with_secret_names(current_config().secret_names),
             repositories,
             visibility_of(self.fleet, self.instance),
             changed_repositories=frozenset(map(repository_key, self.folders)),

@@ -5,6 +5,9 @@ from decisions.appset.generators.decision_resources import DuckType
 from decisions.base.snapshot import Snapshot
 from inventory.index.instances import Contents, InstanceMemo, InstanceView
 from inventory.kube.objects import CONFIG_MAP, SECRET, GroupKind
+from inventory.models import own_stand_in_key
+from inventory.secrets.concealer import Concealer
+from inventory.sources.config import current_config
 from inventory.sync.kinds import KINDS
 
 _NO_SECRETS = "the cluster secrets were never imported; import `kubectl get secrets -n argocd -o json`"
@@ -30,6 +33,7 @@ def _snapshot(instance: InstanceView) -> Snapshot:
         api_resources=api_resources,
         imported=imported,
         never_read=never_read,
+        concealer=contents.concealer,
         given_version=contents.given_version,
         unsynced=frozenset() if imported else _unsynced(contents, api_resources),
         own_namespace_only=frozenset(
@@ -50,3 +54,8 @@ def _unsynced(contents: Contents, api_resources: dict[str, dict[str, str]]) -> f
         if (plural := duck.meant_among(plurals)) and plural != "applications":
             served.discard(GroupKind(duck.group, plurals[plural]))
     return frozenset(served - ocm.API_VERSIONS.keys())
+
+
+def own_concealer() -> Concealer:
+    """For work that reads no instance."""
+    return Concealer(own_stand_in_key()).with_names(current_config().secret_names)

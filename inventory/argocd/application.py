@@ -168,6 +168,21 @@ def sources_of(application: Object) -> list[Object]:
     return [source for path, source in sources_by_path(application["spec"]).items() if path != _HYDRATED_SOURCE]
 
 
+def identity_of(application: Object) -> list[str]:
+    """The fields that say which Application it is, what it deploys and where. It may be malformed."""
+    spec = map_at(application, "spec")
+    return [
+        text_at(application, "metadata", "name"),
+        text_at(spec, "project"),
+        *(text_at(spec, "destination", key) for key in ("name", "server", "namespace")),
+        *(
+            text_at(source, key)
+            for source in (spec.get("source"), *list_at(spec, "sources"))
+            for key in ("repoURL", "path", "chart", "targetRevision")
+        ),
+    ]
+
+
 def _source_summaries(spec: Object) -> list[SourceSummary]:
     return [
         {

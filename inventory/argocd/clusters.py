@@ -5,11 +5,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from inventory.argocd.finding import finding_code
-from inventory.kube.objects import Object, annotations_of, labels_of, list_at, map_at, object_name, text_at
+from inventory.kube.objects import (
+    SECRET_TYPE_LABEL,
+    Object,
+    annotations_of,
+    labels_of,
+    list_at,
+    map_at,
+    object_name,
+    text_at,
+)
 
 IN_CLUSTER_NAME = "in-cluster"
 IN_CLUSTER_SERVER = "https://kubernetes.default.svc"
-SECRET_TYPE_LABEL = "argocd.argoproj.io/secret-type"
 # A key beside `metadata` in a secret that stands for an entry of `argocd cluster list`. Its name is made up.
 LISTED = "fromClusterList"
 KUBE_VERSION_LABEL = "argocd.argoproj.io/kubernetes-version"

@@ -3,8 +3,17 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER, LISTED, SECRET_TYPE_LABEL
-from inventory.kube.objects import Object, ObjectName, annotations_of, labels_of, map_at, object_name, text_at
+from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER, LISTED
+from inventory.kube.objects import (
+    SECRET_TYPE_LABEL,
+    Object,
+    ObjectName,
+    annotations_of,
+    labels_of,
+    map_at,
+    object_name,
+    text_at,
+)
 
 
 class Matched(NamedTuple):

@@ -1,7 +1,5 @@
 """Recognises objects that are only part of the real one: patches, and Secrets whose values are redacted."""
 
-import re
-
 from inventory.kube.objects import (
     APPLICATION,
     APPLICATION_SET,
@@ -18,18 +16,7 @@ REDACTED = (
     "its values are redacted or encrypted, so its cluster is not known; "
     "import the real cluster secrets, or the output of `argocd cluster list -o json`"
 )
-# OpenShift's must-gather, Argo CD's and kubectl's diffs, support bundles, SOPS, and secret managers' references.
-_PLACEHOLDER = re.compile(
-    r"\d+ bytes( long)?|[*+]{3,}( \((before|after)\))?|[-*<\[(_ ]+(?i:redacted|hidden|masked|omitted)[-*>\])_ ]+"
-    r"|(?i:redacted)|ENC\[.*\]|<path:.*>|ref\+\w+://.*|vault:.*#.*",
-    re.DOTALL,
-)
 _SOURCES = ("source", "sources", "sourceHydrator")
-
-
-def is_placeholder(value: str) -> bool:
-    """Whether a Secret's value is what a tool has put in the place of the real one."""
-    return _PLACEHOLDER.fullmatch(value.strip()) is not None
 
 
 def require_whole(obj: Object, trimmed: Object) -> None:

@@ -43,7 +43,11 @@ def time_at(value: Any, *path: str) -> str:
 
 def message_at(value: Any, *path: str) -> str:
     message = text_at(value, *path)
-    return message if len(message) <= MAX_MESSAGE_LENGTH else f"{message[: MAX_MESSAGE_LENGTH - 1]}…"
+    if len(message) <= MAX_MESSAGE_LENGTH:
+        return message
+    # Half of a secret would not be recognised, so the last word goes whole.
+    start = message[: MAX_MESSAGE_LENGTH - 1]
+    return f"{start.rpartition(' ')[0] or start}…"
 
 
 def operation_message(state: Object) -> str:

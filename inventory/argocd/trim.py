@@ -6,15 +6,16 @@ import json
 import re
 
 from inventory.argocd.clusters import LISTED
-from inventory.argocd.partial import REDACTED, is_placeholder
+from inventory.argocd.partial import REDACTED
 from inventory.argocd.settings import PARAMS_CONFIG_MAP, RBAC_CONFIG_MAP, SETTINGS_CONFIG_MAP, USERINFO_GROUPS
 from inventory.argocd.syncs import time_at
 from inventory.formats.documents import InputError
 from inventory.formats.yaml_reader import load_yaml
 from inventory.kube.objects import MalformedObject, Object, map_at, text_at
 from inventory.kube.trim import list_of, skeleton, typed, without_empty
+from inventory.secrets.fields import CLUSTER_KEYS
+from inventory.secrets.names import is_placeholder
 
-_CLUSTER_KEYS = ("name", "server", "project", "namespaces", "clusterResources", "shard")
 _CONFIG_MAP_KEYS = {
     SETTINGS_CONFIG_MAP: re.compile(
         r"url|cluster\.inClusterEnabled|globalProjects|kustomize\.buildOptions(\..+)?|resource\.(ex|in)clusions"
@@ -52,7 +53,7 @@ def _is_cluster_config(text: str) -> bool:
 
 def trim_cluster_secret(obj: Object) -> Object:
     trimmed = skeleton(obj)
-    trimmed["stringData"] = without_empty({key: _secret_value(obj, key) for key in _CLUSTER_KEYS})
+    trimmed["stringData"] = without_empty({key: _secret_value(obj, key) for key in CLUSTER_KEYS})
     if any(map(is_placeholder, trimmed["stringData"].values())):
         raise MalformedObject(REDACTED)
     if obj.get(LISTED):

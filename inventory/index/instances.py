@@ -16,6 +16,7 @@ from inventory.argocd.api_report import API_REPORT
 from inventory.argocd.clusters import ClusterRegistry
 from inventory.argocd.settings import ArgoSettings
 from inventory.caching import Memo
+from inventory.concealing import concealer_of
 from inventory.index.places import Places
 from inventory.index.write_failures import WriteFailures
 from inventory.kube.objects import (
@@ -29,6 +30,8 @@ from inventory.kube.objects import (
     parse_kind,
 )
 from inventory.models import Instance, InstanceState, StoredObject
+from inventory.secrets.concealer import Concealer
+from inventory.secrets.flows import InstanceConcealer
 
 V = TypeVar("V")
 
@@ -53,6 +56,7 @@ class Contents:
     namespace: str
     param_overrides: Mapping[str, str]
     given_version: str = ""
+    concealer: Concealer = field(default_factory=Concealer)
     revision: int = -1
     objects: ObjectsByKind = field(default_factory=dict)
     keys: Mapping[int, tuple[GroupKind, ObjectName]] = field(default_factory=dict)
@@ -60,9 +64,9 @@ class Contents:
     memos: dict[object, Memo[Any]] = field(default_factory=dict, repr=False)  # handed on from one revision to the next
 
     @property
-    def settings(self) -> tuple[str, Mapping[str, str], str]:
+    def settings(self) -> tuple[str, Mapping[str, str], str, Concealer]:
         """What the operator gave."""
-        return self.namespace, self.param_overrides, self.given_version
+        return self.namespace, self.param_overrides, self.given_version, self.concealer
 
     def of(self, kind: GroupKind) -> Mapping[ObjectName, Object]:
         """Returns the objects of one kind, in all namespaces."""
@@ -79,6 +83,10 @@ class Contents:
     @cached_property
     def argo(self) -> ArgoSettings:
         return ArgoSettings.read(self.namespace, self.objects, self.param_overrides, self.given_version)
+
+    @cached_property
+    def concealers(self) -> InstanceConcealer:
+        return InstanceConcealer(self.concealer, self.of(APPLICATION_SET))
 
     @cached_property
     def places(self) -> Places:
@@ -153,7 +161,7 @@ class InstanceView:
         """A cache stamp for the instance's settings and for how it was read. No revision covers those."""
         row = self.row
         read = [row.imported, row.api_server, row.unreadable, row.baseline_kinds, row.api_resources]
-        return orjson.dumps([self.contents.settings, read, self.own_namespace_only])
+        return orjson.dumps([self.contents.settings[:3], row.secret_names, read, self.own_namespace_only])
 
     @property
     def stamp(self) -> tuple[Any, ...]:
@@ -198,7 +206,7 @@ def load_instance(instance_id: int) -> InstanceView:
 
 def _view(row: Instance) -> InstanceView:
     known = _contents.get(row.token)
-    settings = (row.namespace, row.params, row.argocd_version)
+    settings = (row.namespace, row.params, row.argocd_version, concealer_of(row))
     if known is None or known.settings != settings:
         known = Contents(row.name, *settings)
     if known.revision != row.objects_revision:
@@ -231,7 +239,11 @@ def _updated_contents(old: Contents, row: Instance) -> Contents:
         objects[changed_kind] = {name: obj for name, obj in {**old.of(changed_kind), **changed}.items() if obj}
     new = Contents(row.name, *old.settings, row.objects_revision, objects, keys, revisions, old.memos)
     # Reuse the cached properties whose kinds did not change.
-    for derived, kinds in (("places", {SECRET, CONFIG_MAP, API_REPORT}), ("claimed_apps", {APPLICATION_SET})):
+    for derived, kinds in (
+        ("places", {SECRET, CONFIG_MAP, API_REPORT}),
+        ("claimed_apps", {APPLICATION_SET}),
+        ("concealers", {APPLICATION_SET}),
+    ):
         if derived in vars(old) and not kinds & changes.keys():
             vars(new)[derived] = vars(old)[derived]
     return new

@@ -89,6 +89,7 @@ def guess_plural(kind: str) -> str:
 
 CONFIG_MAP = GroupKind("", "ConfigMap")
 SECRET = GroupKind("", "Secret")
+SECRET_TYPE_LABEL = "argocd.argoproj.io/secret-type"
 APPLICATION = GroupKind("argoproj.io", "Application")
 APPLICATION_SET = GroupKind("argoproj.io", "ApplicationSet")
 APP_PROJECT = GroupKind("argoproj.io", "AppProject")

@@ -84,8 +84,8 @@ def hide_url_credentials(text: str) -> str:
 
 
 def to_json(value: Any) -> str:
-    """Serialises an object for storage: with sorted keys, so equal objects are equal text, and no URL credentials."""
+    """Serialises an object for storage: with sorted keys, so that equal objects are equal text."""
     try:
-        return hide_url_credentials(orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode())
+        return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
     except orjson.JSONEncodeError as error:
         raise MalformedObject(f"it cannot be written as JSON: {error}") from None

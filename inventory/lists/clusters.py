@@ -2,9 +2,9 @@
 
 from typing import TypedDict
 
-from inventory.argocd.clusters import SECRET_TYPE_LABEL
 from inventory.index.cluster_identity import cluster_identity
 from inventory.index.places import Place, shown_name
+from inventory.kube.objects import SECRET_TYPE_LABEL
 from inventory.query.answer import Answer, question
 from inventory.query.caveats import caveats, instances_in_scope
 from inventory.query.filters import Criteria, Option, boolean

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
-from inventory.argocd.clusters import SECRET_TYPE_LABEL
 from inventory.argocd.tags import image_name
+from inventory.kube.objects import SECRET_TYPE_LABEL
 from inventory.pages.addresses import with_query
 from inventory.query.answer import Row
 from inventory.query.filters import NONE, Params

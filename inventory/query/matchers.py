@@ -8,12 +8,13 @@ from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 
-from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER, SECRET_TYPE_LABEL
+from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER
 from inventory.argocd.repositories import repository_key
 from inventory.argocd.tags import image_parts, without_docker_hub
 from inventory.index.columns import Bools, Dimension
 from inventory.index.frame import Frame
 from inventory.index.places import Place, shown_name
+from inventory.kube.objects import SECRET_TYPE_LABEL
 from inventory.kube.selectors import Selector
 from inventory.query.filters import BadQuery, Condition
 from inventory.query.fleet import Fleet

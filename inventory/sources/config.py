@@ -3,6 +3,7 @@
 import difflib
 import re
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,15 @@ from inventory.formats.text import CleanText
 from inventory.formats.yaml_reader import load_yaml_documents
 from inventory.kube.objects import GroupKind, MalformedObject, Object, parse_kind
 from inventory.kube.trim import list_of, typed
+from inventory.secrets.fields import NEVER_HIDDEN
+from inventory.secrets.names import folded
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
 MAX_INTERVAL = 7 * 24 * 3600
 INSTANCE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 INSTANCE_NAME_RULE = "up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit"
 NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
-FILE_KEYS = ("instances", "repositories", "dataKinds", "questions")
+FILE_KEYS = ("instances", "repositories", "dataKinds", "secretNames", "questions")
 API_KEYS = ("tokenEnv", "tokenFile", "caFile", "objects")  # they go with `argocd`
 INSTANCE_KEYS = (
     "name",
@@ -64,6 +67,7 @@ class InstanceConfig:
     params: dict[str, str] = field(default_factory=dict)
     argocd_version: str = ""
     api: ApiConfig | None = None
+    secret_names: list[str] = field(default_factory=list)  # the file's, for all its instances
 
     @property
     def reads_kubernetes(self) -> bool:
@@ -93,6 +97,7 @@ class Config:
     data_kinds: tuple[GroupKind, ...] = ()
     rendered_repositories: tuple[str, ...] = ()  # those with `render: true`, for which the server makes plans
     questions: tuple[SavedQuestion, ...] = ()
+    secret_names: tuple[str, ...] = ()
 
 
 def current_config() -> Config:
@@ -135,7 +140,11 @@ def _refuse_unknown_keys(entry: Object, known: tuple[str, ...], place: str) -> N
 
 def _config(document: Object, folder: Path) -> Config:
     _refuse_unknown_keys(document, FILE_KEYS, "the file")
-    instances = [_instance(entry, path, folder) for path, entry in _entries(document, "instances", INSTANCE_KEYS)]
+    secrets = [_secret_name(each, f"secretNames[{at}]") for at, each in enumerate(typed(document, "secretNames", list))]
+    instances = [
+        replace(_instance(entry, path, folder), secret_names=secrets)
+        for path, entry in _entries(document, "instances", INSTANCE_KEYS)
+    ]
     names = [each.name for each in instances]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise MalformedObject(f"two instances have the name `{twice}`")
@@ -145,7 +154,9 @@ def _config(document: Object, folder: Path) -> Config:
     if "" in repositories:
         raise MalformedObject(f"`repositories[{repositories.index('')}]` has no `url`")
     data_kinds = [_data_kind(each, f"dataKinds[{at}]") for at, each in enumerate(typed(document, "dataKinds", list))]
-    return Config(tuple(instances), tuple(repositories), tuple(data_kinds), tuple(rendered), _questions(document))
+    return Config(
+        tuple(instances), tuple(repositories), tuple(data_kinds), tuple(rendered), _questions(document), tuple(secrets)
+    )
 
 
 def _questions(document: Object) -> tuple[SavedQuestion, ...]:
@@ -189,6 +200,14 @@ def _data_kind(written: Any, path: str) -> GroupKind:
     if not isinstance(written, str) or not re.fullmatch(r"[A-Z][A-Za-z0-9]*(\.[a-z0-9][-a-z0-9]*)*", written):
         raise MalformedObject(f"`{path}` must be a kind with its group, such as Cluster.postgresql.cnpg.io")
     return parse_kind(written)
+
+
+def _secret_name(written: Any, path: str) -> str:
+    if not isinstance(written, str) or not re.fullmatch(r"!?(?=.*[A-Za-z]{2})[\w*./-]{1,200}", written, re.ASCII):
+        raise MalformedObject(f"`{path}` must be a name such as smtp.relay, `*Pin` or, in quotes, `!apiKey`")
+    if any(fnmatchcase(folded(each), folded(written)) for each in NEVER_HIDDEN) and not written.startswith("!"):
+        raise MalformedObject(f"`{path}` would hide the names, sources or destinations of Applications; narrow it")
+    return written
 
 
 def _instance(entry: Object, path: str, folder: Path) -> InstanceConfig:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from inventory.argocd.clusters import SECRET_TYPE_LABEL, listed_cluster_as_secret
+from inventory.argocd.clusters import listed_cluster_as_secret
 from inventory.formats.documents import Document, InputError
 from inventory.formats.json_reader import stream_json
 from inventory.formats.text import CleanText
 from inventory.formats.yaml_reader import stream_yaml
-from inventory.kube.objects import GroupKind, Object, group_kind, labels_of, map_at, text_at
+from inventory.kube.objects import SECRET_TYPE_LABEL, GroupKind, Object, group_kind, labels_of, map_at, text_at
 from inventory.sources.unrendered import Unrendered
 
 _JSON_START = re.compile(r'\s*(\[\s*)*(\{\s*("|\}|$)|\]|$)')

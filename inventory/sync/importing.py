@@ -3,7 +3,7 @@
 import pickle
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import IO, Any
@@ -15,6 +15,7 @@ from inventory.argocd.clusters import LISTED
 from inventory.argocd.listed_clusters import match_listed
 from inventory.argocd.partial import require_whole
 from inventory.argocd.settings import OWN_CONFIG_MAPS, PARAMS_CONFIG_MAP
+from inventory.concealing import concealer_of, use_names
 from inventory.formats.documents import InputError
 from inventory.history.retention import expire_history
 from inventory.index.instances import load_instance
@@ -31,6 +32,7 @@ from inventory.kube.objects import (
 )
 from inventory.kube.trim import to_json
 from inventory.models import Application, Instance
+from inventory.secrets.concealer import Concealer
 from inventory.sources.files import Located, Skipped
 from inventory.sources.unrendered import describe
 from inventory.sync import store
@@ -81,14 +83,18 @@ def import_objects(
     progress: Progress = no_progress,
     skipped: Skipped | None = None,
     argocd_version: str = "",
+    secret_names: Sequence[str] | None = None,
 ) -> ImportResult:
     """Imports objects into an instance.
 
-    The reader fills `skipped`, so it is used only after `found` is exhausted.
+    The reader fills `skipped`, so it is used only after `found` is exhausted. Without `secret_names` the instance keeps
+    those that it has.
     """
     skipped = skipped or Skipped()
+    settings = Instance.objects.filter(name=instance).first() or Instance()
+    settings.secret_names = list(settings.secret_names if secret_names is None else secret_names)
     with ExitStack() as stack:
-        run = _Import(_Spool(stack.enter_context(tempfile.TemporaryFile())), prune, progress)
+        run = _Import(_Spool(stack.enter_context(tempfile.TemporaryFile())), prune, progress, concealer_of(settings))
         for count, located in enumerate(found, start=1):
             run.take(located)
             if count % 100 == 0:
@@ -110,9 +116,9 @@ class _Import:
     _row: Instance
     _left_out: LeftOut
 
-    def __init__(self, spool: _Spool, prune: bool, progress: Progress) -> None:
+    def __init__(self, spool: _Spool, prune: bool, progress: Progress, concealer: Concealer) -> None:
         self.namespace = ""
-        self._spool, self._prune, self._progress = spool, prune, progress
+        self._spool, self._prune, self._progress, self._concealer = spool, prune, progress, concealer
         self.result = ImportResult()
         # For each kind: the name, version, digest, place in the input and position in the spool of each object.
         self._records: dict[GroupKind, list[tuple[ObjectName, int, str, str, int]]] = defaultdict(list)
@@ -149,7 +155,7 @@ class _Import:
                 "metadata": metadata
             }
             lean |= {each: [] for each, value in obj.items() if isinstance(value, list) and each not in lean}
-            self._maybe_decisions[key].append(self._spool.add(located._replace(obj=lean)))
+            self._maybe_decisions[key].append(self._spool.add(located._replace(obj=self._concealer.object(lean))))
         else:
             self.result.skipped[key.kind] += 1
 
@@ -181,7 +187,7 @@ class _Import:
             self._note_namespace_hint(located.obj, kind.group_kind)
             trimmed = kind.trim(obj)
             require_whole(obj, trimmed)
-            record = trimmed_record(trimmed, uid_of(obj), version_of(obj))
+            record = trimmed_record(trimmed, uid_of(obj), version_of(obj)).concealed(self._concealer)
         except MalformedObject as error:
             self._leave_out(kind, located, str(error))
         else:
@@ -222,6 +228,9 @@ class _Import:
         self._covered = self._coverage.kinds(self.namespace, lists)
         if row or self._records or self._covered & KINDS.keys():
             self._row = row or Instance.objects.create(name=name, imported=True, error=_UNFINISHED)
+            if self._row.stand_in_key != self._concealer.key:
+                raise InputError(f"the instance {name} was made anew while the input was read; import it again")
+            use_names(self._row, self._concealer.names.patterns)
             self._store_everything()
         result.skipped.update({key.kind: len(positions) for key, positions in self._maybe_decisions.items()})
         return result
@@ -354,7 +363,7 @@ class _Import:
 
     def _one_secret_a_cluster(self, kind: Kind, records: list[Record]) -> list[Record]:
         """Matches the entries of `argocd cluster list` with Secrets, and drops the stored entries that give way."""
-        given = [orjson.loads(each.columns["body"]) for each in records]
+        given = [each.obj for each in records]
         if any(LISTED in each for each in given):
             self._left_out.forget_redacted()
         stored = {name: obj for name, obj in self.stored(objects.SECRET).items() if name.namespace == self.namespace}

@@ -11,14 +11,14 @@ import orjson
 
 from inventory.argocd import trim
 from inventory.argocd.application import trim_application
-from inventory.argocd.clusters import SECRET_TYPE_LABEL
 from inventory.argocd.happening import Happening
 from inventory.argocd.settings import APPLICATION_NAMESPACES, APPLICATION_SET_NAMESPACES
 from inventory.history.events import cluster_event
 from inventory.kube import objects
-from inventory.kube.objects import ApiResource, GroupKind, Object, ObjectName, group_kind, labels_of
+from inventory.kube.objects import SECRET_TYPE_LABEL, ApiResource, GroupKind, Object, ObjectName, group_kind, labels_of
 from inventory.kube.selectors import parse_selector
 from inventory.kube.trim import to_json
+from inventory.secrets.flows import InstanceConcealer
 
 
 class Scope(Enum):
@@ -63,10 +63,10 @@ class Kind:
         namespace = "" if self.scope is Scope.CLUSTER else metadata.get("namespace") or default
         return {**obj, "metadata": {**metadata, "namespace": namespace}}
 
-    def as_stored(self, obj: Object) -> Object:
+    def as_stored(self, obj: Object, concealers: InstanceConcealer) -> Object:
         """The object exactly as the database would give it back."""
         stored: Object = orjson.loads(to_json(self.trim(obj)))
-        return stored
+        return concealers.conceal(stored)
 
 
 class KindContext(Protocol):

@@ -9,6 +9,7 @@ from inventory.argocd.application import status_of
 from inventory.argocd.resources import NO_RESOURCES
 from inventory.kube.objects import APPLICATION, Object, ObjectName, group_kind, object_name, text_at
 from inventory.kube.trim import to_json
+from inventory.secrets.concealer import Concealer
 from inventory.sync.kinds import Kind
 
 _NO_STATUS = to_json(status_of({}, []))
@@ -21,6 +22,21 @@ class Record(NamedTuple):
     columns: dict[str, str]
     has_status: bool
     syncs: str = ""  # of an Application, as JSON; they go to its deploy log, and not into its row
+    concealer: Concealer | None = None  # what has replaced its secrets; the store writes none without
+
+    @property
+    def obj(self) -> Object:
+        """The trimmed object; of an Application, its manifest."""
+        obj: Object = orjson.loads(self.columns.get("manifest") or self.columns["body"])
+        return obj
+
+    def concealed(self, concealer: Concealer) -> "Record":
+        if self.concealer == concealer:
+            return self
+        # The resources are only names, and by far the longest column.
+        texts = {name: text for name, text in self.columns.items() if name != "resources"}
+        texts = concealer.columns({**texts, "syncs": self.syncs})
+        return self._replace(syncs=texts.pop("syncs"), columns={**self.columns, **texts}, concealer=concealer)
 
     @property
     def digest(self) -> str:

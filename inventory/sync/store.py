@@ -1,9 +1,13 @@
-"""The only code that writes objects. Full syncs, watches and imports all come through here."""
+"""The only code that writes objects. Full syncs, watches and imports all come through here.
+
+It replaces their secrets first, so no source has to.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,11 +15,13 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from inventory.concealing import conceal_again
 from inventory.history.journal import Journal
 from inventory.index.instances import load_instance
 from inventory.index.revisions import next_revision, note_write
-from inventory.kube.objects import APPLICATION, GroupKind, ObjectName
+from inventory.kube.objects import APPLICATION, APPLICATION_SET, GroupKind, ObjectName
 from inventory.models import Application, Instance, StoredObject, Tombstone
+from inventory.secrets.flows import InstanceConcealer, further_names
 from inventory.sync.kinds import Kind
 from inventory.sync.records import Record, stored_record
 
@@ -143,6 +149,7 @@ class Store:
 
     def put(self, records: Sequence[Record], stored_wins: Precedence) -> None:
         """Add or replace objects."""
+        records = list(map(self._concealed, records))
         # Check before taking the lock, so that a sync with no changes never blocks another writer.
         changed, _ = self._changed_records(records, stored_wins)
         if not changed:
@@ -163,6 +170,22 @@ class Store:
             others = [each.name for each in self._model._meta.fields if each.name not in ("id", *identity)]
             self._model.objects.bulk_create(rows, update_conflicts=True, unique_fields=identity, update_fields=others)
         self.tally.written += len(rows)
+        if self._kind.group_kind == APPLICATION_SET and any(map(self._names_more_secrets, changed)):
+            conceal_again(self._instance_id)
+
+    @cached_property
+    def _concealers(self) -> InstanceConcealer:
+        return load_instance(self._instance_id).contents.concealers
+
+    def _concealed(self, record: Record) -> Record:
+        concealers = self._concealers
+        is_common = concealers.is_common_for(self._kind.group_kind)
+        return record.concealed(concealers.common if is_common else concealers.for_object(record.obj))
+
+    def _names_more_secrets(self, appset: Record) -> bool:
+        """Whether an ApplicationSet shows that stored clusters or Applications have secrets under further names."""
+        old, common = self._concealers.appsets.get(appset.name, {}), self._concealers.common
+        return appset.concealer != common and not further_names(appset.obj, common) <= further_names(old, common)
 
     def names(self) -> set[ObjectName]:
         return {ObjectName(*each) for each in self._rows().values_list("namespace", "name")}
@@ -180,7 +203,7 @@ class Store:
         writes = self._last_writes([record.name for record in records])
         rows = [
             self._model(pk=write.pk, version=record.version)
-            for record in records
+            for record in map(self._concealed, records)
             if (write := writes.get(record.name)) and write.version < record.version and write.digest == record.digest
         ]
         self._model.objects.bulk_update(rows, ["version"])

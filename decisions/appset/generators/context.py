@@ -13,6 +13,7 @@ from decisions.git.tree import NoRepositories, Repositories
 from decisions.languages.templates.go.values import StringMap
 from decisions.languages.templates.renderer import Params, Renderer
 from inventory.kube.objects import APP_PROJECT, SECRET, GroupKind
+from inventory.secrets.concealer import Concealer
 from inventory.warnings import Caveat, WarningCode
 
 
@@ -77,6 +78,7 @@ class Context:
     environment: Environment
     renderer: Renderer
     project: str  # the template's, unrendered
+    concealer: Concealer
     warnings: list[Caveat] = field(default_factory=list)
 
     def warn(self, code: WarningCode, message: str) -> None:

@@ -67,6 +67,7 @@ def _of_file(tree: Tree, path: str, spec: dict[str, Any], context: Context) -> l
         objects = [document or {}] if isinstance(document, dict | None) else as_list_of_maps(document)
     except EvaluationStopped as problem:
         raise type(problem)(f"the file {path}: {problem.reason}") from None
+    objects = context.concealer.objects(objects)
     directory, filename = posixpath.split(path)
     return [
         _with_path(each if context.go_template else flatten(each), directory or ".", filename, spec, context)

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from decisions.base.errors import ArgoError
-from inventory.argocd.clusters import SECRET_TYPE_LABEL
-from inventory.kube.objects import Object, labels_of, object_name
+from inventory.kube.objects import SECRET_TYPE_LABEL, Object, labels_of, object_name
 from inventory.kube.selectors import Selector, SelectorError, from_label_selector
 
 

@@ -12,27 +12,31 @@ from inventory.argocd.clusters import IN_CLUSTER_SERVER
 from inventory.argocd.settings import APPLICATION_SET_NAMESPACES
 from inventory.formats.documents import InputError
 from inventory.kube.objects import APP_PROJECT, APPLICATION, APPLICATION_SET, CONFIG_MAP, Object, group_kind
+from inventory.secrets.concealer import Concealer
+from inventory.secrets.stand_ins import stand_ins_in
 from inventory.sources.files import Located
 from inventory.sync.kinds import KINDS
 
 _HAVE_CHILDREN = (APPLICATION, APPLICATION_SET)
 
 
-def applied(live: Any, old: Any, new: Any) -> Any:
+def applied(live: Any, old: Any, new: Any, concealer: Concealer) -> Any:
     """Merges as `kubectl apply` does: a field that neither render has, such as a controller's, stays."""
     if not (isinstance(live, dict) and isinstance(new, dict)):
-        return new
+        # A parent's render can have a stand-in where the live object has the value itself, or another stand-in.
+        is_same = concealer.equal(live, new) or (old == new and live is not None and stand_ins_in(new))
+        return live if is_same else new
     old = old if isinstance(old, dict) else {}
     result = {key: value for key, value in live.items() if key not in old}
     for key in old.keys() - new.keys():
         if (
             isinstance(old[key], dict)
-            and (rest := applied(live.get(key), old[key], {}))
+            and (rest := applied(live.get(key), old[key], {}, concealer))
             and key in ("labels", "annotations")
         ):
             result[key] = rest
     return result | {
-        key: applied(live.get(key), old.get(key), value) for key, value in new.items() if value is not None
+        key: applied(live.get(key), old.get(key), value, concealer) for key, value in new.items() if value is not None
     }
 
 
@@ -79,7 +83,7 @@ class HubChange:
         if effect.action == "delete" and stored:
             self.removed.add(key)
         elif effect.new and key.group_kind in (*_HAVE_CHILDREN, APP_PROJECT, CONFIG_MAP):
-            self.put[key] = applied(stored, effect.old, effect.new)
+            self.put[key] = applied(stored, effect.old, effect.new, target.snapshot.concealer)
         elif effect.new:
             self.put[key] = effect.new
         else:

@@ -32,6 +32,7 @@ from decisions.render.renderer import SourceRenderer
 from inventory.argocd.application import sources_of
 from inventory.argocd.repositories import without_credentials
 from inventory.kube.objects import APPLICATION, APPLICATION_SET, SECRET, Object, ObjectName, dig, text_at
+from inventory.secrets.concealer import Concealer
 from inventory.warnings import WarningCode
 from inventory.wording import listed, some_of
 
@@ -47,6 +48,7 @@ class Tools(NamedTuple):
     at_hand: Repositories  # those of them that are searched for references to it; fetching all would take too long
     now: datetime
     progress: Progress
+    concealer: Concealer  # for a repository that is planned with no instance
 
     def sides(self, commit: Commit) -> tuple[Repositories, Repositories]:
         return RepositoriesAt(commit, commit.before, self.others), RepositoriesAt(commit, commit.after, self.others)

@@ -209,7 +209,7 @@ class _Search:
         )
 
     def render(self, applications: list[Object], side: int, argo: ArgoSettings) -> list[Outcome]:
-        jobs = [RenderJob(each, self.sides[side], argo) for each in applications]
+        jobs = [RenderJob(each, self.sides[side], argo, concealer=self.tools.concealer) for each in applications]
         return self.tools.renderer.render_all(
             jobs, lambda done, total: self.tools.progress("rendering root apps", done, total)
         )
@@ -227,7 +227,9 @@ class _Hub:
             "metadata": {"name": "argocd-cm", "namespace": namespace},
             "data": _ASSUMED_SETTINGS,
         }
-        self._snapshot = Snapshot(namespace, param_overrides=_EVERY_NAMESPACE).changed([settings])
+        self._snapshot = Snapshot(
+            namespace, param_overrides=_EVERY_NAMESPACE, concealer=search.tools.concealer
+        ).changed([settings])
         self._parents: list[Object] = []
         self._root_app = root.application(search.commit.branch, namespace)
         self._apps = {object_name(self._root_app): self._root_app}
@@ -264,7 +266,7 @@ class _Hub:
             for desired in desired_objects(outcome, text_at(parent, "spec", "destination", "namespace")).values():
                 if (kind := KINDS.get(group_kind(desired.obj))) and is_judged(desired.obj):
                     try:
-                        put.append(kind.as_stored(desired.obj))
+                        put.append(kind.as_stored(desired.obj, self._snapshot.concealers))
                     except MalformedObject as problem:
                         self._unknown[object_name(desired.obj)] = (
                             f"{desired.obj['kind']} {object_name(desired.obj)} cannot be read: {problem}"

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from decisions.appset.change import DataObject
 from decisions.base.snapshot import Snapshot
-from decisions.impact.changes import change_row
+from decisions.impact.changes import change_row, field_changes
 from decisions.impact.losses import DATA_KINDS
 from decisions.impact.plan.effects import AppEffects, Effect
 from decisions.impact.plan.reply import AppRecord, InstanceRecord, PlannedResource
@@ -12,7 +12,6 @@ from decisions.impact.plan.target import Target
 from decisions.impact.reply import ChangeRow, CollateralRow, UnknownRow
 from decisions.impact.report import Report
 from decisions.ocm.change import Redecision
-from decisions.render.diff import masked
 from inventory.kube.objects import ObjectName
 
 
@@ -48,7 +47,7 @@ def _resource_row(app: AppEffects, effect: Effect, target: Target) -> PlannedRes
         "after_seconds": effect.after_seconds,
         "data": _holds_data(effect, target),
         "note": " ".join(effect.notes),
-        "diff": [{"field": each.field, "old": each.old, "new": each.new} for each in effect.differences],
+        "diff": field_changes(effect.differences),
     }
 
 
@@ -87,8 +86,7 @@ def app_records(apps: list[AppEffects], report: Report, after: Snapshot, target:
         )  # fmt: skip
         record = records.setdefault((app.instance, app.name), empty)
         if app.change:
-            row = change_row(app.change)
-            change: ChangeRow = {**row, "diff": masked(row["diff"]), "instance": app.instance, "when": app.when}
+            change: ChangeRow = {**change_row(app.change), "instance": app.instance, "when": app.when}
             record["changes"].append(change)
         record["resources"] += (_resource_row(app, each, target) for each in app.effects)
         record["collateral"] += _collateral(app, target)

@@ -120,6 +120,7 @@ class StepJudge:
             kube_version,
             ApiVersions(self.target.live, server),
             server=server,
+            concealer=snapshot.concealer,
         )
 
     def judge(self, steps: list[Step], after: Snapshot, racing: Collection[ObjectName]) -> list[AppEffects]:
@@ -258,6 +259,7 @@ class StepJudge:
             after.clusters.clusters,
             invalid,
             self.now,
+            after.concealer,
         ).judge(result)
         if rules is None and not invalid and result.effects and after.of(APP_PROJECT) and not self.target.root:
             result.warn(

@@ -9,7 +9,7 @@ from decisions.appset.compare import Difference
 from decisions.impact.plan.effects import AppEffects, Effect
 from decisions.impact.plan.objects import Desired, ObjectKey
 from decisions.impact.reply import When
-from decisions.render.diff import masked, object_differences
+from decisions.render.diff import object_differences
 from inventory.argocd import versions
 from inventory.argocd.clusters import RegisteredCluster
 from inventory.argocd.projects import ProjectRules
@@ -17,6 +17,7 @@ from inventory.argocd.settings import ArgoSettings
 from inventory.argocd.sync_policy import prunes_automatically, sync_option, syncs_automatically
 from inventory.argocd.sync_windows import window_verdict
 from inventory.kube.objects import CRD, Object, dig
+from inventory.secrets.concealer import Concealer
 from inventory.warnings import WarningCode
 from inventory.wording import listed
 
@@ -53,6 +54,7 @@ class Sync:
     registered: list[RegisteredCluster]
     invalid: list[str]  # why Argo CD would neither compare nor sync it
     now: datetime
+    concealer: Concealer
 
     def judge(self, result: AppEffects) -> None:
         applied, dropped = list(self._applied(result)), list(self._dropped())
@@ -78,7 +80,7 @@ class Sync:
                 continue
             notes = [f"It is a hook of {listed(new.hook_phases)}."] if is_hook else []
             if old is None and (key not in self.live or is_hook):
-                added = [Difference("", None, masked(new.obj))]
+                added = [Difference("", None, new.obj)]
                 yield Effect(key, "create", notes=notes, new=new.obj, differences=added, is_hook=is_hook)
             elif old is None:
                 if self.before is None or not self.live[key]["requiresPruning"]:
@@ -88,7 +90,7 @@ class Sync:
                         notes=["It is live, but the old source gives nothing to compare with."],
                         new=new.obj,
                     )
-            elif differences := object_differences(old.obj, new.obj, old.unstable | new.unstable):
+            elif differences := object_differences(old.obj, new.obj, self.concealer, old.unstable | new.unstable):
                 effect = Effect(
                     key, "update", notes=notes, old=old.obj, new=new.obj, differences=differences, is_hook=is_hook
                 )

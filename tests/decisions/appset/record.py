@@ -28,7 +28,7 @@ FLAT_KEYS = """
     name server env env env nameNormalized project path path.basename path[0] path.filename path.basenameNormalized
     values.size values.tag metadata.labels.env metadata.annotations.owner team.name tags.1 big clusterName weight
     p.path.basename on none date missing
-""".split()  # noqa: SIM905
+""".split()
 GO_TAGS = [
     *(
         f".{key}"
@@ -53,11 +53,11 @@ GO_TAGS = [
 ]
 PATHS = """
     apps/* apps/*/* * apps/cart apps/[a-c]* */*/* apps/ ** apps/?art envs/* nothing
-""".split()  # noqa: SIM905
+""".split()
 FILE_PATHS = """
     apps/*/config.json apps/**/config.json **/*.json *.json envs/*.yaml envs/**/*.yaml envs/list.yaml top.yaml envs
     apps/{cart,x}/config.json apps/cart/*.json broken/* ./top.yaml none
-""".split()  # noqa: SIM905
+""".split()
 
 
 class Generator:

@@ -3,7 +3,9 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from decisions.render.diff import masked, object_differences
+from decisions.impact.changes import field_changes
+from decisions.render import diff
+from inventory.secrets.concealer import Concealer
 
 KEYS = st.sampled_from(["a", "b", "data", "stringData", "name"])
 VALUES = st.recursive(
@@ -11,6 +13,13 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner, min_size=1) | st.dictionaries(KEYS, inner, min_size=1),
     max_leaves=8,
 )
+
+
+def object_differences(old, new, unstable=()):
+    """As a plan shows them."""
+    concealer = Concealer()
+    found = diff.object_differences(concealer.object(old), concealer.object(new), concealer, unstable)
+    return [tuple(each.values()) for each in field_changes(found)]
 
 
 def pod(*names):
@@ -47,7 +56,7 @@ def test_a_secrets_values_never_show(old, new, field):
     old, new = ({"apiVersion": "v1", "kind": "Secret", field: each} for each in (old, new))
 
     shown = json.dumps(
-        [object_differences(old, new), masked(old), object_differences({"spec": [old]}, {"spec": [new]})]
+        [object_differences(old, new), Concealer().object(old), object_differences({"spec": [old]}, {"spec": [new]})]
     )
 
     assert "hunter" not in shown

@@ -1,0 +1,143 @@
+"""Tells from a name whether the value under it is a secret, and from a value whether it can be one."""
+
+import re
+from enum import IntEnum
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from inventory.caching import bounded_cache
+
+
+class Sensitivity(IntEnum):
+    NONE = 0
+    LIKELY = 1  # such as `secret`, which some charts use for the name of a Secret
+    CERTAIN = 2  # such as `password`
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Every name below holds one of these, so a text without any needs no closer look.
+HINTS = _words("pass pw token secret key cred auth salt dsn connection webhook jwt bearer psk dockerconfig")
+
+_KEY_PURPOSES = (
+    "api|access|secret|private|priv|signing|encryption|encrypt|master|licen[cs]e|auth|app|application|client|account"
+    "|session|shared|hmac|jwt|ssh|tls|deploy|admin|routing|integration|service|fernet|cookie|unseal|storage|write"
+)
+# These make a secret wherever they stand in a name, unless a word of `_DESCRIBES` follows.
+_ANYWHERE = re.compile(
+    rf"pass(?:word|wd|phrase|code|wort)s?(?!less)|(?:client|app|jwt|webhook)secret|(?:{_KEY_PURPOSES})keys?(?!word)"
+)
+_CERTAIN_ENDING = re.compile(
+    r"(?:token|(?<!by)(?<!com)(?<!proxy)(?<!sur)pass|(?<!^)pwd|authorization|basicauth|connectionstring|webhookurl"
+    r"|dockerconfigjson)$"
+)
+_CERTAIN_LAST_WORDS = _words("pw pwd psk")
+_LIKELY_ENDING = re.compile(r"(?:secrets?|tokens|credentials?|creds|salt|dsn|jwt|bearer)$")
+# A Secret is referred to, or is a product's name.
+_REFERENCE = re.compile(
+    r"existing.*secret|checksum"
+    r"|(?:external|sealed|pull|tls|ssl|cert|certificate|^ca|credentials?|creds|password|from|config|kubernetes|k8s)"
+    r"secrets?$"
+)
+# After a secret's name, these still mean the secret itself.
+_FORMS = _words(
+    "value b base hash hex encoded plain plaintext raw string text data old new current previous primary secondary "
+    "prod production stage staging dev test"
+)
+# A name that ends in one of these says something about a secret, or is an ordinary setting beside one.
+_DESCRIBES = _words(
+    "name names ref refs key keys id ids file files path paths dir directory url uri endpoint host hostname port "
+    "namespace type kind class mode method format algorithm encoding size length ttl expiry expiration expires "
+    "lifetime duration timeout interval period age seconds minutes hours days policy rotation enabled enable create "
+    "required optional provider backend store source driver engine header claim audience audiences issuer scope scopes "
+    "role arn region prefix suffix field property env var variable user username email login version revision "
+    "repository repo registry image tag chart project server cluster selector labels annotations description template "
+    "count limit reset auth authentication csv"
+)
+# These keys only hold the value of the name above them.
+WRAPPERS = _words("value values data stringData")
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SEGMENT_END = re.compile(r"\[\d*\]|(?<!\\)\.")
+
+# OpenShift's must-gather, Argo CD's and kubectl's diffs, support bundles, SOPS, and secret managers' references.
+_PLACEHOLDER = re.compile(
+    r"\d+ bytes( long)?|[*+]{3,}( \((before|after)\))?|[-*<\[(_ ]+(?i:redacted|hidden|masked|omitted)[-*>\])_ ]+"
+    r"|(?i:redacted)|ENC\[.*\]|<path:.*>|ref\+\w+://.*|vault:.*#.*",
+    re.DOTALL,
+)
+# A switch, a variable or the path of a mounted file.
+_NEVER_SECRET = re.compile(
+    r"(?i:true|false|yes|no|on|off|null|nil|none|enabled|disabled|auto)?|[^\w]{1,3}|\$\{\w+\}|\$\(\w+\)|\$[A-Z_]+"
+    r"|/(?:etc|var|run|opt|mnt|home|tmp|usr|app|vault|secrets?|config)(?:/[\w.-]+)+"
+)
+_QUANTITY = re.compile(r"[-+]?[0-9.]{1,7}(?:ms|[smhd])?")
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether a Secret's value is what a tool has put in the place of the real one."""
+    return _PLACEHOLDER.fullmatch(value.strip()) is not None
+
+
+def can_be_secret(value: str, sensitivity: Sensitivity) -> bool:
+    if not sensitivity or _NEVER_SECRET.fullmatch(value.strip()) or is_placeholder(value):
+        return False
+    return sensitivity is Sensitivity.CERTAIN or not _QUANTITY.fullmatch(value)
+
+
+def folded(name: str) -> str:
+    """Makes all spellings of a name equal: `dbPassword`, `DB_PASSWORD` and `db.password`."""
+    return re.sub(r"[^\w*]|_", "", name).lower()
+
+
+class SecretNames(NamedTuple):
+    """The built-in names, and patterns that add to them. A pattern that starts with `!` takes a name away."""
+
+    patterns: tuple[str, ...] = ()
+
+    @property
+    def hints(self) -> set[str]:
+        """For each name that is added, a word that a text with that name must hold."""
+        words = (_WORD.findall(each.rpartition(".")[2]) for each in self.patterns if not each.startswith("!"))
+        return {max(each, key=len, default="").lower() for each in words}
+
+    def sensitivity(self, name: str, parent: str = "") -> Sensitivity:
+        """Judges a key under the key `parent`. A name can also be a path, such as `smtp.password`."""
+        return _sensitivity(self.patterns, name[-200:], parent[-200:])
+
+
+@bounded_cache(16384)
+def _sensitivity(patterns: tuple[str, ...], name: str, parent: str) -> Sensitivity:
+    segments = [each for each in _SEGMENT_END.split(name.rpartition("/")[2]) if each and each not in WRAPPERS]
+    *_, above, last = ["", parent.rpartition("/")[2].rpartition(".")[2], *segments]
+    spellings = {folded(each) for each in (name, last, above + last)} if patterns else ()
+    for pattern in sorted(patterns, key=lambda each: not each.startswith("!")):
+        if any(fnmatchcase(each, folded(pattern)) for each in spellings):
+            return Sensitivity.NONE if pattern.startswith("!") else Sensitivity.CERTAIN
+    if own := _of_one_name(f"{above} key" if last.lower() == "key" else last):
+        return own
+    words = _WORD.findall(last)
+    is_described = (words and words[-1].lower() in _DESCRIBES) or _REFERENCE.search(folded(last))
+    # What stands directly under `secrets` or `password` is one too.
+    is_inside = above and not is_described and _sensitivity(patterns, above, "")
+    return Sensitivity.LIKELY if is_inside else Sensitivity.NONE
+
+
+def _of_one_name(name: str) -> Sensitivity:
+    words = [each.lower() for each in _WORD.findall(name)]
+    while len(words) > 1 and words[-1] in _FORMS and words[-2:] != ["connection", "string"]:
+        words.pop()
+    joined = "".join(words)
+    if not words or _REFERENCE.search(joined):
+        return Sensitivity.NONE
+    if _CERTAIN_ENDING.search(joined) or words[-1] in _CERTAIN_LAST_WORDS:
+        return Sensitivity.CERTAIN
+    if found := list(_ANYWHERE.finditer(joined)):
+        rest = joined[found[-1].end() :]
+        if not rest or not (words[-1] in _DESCRIBES or rest in _DESCRIBES):
+            return Sensitivity.CERTAIN
+    if _LIKELY_ENDING.search(joined) or ("token" in words and words[-1] not in _DESCRIBES):
+        return Sensitivity.LIKELY
+    return Sensitivity.NONE
