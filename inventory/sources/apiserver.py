@@ -3,18 +3,20 @@
 import re
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from time import monotonic, sleep
+from contextlib import closing, contextmanager
+from functools import cached_property, partial
+from time import sleep
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import orjson
 import urllib3
 
-from inventory.kube.objects import ApiResource, Object, list_at, map_at, text_at
+from inventory.kube.objects import ApiResource, Object, list_at, map_at, object_name, text_at
 from inventory.kube.trim import hide_url_credentials
 from inventory.sources.config import InstanceConfig
 from inventory.sources.credentials import ClusterAccess, CredentialError
+from inventory.sources.deadline import Deadline
 from inventory.sources.source import ObjectList, Page, Quiet, Refused, Unreachable
 from inventory.sources.transport import what_went_wrong
 from inventory.sources.unblocked import body_of
@@ -24,7 +26,7 @@ FIRST_PAGE_SIZE, MAX_PAGE_SIZE = 100, 500
 _PAGE_BYTES = 8 * 1024 * 1024
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 15
-PAGE_SECONDS = 120
+PAGE_SECONDS, LIST_SECONDS = 120, 600  # the whole wait for one reply, and for all pages of a list
 # A watch is renewed after this, which shows a server that hangs. Only that of Applications needs to be so quick: the
 # others take twice as long, which is still within the minute after which load balancers drop an idle connection.
 WATCH_SECONDS = 25
@@ -73,7 +75,7 @@ class ApiServer:
                 f"{self.address} {what_went_wrong(error, 'that the kubeconfig does not trust')}"
             ) from None
 
-    def _open(self, path: str, query: Mapping[str, Any], silence: float) -> Any:
+    def _open(self, path: str, query: Mapping[str, Any], silence: float, deadline: Deadline) -> Any:
         """Sends a GET and returns the successful response, unread. It retries on 429, and once on 401."""
         renewed, encoding = False, "identity" if "watch" in query else "gzip"
         target = f"{path}?{urlencode({key: value for key, value in query.items() if value})}".removesuffix("?")
@@ -82,13 +84,12 @@ class ApiServer:
             access = self._access
             headers = access.headers()
             headers.update({"Accept": "application/json", "Accept-Encoding": encoding, "User-Agent": "argoview"})
-            response = access.pool.request(
-                "GET", access.server + target, headers=headers, timeout=timeout, preload_content=False, redirect=False
-            )
+            send = partial(access.pool.request, "GET", access.server + target, headers=headers, timeout=timeout)
+            response = deadline.headers(partial(send, preload_content=False, redirect=False))
             if response.status == 200:
                 return response
-            refusal = Refused(response.status, _status_message(response.read(65536, decode_content=True)))
-            response.close()
+            with closing(response):
+                refusal = Refused(response.status, _status_message(deadline.error_body(response)))
             if response.status == 401:
                 if renewed:
                     raise Unreachable(f"{self.address} does not accept the credentials (HTTP 401 Unauthorized)")
@@ -112,12 +113,9 @@ class ApiServer:
     def _read(self, path: str, query: Mapping[str, Any]) -> tuple[Object, int]:
         """Fetches a JSON reply, and returns it with its size in bytes."""
         with self._transport():
-            response = self._open(path, query, SILENCE_SECONDS)
-            deadline, body = monotonic() + PAGE_SECONDS, bytearray()
-            for chunk in response.stream(1024 * 1024, decode_content=True):
-                body += chunk
-                if monotonic() > deadline:
-                    raise TimeoutError
+            deadline = Deadline(PAGE_SECONDS)
+            with closing(self._open(path, query, SILENCE_SECONDS, deadline)) as response:
+                body = deadline.body(response).read()
         try:
             reply = orjson.loads(body)
         except orjson.JSONDecodeError:
@@ -127,36 +125,50 @@ class ApiServer:
         return reply, len(body)
 
     def pages(self, objects: ObjectList) -> Iterator[Page]:
+        deadline = Deadline(LIST_SECONDS)
         # The server works on the next page while the caller stores this one.
         with ThreadPoolExecutor(1) as ahead:
-            page, rest = self._page(objects, _Continuation("", FIRST_PAGE_SIZE))
+            page, rest = self._page(objects, _Continuation("", FIRST_PAGE_SIZE), deadline)
             while rest.token:
-                coming = ahead.submit(self._page, objects, rest)
+                coming = ahead.submit(self._page, objects, rest, deadline)
                 yield page
                 page, rest = coming.result()
             yield page
 
-    def _page(self, objects: ObjectList, start: _Continuation) -> tuple[Page, _Continuation]:
+    def _page(self, objects: ObjectList, start: _Continuation, deadline: Deadline) -> tuple[Page, _Continuation]:
         query = {"limit": start.limit, "labelSelector": objects.label_selector, "continue": start.token}
-        reply, size = self._read(_checked_path(objects), query)
-        # Taking an error that came with status 200 for an empty list would delete everything.
-        if "items" not in reply or not isinstance(reply["items"], list | None):
-            raise Refused(200, "the reply is not a list")
-        items, metadata = reply["items"] or [], map_at(reply, "metadata")
+        with self._transport(), deadline.waiting():
+            reply, size = self._read(_checked_path(objects), query)
+        # Taking some other reply with status 200 for a list would delete what it lacks.
+        if flaw := _flaw_of_list(reply):
+            raise Refused(200, f"the reply is not a list as Kubernetes gives it: {flaw}")
+        items, metadata = reply["items"], map_at(reply, "metadata")
         next_size = min(max(len(items), 1) * _PAGE_BYTES // size + 1, MAX_PAGE_SIZE)
         version, token = text_at(metadata, "resourceVersion"), text_at(metadata, "continue")
         return Page(items, version, metadata.get("remainingItemCount", 0)), _Continuation(token, next_size)
 
+    def _discovery(self, path: str, key: str) -> list[Any]:
+        found = self._read(path, {})[0].get(key)
+        if not isinstance(found, list):
+            raise Refused(200, f"the reply has no `{key}`")
+        return found
+
+    @cached_property
+    def _api_versions(self) -> set[str]:
+        versions = (each for group in self._discovery("/apis", "groups") for each in list_at(group, "versions"))
+        return {"v1", *(text_at(each, "groupVersion") for each in versions)}
+
     def discover(self, api_version: str) -> dict[str, ApiResource]:
         try:
-            reply, _ = self._read(_checked_path(ObjectList(api_version, "")).rstrip("/"), {})
+            resources = self._discovery(_checked_path(ObjectList(api_version, "")).rstrip("/"), "resources")
         except Refused as refusal:
-            if refusal.status == 404:
+            # A proxy's 404 looks the same, and the objects of a kind that is not installed are deleted.
+            if refusal.status == 404 and api_version not in self._api_versions:
                 return {}
             raise
         return {
             each["name"]: ApiResource(text_at(each, "kind"), bool(each.get("namespaced")))
-            for each in list_at(reply, "resources")
+            for each in resources
             if text_at(each, "name") and "/" not in each["name"]
         }
 
@@ -170,7 +182,7 @@ class ApiServer:
             "labelSelector": objects.label_selector,
         }
         with self._transport():
-            response = self._open(_checked_path(objects), query, seconds + CONNECT_SECONDS)
+            response = self._open(_checked_path(objects), query, seconds + CONNECT_SECONDS, Deadline(PAGE_SECONDS))
             try:
                 rest = b""
                 yield Quiet(response.fileno(), 0)
@@ -185,6 +197,20 @@ class ApiServer:
                 raise Refused(200, "a watch event is not JSON") from None
             finally:
                 response.close()
+
+
+def _flaw_of_list(reply: Object) -> str:
+    """Kubernetes gives `[]` for no objects, never null."""
+    items, metadata = reply.get("items"), map_at(reply, "metadata")
+    if not isinstance(items, list):
+        return "it has no `items`"
+    if not text_at(metadata, "resourceVersion"):
+        return "it has no `resourceVersion`"
+    if not all(object_name(map_at(each)).name for each in items):
+        return "an item has no name"
+    if metadata.get("remainingItemCount") and not text_at(metadata, "continue"):
+        return "items remain, but it has no `continue`"
+    return ""
 
 
 def _checked_path(objects: ObjectList) -> str:

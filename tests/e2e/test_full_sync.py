@@ -17,6 +17,7 @@ from tests.support.answers import check_api
 from tests.support.manifests import application, cluster_secret, config_map, manifest, small_fleet
 from tests.support.processes import eventually, free_port
 from tests.support.relay import is_second_page
+from tests.support.trickles import TRICKLES, trickle
 
 pytestmark = pytest.mark.django_db
 ALL = ["checkout", "ledger", "monitoring-east", "monitoring-lab", "search"]
@@ -128,10 +129,19 @@ def test_a_malformed_application_is_reported_and_stops_no_other(synced, api):
     assert f"{synced.namespace}/odd: `status.resources[0]` has no `kind`" in result.error
 
 
+def listing(items, **metadata):
+    return lambda call: call.reply(200, {"metadata": {"resourceVersion": "1", **metadata}, "items": items})
+
+
 FAULTS = {
     "an error": (lambda call: call.refuse(500), "HTTP 500"),
     "a dropped connection": (lambda call: True, "cannot be reached"),
     "an error that claims success": (lambda call: call.reply(200, {"kind": "Status"}), "not a list"),
+    "null for items": (listing(None), "it has no `items`"),
+    "a null item": (listing([None]), "an item has no name"),
+    "an empty item": (listing([{}]), "an item has no name"),
+    "a list with no version": (listing([], resourceVersion=""), "it has no `resourceVersion`"),
+    "a list that ends early": (listing([], remainingItemCount=3), "it has no `continue`"),
     "silence": (lambda call: call.server.relay.released.wait(), "timeout"),
     "a token that keeps expiring": (lambda call: call.refuse(410), "HTTP 410"),
     "endless throttling": (lambda call: call.refuse(429, Retry_After=0), "HTTP 429"),
@@ -148,6 +158,34 @@ def test_a_failing_second_page_deletes_nothing(synced, relay, api, fault, monkey
     assert (result.state, names(api), api.results("history/")) == ("failed", ALL, [])
     assert FAULTS[fault][1] in result.error
     assert api.warnings("resources/", kind="Nothing") == ["instance-not-ok"]
+
+
+@pytest.mark.parametrize("start", TRICKLES.values(), ids=TRICKLES)
+def test_a_page_that_trickles_is_given_up(synced, relay, api, monkeypatch, start):
+    monkeypatch.setattr(transport, "PAGE_SECONDS", 2)
+    relay.intercept = lambda call: is_second_page(call) and trickle(call, start)
+
+    result = sync(synced, relay.kubeconfig)
+
+    assert (result.state, result.error, names(api)) == ("failed", f"{relay.url} did not answer in time (timeout)", ALL)
+
+
+def test_a_list_whose_pages_never_end_is_given_up(synced, relay, api, monkeypatch):
+    monkeypatch.setattr(transport, "LIST_SECONDS", 1)
+    relay.intercept = lambda call: is_second_page(call) and listing([], **{"continue": "more"})(call)
+
+    result = sync(synced, relay.kubeconfig)
+
+    assert (result.state, result.error, names(api)) == ("failed", f"{relay.url} did not answer in time (timeout)", ALL)
+
+
+@pytest.mark.parametrize("status", [200, 404])
+def test_an_odd_reply_to_discovery_does_not_uninstall_a_kind(synced, relay, api, status):
+    before = api.results("applicationsets/")
+    relay.intercept = lambda call: call.path == "/apis/argoproj.io/v1alpha1" and call.reply(status, {})
+
+    assert sync(synced, relay.kubeconfig).state == "ok"
+    assert api.results("applicationsets/") == before != []
 
 
 @pytest.mark.parametrize(("status", "headers", "waits"), [(410, {}, []), (429, {"Retry_After": 7}, [7])])
