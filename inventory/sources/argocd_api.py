@@ -1,14 +1,14 @@
 """Argo CD's own API as a `Source`. It gives its replies the form of the Kubernetes objects that they stand for."""
 
 from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
 from functools import cached_property
 from itertools import islice
-from urllib.parse import quote
 
 from inventory.argocd.api_report import NOT_IN_THE_API, ApiReport
-from inventory.argocd.clusters import IN_CLUSTER_SERVER, listed_cluster_as_secret
+from inventory.argocd.clusters import listed_cluster_as_secret
 from inventory.argocd.listed_clusters import match_listed
-from inventory.argocd.settings import SETTINGS_CONFIG_MAP
+from inventory.argocd.settings import RBAC_CONFIG_MAP, SETTINGS_CONFIG_MAP
 from inventory.formats.documents import InputError
 from inventory.kube.objects import (
     CONFIG_MAP,
@@ -22,21 +22,30 @@ from inventory.kube.objects import (
     text_at,
 )
 from inventory.sources.argocd_client import ArgoCdClient
+from inventory.sources.argocd_lookup import Lookup
 from inventory.sources.config import NAMESPACE_NAME, ApiConfig
 from inventory.sources.files import read_objects
-from inventory.sources.source import NotOffered, ObjectList, Page, Refused, Unreachable
+from inventory.sources.source import NotOffered, ObjectList, Page, Refused, Unconfirmed, Unreachable
 
 _PAGE_SIZE = 100
+_FIRST_EVENT_SECONDS = 2
 _ROUTES = {"applications": "applications", "applicationsets": "applicationsets", "appprojects": "projects"}
 _HAVE_HEALTH = ("Deployment", "StatefulSet", "DaemonSet", "Pod", "Job", "Service", "Ingress", "PersistentVolumeClaim")
+# Only these keys are held: each cluster's list of APIs is long.
+_CLUSTER_KEYS = ("name", "server", "project", "labels", "annotations", "namespaces", "clusterResources", "shard")
+_DENIED_OR_REMOVED = (
+    "Argo CD answers alike for a removed cluster and for one that is denied to the token. "
+    f"Put a copy of {RBAC_CONFIG_MAP} under the instance's `objects`, so that argoview can tell"
+)
 
 
 class ArgoCdApi:
-    """Use one for one sync, since it asks for the clusters and the settings once."""
+    """Use one for one sync, since it asks for the clusters, the settings and each right once."""
 
     def __init__(self, config: ApiConfig, namespace: str) -> None:
         self.address, self._client = config.address, ArgoCdClient(config)
         self._files, self._given_namespace = config.objects, namespace
+        self._lookup = Lookup(self._client)
 
     def close(self) -> None:
         self._client.close()
@@ -47,7 +56,8 @@ class ArgoCdApi:
         for entry in self._client.documents(f"/api/v1/{route}"):
             whole = map_at(entry.enclosing or entry.value)
             is_empty = entry.enclosing is None and bool(whole) and whole.keys() <= {"metadata", "items"}
-            if not (is_list := entry.enclosing is not None or (is_empty and not whole.get("items"))):
+            is_item = entry.enclosing is not None and _has_identity(route, map_at(entry.value))
+            if not (is_list := is_item or (is_empty and not whole.get("items"))):
                 break
             yield {} if is_empty else map_at(entry.value), text_at(whole, "metadata", "resourceVersion")
         # Taking some other reply for an empty list would delete everything.
@@ -56,10 +66,8 @@ class ArgoCdApi:
 
     @cached_property
     def _clusters(self) -> list[Object]:
-        # Only these keys are held: each cluster's list of APIs is long.
-        kept = ("name", "server", "project", "labels", "annotations", "namespaces", "clusterResources", "shard")
         return [
-            {key: each[key] for key in kept if key in each}
+            _kept_of_cluster(each)
             | {"version": text_at(each, "info", "serverVersion") or text_at(each, "serverVersion")}
             for each, _ in self._items("clusters")
             if text_at(each, "server")
@@ -67,7 +75,14 @@ class ArgoCdApi:
 
     @cached_property
     def _settings(self) -> Object:
-        return self._client.reply("/api/v1/settings")
+        return self._reply_with("/api/v1/settings", "appLabelKey")
+
+    def _reply_with(self, path: str, key: str) -> Object:
+        """Checks for a key that Argo CD always sends, so that an empty reply does not blank what is stored."""
+        reply = self._client.reply(path)
+        if not text_at(reply, key):
+            raise Refused(200, f"{path} has no `{key}`")
+        return reply
 
     @cached_property
     def _namespace(self) -> str:
@@ -85,18 +100,45 @@ class ArgoCdApi:
         try:
             # The clusters come first, since the other two routes answer a bad token too.
             versions = {each["server"].rstrip("/"): each["version"] for each in self._clusters if each["version"]}
-            return self._namespace, ApiReport(text_at(self._client.reply("/api/version"), "Version"), versions)
+            return self._namespace, ApiReport(self._reply_with("/api/version", "Version")["Version"], versions)
         except Refused as refusal:
             raise Unreachable(f"{self.address} does not answer as Argo CD's API does ({refusal})") from None
 
     def may_get(self, resource: str, name: str) -> bool:
-        # Argo CD's router takes what follows the last colon for a verb, such as a URL's port.
-        written = quote(name, safe="") + (":" if ":" in name else "")
-        try:
-            reply = self._client.reply(f"/api/v1/account/can-i/{resource}/get/{written}")
-        except Refused:
+        return self._lookup.may_get(resource, name)
+
+    def may_get_cluster(self, name: str) -> bool:
+        if not self.may_get("clusters", name):
+            return False
+        # Argo CD 3.6 takes `https://host` for `project/namespace/name`, and so answers for another name.
+        if name.count("/") != 2:
             return True
-        return reply.get("value") != "no"
+        if RBAC_CONFIG_MAP not in self._given_config_maps:
+            raise Unconfirmed(_DENIED_OR_REMOVED)
+        return self._lookup.policy_allows(map_at(self._given_config_maps[RBAC_CONFIG_MAP], "data"), "clusters", name)
+
+    def current(self, obj: Object) -> Object | None:
+        return self._lookup.current(obj)
+
+    def confirm_none(self, resource: str) -> None:
+        if resource == "clusters" and self._clusters:  # `in-cluster` is listed without a secret
+            return
+        has_some = any(item for item, _ in self._items(resource))
+        if resource == "applications" and not has_some:
+            with suppress(Refused, Unreachable), closing(self.stream(_FIRST_EVENT_SECONDS)) as stream:
+                has_some = any(stream)
+        if has_some:
+            raise Unreachable(f"{self.address} gave an empty list of {resource}, though it has some")
+
+    def _listed_at(self, server: str) -> list[Object]:
+        return [each for each in self._clusters if each["server"].rstrip("/") == server.rstrip("/")]
+
+    def lists_cluster(self, server: str) -> bool:
+        return bool(self._listed_at(server))
+
+    def agrees_with_list(self, server: str) -> bool:
+        found, listed = self._lookup.cluster(server), self._listed_at(server)
+        return _kept_of_cluster(found) in map(_kept_of_cluster, listed) if found else not listed
 
     def lacks_namespace(self, name: str) -> bool:
         return False
@@ -132,21 +174,22 @@ class ArgoCdApi:
             match_listed((self._placed(listed_cluster_as_secret(each)) for each in clusters), {}).secrets.values()
         )
 
-    def _config_maps(self) -> list[Object]:
-        given = {
+    @cached_property
+    def _given_config_maps(self) -> dict[str, Object]:
+        return {
             object_name(each).name: each
             for each in map(self._placed, self._given)
             if group_kind(each) == CONFIG_MAP and object_name(each).namespace == self._namespace
         }
+
+    def _config_maps(self) -> list[Object]:
+        given = dict(self._given_config_maps)
         from_file = given.pop(SETTINGS_CONFIG_MAP, {})
         data = {
             **map_at(from_file, "data"),
             "url": text_at(self._settings, "url") or self.address,
             "kustomize.buildOptions": text_at(self._settings, "kustomizeOptions", "BuildOptions"),
         }
-        has_own_cluster = any(each["server"].rstrip("/") == IN_CLUSTER_SERVER for each in self._clusters)
-        if not has_own_cluster and self.may_get("clusters", "*") and self.may_get("clusters", IN_CLUSTER_SERVER):
-            data["cluster.inClusterEnabled"] = "false"
         return [*given.values(), self._placed({"metadata": {"name": SETTINGS_CONFIG_MAP}, "data": data})]
 
     def _from_files(self, objects: ObjectList) -> list[Object]:
@@ -167,6 +210,16 @@ class ArgoCdApi:
         # With a resourceVersion it would skip what changed between the list and now.
         for events in self._client.events("/api/v1/stream/applications", silence):
             yield [{"type": each["type"], "object": _marking_health(map_at(each, "application"))} for each in events]
+
+
+def _has_identity(route: str, item: Object) -> bool:
+    if route == "clusters":
+        return isinstance(item.get("server"), str)  # empty where its secret has none
+    return bool(object_name(item).name)
+
+
+def _kept_of_cluster(cluster: Object) -> Object:
+    return {key: cluster[key] for key in _CLUSTER_KEYS if key in cluster}
 
 
 def _marking_health(application: Object) -> Object:

@@ -5,7 +5,9 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from time import monotonic
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -18,12 +20,14 @@ from inventory.formats.documents import Document, InputError
 from inventory.formats.json_reader import stream_json
 from inventory.kube.objects import Object, text_at
 from inventory.sources.config import ApiConfig
+from inventory.sources.deadline import Deadline
 from inventory.sources.loopback import is_loopback
 from inventory.sources.source import Refused, Unreachable
 from inventory.sources.transport import is_timeout, proxy_as_go_reads_it, tls_context, what_went_wrong
 
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 120  # Argo CD builds a whole list before it sends the first byte
+LIST_SECONDS, REPLY_SECONDS = 300, 30  # the whole wait for a list, and for any other reply
 MAX_EVENT_BYTES = 64 * 1024 * 1024
 _REDIRECTS = 3
 _UNTRUSTED = "from an unknown authority or for another name; give its CA with `caFile` or REQUESTS_CA_BUNDLE"
@@ -75,10 +79,10 @@ class ArgoCdClient:
         """A server's own words, on one line and without the token, which a proxy may echo."""
         return " ".join(message.replace(self._token(), "***").split())[:200]
 
-    def _refusal(self, response: requests.Response) -> Exception:
+    def _refusal(self, response: requests.Response, deadline: Deadline) -> Exception:
         status = response.status_code
         try:
-            message = self._quoted(text_at(orjson.loads(response.raw.read(65536, decode_content=True)), "message"))
+            message = self._quoted(text_at(orjson.loads(deadline.error_body(response.raw)), "message"))
         except orjson.JSONDecodeError:
             message = ""
         answer = f"HTTP {status}: {message}" if message else f"HTTP {status}"
@@ -113,14 +117,14 @@ class ArgoCdClient:
         raise Unreachable(f"{self.address} redirects again and again; {_NOT_THE_API}")
 
     @contextmanager
-    def _get(self, path: str, accept: str = "application/json", silence: float = SILENCE_SECONDS) -> Iterator[Any]:
-        """Yields the body of a successful reply, unread."""
+    def _get(self, path: str, accept: str, silence: float, deadline: Deadline) -> Iterator[Any]:
+        """Yields a successful urllib3 response, unread."""
         if self._config.ca_file and not os.access(self._config.ca_file, os.R_OK):
             raise Unreachable(f"the CA file {self._config.ca_file} cannot be read")
         try:
-            with self._follow(self.address + path, accept, silence) as response:
+            with deadline.headers(partial(self._follow, self.address + path, accept, silence)) as response:
                 if response.status_code != 200:
-                    raise self._refusal(response)
+                    raise self._refusal(response, deadline)
                 if "html" in response.headers.get("Content-Type", ""):
                     raise Unreachable(f"{self.address} answers with a web page, not as Argo CD's API; {_NOT_THE_API}")
                 response.raw.decode_content, response.raw.auto_close = True, False
@@ -133,28 +137,40 @@ class ArgoCdClient:
         except ValueError:
             raise Unreachable(f"{self.address} gives a reply that cannot be read; {_NOT_THE_API}") from None
 
+    def _documents(self, path: str, seconds: float) -> Iterator[Document]:
+        deadline = Deadline(seconds)
+        with self._get(path, "application/json", min(seconds, SILENCE_SECONDS), deadline) as response:
+            yield from stream_json(io.TextIOWrapper(deadline.body(response), "utf-8", "replace"))
+
     def documents(self, path: str) -> Iterator[Document]:
-        """Reads a reply as `stream_json` does, so that a list of any length takes little memory."""
-        with self._get(path) as body:
-            yield from stream_json(io.TextIOWrapper(body, "utf-8", "replace"))
+        """Reads a list as `stream_json` does, so that one of any length takes little memory."""
+        return self._documents(path, LIST_SECONDS)
 
     def reply(self, path: str) -> Object:
-        found = next(self.documents(path), None)
+        found = next(self._documents(path, REPLY_SECONDS), None)
         if found is None or not isinstance(found.value, dict):
             raise Unreachable(f"{self.address} does not answer as Argo CD's API does; {_NOT_THE_API}")
         return found.value
 
     def events(self, path: str, silence: float) -> Iterator[list[Object]]:
-        """Reads a stream as server-sent events, whose comment every 15 s keeps proxies from ending it."""
+        """Reads a stream as server-sent events, whose comment every 15 s keeps proxies from ending it.
+
+        It ends after `silence` seconds without an event. Comments do not count, since a stalled stream sends them too.
+        """
         try:
-            with self._get(path, "text/event-stream", silence) as body:
-                rest = b""
+            with self._get(path, "text/event-stream", silence, Deadline(silence)) as body:
+                rest, ends_at = b"", monotonic() + silence
                 while chunk := body.read1(1024 * 1024):
                     *lines, rest = (rest + chunk).split(b"\n")
                     if len(rest) > MAX_EVENT_BYTES:
                         raise Unreachable(f"{self.address} sent an event of over {MAX_EVENT_BYTES // 2**20} MiB")
                     texts = (line.removeprefix(b"data:").strip() for line in lines if not line.startswith(b":"))
-                    yield [self._event(orjson.loads(text)) for text in texts if text]
+                    events = [self._event(orjson.loads(text)) for text in texts if text]
+                    yield events
+                    if events:
+                        ends_at = monotonic() + silence
+                    elif monotonic() > ends_at:
+                        return
         except Unreachable as error:
             if error.__context__ and is_timeout(error.__context__):
                 return

@@ -7,6 +7,8 @@ from inventory.argocd.api_report import ApiReport
 from inventory.kube.objects import ApiResource, Object
 from inventory.sources.config import InstanceConfig
 
+GRANT_READ_ONLY = "give the token's account `role:readonly`, with no `deny`"
+
 
 class Unreachable(Exception):
     """Nothing can be read from the source, because of the connection, a timeout, TLS or the credentials."""
@@ -26,6 +28,10 @@ class NotOffered(Refused):
     def __init__(self, reason: str) -> None:
         self.reason = reason
         super().__init__(501, reason)
+
+
+class Unconfirmed(Exception):
+    """Argo CD gave no clear answer about an object or a right. The message has the cause and the remedy."""
 
 
 class ObjectList(NamedTuple):
@@ -89,12 +95,26 @@ class ArgoCdSource(Source, Protocol):
         """Argo CD's namespace, and the versions that it reports."""
 
     def may_get(self, resource: str, name: str) -> bool:
-        """Whether the token may get an object, named as in an RBAC policy. True if Argo CD does not say."""
+        """Whether the token may get an object, named as in an RBAC policy. It may raise `Unconfirmed`."""
+
+    def may_get_cluster(self, name: str) -> bool:
+        """As `may_get`, which Argo CD gets wrong for most clusters. It may raise `Unconfirmed`."""
+
+    def current(self, obj: Object) -> Object | None:
+        """Asks for one Application, ApplicationSet or AppProject; None if it is gone. It may raise `Unconfirmed`."""
+
+    def confirm_none(self, resource: str) -> None:
+        """Asks a second time whether there are none of a resource, and raises `Unreachable` if there are some."""
+
+    def lists_cluster(self, server: str) -> bool: ...
+
+    def agrees_with_list(self, server: str) -> bool:
+        """Whether asking for one cluster gives what the list has, or lacks. It may raise `Unconfirmed`."""
 
     def stream(self, silence: float) -> Generator[list[Object], None, None]:
         """Batches of events of Applications, with the health of their resources. It starts with an ADDED for each.
 
-        An empty batch is a sign of life. It ends after `silence` seconds without one, and raises if it is cut.
+        An empty batch is a keep-alive. It ends after `silence` seconds without an event, and raises if it is cut.
         """
 
 

@@ -18,6 +18,7 @@ from inventory.kube.objects import (
     APPLICATION,
     APPLICATION_SET,
     CONFIG_MAP,
+    SECRET,
     ApiResource,
     GroupKind,
     MalformedObject,
@@ -29,7 +30,8 @@ from inventory.models import Instance, InstanceState
 from inventory.sources.config import InstanceConfig
 from inventory.sources.source import ArgoCdSource, Connect, NotOffered, Refused, Source, Unreachable
 from inventory.sync import store
-from inventory.sync.api_sync import STREAM, TokenRights, read_health, store_report
+from inventory.sync.api_sync import STREAM, read_health, store_report
+from inventory.sync.confirming import LISTED_KINDS, ListCheck, with_own_cluster
 from inventory.sync.health import lacks_health, merge_for
 from inventory.sync.kinds import KINDS, Kind, Scope, provided_kinds
 from inventory.sync.listing import (
@@ -129,8 +131,8 @@ class _FullSync:
         self._unreadable: dict[str, str] = {}
         self._discovered: dict[str, dict[str, ApiResource] | None] = {}
         self._listings: list[Listing] = []
-        self._rights: TokenRights | None = None  # where Argo CD's API is the only source
-        self._without_health: set[ObjectName] = set()
+        self._api: ArgoCdSource | None = None  # where it is the only source
+        self._without_health: dict[ObjectName, int] = {}  # with the listed versions
 
     def _update(self, **fields: Any) -> None:
         Instance.objects.filter(pk=self._row.pk).update(**fields)
@@ -202,7 +204,7 @@ class _FullSync:
             self.namespace, report = api.describe()
             self._update(namespace=self.namespace)
             store_report(self._row.pk, report, is_only_source=True)
-            self._rights = TokenRights(api, self.namespace)
+            self._api = api
             self._read_kinds()
             self._add_from_api(api)
 
@@ -219,7 +221,7 @@ class _FullSync:
         further = provided_kinds(self)
         for kind in further:
             self._sync_kind(kind)
-        if not self._problems and (self._rights or None not in self._discovered.values()):
+        if not self._problems and (self._api or None not in self._discovered.values()):
             store.drop_kinds_except(self._row.pk, [*KINDS, API_REPORT, *(kind.group_kind for kind in further)])
 
     def _add_from_api(self, api: ArgoCdSource) -> None:
@@ -272,7 +274,7 @@ class _FullSync:
             try:
                 read("" if all_namespaces else self.namespace, is_all=True)
             except Refused as refusal:
-                if refusal.status != 403 or self._rights or not all_namespaces or kind.scope is Scope.CLUSTER:
+                if refusal.status != 403 or self._api or not all_namespaces or kind.scope is Scope.CLUSTER:
                     raise
                 namespaces, is_enough = fallback_namespaces(kind, argo, view.contents.all_own(APP_PROJECT))
                 for each in namespaces:
@@ -322,22 +324,32 @@ class _FullSync:
         covers: Callable[[str], bool],
     ) -> None:
         """Stores a whole list, and only then deletes the objects that it did not contain."""
+        check = None
+        if self._api and kind.group_kind in LISTED_KINDS:
+            check = ListCheck(self._api, self._row.pk, kind, self._contents().argo)
         for tries_left in reversed(range(_EXPIRED_LIST_TRIES)):
             try:
-                seen = self._store_pages(listing, kind, kind_store, stored_wins, belongs)
+                seen = self._store_pages(listing, kind, kind_store, stored_wins, belongs, check)
                 break
             except Refused as refusal:
                 if refusal.status != 410 or not tries_left:
                     raise
-        hidden = self._rights.hidden(kind.group_kind, kind_store, seen) if self._rights else set()
-        kind_store.prune(seen | hidden, version_number(listing.version), stored_wins, covers)
-        if self._rights is None:
+        if check:
+            if not seen and str(kind.group_kind) not in self._row.baseline_kinds:
+                check.confirm_none()
+            kind_store.remove(check.gone(seen), version_number(listing.version), stored_wins)
+            self._note_doubt(kind.group_kind, check.shortfall())
+        else:
+            kind_store.prune(seen, version_number(listing.version), stored_wins, covers)
+        if self._api is None:
             self._listings.append(listing)
-        elif shortfall := self._rights.shortfall(kind.group_kind, len(hidden)):
-            self._unreadable[str(kind.group_kind)] = shortfall
-            self._problems.append(shortfall)
         if kind.group_kind == APPLICATION:
             self._result.applications += len(seen)
+
+    def _note_doubt(self, kind: GroupKind, doubt: str) -> None:
+        if doubt:
+            self._unreadable[str(kind)] = doubt.partition("\n")[0]
+            self._problems.append(doubt)
 
     def _store_pages(
         self,
@@ -346,14 +358,18 @@ class _FullSync:
         kind_store: store.Store,
         stored_wins: store.Precedence,
         belongs: Callable[[Object], bool],
+        check: ListCheck | None,
     ) -> set[ObjectName]:
         seen: set[ObjectName] = set()
         for page in self._source.pages(listing.objects(kind)):
             records = []
             while page.items:
                 obj = listing.complete(page.items.pop())
-                if self._rights:
+                if self._api:
                     obj = kind.in_namespace(obj, self.namespace)  # a file under `objects` may name none
+                if self._api and kind.group_kind == CONFIG_MAP:
+                    obj, doubt = with_own_cluster(self._api, obj, self._contents().argo)
+                    self._note_doubt(SECRET, doubt)
                 if not belongs(obj):
                     continue
                 seen.add(object_name(obj))
@@ -363,8 +379,10 @@ class _FullSync:
                     self._malformed.append(f"{kind.group_kind.kind} {object_name(obj)}: {error}")
                     if kind.group_kind != APPLICATION:
                         self._unreadable[str(kind.group_kind)] = f"one of the {kind.plural} is malformed"
+            if check:
+                records = check.believed(records, version_number(page.version))
             if self._config.api and kind.group_kind == APPLICATION:
-                self._without_health.update(each.name for each in records if lacks_health(each))
+                self._without_health.update((each.name, each.version) for each in records if lacks_health(each))
             for batch in store.batched(records):
                 kind_store.put(batch, stored_wins)
             listing.version = page.version

@@ -32,24 +32,24 @@ def _with_health(record: Record, donor: Record) -> Record:
         by_identity = {each.identity: each.state for each in unpack(donor.columns["resources"])}
         donor_states = [by_identity.get(each.identity, "") for each in unpack(record.columns["resources"])]
     resources = [*objects, list(map(_state_with_health, states, donor_states))]
-    status = {**orjson.loads(record.columns["status"]), "health_hidden": False}
+    status = {**orjson.loads(record.columns["status"]), "health_hidden": lacks_health(donor)}
     return record._replace(columns={**record.columns, "status": to_json(status), "resources": to_json(resources)})
 
 
-def _can_give_health(donor: Record, record: Record) -> bool:
-    return donor.uid == record.uid and donor.has_status and record.has_status and not lacks_health(donor)
+def _is_same_app(one: Record, other: Record) -> bool:
+    return one.uid == other.uid and one.has_status and other.has_status
 
 
 def keeping_health(record: Record, stored: Record | None) -> Record:
     """A copy without health keeps what the stream gave before."""
-    return (
-        _with_health(record, stored) if stored and lacks_health(record) and _can_give_health(stored, record) else record
-    )
+    if stored and lacks_health(record) and not lacks_health(stored) and _is_same_app(record, stored):
+        return _with_health(record, stored)
+    return record
 
 
 def only_health(record: Record, stored: Record | None) -> Record | None:
-    """Takes nothing of a copy but its health. One that has none, as while Argo CD's cache is empty, changes nothing."""
-    is_current = stored and record.version >= stored.version and _can_give_health(record, stored)
+    """Takes nothing of a streamed copy but its health. If Argo CD's cache has none, the old is no longer shown."""
+    is_current = stored and record.version >= stored.version and _is_same_app(record, stored)
     return _with_health(stored, record) if stored and is_current else None
 
 

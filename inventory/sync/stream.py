@@ -12,7 +12,7 @@ from inventory.index.places import Destination
 from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, Object, ObjectName, object_name
 from inventory.sources.source import ArgoCdSource
 from inventory.sync import store
-from inventory.sync.api_sync import streamed_records
+from inventory.sync.api_sync import FirstEvents, streamed_records
 from inventory.sync.full import request_sync
 from inventory.sync.health import keeping_health, only_health
 from inventory.sync.kinds import APPLICATIONS
@@ -21,7 +21,8 @@ from inventory.sync.records import Record, version_of
 from inventory.sync.threads import on_own_thread
 from inventory.sync.watch import Watch, WatchedInstance
 
-_SILENCE_SECONDS = 60  # four times the interval of Argo CD's signs of life
+# A stream with no event for this long is opened anew: only its first events tell an idle one from a stalled one.
+SILENCE_SECONDS = 60
 _WORKING_AFTER_SECONDS = 10
 
 
@@ -45,11 +46,29 @@ class StreamWatch(Watch):
         source = await on_own_thread(self.name, self._connect, self.config.api_alone())
         with closing(cast(ArgoCdSource, source)) as api:
             while True:
-                connected_at, batches = time.monotonic(), api.stream(_SILENCE_SECONDS)
-                while (events := await on_own_thread(self.name, next, batches, None)) is not None:
-                    self._was_working |= time.monotonic() - connected_at > _WORKING_AFTER_SECONDS
-                    if events:
-                        await self._in_database(self._store, events)
+                await self._read_stream(api)
+
+    async def _read_stream(self, api: ArgoCdSource) -> None:
+        stored = await self._in_database(store.Store(self._instance_id, APPLICATIONS).names)
+        first, is_reported = FirstEvents(dict.fromkeys(stored, 0)), False
+        connected_at, batches = time.monotonic(), api.stream(SILENCE_SECONDS)
+        while True:
+            events = await on_own_thread(self.name, next, batches, None)
+            if events is not None:
+                self._was_working |= time.monotonic() - connected_at > _WORKING_AFTER_SECONDS
+            if events:
+                await self._in_database(self._store, events)
+                first.note(events)
+            if first.waiting and not is_reported and (events is None or first.is_overdue):
+                is_reported = True
+                await self._in_database(self._doubt_ok)
+            if events is None:
+                return
+
+    def _doubt_ok(self) -> None:
+        """The stream left out stored apps. A full sync finds that they are gone, or says that it stalls."""
+        if load_instance(self._instance_id).row.state == "ok":
+            request_sync(self.config.name)
 
     def _store(self, events: list[Object]) -> None:
         is_beside = self.config.reads_kubernetes

@@ -1,7 +1,14 @@
 """A running server that follows Argo CD's stream, alone and beside Kubernetes."""
 
+import threading
 from copy import deepcopy
 
+import pytest
+
+from inventory.sources.config import ApiConfig, InstanceConfig
+from inventory.sources.connect import connect
+from inventory.sync import api_sync, stream
+from inventory.sync.scheduler import Scheduler
 from tests.support.argocd import TOKEN
 from tests.support.manifests import ARGO
 from tests.support.processes import eventually
@@ -38,6 +45,40 @@ def test_changes_arrive_by_the_stream_and_a_list_makes_up_for_a_cut(argoview, ar
     argocd.cut_streams()
     eventually(lambda: site.column("name", "applications/") == ["flags-east"])
     assert not [path for path in argoview.folder.rglob("*") if path.is_file() and TOKEN.encode() in path.read_bytes()]
+
+
+@pytest.fixture
+def following(transactional_db, argocd, api, monkeypatch):
+    """A scheduler in the test's own process, which has little patience with a stream."""
+    monkeypatch.setattr(stream, "SILENCE_SECONDS", 1)
+    monkeypatch.setattr(api_sync, "QUIET_SECONDS", 1)
+    argocd.keep_alive_seconds = 0.05
+    config = InstanceConfig("hosted", interval=NO_SYNC_IS_DUE, api=ApiConfig(argocd.url))
+    scheduler = Scheduler(lambda: [config], connect, full_syncs=True)
+    thread = threading.Thread(target=scheduler.run)
+    thread.start()
+    eventually(lambda: len(argocd.streams) >= 2 and api.column("state", "instances/") == ["ok"])
+    yield
+    scheduler.stop()
+    thread.join()
+    argocd.cut_streams()
+    eventually(lambda: not any(each.name.startswith(("watch ", "sync ")) for each in threading.enumerate()))
+
+
+@pytest.mark.parametrize("keep_alive_seconds", [None, 0.05], ids=["silent", "keep-alives"])
+@pytest.mark.parametrize("given", [0, 1], ids=["no app", "some apps"])
+def test_a_stream_that_stalls_between_full_syncs_ends_ok(following, argocd, api, keep_alive_seconds, given):
+    argocd.keep_alive_seconds, argocd.first_events = keep_alive_seconds, argocd.first_events[:given]
+
+    eventually(lambda: api.column("state", "instances/") == ["partial"])
+    assert f"did not give {3 - given} Applications" in api.results("instances/")[0]["error"]
+
+
+def test_an_idle_stream_is_opened_anew_and_brings_what_it_missed(following, argocd, api):
+    argocd.streamed("shop").update(degraded(argocd.streamed("shop")))
+
+    eventually(lambda: health_of_web(api) == ["Degraded"])
+    assert (api.column("state", "instances/"), argocd.calls.count("/api/v1/applications")) == (["ok"], 1)
 
 
 def test_the_flag_syncs_one_instance(argoview, argocd):

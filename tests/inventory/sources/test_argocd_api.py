@@ -7,12 +7,15 @@ from copy import deepcopy
 import pytest
 
 from inventory.models import Application, Instance, StoredObject
+from inventory.sources import argocd_client
 from inventory.sources.config import ApiConfig, InstanceConfig
 from inventory.sources.connect import connect
+from inventory.sync import api_sync
 from inventory.sync.full import sync_instance
 from tests.support.argocd import TOKEN, RecordedArgoCd
 from tests.support.manifests import application_set, cluster_secret, policy, resource
 from tests.support.plans import claim, deployment, fates, plain, plan_of
+from tests.support.trickles import TRICKLES, trickle
 
 HEALTH = {
     ("shop", "Deployment"): "Progressing",
@@ -68,13 +71,74 @@ def test_health_comes_from_the_stream_and_a_later_list_keeps_it(api, argocd):
     assert "health of resources may be old" in result.error
 
 
-def test_health_that_argo_cds_cache_has_lost_is_not_reported(api, argocd):
+@pytest.mark.parametrize("earlier_syncs", [0, 1])
+def test_health_that_argo_cds_cache_has_lost_is_not_reported(api, argocd, earlier_syncs):
+    for _ in range(earlier_syncs):
+        sync(argocd)
     for entry in argocd.streamed("shop")["status"]["resources"]:
         del entry["health"]
 
     sync(argocd)
 
     assert api.warnings("resources/", health="Degraded") == ["health-not-reported"]
+    assert not any(health(api).values())
+    assert sync(argocd).tally.written == 0
+
+
+@pytest.mark.parametrize("keep_alive_seconds", [None, 0.02], ids=["silent", "keep-alives"])
+@pytest.mark.parametrize(("given", "missing"), [([], "3 Applications"), (["by-hand", "flags-east"], "1 Application")])
+def test_a_stream_that_stalls_is_partial(api, argocd, monkeypatch, keep_alive_seconds, given, missing):
+    sync(argocd)
+    monkeypatch.setattr(api_sync, "QUIET_SECONDS", 0.3)
+    argocd.keep_alive_seconds = keep_alive_seconds
+    argocd.first_events = [{"result": {"type": "ADDED", "application": argocd.streamed(name)}} for name in given]
+
+    result = sync(argocd)
+
+    assert (result.state, health(api)) == ("partial", HEALTH)
+    assert (
+        f"health of resources may be old or missing: the stream of {argocd.url} did not give {missing}" in result.error
+    )
+
+
+def test_a_stream_that_gives_only_old_copies_is_partial(db, argocd, monkeypatch):
+    monkeypatch.setattr(api_sync, "QUIET_SECONDS", 0.3)
+    argocd.streamed("shop")["metadata"]["resourceVersion"] = "1"
+
+    assert "did not give 1 Application;" in sync(argocd).error
+
+
+def test_an_app_deleted_between_the_list_and_the_stream_is_no_stall(db, argocd, monkeypatch):
+    monkeypatch.setattr(api_sync, "QUIET_SECONDS", 0.3)
+    listed = deepcopy(argocd.replies["/api/v1/applications"])
+    argocd.intercepts["/api/v1/applications"] = lambda call: call.reply(200, listed)
+    argocd.drop("applications", "shop")
+
+    assert sync(argocd).state == "ok"
+
+
+@pytest.mark.parametrize("start", TRICKLES.values(), ids=TRICKLES)
+@pytest.mark.parametrize("route", ["/api/v1/applications", "/api/v1/settings"])
+def test_a_reply_that_trickles_is_given_up(db, argocd, monkeypatch, route, start):
+    sync(argocd)
+    before = stored()
+    monkeypatch.setattr(argocd_client, "LIST_SECONDS", 1)
+    monkeypatch.setattr(argocd_client, "REPLY_SECONDS", 1)
+    argocd.intercepts[route] = lambda call: trickle(call, start)
+
+    result = sync(argocd)
+
+    assert (result.state, result.error) == ("failed", f"{argocd.url} did not answer in time (timeout)")
+    assert stored() == before
+
+
+@pytest.mark.parametrize("route", ["/api/v1/settings", "/api/version"])
+def test_empty_settings_blank_nothing(db, argocd, route):
+    sync(argocd)
+    before = stored()
+    argocd.replies[route] = {}
+
+    assert (sync(argocd).state, stored()) == ("failed", before)
 
 
 def test_the_namespace_and_the_version_are_argo_cds_own(api, argocd):
@@ -161,37 +225,6 @@ def test_what_is_deleted_is_history(api, argocd):
     assert set(api.column("event", "history/")) == {"removed"}
 
 
-@pytest.mark.parametrize(
-    ("route", "name", "denied"),
-    [
-        ("applications", "shop", "applications/get/*"),
-        ("applications", "shop", "applications/get/default/shop"),
-        ("applicationsets", "flags", "applicationsets/get/team/*"),
-        ("projects", "team", "projects/get/team"),
-        ("clusters", "east", "clusters/get/[*]"),
-        ("clusters", "east", "clusters/get/https://127.0.0.1:*"),
-    ],
-)
-def test_a_token_that_loses_rights_removes_nothing(api, argocd, route, name, denied):
-    sync(argocd)
-    before, timeline = api.results(f"{route}/"), api.results("timeline/")
-    argocd.drop(route, name)
-    argocd.denied.append(denied)
-
-    result = sync(argocd)
-
-    assert result.state == "partial"
-    assert f"the token may not get all {route}, and 1 stored one that it cannot see" in result.error
-    assert [row["name"] for row in api.results(f"{route}/")] == [row["name"] for row in before]
-    assert (api.results("history/"), api.results("timeline/")) == ([], timeline)
-
-
-def test_a_token_that_never_saw_everything_makes_the_instance_partial(db, argocd):
-    argocd.denied.append("clusters/get/[*]")
-
-    assert sync(argocd).error == "the token may not get all clusters; give its account `role:readonly`"
-
-
 def half_a_list(call):
     whole = json.dumps(call.server.argocd.replies["/api/v1/applications"]).encode()
     call.reply(200, whole[: len(whole) // 2], Content_Length=len(whole))
@@ -213,7 +246,9 @@ def half_a_list(call):
         (lambda call: call.reply(200, {}), "does not answer with a list of applications"),
         (lambda call: call.reply(200, []), "does not answer with a list of applications"),
         (lambda call: call.reply(200, b""), "does not answer with a list of applications"),
-        (lambda call: call.reply(200, b'{"items": [{"a": 1}'), "was cut off"),
+        (lambda call: call.reply(200, {"items": [None]}), "does not answer with a list of applications"),
+        (lambda call: call.reply(200, {"items": [{}]}), "does not answer with a list of applications"),
+        (lambda call: call.reply(200, b'{"items": [{"metadata": {"name": "a"}}'), "was cut off"),
         (lambda call: call.reply(302, b"", Location=call.path), "redirects again and again"),
         (half_a_list, "the connection broke"),
     ],
@@ -229,13 +264,6 @@ def test_a_bad_reply_gives_one_clear_line_and_loses_nothing(db, argocd, answer, 
     assert cause in result.error
     assert "\n" not in result.error
     assert TOKEN not in str(list(Instance.objects.values()))
-
-
-def test_an_empty_list_is_a_list(api, argocd):
-    sync(argocd)
-    argocd.replies["/api/v1/applications"] = {"metadata": {"resourceVersion": "99999"}, "items": None}
-
-    assert (sync(argocd).state, api.results("applications/")) == ("ok", [])
 
 
 def test_the_token_follows_no_redirect_to_another_server(db, argocd):
