@@ -5,8 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from django.conf import settings
@@ -73,9 +74,13 @@ def chosen_instances(
         fail(f"--argocd must be {ADDRESS_RULE}")
     names_a_cluster = bool(kubeconfig or context or current_context)
     api = ApiConfig(argocd.rstrip("/"), beside_kubernetes=names_a_cluster) if argocd else None
+    common = InstanceConfig("", namespace=namespace or "argocd", api=api)
+
+    def one_instance(**own: Any) -> Callable[[], Sequence[InstanceConfig]]:
+        return lambda: [replace(common, **own, secret_names=list(current_config().secret_names))]
+
     if api and not names_a_cluster:
-        name = _instance_name(api.address.partition("://")[2])
-        return lambda: [InstanceConfig(name, namespace=namespace or "argocd", api=api)]
+        return one_instance(name=_instance_name(api.address.partition("://")[2]))
 
     from inventory.sources.credentials import CredentialError, context_name
 
@@ -84,8 +89,7 @@ def chosen_instances(
         context = context_name(kubeconfig, context)
     except CredentialError as error:
         fail(str(error))
-    instances = [InstanceConfig(_instance_name(context), kubeconfig, context, namespace or "argocd", api=api)]
-    return lambda: instances
+    return one_instance(name=_instance_name(context), kubeconfig=kubeconfig, context=context)
 
 
 def _format_tally(tally: "Tally") -> str:

@@ -13,7 +13,7 @@ import orjson
 import urllib3
 
 from inventory.kube.objects import ApiResource, Object, list_at, map_at, object_name, text_at
-from inventory.kube.trim import hide_url_credentials
+from inventory.secrets.free_text import redacted
 from inventory.sources.config import InstanceConfig
 from inventory.sources.credentials import ClusterAccess, CredentialError
 from inventory.sources.deadline import Deadline
@@ -59,7 +59,7 @@ class ApiServer:
             self._access = ClusterAccess(self._instance)
         except CredentialError as error:
             raise Unreachable(str(error)) from None
-        self.address: str = hide_url_credentials(self._access.server)
+        self.address: str = redacted(self._access.server)
 
     def close(self) -> None:
         self._access.pool.clear()

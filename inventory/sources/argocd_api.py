@@ -35,7 +35,8 @@ _HAVE_HEALTH = ("Deployment", "StatefulSet", "DaemonSet", "Pod", "Job", "Service
 _CLUSTER_KEYS = ("name", "server", "project", "labels", "annotations", "namespaces", "clusterResources", "shard")
 _DENIED_OR_REMOVED = (
     "Argo CD answers alike for a removed cluster and for one that is denied to the token. "
-    f"Put a copy of {RBAC_CONFIG_MAP} under the instance's `objects`, so that argoview can tell"
+    "If it was removed, pipe `argocd cluster list -o json` into `argoview import - --prune --instance NAME`. "
+    f"With a copy of {RBAC_CONFIG_MAP} under the instance's `objects`, argoview can tell by itself"
 )
 
 

@@ -5,8 +5,6 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from time import monotonic
 
-import orjson
-
 from inventory.argocd.api_report import API_REPORT, ApiReport
 from inventory.argocd.clusters import IN_CLUSTER_SERVER
 from inventory.argocd.listed_clusters import server_of
@@ -59,11 +57,6 @@ class FirstEvents:
         return now - self._last_at > QUIET_SECONDS or now - self._started_at > FIRST_EVENTS_SECONDS
 
 
-def object_of(record: Record) -> Object:
-    obj: Object = orjson.loads(record.columns.get("manifest") or record.columns["body"])
-    return obj
-
-
 def streamed_records(events: list[Object]) -> list[Record]:
     """Gives the last copy of each Application among the events. The next list reports a malformed one."""
     records = {}
@@ -87,7 +80,7 @@ def read_health(api: ArgoCdSource, instance_id: int, versions: Mapping[ObjectNam
                 break
     if len(first.waiting) <= _DELETED_MEANWHILE:
         with suppress(Unconfirmed):
-            if not any(api.current(object_of(each)) for each in apps.records(first.waiting).values()):
+            if not any(api.current(each.obj) for each in apps.records(first.waiting).values()):
                 return
     raise Unreachable(
         f"the stream of {api.address} did not give {counted(len(first.waiting), 'Application')}; "

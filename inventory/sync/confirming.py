@@ -24,10 +24,8 @@ from inventory.kube.objects import (
     object_name,
     text_at,
 )
-from inventory.models import Application, StoredObject, Tombstone
 from inventory.sources.source import GRANT_READ_ONLY, ArgoCdSource, Unconfirmed
 from inventory.sync import store
-from inventory.sync.api_sync import object_of
 from inventory.sync.kinds import Kind
 from inventory.sync.records import Record, version_of
 from inventory.wording import counted
@@ -49,18 +47,6 @@ _CONTRADICTED = (
 )
 _DENIED = f"Argo CD denies access; {GRANT_READ_ONLY}"
 _NOT_ASKED = "Argo CD has not been asked about each yet; the next sync goes on"
-
-
-def _stored_versions(instance_id: int, kind: Kind) -> tuple[dict[ObjectName, int], dict[ObjectName, int]]:
-    """The versions of the stored objects, and those at which others were deleted."""
-    key = {"instance_id": instance_id, "kind": str(kind.group_kind)}
-    is_app = kind.group_kind == APPLICATION
-    rows = Application.objects.filter(instance_id=instance_id) if is_app else StoredObject.objects.filter(**key)
-    stored, deleted = (
-        {ObjectName(*row[:2]): row[2] for row in each.values_list("namespace", "name", "version")}
-        for each in (rows, Tombstone.objects.filter(**key).order_by("revision"))
-    )
-    return stored, deleted
 
 
 def _check_cluster(api: ArgoCdSource, server: str, project: str = "", may_be_denied: bool = True) -> None:
@@ -101,7 +87,7 @@ class ListCheck:
     def __init__(self, api: ArgoCdSource, instance_id: int, kind: Kind, argo: ArgoSettings) -> None:
         self._api, self._kind, self._argo = api, kind, argo
         self._store = store.Store(instance_id, kind)
-        self._stored, deleted = _stored_versions(instance_id, kind)
+        self._stored, deleted = self._store.versions()
         self._known = deleted | self._stored
         self._newest = max(self._known.values(), default=0)
         self._is_restored = self._is_old = False
@@ -133,7 +119,7 @@ class ListCheck:
             # The list of clusters has no version, so any change could be an old state.
             stored = self._store.records([each.name for each in records]) if self._stored else {}
             digests = {each.digest for each in stored.values()}
-            return [each for each in records if self._stored and each.digest not in digests]
+            return [each for each in records if self._stored and self._store.concealed(each).digest not in digests]
         is_behind = list_version < self._newest
         return [
             each
@@ -146,7 +132,7 @@ class ListCheck:
             return
         if self._is_old or self._seconds_left <= 0:
             raise Unconfirmed(_CONTRADICTED if self._is_old else _NOT_ASKED)
-        obj = object_of(record)
+        obj = record.obj
         if self._kind.group_kind == SECRET:
             self._is_old = not self._api.agrees_with_list(text_at(obj, "stringData", "server"))
         elif (current := self._api.current(obj)) is None:
@@ -173,7 +159,7 @@ class ListCheck:
             return []
         random.shuffle(missing)  # so that those with no answer do not take up every sync's time
         records = (each for names in store.batched(missing) for each in self._store.records(names).values())
-        objects = filter(self._is_in_visible_project, map(object_of, records))
+        objects = filter(self._is_in_visible_project, (each.obj for each in records))
         why_kept = partial(self._why_kept, ends_at=monotonic() + self._seconds_left)
         gone: list[ObjectName] = []
         with ThreadPoolExecutor(_AT_ONCE, "confirm") as threads:

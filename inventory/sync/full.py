@@ -11,6 +11,7 @@ from django.db import Error as DatabaseError
 from django.utils import timezone
 
 from inventory.argocd.api_report import API_REPORT
+from inventory.concealing import use_names
 from inventory.history.retention import expire_history
 from inventory.index.instances import WRITE_FAILURES, Contents, load_instance
 from inventory.kube.objects import (
@@ -63,7 +64,14 @@ class SyncResult:
 
 def _settings_of(config: InstanceConfig) -> dict[str, Any]:
     # Argo CD's API says which namespace it is in.
-    keys = ("url", "params", "interval", "argocd_version", *(["namespace"] if config.reads_kubernetes else []))
+    keys = (
+        "url",
+        "params",
+        "interval",
+        "argocd_version",
+        "secret_names",
+        *(["namespace"] if config.reads_kubernetes else []),
+    )
     return {"imported": False} | {key: getattr(config, key) for key in keys}
 
 
@@ -153,6 +161,7 @@ class _FullSync:
 
     def run(self) -> SyncResult:
         started, result = time.monotonic(), self._result
+        use_names(self._row, self._config.secret_names)
         self._update(**_settings_of(self._config))
         try:
             self._source = self._connect(self._config)

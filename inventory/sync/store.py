@@ -149,7 +149,7 @@ class Store:
 
     def put(self, records: Sequence[Record], stored_wins: Precedence) -> None:
         """Add or replace objects."""
-        records = list(map(self._concealed, records))
+        records = list(map(self.concealed, records))
         # Check before taking the lock, so that a sync with no changes never blocks another writer.
         changed, _ = self._changed_records(records, stored_wins)
         if not changed:
@@ -177,7 +177,7 @@ class Store:
     def _concealers(self) -> InstanceConcealer:
         return load_instance(self._instance_id).contents.concealers
 
-    def _concealed(self, record: Record) -> Record:
+    def concealed(self, record: Record) -> Record:
         concealers = self._concealers
         is_common = concealers.is_common_for(self._kind.group_kind)
         return record.concealed(concealers.common if is_common else concealers.for_object(record.obj))
@@ -189,6 +189,14 @@ class Store:
 
     def names(self) -> set[ObjectName]:
         return {ObjectName(*each) for each in self._rows().values_list("namespace", "name")}
+
+    def versions(self) -> tuple[dict[ObjectName, int], dict[ObjectName, int]]:
+        """The versions of the stored objects, and those at which others were deleted."""
+        stored, deleted = (
+            {ObjectName(*row[:2]): row[2] for row in each.values_list("namespace", "name", "version")}
+            for each in (self._rows(), Tombstone.objects.filter(**self._tombstone_key).order_by("revision"))
+        )
+        return stored, deleted
 
     def records(self, names: Collection[ObjectName]) -> dict[ObjectName, Record]:
         """Reads those of the named objects that are stored."""
@@ -203,7 +211,7 @@ class Store:
         writes = self._last_writes([record.name for record in records])
         rows = [
             self._model(pk=write.pk, version=record.version)
-            for record in map(self._concealed, records)
+            for record in map(self.concealed, records)
             if (write := writes.get(record.name)) and write.version < record.version and write.digest == record.digest
         ]
         self._model.objects.bulk_update(rows, ["version"])

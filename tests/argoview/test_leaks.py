@@ -13,15 +13,14 @@ from urllib.parse import urlencode
 from uuid import uuid4
 
 import pytest
-from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
-from argoview.auth.views import OPEN_PATHS
 from inventory.argocd.syncs import time_text
 from inventory.models import Instance
 from tests.support import chains
 from tests.support.manifests import app_project, application, application_set, cluster_secret, policy, resource
 from tests.support.questions import save
+from tests.support.routes import routes
 
 POLICY = policy(
     "p, team, applications, get, shop/*, allow",
@@ -164,14 +163,6 @@ class Ask(NamedTuple):
             response = api.client.post(self.path, self.body, headers=headers, **form)
         shown = {name: value for name, value in response.items() if name.startswith(("X-", "Location"))}
         return response.status_code, _VARYING.sub("", f"{shown}\n{response.getvalue().decode()}")
-
-
-def routes(patterns=None, prefix="/"):
-    for each in get_resolver().url_patterns if patterns is None else patterns:
-        if isinstance(each, URLResolver):
-            yield from routes(each.url_patterns, prefix + str(each.pattern))
-        elif prefix + str(each.pattern) not in OPEN_PATHS:
-            yield prefix + str(each.pattern)
 
 
 def asks_for(route, root):

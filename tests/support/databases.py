@@ -40,6 +40,13 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
+    def folder_of(self, url):
+        """Writes a database out, and gives the folder with its files."""
+        with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute("CHECKPOINT")
+            (number,) = connection.execute("SELECT oid FROM pg_database WHERE datname = current_database()").fetchone()
+        return self._folder / "data" / "base" / str(number)
+
     def stop(self):
         """As a crash would: every connection breaks, and the next start must recover."""
         self._process.popen.send_signal(signal.SIGQUIT)

@@ -312,6 +312,24 @@ def test_can_i_is_enough_for_a_cluster_with_a_project_or_a_path(db, argocd, fiel
     assert (sync(argocd).state, secrets()) == ("ok", [])
 
 
+def test_an_import_of_the_cluster_list_confirms_a_removal(load, argocd):
+    sync(argocd)
+    argocd.drop("clusters", "east")
+    assert sync(argocd).state == "partial"
+
+    load(*argocd.items("clusters"), instance="hub", prune=True)
+
+    assert (sync(argocd).state, secrets()) == ("ok", [])
+
+
+def test_a_cluster_with_a_secret_in_its_annotations_is_not_asked_about_again(db, argocd):
+    named(argocd, "clusters", "east")["annotations"] = {"db-password": "hunter2"}
+    sync(argocd)
+    answer(argocd, "clusters/*", {}, 500)
+
+    assert sync(argocd).state == "ok"
+
+
 def test_a_renamed_cluster_needs_no_policy(db, argocd):
     sync(argocd)
     named(argocd, "clusters", "east")["name"] = "orient"
