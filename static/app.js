@@ -92,6 +92,16 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+function offerSignIn(xhr) {
+  const notice = document.getElementById("signed-out");
+  notice.hidden = xhr.status !== 401;
+  // Behind a sign-in proxy there is no such address, and the link reloads the page.
+  if (!xhr.getResponseHeader("X-Sign-In")) return;
+  const url = new URL(xhr.getResponseHeader("X-Sign-In"), location.href);
+  url.searchParams.set("next", location.pathname + location.search);
+  notice.querySelector("a").href = url;
+}
+
 // A part that failed to load must not pass for an empty one, nor an unreachable server for a quiet fleet.
 let lostAPart = false;
 const refusedParts = new Set();
@@ -99,7 +109,7 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
   const isPoll = detail.requestConfig.elt.matches(".freshness");
   const isRefusal = detail.xhr.status === 400;
   // A request that was cut has no status, and says nothing about the sign-in.
-  if (detail.xhr.status) document.getElementById("signed-out").hidden = detail.xhr.status !== 401;
+  if (detail.xhr.status) offerSignIn(detail.xhr);
   if (detail.requestConfig.elt === search || isRefusal || detail.xhr.status === 401) return;
   const { elt } = detail.requestConfig;
   const isBusy = detail.xhr.status === 503 && detail.xhr.getResponseHeader("Retry-After") !== null;

@@ -7,14 +7,12 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import Error as DatabaseError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect, JsonResponse
-from django.urls import reverse
 
 from argoview.auth import config, credentials
 from argoview.auth.models import Credential
-from argoview.auth.views import OPEN_PATHS, SIGN_IN_COOKIE, message_page
+from argoview.auth.views import OPEN_PATHS, SIGN_IN_COOKIE, has_signed_out, message_page, sign_in_url, signed_out_page
 from argoview.middleware import Handler, database_outage
 from inventory.argocd.rbac import Identity
-from inventory.pages.addresses import with_query
 from inventory.query.access import OPERATOR, Viewer
 
 
@@ -68,10 +66,12 @@ def _is_in_background(request: HttpRequest) -> bool:
 
 
 def _redirect_to_sign_in(request: HttpRequest) -> HttpResponse:
-    # The provider may still know the user, so a poll that went there would undo a sign-out in another tab.
+    # A script cannot follow a redirect to the provider. The page offers the header's address as a link.
     if _is_in_background(request):
-        return HttpResponse("You are not signed in.", "text/plain", 401)
-    url = with_query(reverse("sign-in"), {"next": [request.get_full_path()]})
+        return HttpResponse("You are not signed in.", "text/plain", 401, headers={"X-Sign-In": sign_in_url(request)})
+    if has_signed_out(request):
+        return signed_out_page(request, request.get_full_path())
+    url = sign_in_url(request, request.get_full_path())
     # The content security policy stops a redirect to the provider where one of our forms began the request.
     if request.headers.get("Sec-Fetch-Site") == "same-origin":
         response = message_page(request, "Signing in", "Your sign-in has expired.", 401, sign_in=url)

@@ -1,6 +1,7 @@
 """Signing in and out, in `oidc` mode."""
 
 import logging
+import secrets
 from datetime import UTC, datetime, timedelta
 
 from django.conf import settings
@@ -22,6 +23,9 @@ from inventory.pages.addresses import with_query
 log = logging.getLogger(__name__)
 
 SIGN_IN_COOKIE = "argoview_sign_in"
+# Lasts from Sign out until the next sign-in. The provider may still know the user, and would ask them nothing.
+_SIGNED_OUT_COOKIE = "argoview_signed_out"
+_SIGNED_OUT_SECONDS = 400 * 86400  # the most that browsers allow
 _ATTEMPT_COOKIE = "argoview_attempt_"  # and the start of the state, so that several tabs can sign in at once
 _ATTEMPT_SECONDS = 600
 _TARGET_KEPT_SECONDS = 86400  # one that took too long can start again, for the same page
@@ -34,10 +38,24 @@ def message_page(request: HttpRequest, title: str, text: str, status: int, **con
     return render(request, "auth/message.html", {"title": title, "text": text, **context}, status=status)
 
 
+def has_signed_out(request: HttpRequest) -> bool:
+    return bool(request.COOKIES.get(_SIGNED_OUT_COOKIE))
+
+
+def sign_in_url(request: HttpRequest, target: str = "") -> str:
+    """The address of Sign in. After a sign-out it names that one, so an address from the history starts nothing."""
+    query = {"next": target and _safe_redirect_target(target), "after": request.COOKIES.get(_SIGNED_OUT_COOKIE)}
+    return with_query(reverse("sign-in"), {name: [value] for name, value in query.items() if value})
+
+
+def signed_out_page(request: HttpRequest, target: str) -> HttpResponse:
+    text = "You signed out on this browser. Sign in to see this page."
+    return message_page(request, "Signed out", text, 401, sign_in=sign_in_url(request, target))
+
+
 def _failure(request: HttpRequest, error: oidc.SignInFailed, target: str) -> HttpResponse:
     log.warning("a sign-in failed: %s", error)
-    again = with_query(reverse("sign-in"), {"next": [_safe_redirect_target(target)] if target else []})
-    return message_page(request, "Sign-in failed", str(error), error.status, sign_in=again)
+    return message_page(request, "Sign-in failed", str(error), error.status, sign_in=sign_in_url(request, target))
 
 
 def _set_cookie(request: HttpRequest, response: HttpResponse, name: str, value: str, seconds: int) -> None:
@@ -55,23 +73,28 @@ def _require_oidc() -> None:
         raise Http404
 
 
+def _drop_attempts(request: HttpRequest, response: HttpResponse, but_latest: int = 0) -> None:
+    for name in [each for each in reversed(request.COOKIES) if each.startswith(_ATTEMPT_COOKIE)][but_latest:]:
+        if name.isidentifier():
+            response.delete_cookie(name, path=get_script_prefix())
+
+
 @require_GET
 def sign_in(request: HttpRequest) -> HttpResponse:
     _require_oidc()
+    target = request.GET.get("next", "")
+    if has_signed_out(request) and request.GET.get("after") != request.COOKIES[_SIGNED_OUT_COOKIE]:
+        return signed_out_page(request, target)
     callback = reverse("sign-in-callback")
     public = settings.ARGOVIEW_URL.removesuffix(get_script_prefix().rstrip("/"))
     try:
         url, attempt = oidc.begin(public + callback if public else request.build_absolute_uri(callback))
     except oidc.SignInFailed as error:
-        return _failure(request, error, request.GET.get("next", ""))
+        return _failure(request, error, target)
     response = HttpResponseRedirect(url)
     # Abandoned attempts must not pile up until the Cookie header is too large.
-    for name in [each for each in request.COOKIES if each.startswith(_ATTEMPT_COOKIE)][: 1 - _MAX_ATTEMPTS]:
-        if name.isidentifier():
-            response.delete_cookie(name, path=get_script_prefix())
-    kept = signing.dumps(
-        [_safe_redirect_target(request.GET.get("next", "")), *attempt], salt=_ATTEMPT_COOKIE, compress=True
-    )
+    _drop_attempts(request, response, but_latest=_MAX_ATTEMPTS - 1)
+    kept = signing.dumps([_safe_redirect_target(target), *attempt], salt=_ATTEMPT_COOKIE, compress=True)
     _set_cookie(request, response, _ATTEMPT_COOKIE + attempt.state[:8], kept, _TARGET_KEPT_SECONDS)
     return response
 
@@ -120,7 +143,8 @@ def callback(request: HttpRequest) -> HttpResponse:
     _, secret = credentials.issue(Credential.SIGN_IN, identity, expires_at, shown if shown.isprintable() else "")
     response = HttpResponseRedirect(target)
     _set_cookie(request, response, SIGN_IN_COOKIE, secret, int((expires_at - now).total_seconds()) + 1)
-    response.delete_cookie(_ATTEMPT_COOKIE + attempt.state[:8], path=get_script_prefix())
+    for name in (_ATTEMPT_COOKIE + attempt.state[:8], _SIGNED_OUT_COOKIE):
+        response.delete_cookie(name, path=get_script_prefix())
     return response
 
 
@@ -131,9 +155,13 @@ def sign_out(request: HttpRequest) -> HttpResponse:
     if request.method == "GET" and credentials.find(Credential.SIGN_IN, secret):
         return message_page(request, "Sign out?", "This ends your sign-in on this browser.", 200, sign_out=request.path)
     credentials.withdraw(Credential.SIGN_IN, secret)
-    links = {"sign_in": reverse("sign-in"), "provider": oidc.provider_sign_out_url()}
+    if not has_signed_out(request):
+        request.COOKIES[_SIGNED_OUT_COOKIE] = secrets.token_urlsafe(9)
+    links = {"sign_in": sign_in_url(request), "provider": oidc.provider_sign_out_url()}
     response = message_page(request, "Signed out", "You may still be signed in at your provider.", 200, **links)
     response.delete_cookie(SIGN_IN_COOKIE, path=get_script_prefix())
+    _set_cookie(request, response, _SIGNED_OUT_COOKIE, request.COOKIES[_SIGNED_OUT_COOKIE], _SIGNED_OUT_SECONDS)
+    _drop_attempts(request, response)  # or a tab that is still at the provider could finish one
     return response
 
 

@@ -6,17 +6,8 @@ from contextlib import closing
 from playwright.sync_api import expect
 
 from tests.e2e.test_preview import editor_text, replace_in_editor
-from tests.e2e.test_sign_in import FLEET, OIDC, start_provider
+from tests.e2e.test_sign_in import FLEET, OIDC, sign_in, start_provider
 from tests.support.processes import free_port
-
-
-def sign_in(page, url, user):
-    page.goto(url)
-    page.fill("[name=login]", user)
-    page.fill("[name=password]", "any")
-    page.get_by_role("button", name="Sign-in").click()
-    page.get_by_role("button", name="Continue").click()
-    expect(page.locator(".account")).to_be_visible()
 
 
 def write_draft(page, url):
@@ -54,6 +45,7 @@ def test_a_draft_outlives_an_expired_sign_in_but_not_a_sign_out_or_another_user(
         expect(editor.locator("#answer")).to_contain_text("The editor was emptied")
         assert (editor_text(editor), is_stored(editor)) == ("", False)
         away.go_back()
+        away.get_by_role("link", name="Sign in").click()
         expect(away.locator(".outcome")).to_be_visible()
         assert "hunter2" not in editor_text(away)
         assert not is_stored(away)

@@ -75,6 +75,15 @@ def start_provider(argoview, public_url):
     return f"http://127.0.0.1:{port}"
 
 
+def sign_in(page, url, user):
+    page.goto(url)
+    page.fill("[name=login]", user)
+    page.fill("[name=password]", "any")
+    page.get_by_role("button", name="Sign-in").click()
+    page.get_by_role("button", name="Continue").click()
+    expect(page.locator(".account")).to_be_visible()
+
+
 def test_signing_in_and_out_behind_tls_and_under_a_sub_path(argoview, browser, tmp_path):
     port = free_port()
     url = f"https://127.0.0.1:{port}/tools/argoview"
@@ -86,11 +95,7 @@ def test_signing_in_and_out_behind_tls_and_under_a_sub_path(argoview, browser, t
         page = context.new_page()
         complaints, lost = complaints_of(page), []
         page.on("response", lambda reply: reply.status == 404 and "favicon" not in reply.url and lost.append(reply.url))
-        page.goto(f"{url}/applications/?sync=Synced")
-        page.fill("[name=login]", "ana+shop")
-        page.fill("[name=password]", "any")
-        page.get_by_role("button", name="Sign-in").click()
-        page.get_by_role("button", name="Continue").click()
+        sign_in(page, f"{url}/applications/?sync=Synced", "ana+shop")
 
         expect(page).to_have_url(f"{url}/applications/?sync=Synced")
         expect(page.locator("tbody th")).to_have_text(["cart"])
@@ -128,6 +133,46 @@ def test_signing_in_and_out_behind_tls_and_under_a_sub_path(argoview, browser, t
 
     assert complaints + lost == []
     assert "client-secret" not in site.process.output
+
+
+def test_after_sign_out_only_a_click_on_sign_in_leads_to_the_provider(argoview, browser):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    provider = start_provider(argoview, url)
+    argoview.load(*FLEET)
+    argoview.serve(port=port, **OIDC, ARGOVIEW_URL=url, ARGOVIEW_OIDC_ISSUER=provider)
+
+    with browser.new_context() as context:
+        page, clicking, searching, reloading, bookmark = tabs = [context.new_page() for _ in range(5)]
+        sign_in(page, url, "ana+shop")
+        for tab in (clicking, searching, reloading):
+            tab.goto(f"{url}/clusters/")
+        at_provider = []
+        context.on("request", lambda request: request.url.startswith(provider) and at_provider.append(request.url))
+        page.get_by_role("button", name="Sign out").click()
+        used_link = page.get_by_role("link", name="Sign in").get_attribute("href")
+
+        page.go_back()
+        clicking.get_by_role("link", name="Applications", exact=True).click()
+        searching.fill("#search", "cart")
+        expect(searching.locator("#signed-out")).to_be_visible()
+        searching.press("#search", "Enter")
+        reloading.reload()
+        bookmark.goto(f"{url}/auth/login")
+
+        for tab in tabs:
+            expect(tab.locator("main")).to_contain_text("You signed out on this browser")
+        assert at_provider == []
+
+        clicking.get_by_role("link", name="Sign in").click()
+        expect(clicking.locator("tbody th")).to_have_text(["cart"])
+        expect(clicking).to_have_url(f"{url}/applications/")
+
+        # The link of one sign-out, which the history may hold, does not undo the next.
+        clicking.get_by_role("button", name="Sign out").click()
+        expect(clicking.locator("h1")).to_have_text("Signed out")
+        bookmark.goto(url + used_link)
+        expect(bookmark.locator("h1")).to_have_text("Signed out")
 
 
 def test_with_a_token_the_commands_ask_the_server_and_need_no_database(argoview, tmp_path):

@@ -57,8 +57,9 @@ def sign_in(api, settings, replies):
     settings.ARGOVIEW_AUTH, settings.ARGOVIEW_OIDC_CLIENT_ID = "oidc", "argoview"
     settings.ARGOVIEW_OIDC_ISSUER = replies["issuer"]
 
-    def run(target="/", encode=signed, userinfo=None, state=None, **changes):
-        asked = dict(parse_qsl(urlsplit(api.get("/auth/login", next=target)["Location"]).query))
+    def run(target="/", encode=signed, userinfo=None, state=None, start="", **changes):
+        begun = api.get(start) if start else api.get("/auth/login", next=target)
+        asked = dict(parse_qsl(urlsplit(begun["Location"]).query))
         now = int(time.time())
         claims = {"iss": replies["issuer"], "aud": "argoview", "sub": "ana", "iat": now, "exp": now + 600}
         id_token = encode(claims | {"nonce": asked["nonce"]} | changes)
@@ -186,3 +187,21 @@ def test_a_failed_sign_in_starts_again_for_the_same_page(api, sign_in, monkeypat
 
     assert failed.status_code >= 400
     assert 'href="/auth/login?next=/clusters/%3Fchart%3Dvelero"' in failed.content.decode()
+
+
+def test_a_sign_in_that_was_under_way_cannot_finish_after_sign_out(api, sign_in):
+    def sign_out_meanwhile(claims):
+        api.client.post("/auth/logout")
+        return signed(claims)
+
+    assert "Sign-in failed" in sign_in(encode=sign_out_meanwhile).text
+    assert api.get("applications/").status_code == 401
+
+
+def test_once_signed_in_again_an_expired_sign_in_goes_straight_to_the_provider(api, sign_in, replies):
+    sign_in()
+    api.client.post("/auth/logout")
+    sign_in(start=api.get("/clusters/").context["sign_in"])
+    Credential.objects.all().delete()
+
+    assert api.get(api.get("/clusters/").url).url.startswith(replies["issuer"])
