@@ -1,4 +1,4 @@
-"""Prometheus metrics. `/metrics` needs no sign-in, so it exposes only totals and names from the instances file."""
+"""Prometheus metrics. No viewer's rights apply to them, so they hold only totals and names from the instances file."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -134,6 +134,6 @@ _registry.register(PROCESSES)
 
 def metrics_response() -> HttpResponse:
     try:
-        return HttpResponse(generate_latest(_registry), content_type=CONTENT_TYPE_LATEST)
+        return HttpResponse(generate_latest(_registry), CONTENT_TYPE_LATEST, headers={"Cache-Control": "no-store"})
     except DatabaseError:
         return HttpResponse("the database cannot be reached\n", content_type="text/plain", status=503)

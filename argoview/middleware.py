@@ -4,10 +4,12 @@ import logging
 import threading
 from collections.abc import Callable
 
+from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.db import Error as DatabaseError
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.utils.crypto import constant_time_compare
 from django.utils.deprecation import MiddlewareMixin
 
 from argoview.database import is_migrated
@@ -21,12 +23,26 @@ CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
+# A key of the WSGI environment. Only argoview's own server sets it, since others may take the port from a header.
+ON_METRICS_PORT = "argoview.on_metrics_port"
 # Set while `serve` loads what it needs before it should get traffic.
 starting = threading.Event()
 
 
 def _plain(text: str, status: int = 200) -> HttpResponse:
     return HttpResponse(f"{text}\n", content_type="text/plain; charset=utf-8", status=status)
+
+
+def _public_metrics(request: HttpRequest) -> HttpResponse:
+    """The metrics count the whole fleet, so neither a sign-in nor a user's API token opens them."""
+    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+    token = settings.ARGOVIEW_METRICS_TOKEN
+    has_token = token and scheme.lower() == "bearer" and constant_time_compare(given.strip(), token)
+    if has_token or settings.ARGOVIEW_AUTH == "local":
+        return metrics_response()
+    response = _plain("Scrape the port of `argoview serve --metrics-port`, or send ARGOVIEW_METRICS_TOKEN.", 401)
+    response["WWW-Authenticate"] = 'Bearer realm="argoview metrics"'
+    return response
 
 
 def probes(get_response: Handler) -> Handler:
@@ -50,8 +66,10 @@ def probes(get_response: Handler) -> Handler:
 
     def handle(request: HttpRequest) -> HttpResponseBase:
         path = request.path_info.rstrip("/")
+        if request.META.get(ON_METRICS_PORT):
+            return metrics_response() if path == "/metrics" else _plain("This port serves only /metrics.", 404)
         if path == "/metrics":
-            return metrics_response()
+            return _public_metrics(request)
         return _plain("ok") if path == "/healthz" else readiness() if path == "/readyz" else get_response(request)
 
     return handle

@@ -11,7 +11,7 @@ from inventory.models import Instance, StoredObject
 from tests.support import chains
 from tests.support.manifests import app_project, application, policy
 
-PATHS = ("findings/", "applicationsets/", "decisions/", "/metrics")
+PATHS = ("findings/", "applicationsets/", "decisions/")
 
 
 def copy_instance(numbers):
@@ -31,13 +31,16 @@ def test_an_instance_costs_no_more_among_three_hundred_than_among_thirty(load, a
     load(policy("g, ana, role:readonly"), application("first"))
     viewer = api.as_user("ana")
 
-    def work_after_a_change():
+    def read_all():
         for path in PATHS:
             viewer.page(path)
+        api.metrics()
+
+    def work_after_a_change():
+        read_all()
         load(application(f"app-{Instance.objects.count()}"))
         with CaptureQueriesContext(connection) as queries, cProfile.Profile() as profile:
-            for path in PATHS:
-                viewer.page(path)
+            read_all()
         return pstats.Stats(profile).total_calls, len(queries)
 
     copy_instance(range(1, 10))

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from django.conf import settings
@@ -30,25 +30,31 @@ from inventory.query.fleet import Fleet
 from inventory.questions.outcomes import outcomes
 from inventory.sources.loopback import is_loopback
 
+if TYPE_CHECKING:
+    from argoview.server.worker import Listeners
+
 Bind = Annotated[str, typer.Option(metavar="ADDR", help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port to listen on.")]
 _DEMO_MARK = "ARGOVIEW_DEMO_HOME"
 
 
-def _listen(bind: str, port: int) -> socket.socket:
+def _listen(bind: str, port: int, metrics_port: int | None = None) -> "Listeners":
     """Binds first, so that a port in use is an error before any work starts."""
-    from argoview.server.worker import listen
+    from argoview.server.worker import Listeners, listen
+
+    def bound(number: int) -> socket.socket:
+        try:
+            return listen({"localhost": "127.0.0.1", "*": "0.0.0.0"}.get(bind, bind.strip("[]")), number)
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or str(error)
+            fail(f"cannot listen on {bind}, port {number}: {cause.partition(' (while')[0]}")
 
     if is_loopback(bind):
         settings.ALLOWED_HOSTS.append(bind)
-    try:
-        listener = listen({"localhost": "127.0.0.1", "*": "0.0.0.0"}.get(bind, bind.strip("[]")), port)
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or str(error)
-        fail(f"cannot listen on {bind}, port {port}: {cause.partition(' (while')[0]}")
+    listeners = Listeners(bound(port), bound(metrics_port) if metrics_port else None)
     database.migrate()
-    say(f"argoview is at http://{f'[{bind}]' if ':' in bind else bind}:{listener.getsockname()[1]}/")
-    return listener
+    say(f"argoview is at http://{f'[{bind}]' if ':' in bind else bind}:{listeners.public.getsockname()[1]}/")
+    return listeners
 
 
 def _name_bad_questions() -> None:
@@ -63,6 +69,10 @@ def _name_bad_questions() -> None:
 def serve(
     bind: Bind = "127.0.0.1",
     port: Port = 8000,
+    metrics_port: Annotated[
+        int | None,
+        typer.Option(min=1, max=65535, metavar="N", help="Also serve /metrics on this port, to whoever reaches it."),
+    ] = None,
     kubeconfig: Kubeconfig = "",
     context: Context = "",
     namespace: Namespace = "",
@@ -86,7 +96,7 @@ def serve(
     if settings.REDIS_URL and (kubeconfig or context or namespace or current_context or argocd):
         fail("with REDIS_URL the workers sync, and they read instances only from the file in ARGOVIEW_CONFIG")
     instances = chosen_instances(kubeconfig, context, namespace, current_context, argocd)
-    listening = _listen(bind, port)
+    listening = _listen(bind, port, metrics_port)
     if not instances() and not settings.ARGOVIEW_CONFIG:
         say("No instance is configured, so only what is stored is served; --argocd or --current-context names one.")
         startup.run(listening, [])

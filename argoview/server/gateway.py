@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db import connection as database
 from django.urls import set_script_prefix
 
-from argoview.middleware import CONTENT_SECURITY_POLICY
+from argoview.middleware import CONTENT_SECURITY_POLICY, ON_METRICS_PORT
 from argoview.server.connections import PIECE_BYTES, ClientConnection
 from argoview.server.exchange import Exchange, environ_of
 from argoview.server.turns import Busy, Turns, is_heavy
@@ -68,16 +68,17 @@ async def _refuse(send: Any, path: str, status: int, text: str) -> None:
 class Gateway:
     """The ASGI application of one process."""
 
-    def __init__(self, turns: Turns) -> None:
+    def __init__(self, turns: Turns, metrics_port: int | None) -> None:
         self.threads, self._heavy_thread = _threads(THREADS, "request"), _threads(1, "heavy request")
         # `/readyz` can wait for the database, and `/healthz` must not wait for that.
         self._probe_threads = {path: _threads(1, path) for path in ("/healthz", "/readyz")}
-        self._turns = turns
+        self._turns, self._metrics_port = turns, metrics_port
         self._exports: set[ClientConnection] = set()
         self._held_bytes = 0
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         client, environ = scope["state"]["connection"], environ_of(scope)
+        environ[ON_METRICS_PORT] = scope["server"][1] == self._metrics_port
         path, prefix = environ["PATH_INFO"], settings.FORCE_SCRIPT_NAME or ""
         path = path.removeprefix(prefix) if path.startswith(f"{prefix}/") else path
         threads = self._probe_threads.get(path.rstrip("/"), self.threads)

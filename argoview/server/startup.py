@@ -3,7 +3,6 @@
 import gc
 import os
 import signal
-import socket
 import sys
 import threading
 import time
@@ -19,7 +18,7 @@ from argoview.process_metrics import PROCESSES
 from argoview.server.capacity import raise_open_file_limit, worker_count
 from argoview.server.children import Children
 from argoview.server.turns import Turns
-from argoview.server.worker import GRACE_SECONDS, Worker, load_index
+from argoview.server.worker import GRACE_SECONDS, Listeners, Worker, load_index
 from decisions.service import plan_runner
 from inventory.index.applications import APPLICATIONS
 from inventory.index.memory import return_freed_memory
@@ -27,7 +26,7 @@ from inventory.index.memory import return_freed_memory
 Job = Callable[[], None]
 
 
-def run(listener: socket.socket, jobs: Sequence[Job], prepare: Job = lambda: None) -> None:
+def run(listeners: Listeners, jobs: Sequence[Job], prepare: Job = lambda: None) -> None:
     """Serves until a signal. `/readyz` fails until `prepare` has ended and the index is loaded.
 
     Each job runs for ever, in one thread of one process. `prepare` must leave no thread behind.
@@ -43,9 +42,9 @@ def run(listener: socket.socket, jobs: Sequence[Job], prepare: Job = lambda: Non
     # The modules stay. The collector need not walk them, which would also copy their pages after a fork.
     gc.freeze()
     if (workers := worker_count()) == 1:
-        _run_alone(listener, jobs, prepare)
+        _run_alone(listeners, jobs, prepare)
     else:
-        _run_forked(listener, jobs, prepare, workers)
+        _run_forked(listeners, jobs, prepare, workers)
 
 
 def _load(prepare: Job) -> None:
@@ -55,8 +54,8 @@ def _load(prepare: Job) -> None:
     connection.close()
 
 
-def _run_alone(listener: socket.socket, jobs: Sequence[Job], prepare: Job) -> None:
-    worker = Worker(Turns(is_shared=False))
+def _run_alone(listeners: Listeners, jobs: Sequence[Job], prepare: Job) -> None:
+    worker = Worker(listeners, Turns(is_shared=False))
 
     def load() -> None:
         _load(prepare)
@@ -65,10 +64,10 @@ def _run_alone(listener: socket.socket, jobs: Sequence[Job], prepare: Job) -> No
 
     for job in (load, *jobs):
         threading.Thread(target=job, daemon=True).start()
-    worker.run([listener])
+    worker.run()
 
 
-def _run_forked(listener: socket.socket, jobs: Sequence[Job], prepare: Job, workers: int) -> None:
+def _run_forked(listeners: Listeners, jobs: Sequence[Job], prepare: Job, workers: int) -> None:
     children, turns = Children(), Turns(is_shared=True)
     PROCESSES.parent = os.getpid()
     if not settings.REDIS_URL:
@@ -78,17 +77,18 @@ def _run_forked(listener: socket.socket, jobs: Sequence[Job], prepare: Job, work
     def answer() -> None:
         load_index()  # from the cache file
         connection.close()
-        worker = Worker(turns)
+        worker = Worker(listeners, turns)
         worker.start_warming()
-        worker.run([listener])
+        worker.run()
 
     def work_in_background() -> None:
-        listener.close()
+        for each in listeners.sockets:
+            each.close()
         _run_until_one_ends(jobs)
 
     try:
         # It answers the probes, and whoever comes early, while the cache file is made.
-        first = children.start("first worker", lambda: Worker(turns, is_temporary=True).run([listener]))
+        first = children.start("first worker", lambda: Worker(listeners, turns, is_temporary=True).run())
         if not children.run("loader", lambda: _load(prepare)):
             sys.exit(1)
         middleware.starting.clear()

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
 from types import FrameType
-from typing import cast
+from typing import NamedTuple, cast
 
 import uvicorn
 from django.conf import settings
@@ -50,6 +50,15 @@ def listen(bind: str, port: int) -> socket.socket:
     return _Listener(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, bound.detach())
 
 
+class Listeners(NamedTuple):
+    public: socket.socket
+    metrics: socket.socket | None = None
+
+    @property
+    def sockets(self) -> list[socket.socket]:
+        return [each for each in self if each]
+
+
 def load_index() -> bool:
     """Loads the index or catches up, and returns whether the database let it."""
     try:
@@ -79,8 +88,9 @@ def keep_index_warm(threads: ThreadPoolExecutor) -> None:
 class Worker(uvicorn.Server):
     """A temporary one keeps no connection open and finishes every request, so its end cuts no client off."""
 
-    def __init__(self, turns: Turns, is_temporary: bool = False) -> None:
-        self.gateway = Gateway(turns)
+    def __init__(self, listeners: Listeners, turns: Turns, is_temporary: bool = False) -> None:
+        self._sockets = listeners.sockets
+        self.gateway = Gateway(turns, listeners.metrics.getsockname()[1] if listeners.metrics else None)
         self._most_connections = raise_open_file_limit() * 3 // 4
         config = uvicorn.Config(
             self.gateway,
@@ -130,7 +140,7 @@ class Worker(uvicorn.Server):
     def run(self, sockets: list[socket.socket] | None = None) -> None:
         # numpy gives up the interpreter lock in every call, and a busy thread would keep it for 5 ms each time.
         sys.setswitchinterval(0.0005)
-        super().run(sockets)
+        super().run(sockets or self._sockets)
 
     def start_warming(self) -> None:
         threading.Thread(

@@ -41,7 +41,6 @@ def test_only_a_plain_json_post_needs_no_csrf_token(db, headers, content_type, s
 
 def test_metrics_count_without_naming(load, api):
     load(*small_fleet())
-    api.as_user("anyone")
     text = api.page("/metrics")
 
     samples = [each for family in text_string_to_metric_families(text) for each in family.samples]
@@ -52,6 +51,24 @@ def test_metrics_count_without_naming(load, api):
     assert values["argoview_sync_failures_total", "default"] == 0
     assert values["argoview_sync_age_seconds", "default"] < 3600
     assert not any(name in text for name in ("checkout", "east", "shop", "monitoring", "example.com"))
+
+
+@pytest.mark.parametrize("token", ["", "s3cret"])
+@pytest.mark.parametrize("mode", ["proxy", "oidc"])
+def test_with_sign_in_only_the_metrics_token_opens_the_metrics(load, api, cli, settings, mode, token):
+    load(*small_fleet())
+    user = api.as_user("ana")
+    settings.ARGOVIEW_AUTH, settings.ARGOVIEW_METRICS_TOKEN = mode, token
+    settings.ARGOVIEW_OIDC_ISSUER, settings.ARGOVIEW_OIDC_CLIENT_ID = "https://id.invalid", "argoview"
+    users_token = cli("token", "create", "--user", "ana").out.strip()
+
+    def scrape(authorization):
+        return api.client.get("/metrics", headers={"authorization": authorization})
+
+    refused = [api.get("/metrics"), api.get("/metrics/"), user.get("/metrics")]
+    refused += map(scrape, ("Bearer ", "Bearer s3cre", "Bearer é", "Basic s3cret", f"Bearer {users_token}"))
+    assert [each.status_code for each in refused] == [401] * 8
+    assert ('argoview_applications{argocd_instance="default"} 5.0' in scrape("Bearer s3cret").text) == bool(token)
 
 
 def test_a_log_line_holds_no_credential_and_stays_one_entry():

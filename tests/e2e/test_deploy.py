@@ -17,9 +17,10 @@ from inventory.sources.config import InstanceConfig, read_config
 from inventory.sources.connect import connect
 from inventory.sync.full import sync_instance
 from tests.support.answers import check_api
+from tests.support.installation import Site
 from tests.support.kubernetes import ARGO_CRDS, KubeApiServer, crd
 from tests.support.manifests import config_map, manifest, small_fleet
-from tests.support.processes import eventually, missing, program
+from tests.support.processes import eventually, free_port, missing, program
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 
@@ -62,6 +63,39 @@ def test_every_workload_is_confined_and_probed(applied):
         assert container["securityContext"]["readOnlyRootFilesystem"]
         assert container["resources"]["limits"].keys() == {"cpu", "memory"}
         assert "livenessProbe" in container or workload["kind"] == "Job"
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_prometheus_gets_the_metrics_and_the_ingress_does_not(applied, argoview, workers):
+    def named(kind, name):
+        return next(each for each in applied if each["kind"] == kind and each["metadata"]["name"].startswith(name))
+
+    pod = named("Deployment", "argoview-web")["spec"]["template"]
+    [container] = pod["spec"]["containers"]
+    numbers = {each["name"]: str(each["containerPort"]) for each in container["ports"]}
+    here = {"0.0.0.0": "127.0.0.1"} | {number: free_port() for number in numbers.values()}
+    services = {
+        each["metadata"]["name"]: [here[numbers[port["targetPort"]]] for port in each["spec"]["ports"]]
+        for each in applied
+        if each["kind"] == "Service" and each["spec"]["selector"].items() <= pod["metadata"]["labels"].items()
+    }
+    [public], scraped = services["argoview"], here[pod["metadata"]["annotations"]["prometheus.io/port"]]
+    sign_in = {"ARGOVIEW_AUTH", "ARGOVIEW_URL", "ARGOVIEW_OIDC_ISSUER", "ARGOVIEW_OIDC_CLIENT_ID"}
+    env = {name: value for name, value in named("ConfigMap", "argoview-settings")["data"].items() if name in sign_in}
+    argoview.load(*small_fleet())
+    command = [here.get(word, word) for word in container["command"]]
+    site = Site(argoview.start(*command, **env, ARGOVIEW_WORKERS=workers), public)
+
+    def get(port, path, **headers):
+        return site.http.get(f"http://127.0.0.1:{port}{path}", headers=headers, allow_redirects=False)
+
+    assert services["argoview-metrics"] == [scraped]
+    assert 'argoview_applications{argocd_instance="default"} 5.0' in get(scraped, "/metrics", Host="10.0.0.7").text
+    assert [get(scraped, path).status_code for path in ("/", "/api/v1/applications/")] == [404, 404]
+    assert [get(public, "/metrics", Host=host).status_code for host in ("localhost", f"localhost:{scraped}")] == [
+        401,
+        401,
+    ]
 
 
 def test_its_service_account_can_sync_and_watch_everything_and_change_nothing(cluster, applied, api):

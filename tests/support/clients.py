@@ -27,6 +27,11 @@ class Api:
         self._settings = settings
         self.client = Client(headers={"host": "localhost", **(headers or {})})
 
+    def metrics(self):
+        """As Prometheus reads them, with sign-in on or off."""
+        self._settings.ARGOVIEW_METRICS_TOKEN = "scraper"
+        return Api(self._settings, {"authorization": "Bearer scraper"}).page("/metrics")
+
     def as_user(self, user, *groups):
         """Turns `proxy` mode on for the rest of the test."""
         self._settings.ARGOVIEW_AUTH = "proxy"

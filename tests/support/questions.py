@@ -12,7 +12,7 @@ def save(settings, folder, *questions, **rest):
 
 
 def samples(api):
-    return [each for family in text_string_to_metric_families(api.page("/metrics")) for each in family.samples]
+    return [each for family in text_string_to_metric_families(api.metrics()) for each in family.samples]
 
 
 def series(api, name, *labels):

@@ -41,7 +41,7 @@ def test_an_invalid_policy_is_a_failed_instance_only_where_people_sign_in(load, 
 
     state, error = state_of(ana)
     assert state == "failed" and "argocd-rbac-cm is invalid" in error
-    assert 'state="failed"} 1.0' in ana.get("/metrics").content.decode()
+    assert 'state="failed"} 1.0' in api.metrics()
 
 
 @pytest.mark.parametrize("hidden", [[], [application("web")]])

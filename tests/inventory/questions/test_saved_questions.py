@@ -175,7 +175,7 @@ def test_the_text_of_a_question_is_for_those_who_see_everything_unless_it_is_sha
 
     for path in ("questions/", "findings/", "/questions/", "/findings/"):
         assert re.search("hush|ledgr", root.page(path))
-        assert not re.search("hush|ledgr", ana.page(path) + card(ana) + api.page("/metrics"))
+        assert not re.search("hush|ledgr", ana.page(path) + card(ana) + api.metrics())
     assert ana.column("state", "questions/") == ["failed", "incomplete", "bad", "failed"]
     assert ana.column("ask", "questions/") == ["", "", "", DEGRADED["ask"]]
 
