@@ -4,9 +4,11 @@ import os
 from pathlib import Path
 
 import pytest
+from django.test import override_settings
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from decisions.render.confinement import confinement_gap, handling_gaps
 from tests.support import clients
 from tests.support.argocd import TOKEN, RecordedArgoCd
 from tests.support.chromium import chromium, complaints_of
@@ -20,6 +22,16 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 # Playwright keeps an event loop running, which Django would take for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _render_where_nothing_can_be_confined():
+    """The tests' repositories are their own."""
+    with contextlib.ExitStack() as allowed:
+        if confinement_gap():
+            allowed.enter_context(handling_gaps(lambda gap: None))
+            allowed.enter_context(override_settings(ARGOVIEW_RENDER_UNCONFINED=True))
+        yield
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from django.utils import timezone
 from argoview.cli import console
 from argoview.cli.commits import commit_in
 from argoview.cli.plan_output import PlanFormat, print_plan
-from argoview.cli.preview import NoFetch, Repos, repo_folders
+from argoview.cli.preview import NoFetch, Repos, repo_folders, source_renderer
 from argoview.cli.remote import Server
 from argoview.cli.remote_targets import remote_targets
 from argoview.database import migrate
@@ -25,7 +25,6 @@ from decisions.impact.plan.offline import plan_without_instance
 from decisions.impact.plan.presentation import plan_status
 from decisions.impact.plan.target import Target
 from decisions.render.fetching import FetchPolicy
-from decisions.render.renderer import SourceRenderer
 from decisions.service.plan import stored_targets
 from decisions.service.stored_state import own_concealer
 from inventory.query.fleet import FleetOnDemand
@@ -71,7 +70,7 @@ def plan(
         targets = remote_targets(server, instances or []) if server else _local_targets(instances or [])
         if targets and not commit.urls:
             console.fail("the repository has no git remote; give the URL that its Applications name with --url")
-        with console.progress() as progress, SourceRenderer(cache, policy) as renderer:
+        with console.progress() as progress, source_renderer(cache, policy) as renderer:
             tools = engine.Tools(renderer, others, at_hand, timezone.now(), progress, own_concealer())
             record = (
                 engine.plan(commit, targets, tools)

@@ -2,6 +2,8 @@
 
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,6 +22,7 @@ from decisions.impact.gate import FailOn
 from decisions.impact.overlay import ObjectToRemove, is_judged
 from decisions.impact.rendering import LiveResources, with_manifests
 from decisions.impact.reply import CommonReply, PreviewReply, Reply, WhatIfReply
+from decisions.render.confinement import handling_gaps
 from decisions.render.fetching import FetchPolicy
 from decisions.render.renderer import SourceRenderer
 from decisions.service.preview import PreviewService, preview_offline
@@ -75,11 +78,22 @@ def preview(
     config = current_config()
     policy = FetchPolicy(tuple(config.repositories), anywhere=not no_fetch)
     repositories = Folders(folders, policy.repositories(settings.ARGOVIEW_HOME))
-    with SourceRenderer(settings.ARGOVIEW_HOME, policy) as renderer:
+    with source_renderer(settings.ARGOVIEW_HOME, policy) as renderer:
         rendered = with_manifests(
             reply, instance, renderer, repositories, snapshot.argo, snapshot.concealer, live, config.data_kinds
         )
     _finish(rendered, output, fail_on)
+
+
+@contextmanager
+def source_renderer(cache: Path, policy: FetchPolicy) -> Iterator[SourceRenderer]:
+    """Whoever runs a command has chosen the repository, so a build that cannot be confined runs, with a warning."""
+
+    def warn(gap: str) -> None:
+        console.say(f"warning: builds are not confined here, so render only what you trust: {gap}")
+
+    with handling_gaps(warn), SourceRenderer(cache, policy) as renderer:
+        yield renderer
 
 
 def _live_resources(server: str, instance: str, reply: PreviewReply) -> LiveResources:

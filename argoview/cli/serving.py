@@ -25,9 +25,11 @@ from argoview.cli.loading import (
     Namespace,
     chosen_instances,
 )
+from decisions.service.plan_runner import why_not_rendering
 from inventory.query.access import OPERATOR
 from inventory.query.fleet import Fleet
 from inventory.questions.outcomes import outcomes
+from inventory.sources.config import current_config
 from inventory.sources.loopback import is_loopback
 
 if TYPE_CHECKING:
@@ -97,6 +99,9 @@ def serve(
         fail("with REDIS_URL the workers sync, and they read instances only from the file in ARGOVIEW_CONFIG")
     instances = chosen_instances(kubeconfig, context, namespace, current_context, argocd)
     listening = _listen(bind, port, metrics_port)
+    # With Redis the plans are made by the workers, whose machines may differ.
+    if current_config().rendered_repositories and not settings.REDIS_URL and (refusal := why_not_rendering()):
+        say(f"argoview: {refusal}")
     if not instances() and not settings.ARGOVIEW_CONFIG:
         say("No instance is configured, so only what is stored is served; --argocd or --current-context names one.")
         startup.run(listening, [])

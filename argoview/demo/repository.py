@@ -70,6 +70,7 @@ def create_repository(folder: Path) -> dict[str, str]:
     config.write_text(to_yaml({"repositories": [{"url": URL, "render": True}]}))
     return {
         "ARGOVIEW_CONFIG": str(config),
+        "ARGOVIEW_RENDER_UNCONFINED": "true",  # the one repository is our own
         "GIT_CONFIG_COUNT": "1",
         "GIT_CONFIG_KEY_0": f"url.{repository.as_uri()}.insteadOf",
         "GIT_CONFIG_VALUE_0": URL,

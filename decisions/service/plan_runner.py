@@ -22,6 +22,7 @@ from decisions.impact.plan.offline import plan_without_instance
 from decisions.impact.plan.reply import PlanRecord
 from decisions.models import PlanRun
 from decisions.render.cache import digest
+from decisions.render.confinement import confinement_gap, handling_gaps
 from decisions.render.fetching import FetchPolicy
 from decisions.render.renderer import SourceRenderer
 from decisions.service.plan import stored_targets
@@ -45,6 +46,26 @@ has_own_thread = threading.Event()
 
 class _PlanFailed(Exception):
     """Ends a plan. The engines would take an Unknown as the answer for one app, and go on."""
+
+
+def _refusal(gap: str) -> str:
+    return (
+        f"the server renders no repository, since it cannot confine a build: {gap}. Run it on Linux 5.13 or later with "
+        "Landlock on, under a seccomp profile that allows those calls. Or, if you trust everyone who can push to the "
+        "repositories, set `ARGOVIEW_RENDER_UNCONFINED=true`"
+    )
+
+
+def why_not_rendering() -> str:
+    """Gives the cause and the remedy, if this process would refuse every plan."""
+    gap = "" if settings.ARGOVIEW_RENDER_UNCONFINED else confinement_gap()
+    return gap and _refusal(gap)
+
+
+def _on_confinement_gap(gap: str) -> None:
+    if not settings.ARGOVIEW_RENDER_UNCONFINED:
+        raise _PlanFailed(_refusal(gap))
+    log.warning("a plan's builds are not confined, as ARGOVIEW_RENDER_UNCONFINED allows: %s", gap)
 
 
 def is_runner_needed() -> bool:
@@ -136,12 +157,14 @@ def _plan(run: PlanRun) -> PlanRecord:
     url = next((each for each in config.rendered_repositories if without_credentials(each) == run.url), None)
     if url is None:
         raise _PlanFailed("the repository does not have `render: true` in the instances file that the worker reads")
+    if refusal := why_not_rendering():
+        raise _PlanFailed(refusal)
     # A branch can name any URL, so it may read only what its requester may. A cache is read without a check of rights,
     # so each set of rights has its own.
     policy = FetchPolicy(tuple(each for each in config.repositories if without_credentials(each) in run.readable_urls))
     cache = settings.ARGOVIEW_HOME / "plans" / digest(policy.listed)[:16]
     commit, others = _commit(run, url, cache), policy.repositories(cache)
-    with SourceRenderer(cache, policy) as renderer:
+    with handling_gaps(_on_confinement_gap), SourceRenderer(cache, policy) as renderer:
         tools = engine.Tools(renderer, others, others, timezone.now(), _StoredProgress(run), own_concealer())
         if targets := list(stored_targets(FleetOnDemand())):
             return engine.plan(commit, targets, tools)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import requests
 
+from decisions.render.confinement import confinement_gap
 from tests.support.processes import Process, free_port
 
 BIN = Path(sys.executable).parent
@@ -21,6 +22,8 @@ class Installation:
         self.folder, self._processes = folder, []
         self.env = {key: value for key, value in os.environ.items() if not key.startswith(_OURS)}
         self.env |= {"ARGOVIEW_HOME": str(folder / "home"), "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+        if confinement_gap():
+            self.env["ARGOVIEW_RENDER_UNCONFINED"] = "true"
 
     def configure(self, *instances, **rest):
         path = self.folder / "instances.yaml"

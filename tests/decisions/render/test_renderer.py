@@ -5,7 +5,7 @@ import pytest
 
 from decisions.base.errors import ArgoError, LimitExceeded, Unknown
 from decisions.render import cache, programs
-from decisions.render.confinement import confines_files
+from decisions.render.confinement import confinement_gap
 from decisions.render.fetching import FetchPolicy
 from decisions.render.programs import Program, run_program
 from decisions.render.renderer import SourceRenderer
@@ -94,7 +94,7 @@ def test_a_chart_that_grows_too_large_is_unknown(repo, monkeypatch, limit, why):
     assert isinstance(found, LimitExceeded) and why in found.reason
 
 
-@pytest.mark.skipif(not confines_files(), reason="the kernel has no Landlock")
+@pytest.mark.skipif(bool(confinement_gap()), reason="this machine cannot confine a program")
 def test_the_kernel_keeps_a_program_from_other_files_and_the_network(tmp_path, server):
     (tmp_path / "build").mkdir()
     (tmp_path / "outside").write_text("a")
