@@ -9,6 +9,7 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.db import Error as DatabaseError
 
+from argoview.cli.escaping import escape_standard_streams
 from argoview.logs import redact_tracebacks, redacted
 
 
@@ -18,6 +19,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread for each core, and use none
     if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8, whatever the locale or a Windows pipe says
         sys.stdout.reconfigure(encoding="utf-8")
+    escape_standard_streams()
     # Parsing makes millions of short-lived objects and no cycles; the default would spend half the time collecting.
     gc.set_threshold(100_000, 20, 100)
     try:

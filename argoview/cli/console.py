@@ -1,15 +1,16 @@
-"""Messages, progress and tables. Text from a cluster never reaches a terminal as control characters."""
+"""Messages, progress, tables and JSON."""
 
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from itertools import chain, islice
-from typing import NoReturn
+from typing import NoReturn, TextIO, cast
 
 import orjson
 from rich.cells import cell_len
 
+from argoview.cli.escaping import EscapingStream, escaped_json, escaped_text
 from argoview.logs import printable, redacted
 from inventory.query.answer import Row
 from inventory.query.export import as_text
@@ -21,7 +22,7 @@ _SECONDS_BETWEEN_LINES = 2
 
 
 def say(text: str) -> None:
-    sys.stderr.write(printable(redacted(text)) + "\n")
+    sys.stderr.write(redacted(text) + "\n")
 
 
 def fail(message: str, code: int = 2) -> NoReturn:
@@ -53,9 +54,16 @@ def progress() -> Iterator[Progress]:
     from rich.console import Console
 
     columns = (bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.MofNCompleteColumn())
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    # The bar is drawn with control characters. Rich prints other lines above it, and must not start new ones in them.
+    terminal = Console(file=getattr(sys.stderr, "unescaped", sys.stderr), soft_wrap=True)
+    with (
+        bars.Progress(*columns, console=terminal, transient=True, redirect_stdout=False) as bar,
+        redirect_stderr(cast(TextIO, EscapingStream(sys.stderr))),
+    ):
         task = bar.add_task("starting", total=None)
-        yield lambda what, done, total: bar.update(task, description=what, completed=done, total=total or None)
+        yield lambda what, done, total: bar.update(
+            task, description=escaped_text(what), completed=done, total=total or None
+        )
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Row]) -> None:
@@ -74,11 +82,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Row]) -> None:
 
 
 def json_text(value: object, indent: bool = False) -> str:
-    """Serialises to JSON, and also escapes the control characters that JSON allows unescaped."""
-    text = orjson.dumps(value, option=orjson.OPT_INDENT_2 if indent else 0).decode()
-    if text.isascii():
-        return text.replace("\x7f", "\\u007f")
-    return "".join(each if printable(each) == each else f"\\u{ord(each):04x}" for each in text)
+    return escaped_json(orjson.dumps(value, option=orjson.OPT_INDENT_2 if indent else 0).decode())
 
 
 def print_json_list(rows: Iterable[Row]) -> None:

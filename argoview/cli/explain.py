@@ -8,7 +8,6 @@ from django.http import Http404
 
 from argoview.cli import console
 from argoview.cli.remote import Server, json_reply, local_fleet
-from argoview.logs import printable
 from decisions.service.explain_reply import ExplainReply, explain_reply
 
 
@@ -37,7 +36,7 @@ def explain(
     if output is ExplainFormat.json:
         print(console.json_text(reply, indent=True))
     else:
-        print(printable(f"{appset} on {cluster}: {reply['summary']}"))
+        print(f"{appset} on {cluster}: {reply['summary']}")
         for reason in reply["reasons"]:
-            print(printable(f"  {reason[:1].upper()}{reason[1:]}."))
+            print(f"  {reason[:1].upper()}{reason[1:]}.")
     console.warn(reply["warnings"])

@@ -11,8 +11,8 @@ from typing import Annotated, Any
 import typer
 
 from argoview.cli import console
+from argoview.cli.escaping import escaped_csv
 from argoview.cli.remote import Rows, Server, ask
-from argoview.logs import printable
 from inventory.argocd.finding import SEVERITIES
 from inventory.argocd.syncs import FAILED
 from inventory.query.answer import QUESTIONS, Row
@@ -50,7 +50,7 @@ def print_rows(found: Rows, output: ListFormat, shown: Sequence[str], noun: str)
         console.print_json_list(found.rows)
     elif output is ListFormat.csv:
         for chunk in csv_chunks(found.columns, found.rows):
-            sys.stdout.write(printable(chunk.replace("\r\n", "\n")))
+            sys.stdout.write(escaped_csv(chunk.replace("\r\n", "\n")))
     else:
         if found.total:
             console.print_table(found.columns if output is ListFormat.wide else shown, map(_with_marks, found.rows))
@@ -145,7 +145,7 @@ def _doctor(server: str, params: dict[str, list[str]], output: ListFormat) -> No
         for row in rows:
             fix = "".join(f"\n    {line}" for line in row["fix"].splitlines())
             head = f"{row['severity']}  {row['code']}  {row['instance']}  {row['object']}"
-            print(printable(f"{head}\n  {row['message']}\n  Fix:{fix}\n"))
+            print(f"{head}\n  {row['message']}\n  Fix:{fix}\n")
         console.say(counted(len(rows), "finding") if rows else "No findings.")
         console.warn(found.warnings)
     else:

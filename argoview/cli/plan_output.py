@@ -12,9 +12,9 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from argoview.cli import console
+from argoview.cli.escaping import escaped_html
 from argoview.cli.markdown_text import MARKS, MAX_CHARACTERS, code_span, prose
 from argoview.cli.replies import print_notices
-from argoview.logs import printable
 from decisions.impact.plan.presentation import PlanLine, PlanSection, present
 from decisions.impact.plan.reply import PlanReply
 from inventory.wording import counted
@@ -36,11 +36,11 @@ def print_plan(reply: PlanReply, output: PlanFormat) -> None:
     if output is PlanFormat.json:
         print(console.json_text(reply, indent=True))
     elif output is PlanFormat.markdown:
-        sys.stdout.write(printable(plan_as_markdown(reply)))
+        sys.stdout.write(plan_as_markdown(reply))
     elif output is PlanFormat.html:
-        sys.stdout.write(printable(plan_as_html(reply)))
+        sys.stdout.write(escaped_html(plan_as_html(reply)))
     else:
-        sys.stdout.write(printable("".join(f"{line}\n" for line in _text(reply))))
+        sys.stdout.write("".join(f"{line}\n" for line in _text(reply)))
     print_notices(reply)
 
 
@@ -81,7 +81,7 @@ def _markdown_line(line: PlanLine) -> str:
     text = f"- {prose(line.what)} on {prose(line.where)}{by}, **{line.when_text}**. {prose(line.note)}".rstrip()
     if not line.diff:
         return text
-    body = [" ".join(each.splitlines()) for each in _shortened(line.diff)]
+    body = _shortened(line.diff)
     fence = "`" * max(3, *(len(run) + 1 for each in body for run in re.findall("`*", each)))
     block = [f"{fence}diff", *body, fence]
     if len(body) > 12:

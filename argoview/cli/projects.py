@@ -6,6 +6,7 @@ import typer
 from django.http import Http404
 
 from argoview.cli.console import fail, say
+from argoview.cli.escaping import escaped_yaml
 from argoview.cli.remote import Server, call, local_fleet
 from inventory.formats.yaml_writer import as_yaml
 from inventory.kube.objects import annotations_of
@@ -26,6 +27,6 @@ def suggest_project(
             project, _ = suggestion.suggest_project(local_fleet(), suggestion.SuggestionFilters.criteria(params))
     except Http404:
         fail(f"there is no project `{name}`{f' in `{instance}`' if instance else ''}; `argoview projects` lists them")
-    print(as_yaml(project), end="")
+    print(escaped_yaml(as_yaml(project)), end="")
     if warning := annotations_of(project).get(suggestion.WARNING_ANNOTATION):
         say(f"warning: {warning}")

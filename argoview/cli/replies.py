@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
 from argoview.cli import console
+from argoview.cli.escaping import escaped_yaml
 from argoview.cli.markdown import as_markdown
-from argoview.logs import printable
 from decisions.base.errors import Unknown
 from decisions.impact.reply import (
     CommonReply,
@@ -35,9 +35,9 @@ def print_reply(reply: Reply, output: ReplyFormat) -> None:
     if output is ReplyFormat.json:
         print(console.json_text(reply, indent=True))
     elif output is ReplyFormat.markdown:
-        sys.stdout.write(printable(as_markdown(reply)))
+        sys.stdout.write(as_markdown(reply))
     elif output is ReplyFormat.yaml:
-        sys.stdout.write(printable("".join(f"---\n{to_yaml(each)}\n" for each in _documents(reply))))
+        sys.stdout.write("".join(escaped_yaml(f"---\n{to_yaml(each)}\n") for each in _documents(reply)))
     else:
         _print_tables(reply)
     print_notices(reply)
@@ -69,7 +69,7 @@ def _section(title: str, columns: Sequence[str], rows: Sequence[Mapping[str, obj
 
 def _print_tables(reply: Reply) -> None:
     _, headline, details = summarize(reply)
-    print(printable("\n".join([headline, *details])))
+    print("\n".join([headline, *details]))
     _print_apps("Applications", applications_of(reply))
     rendered = [
         {"app": app, "kind": text_at(obj, "kind"), "replicas": dig(obj, "spec", "replicas")}
@@ -95,7 +95,7 @@ def _print_tables(reply: Reply) -> None:
     _section("Forbidden by an AppProject", ("app", "kind", "namespace", "name", "reason"), violations_of(reply))
     for finding in reply["findings"]:
         fix = "".join(f"\n    {line}" for line in finding["fix"].splitlines())
-        print(printable(f"\n{finding['severity']}  {finding['code']}\n  {finding['message']}\n  Fix:{fix}"))
+        print(f"\n{finding['severity']}  {finding['code']}\n  {finding['message']}\n  Fix:{fix}")
     _print_apps("Applications, once fixed", fixed_applications_of(reply))
 
 

@@ -79,17 +79,16 @@ def _text_lines(value: Any) -> list[str]:
 def diff_lines(changes: Iterable[FieldChange]) -> Iterator[str]:
     for change in changes:
         old, new = _text_lines(change["old"]), _text_lines(change["new"])
+        field = " ".join(change["field"].splitlines())  # a map's key can hold a line break
         if (
-            change["field"]
+            field
             and max(len(old), len(new)) <= 1
             and not any(isinstance(each, dict | list) for each in (change["old"], change["new"]))
         ):
-            yield from (
-                f"{sign} {change['field']}: {text}" for sign, lines in (("-", old), ("+", new)) for text in lines
-            )
+            yield from (f"{sign} {field}: {text}" for sign, lines in (("-", old), ("+", new)) for text in lines)
             continue
-        indent = "  " if change["field"] else ""
-        yield from [f"  {change['field']}:"] if change["field"] else []
+        indent = "  " if field else ""
+        yield from [f"  {field}:"] if field else []
         for line in list(difflib.unified_diff(old, new, lineterm="", n=2))[3:]:
             yield "  ..." if line.startswith("@@") else f"{line[0]} {indent}{line[1:]}"
 
