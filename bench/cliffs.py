@@ -49,8 +49,10 @@ def main() -> None:
     counts, rows = sorted(parser.parse_args().counts), []
     with installation("SQLite") as argoview:
         env = argoview.env | {"DJANGO_SETTINGS_MODULE": "argoview.settings"}
-        site = argoview.serve(**hub.PROXY)
-        site.http.headers.update({"X-Forwarded-User": "ana", "X-Forwarded-Groups": "readers"})
+        site = argoview.serve(**hub.PROXY, ARGOVIEW_METRICS_TOKEN="bench")
+        site.http.headers.update(
+            {"X-Forwarded-User": "ana", "X-Forwarded-Groups": "readers", "Authorization": "Bearer bench"}
+        )
         importer = subprocess.Popen([BIN / "python", "-c", _IMPORTER], env=env, stdin=PIPE, stdout=PIPE, text=True)
 
         def store(number: int) -> None:

@@ -113,7 +113,7 @@ def _commit(repository: Path, files: dict[str, str]) -> None:
 
 def _plan(argoview: Installation, repository: Path, apps: int, *, is_cached: bool = False) -> _Time:
     if not is_cached:
-        shutil.rmtree(Path(argoview.env["ARGOVIEW_HOME"]) / "render", ignore_errors=True)
+        shutil.rmtree(Path(argoview.env["ARGOVIEW_HOME"]) / "cache" / "renders", ignore_errors=True)
 
     def run() -> None:
         output = argoview.run("plan", repository, "--base", "HEAD~1", "--url", URL, "--no-fetch").stdout

@@ -98,7 +98,8 @@ for number, line in enumerate(sys.stdin, 1):
 class Session:
     def __init__(self, argoview: Installation) -> None:
         proxy = {"ARGOVIEW_AUTH": "proxy", "ARGOVIEW_TRUSTED_PROXIES": "127.0.0.1/32"}
-        self.site = argoview.serve(**proxy)
+        self.site = argoview.serve(**proxy, ARGOVIEW_METRICS_TOKEN="bench")
+        self.site.http.headers["Authorization"] = "Bearer bench"
         env = argoview.env | {"DJANGO_SETTINGS_MODULE": "argoview.settings"}
         self._numbers, pipes = count(), {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         self.changer = subprocess.Popen([BIN / "python", "-c", _CHANGER], env=env, **pipes)
@@ -208,7 +209,7 @@ def run(fleet: Fleet, folder: Path, databases: list[str]) -> None:
     for database in databases:
         with installation(database) as argoview:
             found = [("the first import", cost_of(["argoview", "import", lean], argoview.env))]
-            shutil.rmtree(Path(argoview.env["ARGOVIEW_HOME"]) / "index", ignore_errors=True)
+            shutil.rmtree(Path(argoview.env["ARGOVIEW_HOME"]) / "cache" / "index", ignore_errors=True)
             found += _starts(argoview)
             session = Session(argoview)
             session.sign_in("admin")

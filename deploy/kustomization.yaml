@@ -33,4 +33,4 @@ labels:
 images:
   - name: argoview
     newName: registry.example.com/argoview
-    newTag: 0.1.0
+    newTag: 0.2.0

@@ -5,6 +5,7 @@ from django.db import connections
 from django.db.models.signals import pre_migrate
 
 from inventory.discovery import import_modules_of
+from inventory.folders import drop_old_caches
 
 
 def _use_write_ahead_log(using: str, **_: Any) -> None:
@@ -19,5 +20,6 @@ class InventoryConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
+        drop_old_caches()
         pre_migrate.connect(_use_write_ahead_log, sender=self)
         import_modules_of("inventory.lists", "inventory.findings")

@@ -96,3 +96,4 @@ def erase_old_rows(tables: Collection[str]) -> None:
         else:
             # ANALYZE replaces the samples of rows that the planner keeps.
             cursor.execute(f"VACUUM (FULL, ANALYZE) {', '.join(map(connection.ops.quote_name, sorted(tables)))}")
+            cursor.execute("VACUUM FULL pg_statistic")

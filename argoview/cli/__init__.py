@@ -10,7 +10,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import Error as DatabaseError
 
 from argoview.cli.escaping import escape_standard_streams
-from argoview.logs import redact_tracebacks, redacted
+from argoview.logs import redact_tracebacks
+from inventory.secrets.free_text import redacted
 
 
 def main() -> None:

@@ -11,9 +11,10 @@ import orjson
 from rich.cells import cell_len
 
 from argoview.cli.escaping import EscapingStream, escaped_json, escaped_text
-from argoview.logs import printable, redacted
+from argoview.logs import printable
 from inventory.query.answer import Row
 from inventory.query.export import as_text
+from inventory.secrets.free_text import redacted
 from inventory.sync.report import Progress
 from inventory.warnings import Caveat
 

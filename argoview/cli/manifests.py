@@ -7,10 +7,9 @@ from pathlib import Path
 import orjson
 
 from decisions.impact.manifest import Manifest
-from inventory.argocd.clusters import SECRET_TYPE_LABEL
 from inventory.argocd.trim import trim_cluster_secret
 from inventory.formats.documents import InputError
-from inventory.kube.objects import SECRET, MalformedObject, Object, group_kind, labels_of, map_at
+from inventory.kube.objects import SECRET, SECRET_TYPE_LABEL, MalformedObject, Object, group_kind, labels_of, map_at
 from inventory.sources.files import Located, Skipped, read_folder, require_rendered, source_name
 from inventory.sources.unrendered import describe
 

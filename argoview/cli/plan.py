@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from django.conf import settings
 from django.utils import timezone
 
 from argoview.cli import console
@@ -27,6 +26,7 @@ from decisions.impact.plan.target import Target
 from decisions.render.fetching import FetchPolicy
 from decisions.service.plan import stored_targets
 from decisions.service.stored_state import own_concealer
+from inventory.folders import cache_folder
 from inventory.query.fleet import FleetOnDemand
 from inventory.sources.config import current_config
 
@@ -63,14 +63,15 @@ def plan(
     """What a commit will create, change and destroy, on every cluster. Nothing is applied."""
     config, folders = current_config(), repo_folders(repos)
     policy = FetchPolicy(config.repositories, anywhere=not no_fetch)
-    cache = settings.ARGOVIEW_HOME / "render"
-    others, at_hand = (Folders(folders, each.repositories(cache)) for each in (policy, replace(policy, anywhere=False)))
+    others, at_hand = (
+        Folders(folders, each.repositories(cache_folder())) for each in (policy, replace(policy, anywhere=False))
+    )
     try:
         commit = commit_in(folder, base, before, urls or (), branch)
         targets = remote_targets(server, instances or []) if server else _local_targets(instances or [])
         if targets and not commit.urls:
             console.fail("the repository has no git remote; give the URL that its Applications name with --url")
-        with console.progress() as progress, source_renderer(cache, policy) as renderer:
+        with console.progress() as progress, source_renderer(policy) as renderer:
             tools = engine.Tools(renderer, others, at_hand, timezone.now(), progress, own_concealer())
             record = (
                 engine.plan(commit, targets, tools)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from django.conf import settings
 
 from argoview.cli import console, replies
 from argoview.cli.manifests import as_request_text, read_manifest
@@ -29,6 +28,7 @@ from decisions.service.preview import PreviewService, preview_offline
 from decisions.service.rights import repositories_for
 from decisions.service.stored_state import own_concealer
 from inventory.argocd.repositories import without_credentials
+from inventory.folders import cache_folder
 from inventory.kube.objects import Object, ObjectName
 from inventory.sources.config import current_config
 
@@ -77,8 +77,8 @@ def preview(
     live = _live_resources(server, instance, reply) if instance else {}
     config = current_config()
     policy = FetchPolicy(tuple(config.repositories), anywhere=not no_fetch)
-    repositories = Folders(folders, policy.repositories(settings.ARGOVIEW_HOME))
-    with source_renderer(settings.ARGOVIEW_HOME, policy) as renderer:
+    repositories = Folders(folders, policy.repositories(cache_folder()))
+    with source_renderer(policy) as renderer:
         rendered = with_manifests(
             reply, instance, renderer, repositories, snapshot.argo, snapshot.concealer, live, config.data_kinds
         )
@@ -86,13 +86,13 @@ def preview(
 
 
 @contextmanager
-def source_renderer(cache: Path, policy: FetchPolicy) -> Iterator[SourceRenderer]:
+def source_renderer(policy: FetchPolicy) -> Iterator[SourceRenderer]:
     """Whoever runs a command has chosen the repository, so a build that cannot be confined runs, with a warning."""
 
     def warn(gap: str) -> None:
         console.say(f"warning: builds are not confined here, so render only what you trust: {gap}")
 
-    with handling_gaps(warn), SourceRenderer(cache, policy) as renderer:
+    with handling_gaps(warn), SourceRenderer(cache_folder(), policy) as renderer:
         yield renderer
 
 

@@ -11,11 +11,11 @@ import typer
 
 from argoview.cli.console import fail, say
 from inventory.kube.objects import text_at
-from inventory.kube.trim import hide_url_credentials
 from inventory.query.access import OPERATOR
 from inventory.query.answer import QUESTIONS, Row
 from inventory.query.filters import Params
 from inventory.query.fleet import Fleet
+from inventory.secrets.free_text import redacted
 from inventory.warnings import Caveat
 
 Server = Annotated[
@@ -68,7 +68,7 @@ def call(server: str, path: str, params: Params | None = None, body: Any = None,
     """
     import requests
 
-    shown, token = hide_url_credentials(server), os.environ.get("ARGOVIEW_TOKEN", "").strip()
+    shown, token = redacted(server), os.environ.get("ARGOVIEW_TOKEN", "").strip()
     if not server.startswith(("http://", "https://")):
         fail(f"--server must start with https:// or http://, not {shown}")
     if not (token.isascii() and token.isprintable()):

@@ -22,6 +22,7 @@ from decisions.impact.reply import (
 from decisions.impact.summary import action_of, app_rows, data_at_stake, summarize, used_overrides, value_text
 from decisions.languages.templates.go.encoding import to_yaml
 from inventory.kube.objects import Object, dig, text_at
+from inventory.secrets.stand_ins import stand_ins_in
 
 
 class ReplyFormat(StrEnum):
@@ -38,6 +39,8 @@ def print_reply(reply: Reply, output: ReplyFormat) -> None:
         sys.stdout.write(as_markdown(reply))
     elif output is ReplyFormat.yaml:
         sys.stdout.write("".join(escaped_yaml(f"---\n{to_yaml(each)}\n") for each in _documents(reply)))
+        if stand_ins_in(_documents(reply)):
+            console.say("warning: secrets are replaced with stand-ins such as `hidden-…`, so do not apply this output")
     else:
         _print_tables(reply)
     print_notices(reply)

@@ -5,9 +5,8 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 
 from argoview.demo.catalogue import WORKLOADS
-from inventory.argocd.clusters import SECRET_TYPE_LABEL
 from inventory.argocd.sync_policy import RESOURCES_FINALIZER
-from inventory.kube.objects import Object
+from inventory.kube.objects import SECRET_TYPE_LABEL, Object
 
 ARGO = "argoproj.io/v1alpha1"
 AUTOMATED = {"automated": {"prune": True, "selfHeal": True}, "syncOptions": ["CreateNamespace=true"]}

@@ -81,7 +81,7 @@ class Downloads:
         except Unknown as problem:
             if usable == url:
                 raise
-            advice = "list it under `repositories` with a user and password, or keep the file in git"
+            advice = "give a user and password with the listed URL, or keep the file in git"
             raise Unknown(f"{problem}. argoview does not keep the credential in its URL, so {advice}") from None
 
     def get(self, url: str) -> bytes:

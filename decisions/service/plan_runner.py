@@ -28,6 +28,7 @@ from decisions.render.renderer import SourceRenderer
 from decisions.service.plan import stored_targets
 from decisions.service.stored_state import own_concealer
 from inventory.argocd.repositories import without_credentials
+from inventory.folders import cache_folder
 from inventory.formats.documents import InputError
 from inventory.query.fleet import FleetOnDemand
 from inventory.secrets.free_text import redacted
@@ -162,7 +163,7 @@ def _plan(run: PlanRun) -> PlanRecord:
     # A branch can name any URL, so it may read only what its requester may. A cache is read without a check of rights,
     # so each set of rights has its own.
     policy = FetchPolicy(tuple(each for each in config.repositories if without_credentials(each) in run.readable_urls))
-    cache = settings.ARGOVIEW_HOME / "plans" / digest(policy.listed)[:16]
+    cache = cache_folder() / "plans" / digest(policy.listed)[:16]
     commit, others = _commit(run, url, cache), policy.repositories(cache)
     with handling_gaps(_on_confinement_gap), SourceRenderer(cache, policy) as renderer:
         tools = engine.Tools(renderer, others, others, timezone.now(), _StoredProgress(run), own_concealer())

@@ -18,6 +18,9 @@ from inventory.argocd.repositories import without_credentials
 from inventory.query.filters import BadQuery
 from inventory.query.fleet import Fleet
 from inventory.sources.config import current_config
+from inventory.warnings import WarningCode
+
+VALUES_REMOVED = WarningCode("values-removed")  # a migration gave it to the plans that it cleaned
 
 MAX_WAITING = 20
 MAX_KEPT = 200

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from django.conf import settings
-
 from decisions.base.visibility import Visibility
 from decisions.git.folders import Folders
 from decisions.git.remotes import Remotes
 from decisions.git.tree import Repositories
+from inventory.folders import cache_folder
 from inventory.kube.objects import object_name, text_at
 from inventory.query.fleet import Fleet
 from inventory.sources.config import current_config
@@ -27,7 +26,7 @@ def readable_urls(fleet: Fleet | None, instance: str = "") -> list[str]:
 
 
 def repositories_for(fleet: Fleet | None, instance: str, folders: Mapping[str, Path]) -> Repositories:
-    return Folders(folders, Remotes(readable_urls(fleet, instance), settings.ARGOVIEW_HOME / "git"))
+    return Folders(folders, Remotes(readable_urls(fleet, instance), cache_folder() / "git"))
 
 
 def visibility_of(fleet: Fleet, instance: str) -> Visibility:

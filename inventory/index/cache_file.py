@@ -27,6 +27,7 @@ import numpy as np
 from django.conf import settings
 from django.db import connection
 
+from inventory.folders import cache_folder
 from inventory.index.columns import Ints
 from inventory.index.memory import unload_set_aside
 
@@ -43,7 +44,7 @@ _MADE_BY = ("index", "argocd", "kube")
 
 
 def _folder() -> Path:
-    return Path(settings.ARGOVIEW_HOME) / "index"
+    return cache_folder() / "index"
 
 
 def _path(name: str) -> Path:
@@ -181,7 +182,7 @@ def save(name: str, value: Any) -> bool:
     """Replaces the file in one step, and returns whether it could. Only its owner can read it. Hold `writing`."""
     draft = _path(name).with_suffix(".draft")
     try:
-        _folder().mkdir(mode=0o700, exist_ok=True)
+        _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         draft.unlink(missing_ok=True)  # of a process that was killed
         draft.touch(mode=0o600, exist_ok=False)
         with draft.open("r+b") as file:

@@ -16,8 +16,6 @@ COPIES_OF_THE_OBJECT = frozenset(
         "banzaicloud.com/last-applied",
     }
 )
-# A password, or a user name long enough to be a token. Short names (git@, org@) are part of the address.
-_URL_CREDENTIAL = re.compile(r"://(?:[^/@:\s\"\\{}]*:[^/\s\"\\{}]+|[^/@:\s\"\\{}]{20,})@")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _TYPE_NAMES = {dict: "a map", list: "a list", str: "a string", bool: "true or false"}
 MAX_NAME_LENGTH = 512
@@ -77,10 +75,6 @@ def skeleton(obj: Object) -> Object:
         "deletionTimestamp": typed(metadata, "deletionTimestamp", str, "metadata"),
     }
     return {"apiVersion": obj.get("apiVersion"), "kind": obj.get("kind"), "metadata": without_empty(kept)}
-
-
-def hide_url_credentials(text: str) -> str:
-    return _URL_CREDENTIAL.sub("://***@", text) if "@" in text else text
 
 
 def to_json(value: Any) -> str:

@@ -22,7 +22,7 @@ def saved_question_lines(page: ListPage) -> str:
         return ""
     ask = write_ask(page.question, {name: values for name, values in page.asked.items() if name != "ordering"})
     words = page.question.path.strip("/").split("/")
-    # /metrics shows the name to anyone, so it is not made of the filters' values.
+    # Every viewer sees the name, so it is not made of the filters' values.
     name = "-".join([*words, hashlib.sha256(ask.encode()).hexdigest()[:4]])
     entry = as_yaml([{"name": name, "title": f"Matching {' '.join(words)}", "ask": ask}])
     lines = [*entry.splitlines(), "  # expect: none  # any row is then a finding"]

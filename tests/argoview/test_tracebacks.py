@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from argoview.logs import redacted
+from inventory.secrets.free_text import redacted
 
 FAILING = """
 import logging, os, threading, warnings

@@ -3,7 +3,6 @@
 import json
 import re
 from functools import partial
-from pathlib import Path
 
 import pytest
 
@@ -14,8 +13,7 @@ from argoview.cli.replies import ReplyFormat
 from tests.release import harness
 from tests.support import planted
 from tests.support.manifests import REPO
-from tests.support.plans import fates, repository_with_branch, write_files
-from tests.support.processes import eventually, program
+from tests.support.plans import fates
 from tests.support.routes import routes
 
 NAMES = ("shop", "child", "mail", "mail-east", "east", "default")
@@ -27,7 +25,7 @@ NOT_ASKED = {"demo", "serve", "watch", "forget", "migrate"}
 
 def commands(url):
     """Every command in every format, on the database and through the server."""
-    needs = {"compare": "--a east --b in-cluster", "access": "--user ana"}
+    needs = {"compare": "--a east --b in-cluster@default", "access": "--user ana"}
     asked = [f"{each.name} {needs.get(each.name, '')} -o {form}" for each in COMMANDS for form in ListFormat]
     for form in ReplyFormat:
         asked += [f"preview appset.json -o {form}", f"preview appset.json --instance default {RENDER} -o {form}"]
@@ -55,34 +53,19 @@ def requests_of(site, plan):
     yield post(f"{site.url}/api/v1/plan/resources/", json={"instance": "default", "apps": apps})
 
 
-def planned_on(site):
-    site.get("/plans/")
-    token = site.http.cookies["argoview_csrf"]
-    form = {"url": REPO, "revision": "change", "csrfmiddlewaretoken": token}
-    plan = site.http.post(f"{site.url}/plans/", form).url.split("/")[-2]
-    eventually(lambda: site.json(f"plans/{plan}/")["state"] in ("done", "failed"))
-    return plan
-
-
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
 def test_no_planted_secret_is_shown_or_stored(argoview, hub, database, request, tmp_path):
     postgres = request.getfixturevalue("postgres") if database == "postgresql" else None
     argoview.env |= {"DATABASE_URL": postgres.new_database() if postgres else ""}
     argoview.env |= {"DJANGO_SETTINGS_MODULE": "argoview.settings", "ARGOVIEW_HISTORY_DAYS": "36500"}
-    argoview.env["PATH"] += f":{Path(program('helm')).parent}"
-    argoview.env |= repository_with_branch(tmp_path / "repository", planted.files(1), planted.files(2))
-    given = {"earlier": planted.fleet(2), "fleet": planted.fleet(1), "appset": [planted.appset(2)]}
-    given["change"] = [planted.east(2), planted.appset(2), planted.child(2)]
-    write_files(tmp_path, {f"{name}.json": json.dumps(objects) for name, objects in given.items()})
-    write_files(tmp_path / "before", planted.files(1))
-    write_files(tmp_path / "after", planted.files(2))
+    planted.lay_out(argoview)
     hub.apply(*(each for each in planted.fleet(1) if each["metadata"]["name"] != "root"))
     argoview.configure(hub.instance(), repositories=[{"url": REPO, "render": True}])
-    lines = ["migrate", "import earlier.json", "import fleet.json", "sync", "forget hub", "sync"]
+    lines = ["migrate", "import earlier.json", "import fleet.json", "sync"]
     results = harness.probe(argoview, {at: ["run", line] for at, line in enumerate(lines)})
     site = argoview.serve(ARGOVIEW_RENDER_UNCONFINED="true")
 
-    plan = planned_on(site)
+    plan = site.plan(REPO, "change")
     replies = list(requests_of(site, plan))
     results |= harness.probe(argoview, {line: ["run", line] for line in commands(site.url)})
 
@@ -94,7 +77,7 @@ def test_no_planted_secret_is_shown_or_stored(argoview, hub, database, request, 
         assert planted.markers_under(postgres.folder_of(argoview.env["DATABASE_URL"])) == {}
     # It was all really asked, and answered.
     assert [each.url for each in replies if each.status_code not in (200, 400, 404, 405)] == []
-    assert [step for step, each in results.items() if each["exit"] == 2] == []
+    assert [each["said"] for each in results.values() if each["exit"] == 2] == []
     names = {each.name or each.callback.__name__.replace("_", "-") for each in build_app().registered_commands}
     assert names - NOT_ASKED <= {line.split()[0] for line in (*lines, *commands(""))}
     local = results[f"{PLAN} -o json"]["body"]

@@ -70,9 +70,19 @@ def execute(argoview, script):
             connection.executescript(script)
 
 
+def query(argoview, statement):
+    url = argoview.env["DATABASE_URL"]
+    with closing(psycopg.connect(url) if url else sqlite3.connect(sqlite_file(argoview))) as connection:
+        return connection.execute(statement).fetchall()
+
+
+def load_dump(argoview, name):
+    execute(argoview, gzip.decompress((RECORDED / f"{name}.sql.gz").read_bytes()).decode())
+
+
 def restore(argoview, database):
     """Load the dump, and set its clocks so that on any day production is fresh, staging stale and the token valid."""
-    execute(argoview, gzip.decompress((RECORDED / f"{database}.sql.gz").read_bytes()).decode())
+    load_dump(argoview, database)
 
     def moment(days):
         when = datetime.now(UTC) + timedelta(days=days)

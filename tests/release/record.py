@@ -36,6 +36,10 @@ def dump(argoview):
         return "\n".join(connection.iterdump())
 
 
+def write_dump(argoview, name):
+    (harness.RECORDED / f"{name}.sql.gz").write_bytes(gzip.compress(dump(argoview).encode(), mtime=0))
+
+
 def write(name, entries):
     """One line for each entry, so that a diff names the step that changed."""
     lines = [f"{json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in entries.items()]
@@ -58,7 +62,7 @@ def record(checkout, scratch, postgres):
         results = harness.probe(writer, steps.IMPORTS | {"token": create})
         assert not any(each["exit"] for each in results.values()), results
         token = results["token"]["printed"].strip()
-        (harness.RECORDED / f"{database}.sql.gz").write_bytes(gzip.compress(dump(writer).encode(), mtime=0))
+        write_dump(writer, database)
 
         harness.restore(reader, database)
         results = harness.probe(reader, steps.questions(token))
@@ -71,13 +75,17 @@ def record(checkout, scratch, postgres):
     write("surface", pinned(harness.probe(install("sqlite"), steps.surface())))
 
 
+def clean_checkout(folder, commit):
+    git = ("git", "-C", folder)
+    if not output_of(*git, "rev-parse", "HEAD").startswith(commit) or output_of(*git, "status", "-uno", "-s"):
+        sys.exit(f"{folder} is not a clean checkout of {commit}")
+    return Path(folder).resolve()
+
+
 def main():
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    checkout = Path(sys.argv[1]).resolve()
-    git = ("git", "-C", checkout)
-    if not output_of(*git, "rev-parse", "HEAD").startswith(RELEASE) or output_of(*git, "status", "-uno", "-s"):
-        sys.exit(f"{checkout} is not a clean checkout of {RELEASE}")
+    checkout = clean_checkout(sys.argv[1], RELEASE)
     with tempfile.TemporaryDirectory() as scratch, closing(Postgres()) as postgres:
         record(checkout, scratch, postgres)
 

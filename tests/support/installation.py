@@ -9,7 +9,7 @@ from pathlib import Path
 import requests
 
 from decisions.render.confinement import confinement_gap
-from tests.support.processes import Process, free_port
+from tests.support.processes import Process, eventually, free_port
 
 BIN = Path(sys.executable).parent
 _OURS = ("ARGOVIEW_", "DATABASE_URL", "REDIS_URL", "DJANGO_", "KUBECONFIG")
@@ -79,6 +79,14 @@ class Site:
 
     def results(self, path, **params):
         return self.json(path, **params)["results"]
+
+    def plan(self, url, revision):
+        """Asks for a plan as the Plan page does, waits for its end, and gives its id."""
+        self.get("/plans/")
+        form = {"url": url, "revision": revision, "csrfmiddlewaretoken": self.http.cookies["argoview_csrf"]}
+        plan = self.http.post(f"{self.url}/plans/", form).url.split("/")[-2]
+        eventually(lambda: self.json(f"plans/{plan}/")["state"] in ("done", "failed"))
+        return plan
 
     def column(self, key, path, **params):
         return [row[key] for row in self.results(path, **params)]

@@ -6,11 +6,13 @@ The dumps of released databases were made from this. To renew them, see `tests/r
 import base64
 import json
 import re
+from pathlib import Path
 
 import yaml
 
 from tests.support.manifests import REPO, app_project, application, application_set, cluster_secret, resource, server_of
-from tests.support.plans import PRUNING, claim, plain
+from tests.support.plans import PRUNING, claim, plain, repository_with_branch, write_files
+from tests.support.processes import program
 
 _START = "Zq7Planted"
 # In base64 a text has three forms, by where it starts. The ends of each depend on its neighbours.
@@ -167,3 +169,14 @@ def files(version):
         return common | {"shop/templates/claim.yaml": claim()}
     failing = '{{ fail (printf "cannot use %s or %s" .Values.password .Values.adminToken) }}'
     return common | {"shop/templates/copies.yaml": _COPIES, "strict/templates/check.yaml": failing}
+
+
+def lay_out(argoview):
+    """Writes the fleet, changes to it and the repository beside an installation. The branch `change` has version 2."""
+    folder = argoview.folder
+    argoview.env["PATH"] += f":{Path(program('helm')).parent}"
+    argoview.env |= repository_with_branch(folder / "repository", files(1), files(2))
+    given = {"earlier": fleet(2), "fleet": fleet(1), "appset": [appset(2)], "change": [east(2), appset(2), child(2)]}
+    write_files(folder, {f"{name}.json": json.dumps(objects) for name, objects in given.items()})
+    write_files(folder / "before", files(1))
+    write_files(folder / "after", files(2))

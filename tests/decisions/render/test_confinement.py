@@ -141,7 +141,7 @@ def test_a_server_renders_no_repository_and_gives_the_cause_and_the_remedy(argov
     for text in (site.get(link).text, site.process.output):
         assert "landlock_restrict_self: Function not implemented" in text
         assert "ARGOVIEW_RENDER_UNCONFINED=true" in text
-    assert not (tmp_path / "home" / "plans").exists()
+    assert not (tmp_path / "home" / "cache" / "plans").exists()
 
 
 def test_the_demo_has_its_plan_without_landlock(argoview, tmp_path):

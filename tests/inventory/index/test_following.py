@@ -94,7 +94,7 @@ def cache(load, api, settings, tmp_path, monkeypatch):
     load(*(application(name, ["Service"]) for name in ("a", "b", "c")))
     api.results("resources/")
     APPLICATIONS.release()
-    return next((tmp_path / "index").iterdir())
+    return next((tmp_path / "cache" / "index").iterdir())
 
 
 @pytest.fixture
