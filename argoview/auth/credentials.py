@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from argoview.auth.models import Credential
-from inventory.argocd.rbac import Identity
+from inventory.argocd.rbac.identity import Identity
 
 # Lets secret scanners find a leaked token, and tells ours from a provider's that a proxy passes on.
 TOKEN_PREFIX = "argoview_"

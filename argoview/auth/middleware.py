@@ -12,7 +12,7 @@ from argoview.auth import config, credentials
 from argoview.auth.models import Credential
 from argoview.auth.views import OPEN_PATHS, SIGN_IN_COOKIE, has_signed_out, message_page, sign_in_url, signed_out_page
 from argoview.middleware import Handler, database_outage
-from inventory.argocd.rbac import Identity
+from inventory.argocd.rbac.identity import Identity
 from inventory.query.access import OPERATOR, Viewer
 
 

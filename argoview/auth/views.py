@@ -15,8 +15,7 @@ from django.views.decorators.http import require_GET, require_http_methods
 
 from argoview.auth import credentials, oidc
 from argoview.auth.models import Credential
-from inventory.argocd.rbac import Identity
-from inventory.argocd.rbac.identity import FROM_USERINFO
+from inventory.argocd.rbac.identity import FROM_USERINFO, Identity
 from inventory.kube.objects import text_at
 from inventory.pages.addresses import with_query
 

@@ -28,7 +28,8 @@ from inventory.sources.config import (
     current_config,
     is_api_address,
 )
-from inventory.sources.files import Skipped, read_objects
+from inventory.sources.files import read_objects
+from inventory.sources.recognition import Skipped
 from inventory.sync.importing import import_objects
 from inventory.sync.lock import instance_lock
 from inventory.wording import counted

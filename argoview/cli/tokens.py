@@ -13,7 +13,7 @@ from argoview.auth.models import Credential
 from argoview.cli.console import fail, say
 from argoview.cli.lists import ListFormat, print_rows
 from argoview.cli.remote import Rows
-from inventory.argocd.rbac import Identity
+from inventory.argocd.rbac.identity import Identity
 from inventory.query.rows import timestamp
 
 app = typer.Typer(no_args_is_help=True, help="Create, list and revoke API tokens.", rich_markup_mode=None)

@@ -13,7 +13,7 @@ from inventory.models import Instance, ResourceChange, TimelineEvent
 from inventory.query.access import OPERATOR
 from inventory.query.fleet import Fleet
 from inventory.sources.config import current_config
-from inventory.sources.files import Located
+from inventory.sources.recognition import Located
 from inventory.sync.importing import import_objects
 
 _RENEW_EVERY_SECONDS = 60

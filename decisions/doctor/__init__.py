@@ -1,6 +1,5 @@
 """Find the broken link between a cluster set and an Application."""
 
-from decisions.doctor.diagnosis import ChainLink, Diagnosis
-from decisions.doctor.examination import Examination, diagnose
+from decisions.doctor.examination import Examination
 
-__all__ = ["ChainLink", "Diagnosis", "Examination", "diagnose"]
+__all__ = ["Examination"]

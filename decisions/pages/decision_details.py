@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from decisions import ocm
-from decisions.doctor import Examination
+from decisions.doctor.examination import Examination
 from decisions.lists.cluster_sets import cluster_set_rows
 from decisions.lists.decisions import appsets_in_scope
 from decisions.ocm import wording

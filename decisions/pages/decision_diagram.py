@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 from decisions import ocm
 from decisions.appset.generators.decision_resources import Fault
 from decisions.base.errors import Unknown
-from decisions.doctor import ChainLink, Diagnosis, Examination
+from decisions.doctor.diagnosis import ChainLink, Diagnosis
+from decisions.doctor.examination import Examination
 from decisions.doctor.generators import APPSET_ERROR, APPSET_ERROR_OUTDATED, GeneratorCheck
 from decisions.doctor.reported_error import ReportedError
 from decisions.impact.summary import Tone

@@ -7,7 +7,7 @@ from functools import partial
 from django.utils import timezone
 
 from decisions.appset.findings import explains_error
-from decisions.doctor import Examination
+from decisions.doctor.examination import Examination
 from decisions.service.stored_state import snapshot_of
 from decisions.service.template_findings import template_findings_of
 from inventory.argocd.finding import Finding

@@ -29,8 +29,6 @@ from inventory.formats.documents import (
 )
 from inventory.formats.scalars import plain_key, plain_value
 
-__all__ = ["InputError", "load_yaml", "load_yaml_documents", "stream_yaml"]
-
 MAX_ALIASED_VALUES = 1_000_000
 _MAX_REMEMBERED_SCALARS = 50_000
 _TAG = "tag:yaml.org,2002:"

@@ -3,7 +3,8 @@
 from dataclasses import asdict
 from typing import Any, TypedDict
 
-from inventory.argocd.rbac import READ_RESOURCES, Identity
+from inventory.argocd.rbac.identity import Identity
+from inventory.argocd.rbac.policy import READ_RESOURCES
 from inventory.query.access import Access, Viewer
 from inventory.query.answer import Answer, question
 from inventory.query.caveats import instance_caveats, instances_in_scope

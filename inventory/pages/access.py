@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from inventory.argocd.rbac import READ_RESOURCES
+from inventory.argocd.rbac.policy import READ_RESOURCES
 from inventory.lists.access import access_rights
 from inventory.lists.search import search
 from inventory.pages.listpage import ListPage, tidy_address

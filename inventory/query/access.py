@@ -5,7 +5,9 @@ from functools import cached_property
 
 from django.conf import settings
 
-from inventory.argocd.rbac import Identity, Policy, Rights, app_object, cluster_object
+from inventory.argocd.rbac.identity import Identity
+from inventory.argocd.rbac.policy import Policy
+from inventory.argocd.rbac.rights import Rights, app_object, cluster_object
 from inventory.argocd.settings import RBAC_CONFIG_MAP, SETTINGS_CONFIG_MAP, USERINFO_GROUPS
 from inventory.argocd.versions import FEDERATED_USER_ID
 from inventory.index.instances import InstanceMemo, InstanceView

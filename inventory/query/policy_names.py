@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from inventory.argocd.rbac import app_object, cluster_object
+from inventory.argocd.rbac.rights import app_object, cluster_object
 from inventory.kube.objects import object_name, text_at
 from inventory.query.filters import Condition, Criteria
 from inventory.query.fleet import Fleet

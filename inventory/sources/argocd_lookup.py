@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import quote, urlencode
 
-from inventory.argocd.rbac import Identity, Policy, Rights
+from inventory.argocd.rbac.identity import Identity
+from inventory.argocd.rbac.policy import Policy
+from inventory.argocd.rbac.rights import Rights
 from inventory.kube.objects import APP_PROJECT, APPLICATION, Object, group_kind, list_at, map_at, object_name, text_at
 from inventory.sources.argocd_client import ArgoCdClient
 from inventory.sources.source import GRANT_READ_ONLY, Refused, Unconfirmed, Unreachable

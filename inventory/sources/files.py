@@ -17,8 +17,6 @@ from inventory.sources import unrendered
 from inventory.sources.recognition import Located, Skipped, objects_in_text
 from inventory.sources.unrendered import Unrendered
 
-__all__ = ["Located", "Skipped", "objects_in_bytes", "read_folder", "read_objects", "require_rendered", "source_name"]
-
 _DATA_FILE = re.compile(r"\.(ya?ml|json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
 _KUBERNETES_WORD = re.compile(r"apiVersion|\bkind\b|\bmetadata\b")
 # Velero writes each object once more for each API version, in a folder named after it.

@@ -11,7 +11,7 @@ from functools import partial
 from time import monotonic
 
 from inventory.argocd.clusters import IN_CLUSTER_SERVER, RegisteredCluster
-from inventory.argocd.rbac import cluster_object
+from inventory.argocd.rbac.rights import cluster_object
 from inventory.argocd.settings import SETTINGS_CONFIG_MAP, ArgoSettings
 from inventory.kube.objects import (
     APP_PROJECT,

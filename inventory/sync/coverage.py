@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from inventory.argocd.settings import SETTINGS_CONFIG_MAP
 from inventory.kube import objects
 from inventory.kube.objects import GroupKind, group_kind, object_name, text_at
-from inventory.sources.files import Located
+from inventory.sources.recognition import Located
 
 _EXPORTED = (objects.APPLICATION, objects.APPLICATION_SET, objects.APP_PROJECT)
 

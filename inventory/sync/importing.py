@@ -33,7 +33,7 @@ from inventory.kube.objects import (
 from inventory.kube.trim import to_json
 from inventory.models import Application, Instance
 from inventory.secrets.concealer import Concealer
-from inventory.sources.files import Located, Skipped
+from inventory.sources.recognition import Located, Skipped
 from inventory.sources.unrendered import describe
 from inventory.sync import store
 from inventory.sync.coverage import Coverage

@@ -24,7 +24,7 @@ _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z")
 _PROSE = {"message", "fix", "reason", "reasons", "note", "summary", "error", "errors", "detail", "argoview/warning"}
 # These may gain items anywhere. Other lists keep their length and order.
 _GROWING = {"warnings", "X-Argoview-Warnings", "findings", "events", "samples"}
-_GROWING |= {"columns", "parameters", "body_keys", "choices", "bases", "keys"}
+_GROWING |= {"columns", "parameters", "body_keys", "choices"}
 # The rows of these steps may gain items too, so their number is not recorded.
 _GROWING_STEPS = ("get /api/v1/findings/", "get /api/v1/search/", "run doctor")
 

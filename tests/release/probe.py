@@ -1,14 +1,10 @@
 """Takes a JSON list of steps on standard input, takes them in one process, and prints their results.
 
-A process for each command would take minutes. This one reaches argoview only through HTTP and released names.
+A process for each command would take minutes. This one reaches argoview only through HTTP and its command.
 """
 
 import contextlib
 import csv
-import dataclasses
-import enum
-import importlib
-import inspect
 import io
 import json
 import re
@@ -22,7 +18,6 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from argoview.cli import main
 
-PACKAGES = ("argoview", "inventory", "decisions")
 HEADERS = ("X-Total-Count", "Content-Disposition", "WWW-Authenticate")
 
 
@@ -142,54 +137,7 @@ def metrics():
     }
 
 
-def _signature(function):
-    """Arguments that a caller must give are listed whole, so a new one of those is a difference."""
-    arguments, required = {}, []
-    for position, each in enumerate(inspect.signature(function).parameters.values()):
-        arguments[each.name] = {"kind": each.kind.name}
-        if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD):
-            arguments[each.name]["position"] = position
-        if each.default is None or isinstance(each.default, str | int | enum.Enum):
-            arguments[each.name]["default"] = repr(each.default)
-        if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
-            required.append(each.name)
-    return {"arguments": arguments, "required": required}
-
-
-def _described(value):
-    if inspect.isfunction(value):
-        return _signature(value)
-    if not inspect.isclass(value):
-        return {}
-    if issubclass(value, dict):
-        return {"keys": sorted(value.__annotations__), "required": sorted(value.__required_keys__)}
-    if issubclass(value, enum.Enum):
-        return {"members": {name: {} for name in value.__members__}}
-    own = [each for each in value.__mro__ if each.__module__.partition(".")[0] in PACKAGES]
-    names = {name for each in own for name in (*vars(each), *inspect.get_annotations(each)) if name[0] != "_"}
-    members = {name: getattr(value, name, None) for name in sorted(names)}
-    found = {
-        "members": {
-            name: _signature(each) if inspect.isfunction(each) or inspect.ismethod(each) else {}
-            for name, each in members.items()
-        },
-        "bases": [each.__name__ for each in value.__mro__[1:] if each.__module__.startswith(("builtins", "django_f"))],
-    }
-    if hasattr(value, "base_filters"):
-        found["parameters"] = list(value.base_filters)
-    elif dataclasses.is_dataclass(value) or not (issubclass(value, Exception) or vars(value).get("_is_protocol")):
-        found["constructor"] = _signature(value)
-    return found
-
-
-def describe(module, name):
-    return _described(getattr(importlib.import_module(module), name))
-
-
-STEPS = {
-    each.__name__: each
-    for each in (get, post, submit, get_with_token, route, run, flags, operations, metrics, describe)
-}
+STEPS = {each.__name__: each for each in (get, post, submit, get_with_token, route, run, flags, operations, metrics)}
 
 if __name__ == "__main__":
     django.setup()

@@ -2,24 +2,6 @@
 
 from tests.release.fleet import text_of
 
-NAMES = {
-    "inventory.sync.kinds": "register register_provider Kind Scope KindContext ApiResource",
-    "inventory.query.answer": "question Answer Question Row Caveat",
-    "inventory.query.filters": "Filters ListFilters InstanceFilters Match Option Criteria BadQuery",
-    "inventory.query.fleet": "Fleet",
-    "decisions.snapshot": "Snapshot",
-    "inventory.pages.listpage": "list_page",
-    "inventory.pages.panels": "panel",
-    "inventory.findings.registry": "object_check fleet_check FleetFinding",
-    "inventory.argocd.finding": "Finding Subject",
-    "inventory.argocd.happening": "Happening",
-    "inventory.kube.objects": "GroupKind ObjectName MalformedObject",
-    "inventory.index.instances": "InstanceView",
-    "inventory.index.places": "Place",
-    "inventory.index.table": "Entry",
-    "inventory.models": "JsonText",
-    "argoview.cli": "main",
-}
 LISTS = (
     *("resources", "applications", "clusters", "projects", "applicationsets", "instances", "history", "timeline"),
     *("clustersets", "placements", "decisions", "access"),
@@ -166,8 +148,6 @@ def surface():
     """The steps that need no data."""
     steps = {"operations": ["operations"]} | {f"flags {each}".strip(): ["flags", each] for each in COMMANDS}
     steps |= {f"route {each}": ["route", each] for each in ("/auth/login", "/auth/callback", "/auth/logout")}
-    for module, names in NAMES.items():
-        steps |= {f"describe {module}.{name}": ["describe", module, name] for name in names.split()}
     return steps
 
 

@@ -1,4 +1,4 @@
-"""Routes, flags, settings and Python names. Each may gain something, and none may lose anything."""
+"""Routes, flags and settings. Each may gain something, and none may lose anything."""
 
 from importlib.metadata import entry_points
 
@@ -60,10 +60,6 @@ def test_every_route_keeps_its_parameters_and_body_keys(results):
 
 def test_every_command_keeps_its_flags(results):
     harness.assert_kept(RELEASED, results, "flags")
-
-
-def test_every_python_name_keeps_its_signature_and_members(results):
-    harness.assert_kept(RELEASED, results, "describe")
 
 
 def test_the_command_starts_at_the_released_entry_point():

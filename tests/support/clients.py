@@ -7,7 +7,8 @@ from typing import NamedTuple
 import pytest
 from django.test import Client
 
-from inventory.sources.files import Skipped, objects_in_bytes
+from inventory.sources.files import objects_in_bytes
+from inventory.sources.recognition import Skipped
 from inventory.sync.importing import import_objects
 
 

@@ -9,7 +9,8 @@ import yaml
 
 from decisions import ocm
 from decisions.base.snapshot import Snapshot
-from decisions.doctor import Examination, diagnose, permissions
+from decisions.doctor import permissions
+from decisions.doctor.examination import Examination, diagnose
 from inventory.kube.objects import SECRET, group_kind, object_name
 from tests.support import chains
 from tests.support.chains import ACCOUNT, BREAKS, HEALTHY, OCM, RBAC, manifest

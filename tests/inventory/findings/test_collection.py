@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 from django.utils import timezone
 
-from inventory.argocd.rbac import Identity
+from inventory.argocd.rbac.identity import Identity
 from inventory.caching import Memo
 from inventory.findings import registry
 from inventory.findings.collection import finding_rows

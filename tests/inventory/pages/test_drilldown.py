@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from inventory.argocd.rbac import Identity
+from inventory.argocd.rbac.identity import Identity
 from inventory.lists import applications, counts, resources
 from inventory.pages.drilldown import DrillDown
 from inventory.query.access import OPERATOR, Viewer

@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from argoview.auth import credentials
-from inventory.argocd.rbac import Identity
+from inventory.argocd.rbac.identity import Identity
 from inventory.models import Instance
 from tests.inventory.argocd.rbac.test_rights import RECORDED
 from tests.support.clients import Api

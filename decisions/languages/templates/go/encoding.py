@@ -14,8 +14,9 @@ from decisions.base.errors import ArgoError, LimitExceeded, Unknown
 from decisions.base.limits import MAX_DEPTH
 from decisions.languages.templates.go.printing import float_text, refuse_random_order, text_of
 from decisions.languages.templates.go.values import NIL_TYPES, GoStruct, from_json_value, valid_text, weigh
+from inventory.formats.documents import InputError
 from inventory.formats.scalars import plain_value
-from inventory.formats.yaml_reader import InputError, load_yaml
+from inventory.formats.yaml_reader import load_yaml
 
 _HTML_CHARACTERS = re.compile("[<>&]")
 _ALWAYS_ESCAPED = re.compile("[\u2028\u2029\udc80-\udcff]")

@@ -10,7 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inventory.argocd.rbac import Identity, Policy, Rights, app_object
+from inventory.argocd.rbac.identity import Identity
+from inventory.argocd.rbac.policy import Policy
+from inventory.argocd.rbac.rights import Rights, app_object
 
 RECORDED = json.loads(Path(__file__).with_name("recorded_answers.json").read_text())
 
