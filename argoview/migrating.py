@@ -10,16 +10,6 @@ from django.db.migrations.state import ProjectState
 
 from inventory.sync.lock import instance_lock
 
-# Earlier versions could be killed after one of these was committed and before it was recorded. Each is known by the
-# tables and columns that it adds. Do not add to the list: `_AtomicExecutor` never leaves that state.
-_MAY_BE_UNRECORDED = {
-    ("signin", "0001_initial"),
-    ("decisions", "0001_initial"),
-    ("inventory", "0001_initial"),
-    ("inventory", "0002_argocd_version"),
-    ("inventory", "0003_deploys"),
-}
-
 
 class _AtomicExecutor(MigrationExecutor):
     """Commits each migration together with its record. Django records one that makes an index only afterwards."""
@@ -27,13 +17,9 @@ class _AtomicExecutor(MigrationExecutor):
     def apply_migration(self, state: ProjectState, migration: Migration, *_: Any, **__: Any) -> ProjectState:
         if not migration.atomic:
             return super().apply_migration(state, migration)
-        may_be_applied = (migration.app_label, migration.name) in _MAY_BE_UNRECORDED
-        if may_be_applied:
-            # Django looks only for the tables of an initial one.
-            migration.initial = True  # type: ignore[misc]
         # SQLite cannot switch its checks of foreign keys off inside a transaction.
         with connection.constraint_checks_disabled(), transaction.atomic():
-            return super().apply_migration(state, migration, fake_initial=may_be_applied)
+            return super().apply_migration(state, migration)
 
 
 def apply_pending() -> None:

@@ -39,7 +39,7 @@ class Instance(models.Model):
     params = models.JSONField(default=dict)
     interval = models.FloatField(default=60)
     api_server = models.TextField(default="")
-    argocd_version = models.TextField(default="", db_default="")  # as the operator gave it
+    argocd_version = models.TextField(default="")  # as the operator gave it
     # Kept here, since every process that writes or compares this instance's objects must use the same.
     stand_in_key = models.TextField(default=own_stand_in_key)
     secret_names = models.JSONField(default=list)
@@ -57,13 +57,13 @@ class Instance(models.Model):
     baseline_kinds = models.JSONField(default=list)  # kinds read whole at least once; only their changes are history
     history_cut_at = models.DateTimeField(null=True)  # set when the size limit, not age, dropped history
     # Totals since the first sync, for counters that only rise.
-    deleted_apps = models.BigIntegerField(default=0, db_default=0)
-    removed_resources = JsonText(default="{}", db_default="{}")  # Kind.group -> how many
+    deleted_apps = models.BigIntegerField(default=0)
+    removed_resources = JsonText(default="{}")  # Kind.group -> how many
 
     # Counters that every write raises under this row's lock, so that they follow the order of commits.
     revision = models.BigIntegerField(default=0)
     objects_revision = models.BigIntegerField(default=0)
-    recent_writes = models.TextField(default="", db_default="")  # see index/revisions.py
+    recent_writes = models.TextField(default="")  # see index/revisions.py
 
 
 class Versioned(models.Model):
@@ -98,7 +98,7 @@ class Application(Stored):
     manifest = JsonText()
     # While Argo CD cannot compare the app: the outline and resources from when it last could, for history.
     last_compared = models.TextField(default="")
-    first_seen = JsonText(default="", db_default="")  # a FirstSeen; not part of the digest
+    first_seen = JsonText(default="")  # a FirstSeen; not part of the digest
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["instance", "name", "namespace"], name="one_application")]
@@ -182,7 +182,7 @@ class TimelineEvent(models.Model):
     """One event on the timeline, such as a cluster that was added."""
 
     instance = models.ForeignKey(Instance, models.CASCADE, db_index=False)
-    revision = models.BigIntegerField(default=0, db_default=0)
+    revision = models.BigIntegerField(default=0)
     at = models.DateTimeField()
     type = models.TextField()
     body = JsonText()  # a Happening

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from decisions import ocm
 from decisions.base.errors import Unknown
-from decisions.languages import cel
+from decisions.languages.cel.compiler import compile_expression
+from decisions.languages.cel.values import EvaluationError, InvalidExpression
 from decisions.ocm.hub import Hub, ManagedCluster, parse_time
 from inventory.kube.objects import Object, list_at, map_at, text_at
 from inventory.kube.selectors import Selector, SelectorError, from_label_selector
@@ -66,8 +67,8 @@ class Predicate:
         expressions = tuple(list_at(selector, "celSelector", "celExpressions"))
         for index, source in enumerate(expressions):
             try:
-                cel.compile_expression(source)
-            except cel.InvalidExpression as problem:
+                compile_expression(source)
+            except InvalidExpression as problem:
                 raise Misconfigured(f"{path}.celSelector.celExpressions[{index}]", problem) from None
             except Unknown:
                 continue  # said per cluster, where the rest of the predicate leaves it open
@@ -122,8 +123,8 @@ def _cel_miss(source: str, cluster: ManagedCluster, hub: Hub) -> Obstacle | None
     try:
         if dropped := _NOT_STORED.search(source):
             raise Unknown(f"`{dropped[0]}` is not stored")
-        result = cel.compile_expression(source)(_as_cel_sees_it(cluster), _score_lookup(cluster, hub))
-    except cel.EvaluationError as problem:
+        result = compile_expression(source)(_as_cel_sees_it(cluster), _score_lookup(cluster, hub))
+    except EvaluationError as problem:
         return Obstacle("predicate", f"CEL `{source}` fails on it: {problem}")
     except Unknown as problem:
         return Obstacle("predicate", Unknown(f"CEL `{source}` cannot be evaluated here: {problem}"))

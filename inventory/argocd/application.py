@@ -79,13 +79,12 @@ class Status(TypedDict):
     compared: bool
     health_hidden: bool
     images_hidden: bool
-    # Stored only where they say something. Older rows lack them.
+    # Stored only where they say something.
     synced_targets: NotRequired[list[str]]  # the target of each source at the last sync
     pending_revisions: NotRequired[list[str]]  # for each source, one that Argo CD resolved but is not known to run
     never_synced: NotRequired[bool]
     resources_hidden: NotRequired[bool]  # whoever gave us the app left `status.resources` out
     operation: NotRequired[Operation]
-    operation_unknown: NotRequired[bool]  # stored before operations and their times were kept
     deployed_at: NotRequired[str]  # of the last sync that succeeded
     revisions_since: NotRequired[list[tuple[str, bool]]]  # for each source, a time and whether it is exact
     health_since: NotRequired[str]

@@ -17,7 +17,7 @@ from inventory.models import DeployLog
 
 # Pods are replaced after a sync has ended. Images that change within this time, or while it is Progressing, are its.
 _SETTLES_WITHIN = timedelta(minutes=15)
-_TOLD_OF_SYNCS = ("operation", "operation_unknown", "deployed_at", "images", "revisions")
+_TOLD_OF_SYNCS = ("operation", "deployed_at", "images", "revisions")
 _WRITTEN = [field.name for field in DeployLog._meta.fields if field.name not in ("id", "instance", "namespace", "name")]
 
 
@@ -57,7 +57,7 @@ def _health_change(old: Status | None, new: Status, now: datetime) -> tuple[str,
     if before and new["health"] and before != new["health"]:
         is_renewed = old is not None and since != old.get("health_since", "")
         return since if since and is_renewed else time_text(now), before, new["health"]
-    is_first_sight = old is None or not before or old.get("operation_unknown")
+    is_first_sight = old is None or not before
     return (since, "", new["health"]) if is_first_sight and since and new["health"] == "Degraded" else None
 
 
@@ -68,7 +68,9 @@ def _note_images(events: AppEvents, added: list[Deploy], old: Status, new: Statu
     last = events.deploys[-1]
     # An app that never synced reports no images because it has none.
     knew_images = old["sync"] and (old.get("never_synced") or not old["images_hidden"])
-    if added == [last] and knew_images and not old.get("operation_unknown"):
+    # If the old status tells of no sync and ran the same revisions, its images may be from after this deploy.
+    came_since = old["revisions"] != new["revisions"] or old.keys() & {"operation", "deployed_at", "never_synced"}
+    if added == [last] and knew_images and came_since:
         last["images_before"] = old["images"]
     is_settling = last["result"] in UNDER_WAY or last["at"] > time_text(now - _SETTLES_WITHIN)
     is_its = added == [last] or is_settling or old["health"] == "Progressing"

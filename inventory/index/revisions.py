@@ -15,10 +15,7 @@ def next_revision(instance: Instance) -> int:
 
 def note_write(instance: Instance, revision: int, *, removes_rows: bool, of_objects: bool = False) -> None:
     """Raises the revision. Call it in the write's transaction, with the instance's row locked."""
-    earlier = instance.recent_writes.split()
-    # An earlier argoview raises the revision without a note.
-    if not earlier or abs(int(earlier[-1])) != instance.revision:
-        earlier = [str(instance.revision)]
+    earlier = instance.recent_writes.split() or [str(instance.revision)]
     noted = " ".join([*earlier[-_WRITES_NOTED:], f"{_REMOVED if removes_rows else ''}{revision}"])
     of_kind = {"objects_revision": revision} if of_objects else {}
     Instance.objects.filter(pk=instance.pk).update(revision=revision, recent_writes=noted, **of_kind)
@@ -31,6 +28,4 @@ def only_wrote_since(instance: Instance, revision: int) -> bool:
     """
     noted = [int(each) for each in instance.recent_writes.split()]
     revisions = list(map(abs, noted))
-    if revision not in revisions or revisions[-1] != instance.revision:
-        return False
-    return all(each > 0 for each in noted[revisions.index(revision) + 1 :])
+    return revision in revisions and all(each > 0 for each in noted[revisions.index(revision) + 1 :])

@@ -104,7 +104,6 @@ class AppState(NamedTuple):
     images_hidden: bool
     never_synced: bool
     resources_hidden: bool
-    operation_unknown: bool
     operation: str
 
     @classmethod

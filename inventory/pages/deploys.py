@@ -68,5 +68,5 @@ def recent_deploys(request: HttpRequest, instance: str, app: Entry) -> str:
     scope = {"instance": instance, "app": f"{app.namespace}/{app.name}"}
     answer = deploys.deploys.ask(fleet_of(request), {name: [value] for name, value in scope.items()})
     context = {"rows": answer.fetch(0, _ON_APP_PAGE), "count": answer.count, "days": settings.ARGOVIEW_HISTORY_DAYS}
-    is_unknown = app.status.get("operation_unknown")
+    is_unknown = fleet_of(request).instances[instance].state != "ok"
     return render_to_string("deploys/_panel.html", context | scope | {"is_unknown": is_unknown}, request)

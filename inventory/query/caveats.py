@@ -25,11 +25,11 @@ RESOURCES_NOT_REPORTED = WarningCode("resources-not-reported")
 REVISION_NOT_DEPLOYED = WarningCode("revision-not-deployed")
 CLUSTERS_HIDDEN = WarningCode("clusters-hidden")
 CLUSTERS_NOT_READ = WarningCode("clusters-not-read")
-STORED_BY_OLDER_VERSION = WarningCode("stored-by-older-version")
 HISTORY_SHORTENED = WarningCode("history-shortened")
 
 # An app that reports no image or revision is not ruled out by a filter on those.
 MAY_BE_UNREPORTED = frozenset({"image", "image_tag", "revision", "deployed"})
+_OF_SYNCING = frozenset({"auto_sync", "auto_prune", "self_heal", "cascades", "deleting", "condition", "operation"})
 
 
 def instances_in_scope(fleet: Fleet, criteria: Criteria) -> list[InstanceView]:
@@ -96,7 +96,8 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     if used & {"image", "image_tag"} and (number := apps("images_hidden")):
         message = f"No images are reported for {counted(number, 'Application')} with workloads, so those may match too."
         found.append(IMAGES_NOT_REPORTED.warning(message))
-    found += _older_version_caveats(selection, used)
+    if frame.is_history and used & _OF_SYNCING:
+        found += _unknown_policy_caveats(selection)
     if "revision" in used and not frame.is_history:
         found += _only_wanted_caveats(selection)
     found += revision_caveats(selection, used)
@@ -109,25 +110,11 @@ def caveats(selection: Selection, also_uses: Iterable[str] = ()) -> list[Caveat]
     return found
 
 
-def _older_version_caveats(selection: Selection, used: set[str]) -> list[Caveat]:
-    """Warns if the answer needs what an earlier argoview did not store."""
-    of_policy = {"auto_sync", "auto_prune", "self_heal", "cascades", "deleting", "condition", "operation"}
-    if not used & of_policy:
-        return []
-    frame, scope = selection.frame, selection.without(of_policy).in_scope
-    is_older = frame["is_known"].among([False])
-    if "operation" in used:
-        is_older |= frame["app_state"].where(lambda state: state.operation_unknown)
-    if not (number := int((scope & is_older).sum())):
-        return []
-    if frame.is_history:
-        message = f"{counted(number, 'change')} came before sync policies and operations were kept, and have none."
-    else:
-        message = (
-            f"The deploys and operations of {counted(number, 'Application')} are not known, since an earlier argoview "
-            "stored them. Sync or import them again."
-        )
-    return [STORED_BY_OLDER_VERSION.warning(message)]
+def _unknown_policy_caveats(selection: Selection) -> list[Caveat]:
+    """No sync can tell what an app's policy was at a past change. Those changes expire with the rest of history."""
+    number = int((selection.without(_OF_SYNCING).in_scope & selection.frame["is_known"].among([False])).sum())
+    message = f"{counted(number, 'change')} came before sync policies and operations were kept, and have none."
+    return [HISTORY_SHORTENED.warning(message)] if number else []
 
 
 def _only_wanted_caveats(selection: Selection) -> list[Caveat]:

@@ -11,9 +11,8 @@ from tests.support.manifests import small_fleet
 KILLED_AT_EACH_RECORD = """
 import os, signal, sys, django
 django.setup()
-from django.core.management import call_command
 from django.db.migrations.recorder import MigrationRecorder
-from argoview import database, migrating
+from argoview import database
 
 record, killed = MigrationRecorder.record_applied, 0
 while True:
@@ -23,16 +22,7 @@ while True:
                 os.kill(os.getpid(), signal.SIGKILL)
             record(self, app, name)
         MigrationRecorder.record_applied = record_or_die
-        if sys.argv[1] == "as earlier versions did":
-            # Mends what the last child left, and is killed in the next migration, before anything is committed.
-            if not os.fork():
-                database.migrate()
-                os._exit(0)
-            os.wait()
-            call_command("migrate", verbosity=0)
-        else:
-            migrating._MAY_BE_UNRECORDED.clear()  # as for a migration that is not written yet
-            database.migrate()
+        database.migrate()
         os._exit(0)
     status = os.waitstatus_to_exitcode(os.wait()[1])
     if status != -signal.SIGKILL:
@@ -42,14 +32,13 @@ while True:
 """
 
 
-@pytest.mark.parametrize("way", ["as it is now", "as earlier versions did"])
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
-def test_the_next_start_finishes_it(argoview, request, database, way):
+def test_the_next_start_finishes_it(argoview, request, database):
     if database == "postgresql":
         argoview.env["DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
     env = argoview.env | {"DJANGO_SETTINGS_MODULE": "argoview.settings"}
 
-    done = subprocess.run([sys.executable, "-c", KILLED_AT_EACH_RECORD, way], env=env, capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", KILLED_AT_EACH_RECORD], env=env, capture_output=True, text=True)
 
     assert (done.returncode, done.stderr) == (0, "")
     assert int(done.stdout) >= 6

@@ -1,4 +1,4 @@
-"""Restores the release's databases, runs the probe, and compares results so that additions pass."""
+"""Restores the releases' databases, runs the probe, and compares results so that additions pass."""
 
 import gzip
 import json
@@ -17,6 +17,8 @@ from tests.support.installation import Installation
 
 HERE = Path(__file__).parent
 RECORDED = HERE / "recorded"
+# Each format of the stored data, and the commit that released it.
+FORMATS = {1: "213be44", 2: "4020b62"}
 
 TEXT, TIME = "<text>", "<time>"
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z")
@@ -80,9 +82,9 @@ def load_dump(argoview, name):
     execute(argoview, gzip.decompress((RECORDED / f"{name}.sql.gz").read_bytes()).decode())
 
 
-def restore(argoview, database):
+def restore(argoview, version, database):
     """Load the dump, and set its clocks so that on any day production is fresh, staging stale and the token valid."""
-    load_dump(argoview, database)
+    load_dump(argoview, f"fleet-{version}-{database}")
 
     def moment(days):
         when = datetime.now(UTC) + timedelta(days=days)

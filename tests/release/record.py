@@ -1,10 +1,11 @@
-"""Makes everything in `recorded/` by running the release, 213be44. From the root of a clone:
+"""Records the stored fleet and its answers, by running the release of each format. From the root of a clone:
 
-    git worktree add ../argoview-release 213be44
-    .venv/bin/python -m tests.release.record ../argoview-release
+    git worktree add ../argoview-1 213be44
+    git worktree add ../argoview-2 4020b62
+    .venv/bin/python -m tests.release.record ../argoview-1 ../argoview-2
 
 It needs PostgreSQL's programs, which `.ci/install` installs. Run it after changing `fleet.py` or `steps.py`. A failing
-test is no reason to run it: the release gives the same answers each time.
+test is no reason to run it: a release gives the same answers each time.
 """
 
 import gzip
@@ -19,8 +20,6 @@ from pathlib import Path
 from tests.release import harness, steps
 from tests.support.databases import Postgres
 from tests.support.processes import program
-
-RELEASE = "213be44"
 
 
 def output_of(*command):
@@ -50,7 +49,7 @@ def pinned(results):
     return {step: harness.pinned(step, result) for step, result in results.items()}
 
 
-def record(checkout, scratch, postgres):
+def record(version, checkout, scratch, postgres):
     def install(database):
         url = postgres.new_database() if database == "postgresql" else ""
         return harness.installation(Path(tempfile.mkdtemp(dir=scratch)), checkout, url)
@@ -62,17 +61,18 @@ def record(checkout, scratch, postgres):
         results = harness.probe(writer, steps.IMPORTS | {"token": create})
         assert not any(each["exit"] for each in results.values()), results
         token = results["token"]["printed"].strip()
-        write_dump(writer, database)
+        write_dump(writer, f"fleet-{version}-{database}")
 
-        harness.restore(reader, database)
-        results = harness.probe(reader, steps.questions(token))
+        harness.restore(reader, version, database)
+        results = harness.probe(reader, steps.questions(token, version))
         # Without its prefix, secret scanners do not take the token for a leak. It opens only this dump.
         stored[database] = {"token": token.removeprefix("argoview_"), "times": harness.stored_times(results)}
         answers[database] = pinned(results)
     assert answers["sqlite"] == answers["postgresql"], "the databases disagree"
-    write("answers", answers["sqlite"])
-    write("stored", stored)
-    write("surface", pinned(harness.probe(install("sqlite"), steps.surface())))
+    write(f"answers-{version}", answers["sqlite"])
+    write(f"stored-{version}", stored)
+    if version == 1:
+        write("surface", pinned(harness.probe(install("sqlite"), steps.surface())))
 
 
 def clean_checkout(folder, commit):
@@ -83,11 +83,11 @@ def clean_checkout(folder, commit):
 
 
 def main():
-    if len(sys.argv) != 2:
+    if len(sys.argv) != len(harness.FORMATS) + 1:
         sys.exit(__doc__)
-    checkout = clean_checkout(sys.argv[1], RELEASE)
     with tempfile.TemporaryDirectory() as scratch, closing(Postgres()) as postgres:
-        record(checkout, scratch, postgres)
+        for (version, commit), folder in zip(harness.FORMATS.items(), sys.argv[1:], strict=True):
+            record(version, clean_checkout(folder, commit), scratch, postgres)
 
 
 if __name__ == "__main__":

@@ -18,8 +18,6 @@ from tests.support import planted
 from tests.support.databases import Postgres
 from tests.support.manifests import REPO, application
 
-FORMATS = {1: "213be44", 2: "4020b62"}
-
 
 def fill(argoview, version):
     """An app that is not compared and one that is deleted leave copies of their status in other columns and tables."""
@@ -38,10 +36,10 @@ def fill(argoview, version):
 
 
 def main():
-    if len(sys.argv) != len(FORMATS) + 1:
+    if len(sys.argv) != len(harness.FORMATS) + 1:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as scratch, closing(Postgres()) as postgres:
-        for (version, commit), folder in zip(FORMATS.items(), sys.argv[1:], strict=True):
+        for (version, commit), folder in zip(harness.FORMATS.items(), sys.argv[1:], strict=True):
             for database, url in (("sqlite", ""), ("postgresql", postgres.new_database())):
                 code = record.clean_checkout(folder, commit)
                 with closing(harness.installation(Path(tempfile.mkdtemp(dir=scratch)), code, url)) as argoview:

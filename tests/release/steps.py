@@ -58,6 +58,11 @@ API = (
     "explain/?instance=production&appset=cache&cluster=lab",
     "absent/",
 )
+# What the second format stores, and the first did not.
+API_OF_FORMAT_2 = (
+    *("deploys/", "deploys/revisions/", "versions/", "history/?cascades=true", "history/?auto_sync=false"),
+    *(f"applications/counts/?by={each}" for each in ("cascades,auto_sync", "operation")),
+)
 # Each page, and a name from the fleet that it shows.
 PAGES = {
     "/": "production",
@@ -151,9 +156,19 @@ def surface():
     return steps
 
 
-def questions(token):
-    """The steps that read the stored fleet."""
-    steps = {f"get /api/v1/{each}": ["get", f"/api/v1/{each}"] for each in API}
+def _stored_data(token, paths):
+    steps = {f"get /api/v1/{each}": ["get", f"/api/v1/{each}"] for each in paths}
+    for path in ("applications/", "access/", "history/counts/?by=app"):
+        steps[f"token {path}"] = ["get_with_token", f"/api/v1/{path}", token]
+    steps["token that is wrong"] = ["get_with_token", "/api/v1/applications/", "argoview_wrong"]
+    return steps | {"metrics": ["metrics"], "run token list -o json": ["run", "token list -o json"]}
+
+
+def questions(token, version):
+    """The steps that read the stored fleet. Pages, previews and commands take longer, and one format tries them."""
+    if version == 2:
+        return _stored_data(token, API + API_OF_FORMAT_2)
+    steps = _stored_data(token, API)
     steps |= {f"page {each}": ["get", each] for each in PAGES}
     steps["page /preview/ sent"] = ["submit", "/preview/", {"instance": "production", "manifest": text_of("new.json")}]
     for name in ("same", "narrower", "moved", "renamed", "new", "twice", "number", "unresolved", "plugin"):
@@ -163,8 +178,4 @@ def questions(token):
         steps |= _post("whatif/", name, manifest=text_of(f"{name}.json"))
     steps |= _post("whatif/", "removal", remove=[{"kind": "ApplicationSet", "namespace": "argocd", "name": "cache"}])
     steps |= _post("whatif/", "with a mistyped key", remvoe=[])
-    steps |= {f"run {each}": ["run", each] for each in RUNS}
-    for path in ("applications/", "access/", "history/counts/?by=app"):
-        steps[f"token {path}"] = ["get_with_token", f"/api/v1/{path}", token]
-    steps["token that is wrong"] = ["get_with_token", "/api/v1/applications/", "argoview_wrong"]
-    return steps | {"metrics": ["metrics"]}
+    return steps | {f"run {each}": ["run", each] for each in RUNS}

@@ -3,8 +3,3 @@
 A Placement whose expression does not compile loses all its clusters, one that fails on a cluster loses only
 that cluster, and what we cannot evaluate must be neither. CEL libraries for Python do not tell the three apart.
 """
-
-from decisions.languages.cel.compiler import compile_expression
-from decisions.languages.cel.values import EvaluationError, InvalidExpression
-
-__all__ = ["EvaluationError", "InvalidExpression", "compile_expression"]

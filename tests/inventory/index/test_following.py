@@ -1,4 +1,4 @@
-"""The index shows what is stored: after a restore, after a write by an earlier release, and from its cache file."""
+"""The index shows what is stored: after a restore, and from its cache file."""
 
 import copy
 import gc
@@ -8,7 +8,6 @@ from datetime import timedelta
 
 import pytest
 from django.db import transaction
-from django.db.models import F
 from django.utils import timezone
 
 from inventory.argocd.syncs import time_text
@@ -16,7 +15,7 @@ from inventory.history import retention
 from inventory.index import cache_file, follower, memory
 from inventory.index.applications import APPLICATIONS, HISTORY
 from inventory.index.table import Table
-from inventory.models import Application, Instance
+from inventory.models import Instance
 from tests.support.manifests import application, cluster_secret, resource
 
 STARTED = timezone.now() - timedelta(hours=1)
@@ -70,17 +69,6 @@ def test_a_write_that_came_during_a_read_is_forgotten_after_a_restore(load, api,
         transaction.set_rollback(True)
 
     assert api.column("kind", "resources/") == ["Service"]
-
-
-def test_a_deletion_by_an_earlier_release_is_noticed(load, api):
-    load(application("web"), application("db"))
-    assert api.column("name", "applications/") == ["db", "web"]
-
-    Application.objects.filter(name="db").delete()
-    Instance.objects.update(revision=F("revision") + 1)
-    load(application("new"))
-
-    assert api.column("name", "applications/") == ["new", "web"]
 
 
 @pytest.fixture
