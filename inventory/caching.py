@@ -1,34 +1,26 @@
-"""Caches of a bounded size.
+"""Caches of a bounded size: `remembered` for what follows from stored data, `bounded_cache` for pure functions."""
 
-No request may need more keys of a `Memo` than it holds, or each would be dropped just before its next use. So a `Memo`
-is keyed by viewer or by question, what is kept for each instance goes into an `InstanceMemo`, and a function of texts
-that the objects bring, in any number, takes `@bounded_cache`.
-"""
-
+import inspect
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, Generic, TypeVar, cast
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 from cachetools.func import rr_cache
 
-V = TypeVar("V")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Memo(Generic[V]):
-    """A thread-safe LRU cache. A value is computed again when the stamp that comes with its key has changed."""
+class Memo:
+    """The values of one remembered function, each with its stamp. The least recently used is dropped first."""
 
     def __init__(self, size: int) -> None:
         self._size = size
         self._lock = threading.RLock()
-        self._values: OrderedDict[Hashable, tuple[object, V]] = OrderedDict()
+        self._values: OrderedDict[Hashable, tuple[object, Any]] = OrderedDict()
 
-    def get(self, key: Hashable, stamp: object, make: Callable[[], V]) -> V:
-        return self.update(key, stamp, lambda _: make())
-
-    def update(self, key: Hashable, stamp: object, make: Callable[[V | None], V]) -> V:
-        """As `get`, but `make` is given the outdated value, if there is one, to reuse what still holds."""
+    def update(self, key: Hashable, stamp: object, make: Callable[[Any], Any]) -> Any:
         # Made under the lock, so that twenty readers after one change do the work once.
         with self._lock:
             known = self._values.get(key)
@@ -39,6 +31,38 @@ class Memo(Generic[V]):
             while len(self._values) > self._size:
                 self._values.popitem(last=False)
             return value
+
+
+Memos = dict[object, Memo]
+
+
+def remembered(
+    stamp: Callable[..., object], key: Callable[..., Hashable] | None = None, size: int = 1
+) -> Callable[[F], F]:
+    """Keeps a function's result until its `stamp` changes. `stamp` and `key` get the function's arguments.
+
+    The result is kept in the `memos` of the first argument: those of an `InstanceView` go when the instance does, and
+    those of a `Fleet` last as long as the process. There is one for each `key`, such as the viewer, and at most `size`.
+    No request may need more keys than that, or each would be dropped just before its next use.
+
+    A function with a parameter `earlier` gets its outdated result there, or None, to reuse what still holds.
+    """
+
+    def decorate(function: F) -> F:
+        takes_earlier = "earlier" in inspect.signature(function).parameters
+
+        @wraps(function)
+        def recall(*arguments: Any) -> Any:
+            def make(earlier: Any) -> Any:
+                return function(*arguments, earlier=earlier) if takes_earlier else function(*arguments)
+
+            memos: Memos = arguments[0].memos
+            memo = memos.get(function) or memos.setdefault(function, Memo(size))
+            return memo.update(key(*arguments) if key else None, stamp(*arguments), make)
+
+        return cast(F, recall)
+
+    return decorate
 
 
 def bounded_cache(size: int) -> Callable[[F], F]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
-from functools import partial
 
 from django.utils import timezone
 
@@ -11,26 +10,35 @@ from decisions.doctor.examination import Examination
 from decisions.service.stored_state import snapshot_of
 from decisions.service.template_findings import template_findings_of
 from inventory.argocd.finding import Finding
-from inventory.findings.registry import object_check
-from inventory.index.instances import InstanceMemo, InstanceView
+from inventory.caching import remembered
+from inventory.findings.narrowing import narrowed
+from inventory.findings.registry import FleetFinding, instance_check
+from inventory.index.instances import InstanceView
+from inventory.query.fleet import Fleet
 
 _CLOCK_STEP = timedelta(seconds=30)
-_examinations: InstanceMemo[Examination] = InstanceMemo()
+
+
+@remembered(lambda instance: instance.objects_stamp)
+def _examine(instance: InstanceView, earlier: Examination | None = None) -> Examination:
+    return Examination(snapshot_of(instance), timezone.now(), earlier)
 
 
 def examination_of(instance: InstanceView) -> Examination:
-    snapshot, now = snapshot_of(instance), timezone.now()
-    examination = _examinations.update(
-        instance, (instance.contents, instance.facts), partial(Examination, snapshot, now)
-    )
+    examination, now = _examine(instance), timezone.now()
     if abs(now - examination.hub.now) > _CLOCK_STEP:
         examination.advance_clock(now)
     return examination
 
 
-@object_check
-def broken_links(instance: InstanceView) -> Iterator[Finding]:
-    examination = examination_of(instance)
-    yield from (each.finding for each in examination.diagnoses)
-    explained = {each.subject for each in template_findings_of(instance) if explains_error(each)}
-    yield from examination.unexplained_errors(explained)
+@remembered(lambda instance: instance.objects_stamp)
+def _findings(instance: InstanceView) -> list[Finding]:
+    examination, of_templates = examination_of(instance), template_findings_of(instance)
+    explained = {each.subject for each in of_templates if explains_error(each)}
+    of_chains = [each.finding for each in examination.diagnoses]
+    return [*of_templates, *of_chains, *examination.unexplained_errors(explained)]
+
+
+@instance_check
+def broken_links_and_templates(fleet: Fleet, instance: InstanceView) -> Iterator[FleetFinding]:
+    return narrowed(fleet, instance.name, _findings(instance))

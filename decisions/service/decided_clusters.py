@@ -6,14 +6,11 @@ from typing import NamedTuple
 
 from decisions.appset.generators.decision_resources import Decision
 from decisions.doctor.generators import GeneratorCheck
-from inventory.caching import Memo
+from inventory.caching import remembered
 from inventory.index.places import Place
 from inventory.kube.objects import ObjectName, object_name
 from inventory.query.fleet import Fleet
 from inventory.query.selection import select
-
-_Owned = dict[tuple[str, str, str], dict[Place, list[str]]]
-_owned: Memo[_Owned] = Memo(16)
 
 
 class Decided(NamedTuple):
@@ -21,18 +18,19 @@ class Decided(NamedTuple):
     apps: list[str]
 
 
+@remembered(lambda fleet: fleet.stamp, key=lambda fleet: fleet.viewer, size=16)
+def _owned(fleet: Fleet) -> dict[tuple[str, str, str], dict[Place, list[str]]]:
+    generated = select(fleet).where("appset", bool)
+    owned: dict[tuple[str, str, str], dict[Place, list[str]]] = defaultdict(lambda: defaultdict(list))
+    columns = (generated.values(name) for name in ("identity", "appset", "place"))
+    for (at, name, namespace), owner, place in zip(*columns, strict=True):
+        owned[at, namespace, owner][place].append(name)
+    return owned
+
+
 def apps_by_place(fleet: Fleet, instance: str, appset: ObjectName) -> dict[Place, list[str]]:
     """The ApplicationSet's Applications that the viewer may get."""
-
-    def collect() -> _Owned:
-        generated = select(fleet).where("appset", bool)
-        owned: _Owned = defaultdict(lambda: defaultdict(list))
-        columns = (generated.values(name) for name in ("identity", "appset", "place"))
-        for (at, name, namespace), owner, place in zip(*columns, strict=True):
-            owned[at, namespace, owner][place].append(name)
-        return owned
-
-    return _owned.get(fleet.viewer, fleet.stamp, collect).get((instance, *appset), {})
+    return _owned(fleet).get((instance, *appset), {})
 
 
 def decided_clusters(

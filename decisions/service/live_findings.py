@@ -4,7 +4,6 @@ After a change, only those ApplicationSets are compared again that changed, or t
 """
 
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,9 +21,10 @@ from decisions.service.stored_state import snapshot_of
 from decisions.service.template_findings import CheckedAppSet, checked_appsets
 from inventory.argocd.finding import Finding, Subject, finding_code
 from inventory.argocd.validator import Validator
+from inventory.caching import remembered
 from inventory.findings.registry import VIEWERS_KEPT, FleetFinding, instance_check
 from inventory.index.columns import Ints
-from inventory.index.instances import InstanceMemo, InstanceView
+from inventory.index.instances import InstanceView
 from inventory.kube.objects import APPLICATION, APPLICATION_SET, Object, ObjectName, dig, list_at, object_name
 from inventory.query.fleet import Fleet
 
@@ -44,9 +44,6 @@ class _Comparisons(NamedTuple):
     slots: Ints
     claimed_apps: Mapping[tuple[str, str], str]
     appsets: dict[ObjectName, _Compared]
-
-
-_comparisons: InstanceMemo[_Comparisons] = InstanceMemo(VIEWERS_KEPT)
 
 
 def _named_apps(appset: Object, checked: CheckedAppSet) -> frozenset[str]:
@@ -92,7 +89,12 @@ def _untouched(fleet: Fleet, view: InstanceView, slots: Ints, earlier: _Comparis
     }
 
 
-def _compare_all(fleet: Fleet, view: InstanceView, earlier: _Comparisons | None) -> _Comparisons:
+@remembered(
+    lambda view, fleet: (view.stamp, fleet.access[view.name].rights),
+    key=lambda _, fleet: fleet.viewer,
+    size=VIEWERS_KEPT,
+)
+def _compare_all(view: InstanceView, fleet: Fleet, earlier: _Comparisons | None = None) -> _Comparisons:
     live, access, checked = IndexedApplications(fleet, view.name), fleet.access[view.name], checked_appsets(view)
     # A changed project, cluster or setting gives each ApplicationSet another `CheckedAppSet`.
     shared_inputs = (fleet.frame.table_id, view.facts, access.rights, view.row.imported and live.may_lack_owners)
@@ -125,12 +127,8 @@ def _mismatches(view: InstanceView, name: ObjectName, compared: _Compared) -> It
 
 @instance_check
 def live_findings(fleet: Fleet, view: InstanceView) -> Iterator[FleetFinding]:
-    access = fleet.access[view.name]
-    if not access.appsets:
+    if not fleet.access[view.name].appsets:
         return
-    stamp = (view.stamp, access.rights)
-    for name, each in _comparisons.update(
-        view, stamp, partial(_compare_all, fleet, view), fleet.viewer
-    ).appsets.items():
+    for name, each in _compare_all(view, fleet).appsets.items():
         for finding in [*each.findings, *_mismatches(view, name, each)] if each.discrepancies else each.findings:
             yield FleetFinding(view.name, finding)

@@ -3,7 +3,8 @@
 from decisions import ocm
 from decisions.appset.generators.decision_resources import DuckType
 from decisions.base.snapshot import Snapshot
-from inventory.index.instances import Contents, InstanceMemo, InstanceView
+from inventory.caching import remembered
+from inventory.index.instances import Contents, InstanceView
 from inventory.kube.objects import CONFIG_MAP, SECRET, GroupKind
 from inventory.models import own_stand_in_key
 from inventory.secrets.concealer import Concealer
@@ -11,15 +12,11 @@ from inventory.sources.config import current_config
 from inventory.sync.kinds import KINDS
 
 _NO_SECRETS = "the cluster secrets were never imported; import `kubectl get secrets -n argocd -o json`"
-_snapshots: InstanceMemo[Snapshot] = InstanceMemo()
 
 
+@remembered(lambda instance: instance.objects_stamp)
 def snapshot_of(instance: InstanceView) -> Snapshot:
     """Gives the instance's Snapshot. It is the same object until the data changes, so its caches last."""
-    return _snapshots.get(instance, (instance.contents, instance.facts), lambda: _snapshot(instance))
-
-
-def _snapshot(instance: InstanceView) -> Snapshot:
     row, contents = instance.row, instance.contents
     imported, api_resources, unreadable = row.imported, row.api_resources, dict(instance.unreadable)
     never_read = frozenset(kind for kind in KINDS if imported and str(kind) not in row.baseline_kinds)

@@ -1,7 +1,6 @@
 """The template findings of the synced ApplicationSets. They never read git, so that a list never waits for it."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 from decisions.appset.evaluate import Evaluation, evaluate
@@ -21,8 +20,9 @@ from decisions.base.snapshot import Snapshot, changed_versions
 from decisions.service.stored_state import snapshot_of
 from inventory.argocd.finding import Finding, Subject
 from inventory.argocd.validator import Validator
-from inventory.findings.registry import FleetFinding, instance_check, object_check
-from inventory.index.instances import InstanceMemo, InstanceView
+from inventory.caching import remembered
+from inventory.findings.registry import FleetFinding, instance_check
+from inventory.index.instances import InstanceView
 from inventory.kube.objects import (
     APP_PROJECT,
     APPLICATION_SET,
@@ -47,10 +47,8 @@ class _Checked(NamedTuple):
     snapshot: Snapshot
     shared_inputs: object
     appsets: dict[ObjectName, CheckedAppSet]
-
-
-_checked: InstanceMemo[_Checked] = InstanceMemo()
-_shared_names: InstanceMemo[dict[tuple[ObjectName, ...], list[str]]] = InstanceMemo()
+    generated: dict[ObjectName, frozenset[str]]
+    clashes: dict[tuple[ObjectName, ...], list[str]]  # the names that several ApplicationSets generate
 
 
 def _check(appset: Object, environment: Environment, validator: Validator) -> CheckedAppSet:
@@ -67,8 +65,10 @@ def _check(appset: Object, environment: Environment, validator: Validator) -> Ch
     )
 
 
-def _check_all(snapshot: Snapshot, earlier: _Checked | None) -> _Checked:
+@remembered(lambda instance: instance.objects_stamp)
+def _check_all(instance: InstanceView, earlier: _Checked | None = None) -> _Checked:
     """Evaluates the ApplicationSets whose spec or decisions changed, or all if an input that they share did."""
+    snapshot = snapshot_of(instance)
     kinds = named_kinds(snapshot)
     shared_inputs = (
         [snapshot.of(kind) for kind in (APP_PROJECT, CONFIG_MAP, SECRET)],
@@ -90,16 +90,16 @@ def _check_all(snapshot: Snapshot, earlier: _Checked | None) -> _Checked:
         ):
             found = _check(appset, environment, validator)
         current[name] = found
-    return _Checked(snapshot, shared_inputs, current)
+    generated = {name: each.prediction.valid for name, each in current.items() if each.prediction}
+    clashes = earlier.clashes if earlier and earlier.generated == generated else shared_names(generated)
+    return _Checked(snapshot, shared_inputs, current, generated, clashes)
 
 
 def checked_appsets(instance: InstanceView) -> dict[ObjectName, CheckedAppSet]:
     """Gives each ApplicationSet's result, which is the same object until it is evaluated again."""
-    stamp = (instance.contents, instance.facts)
-    return _checked.update(instance, stamp, partial(_check_all, snapshot_of(instance))).appsets
+    return _check_all(instance).appsets
 
 
-@object_check
 def template_findings_of(instance: InstanceView) -> list[Finding]:
     return [finding for each in checked_appsets(instance).values() for finding in each.findings]
 
@@ -107,8 +107,7 @@ def template_findings_of(instance: InstanceView) -> list[Finding]:
 @instance_check
 def name_clashes(fleet: Fleet, view: InstanceView) -> Iterator[FleetFinding]:
     instance = view.name
-    generated = {name: each.prediction.valid for name, each in checked_appsets(view).items() if each.prediction}
-    for appsets, apps in _shared_names.get(view, generated, lambda: shared_names(generated)).items():
+    for appsets, apps in _check_all(view).clashes.items():
         if shown := [each for each in appsets if fleet.appset(instance, *each)]:
             sees_all = fleet.sees_everything(instance)
             named = [app for app in apps if sees_all or fleet.app(instance, shown[0].namespace, app)]

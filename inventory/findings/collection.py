@@ -7,9 +7,10 @@ from operator import itemgetter
 import numpy as np
 from django.utils import timezone
 
-from inventory.caching import Memo
-from inventory.findings.registry import APP_CHECKS, FLEET_CHECKS, INSTANCE_CHECKS, UNCACHED_CHECKS, VIEWERS_KEPT
-from inventory.findings.rows import FindingRow, row_of, rows_of_objects
+from inventory.caching import remembered
+from inventory.findings.questions import failed_questions
+from inventory.findings.registry import APP_CHECKS, FLEET_CHECKS, INSTANCE_CHECKS, VIEWERS_KEPT
+from inventory.findings.rows import FindingRow, row_of
 from inventory.index.columns import Bools, resized
 from inventory.index.instances import InstanceView
 from inventory.kube.objects import APP_PROJECT
@@ -54,30 +55,28 @@ class _Collection:
     of_apps: _AppRows = field(default_factory=_AppRows)
     of_instances: dict[object, list[FindingRow]] = field(default_factory=dict)  # by their stamp
 
-    def updated(self, fleet: Fleet) -> "_Collection":
-        of_apps = self.of_apps.updated(fleet)
-        of_instances: dict[object, list[FindingRow]] = {}
-        for name, view in fleet.instances.items():
-            stamp = (view.stamp, fleet.access[name].rights)
-            known = self.of_instances.get(stamp)
-            of_instances[stamp] = _rows_of_instance(fleet, view) if known is None else known
-        of_fleet = (row_of(found) for check in FLEET_CHECKS for found in check(fleet))
-        rows = sorted(chain(*of_instances.values(), *of_apps.by_slot.values(), of_fleet), key=_ORDER)
-        return _Collection(rows, of_apps, of_instances)
 
-
-def _rows_of_instance(fleet: Fleet, view: InstanceView) -> list[FindingRow]:
-    return [*rows_of_objects(fleet, view), *(row_of(each) for check in INSTANCE_CHECKS for each in check(fleet, view))]
-
-
-_collections: Memo[_Collection] = Memo(VIEWERS_KEPT)
+# The stamp has the minute, since some findings depend on how long a state has lasted.
+@remembered(
+    lambda fleet: (fleet.stamp, timezone.now().timestamp() // 60), key=lambda fleet: fleet.viewer, size=VIEWERS_KEPT
+)
+def _collect(fleet: Fleet, earlier: _Collection | None = None) -> _Collection:
+    earlier = earlier or _Collection()
+    of_apps = earlier.of_apps.updated(fleet)
+    of_instances: dict[object, list[FindingRow]] = {}
+    for name, view in fleet.instances.items():
+        stamp = (view.stamp, fleet.access[name].rights)
+        if (rows := earlier.of_instances.get(stamp)) is None:
+            rows = [row_of(found) for check in INSTANCE_CHECKS for found in check(fleet, view)]
+        of_instances[stamp] = rows
+    of_fleet = (row_of(found) for check in FLEET_CHECKS for found in check(fleet))
+    rows = sorted(chain(*of_instances.values(), *of_apps.by_slot.values(), of_fleet), key=_ORDER)
+    return _Collection(rows, of_apps, of_instances)
 
 
 def finding_rows(fleet: Fleet) -> list[FindingRow]:
     """Returns the viewer's findings, errors first. The list is cached, so do not change it."""
-    # Some findings depend on how long a state has lasted.
-    stamp = (fleet.stamp, int(timezone.now().timestamp()) // 60)
-    cached = _collections.update(fleet.viewer, stamp, lambda earlier: (earlier or _Collection()).updated(fleet)).rows
-    # Outside the cache's lock, since a saved question may itself ask for the findings.
-    fresh = [row_of(found) for check in UNCACHED_CHECKS for found in check(fleet)]
-    return sorted([*cached, *fresh], key=_ORDER) if fresh else cached
+    collected = _collect(fleet).rows
+    # Saved questions are no check, since one may itself ask for the findings.
+    failed = list(map(row_of, failed_questions(fleet)))
+    return sorted([*collected, *failed], key=_ORDER) if failed else collected

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from inventory.argocd.finding import Finding, Subject
-from inventory.findings.registry import FleetFinding, uncached_check
+from inventory.findings.registry import FleetFinding
 from inventory.query.fleet import Fleet
 from inventory.questions.outcomes import QUESTION_FAILED, QuestionOutcome, outcomes
 from inventory.warnings import Caveat, WarningCode
@@ -26,7 +26,6 @@ def _finding(outcome: QuestionOutcome) -> Finding:
     return Finding(QUESTION_FAILED, Subject("Question", "", outcome.name), message, fix)
 
 
-@uncached_check
 def failed_questions(fleet: Fleet) -> Iterator[FleetFinding]:
     for outcome in outcomes(fleet):
         for instance in outcome.failed_in:

@@ -19,22 +19,13 @@ class FleetFinding(NamedTuple):
     also_about: tuple[str, ...] = ()  # further objects of this instance
 
 
-ObjectCheck = Callable[[InstanceView], Iterable[Finding]]
 AppCheck = Callable[[Selection], Iterable[tuple[int, FleetFinding]]]
 InstanceCheck = Callable[[Fleet, InstanceView], Iterable[FleetFinding]]
 FleetCheck = Callable[[Fleet], Iterable[FleetFinding]]
 
-OBJECT_CHECKS: list[ObjectCheck] = []
 APP_CHECKS: list[AppCheck] = []
 INSTANCE_CHECKS: list[InstanceCheck] = []
 FLEET_CHECKS: list[FleetCheck] = []
-UNCACHED_CHECKS: list[FleetCheck] = []
-
-
-def object_check(check: ObjectCheck) -> ObjectCheck:
-    """Registers a check on one instance's objects. A viewer gets the findings whose subject they may see."""
-    OBJECT_CHECKS.append(check)
-    return check
 
 
 def app_check(check: AppCheck) -> AppCheck:
@@ -59,10 +50,4 @@ def fleet_check(check: FleetCheck) -> FleetCheck:
     It runs after any change, and in each new minute.
     """
     FLEET_CHECKS.append(check)
-    return check
-
-
-def uncached_check(check: FleetCheck) -> FleetCheck:
-    """Registers a fleet check whose result can change while the data does not. It runs on every request."""
-    UNCACHED_CHECKS.append(check)
     return check

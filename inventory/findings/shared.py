@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inventory.argocd.finding import Finding, Subject, finding_code
-from inventory.caching import Memo
+from inventory.caching import remembered
 from inventory.findings.registry import VIEWERS_KEPT, FleetFinding, fleet_check
 from inventory.findings.sharing import shared_objects
 from inventory.index.frame import Frame
@@ -31,7 +31,14 @@ class _Dispute(NamedTuple):
     object_count: int
 
 
-_worded: Memo[dict[_Dispute, list[FleetFinding]]] = Memo(VIEWERS_KEPT)
+@remembered(
+    lambda fleet: (fleet.frame.table_id, [view.contents.places for view in fleet.instances.values()]),
+    key=lambda fleet: fleet.viewer,
+    size=VIEWERS_KEPT,
+)
+def _worded(fleet: Fleet) -> dict[_Dispute, list[FleetFinding]]:
+    """Holds the findings of the last run, so that only new disputes are put into words."""
+    return {}
 
 
 def _disputes(fleet: Fleet) -> list[_Dispute]:
@@ -77,10 +84,7 @@ def _findings(frame: Frame, dispute: _Dispute) -> Iterator[FleetFinding]:
 @fleet_check
 def shared_resources(fleet: Fleet) -> Iterator[FleetFinding]:
     """Yields one finding for each set of apps that share objects, in each instance that has one of them."""
-    frame = fleet.frame
-    known = _worded.get(
-        fleet.viewer, (frame.table_id, [view.contents.places for view in fleet.instances.values()]), dict
-    )
+    frame, known = fleet.frame, _worded(fleet)
     current = {each: known.get(each) or list(_findings(frame, each)) for each in _disputes(fleet)}
     known.clear()
     known.update(current)

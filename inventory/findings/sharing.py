@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from inventory.caching import Memo
+from inventory.caching import remembered
 from inventory.index.cluster_identity import cluster_identity
 from inventory.index.columns import Ints, Vocabulary, look_up, resized, run_starts
 from inventory.index.frame import Frame
@@ -111,14 +111,12 @@ def _replaced(frame: Frame, known: SharedObjects, rows: Ints, found: SharedObjec
     return result
 
 
-_sharing: Memo[_Sharing] = Memo(1)
+@remembered(lambda fleet: (fleet.frame.table_id, [view.stamp for view in fleet.instances.values()]))
+def _sharing(fleet: Fleet, earlier: _Sharing | None = None) -> _Sharing:
+    table_id = fleet.frame.table_id
+    return (earlier if earlier and earlier.table_id is table_id else _Sharing(table_id)).updated(fleet)
 
 
 def shared_objects(fleet: Fleet) -> SharedObjects:
     """Gives the shared objects of all apps, hidden ones too. The result is cached, so do not change it."""
-    table_id = fleet.frame.table_id
-
-    def update(earlier: _Sharing | None) -> _Sharing:
-        return (earlier if earlier and earlier.table_id is table_id else _Sharing(table_id)).updated(fleet)
-
-    return _sharing.update(None, (table_id, [view.stamp for view in fleet.instances.values()]), update).objects
+    return _sharing(fleet).objects

@@ -2,11 +2,11 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 from uuid import UUID
 
 import orjson
@@ -15,7 +15,7 @@ from django.utils import timezone
 from inventory.argocd.api_report import API_REPORT
 from inventory.argocd.clusters import ClusterRegistry
 from inventory.argocd.settings import ArgoSettings
-from inventory.caching import Memo
+from inventory.caching import Memos
 from inventory.concealing import concealer_of
 from inventory.index.places import Places
 from inventory.index.write_failures import WriteFailures
@@ -32,8 +32,6 @@ from inventory.kube.objects import (
 from inventory.models import Instance, InstanceState, StoredObject
 from inventory.secrets.concealer import Concealer
 from inventory.secrets.flows import InstanceConcealer
-
-V = TypeVar("V")
 
 IMPORT_FRESH_FOR = timedelta(hours=1)
 SYNC_GRACE = timedelta(seconds=45)
@@ -61,7 +59,7 @@ class Contents:
     objects: ObjectsByKind = field(default_factory=dict)
     keys: Mapping[int, tuple[GroupKind, ObjectName]] = field(default_factory=dict)
     revisions: Mapping[int, int] = field(default_factory=dict)  # of the stored rows, by their primary key
-    memos: dict[object, Memo[Any]] = field(default_factory=dict, repr=False)  # handed on from one revision to the next
+    memos: Memos = field(default_factory=dict, repr=False)  # handed on from one revision to the next
 
     @property
     def settings(self) -> tuple[str, Mapping[str, str], str, Concealer]:
@@ -164,26 +162,18 @@ class InstanceView:
         return orjson.dumps([self.contents.settings[:3], row.secret_names, read, self.own_namespace_only])
 
     @property
+    def memos(self) -> Memos:
+        return self.contents.memos
+
+    @property
+    def objects_stamp(self) -> tuple[Contents, bytes]:
+        """As `stamp`, but a change to an Application leaves it the same."""
+        return self.contents, self.facts
+
+    @property
     def stamp(self) -> tuple[Any, ...]:
         """A cache stamp that changes whenever the instance's data or settings do."""
         return self.row.token, self.row.revision, self.facts
-
-
-class InstanceMemo(Generic[V]):
-    """A `Memo` for each instance, which goes when its instance does. So no number of instances overflows it."""
-
-    def __init__(self, keys_per_instance: int = 1) -> None:
-        self._size = keys_per_instance
-
-    def _of(self, instance: InstanceView) -> Memo[V]:
-        memos = instance.contents.memos
-        return memos.get(self) or memos.setdefault(self, Memo(self._size))
-
-    def get(self, instance: InstanceView, stamp: object, make: Callable[[], V], key: Hashable = None) -> V:
-        return self._of(instance).get(key, stamp, make)
-
-    def update(self, instance: InstanceView, stamp: object, make: Callable[[V | None], V], key: Hashable = None) -> V:
-        return self._of(instance).update(key, stamp, make)
 
 
 _lock = threading.Lock()

@@ -10,7 +10,8 @@ from inventory.argocd.rbac.policy import Policy
 from inventory.argocd.rbac.rights import Rights, app_object, cluster_object
 from inventory.argocd.settings import RBAC_CONFIG_MAP, SETTINGS_CONFIG_MAP, USERINFO_GROUPS
 from inventory.argocd.versions import FEDERATED_USER_ID
-from inventory.index.instances import InstanceMemo, InstanceView
+from inventory.caching import remembered
+from inventory.index.instances import InstanceView
 from inventory.index.places import Place
 from inventory.kube.objects import (
     APP_PROJECT,
@@ -38,15 +39,10 @@ class Viewer:
 OPERATOR = Viewer(None)
 
 _VIEWERS_KEPT = 256
-_policies: InstanceMemo[Policy] = InstanceMemo()
-_rights: InstanceMemo[Rights] = InstanceMemo(_VIEWERS_KEPT)
-_appsets: InstanceMemo[dict[ObjectName, Object]] = InstanceMemo(_VIEWERS_KEPT)
 
 
 def policy_of(instance: InstanceView) -> Policy:
     """Returns the instance's RBAC policy. If it could not be read in full, the policy denies everything."""
-    data = map_at(instance.contents.own(CONFIG_MAP, RBAC_CONFIG_MAP), "data")
-    projects = instance.contents.of(APP_PROJECT)
     unread = ""
     if not instance.row.imported:
         if CONFIG_MAP in instance.unreadable or str(CONFIG_MAP) not in instance.row.baseline_kinds:
@@ -57,11 +53,21 @@ def policy_of(instance: InstanceView) -> Policy:
             )
         elif APP_PROJECT in instance.unreadable:
             unread = "the AppProjects, whose roles can deny as well as grant, could not be read"
+    return _policy(instance, map_at(instance.contents.own(CONFIG_MAP, RBAC_CONFIG_MAP), "data"), unread)
 
-    def read() -> Policy:
-        return Policy(error=unread) if unread else Policy.read(data, instance.contents.all_own(APP_PROJECT))
 
-    return _policies.get(instance, (data, projects, unread, instance.namespace), read)
+@remembered(lambda instance, data, unread: (data, instance.contents.of(APP_PROJECT), unread, instance.namespace))
+def _policy(instance: InstanceView, data: Object, unread: str) -> Policy:
+    return Policy(error=unread) if unread else Policy.read(data, instance.contents.all_own(APP_PROJECT))
+
+
+@remembered(
+    lambda _, __, policy: (policy, settings.ARGOVIEW_TRUST_RESERVED_NAMES),
+    key=lambda _, identity, __: identity,
+    size=_VIEWERS_KEPT,
+)
+def _rights(instance: InstanceView, identity: Identity, policy: Policy) -> Rights:
+    return Rights(policy, identity, settings.ARGOVIEW_TRUST_RESERVED_NAMES)
 
 
 def uses_userinfo(instance: InstanceView) -> bool | None:
@@ -76,16 +82,15 @@ class Access:
     """One viewer's rights in one instance."""
 
     def __init__(self, viewer: Viewer, instance: InstanceView) -> None:
-        self.instance, self._viewer = instance, viewer
+        self.instance, self.memos, self._viewer = instance, instance.memos, viewer
         self._places: dict[Place, bool] = {}
         # The same object for as long as the policy stays the same, so it can key a cache. None allows all.
         self.rights: Rights | None = None
         if (identity := viewer.identity) is not None:
-            policy, trusted = policy_of(instance), settings.ARGOVIEW_TRUST_RESERVED_NAMES
             if instance.contents.argo.has(FEDERATED_USER_ID) is False:
                 identity = identity.by_subject
             identity = identity.with_userinfo(uses_userinfo(instance))
-            self.rights = _rights.get(instance, (policy, trusted), lambda: Rights(policy, identity, trusted), identity)
+            self.rights = _rights(instance, identity, policy_of(instance))
 
     @property
     def problem(self) -> str:
@@ -116,14 +121,15 @@ class Access:
         return self.may_get("applicationsets", app_object(self.instance.namespace, project, *object_name(appset)))
 
     @property
+    @remembered(
+        lambda self: (self.rights, self.instance.contents.of(APPLICATION_SET)),
+        key=lambda self: self._viewer,
+        size=_VIEWERS_KEPT,
+    )
     def appsets(self) -> dict[ObjectName, Object]:
         """The ApplicationSets that the viewer may get. The map is cached, so do not change it."""
         stored = self.instance.contents.of(APPLICATION_SET)
-
-        def visible() -> dict[ObjectName, Object]:
-            return {name: obj for name, obj in stored.items() if self.sees_appset(obj)}
-
-        return _appsets.get(self.instance, (self.rights, stored), visible, self._viewer)
+        return {name: obj for name, obj in stored.items() if self.sees_appset(obj)}
 
     def sees_project(self, name: str) -> bool:
         return self.may_get("projects", name)

@@ -6,10 +6,11 @@ Every answer to a viewer starts from `Fleet(viewer)`, and lists and checks read 
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
-from inventory.caching import Memo
+from inventory.caching import Memos, remembered
 from inventory.index.applications import APPLICATIONS, FORMER_APPLICATIONS, HISTORY
 from inventory.index.columns import Bools, Ints
 from inventory.index.follower import Follower
@@ -20,12 +21,11 @@ from inventory.index.table import Entry
 from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, Object, ObjectName
 from inventory.query.access import OPERATOR, Access, Viewer
 
-# For each viewer and table, whether each slot is visible. Slots never change, so only new ones are checked.
-_visibility_cache: Memo[list[Bools]] = Memo(1024)
-
 
 class Fleet:
     """One consistent state of all instances, with one viewer's rights. Make a new one for each request."""
+
+    memos: ClassVar[Memos] = {}
 
     def __init__(self, viewer: Viewer, history: bool = False) -> None:
         self._read(viewer, HISTORY if history else APPLICATIONS)
@@ -69,12 +69,21 @@ class Fleet:
         """Marks the live slots of an index that the viewer may see. `sees` is asked only about new slots."""
         if self.viewer.identity is None:
             return alive
-        known = _visibility_cache.get((self.viewer, index), (table_id, self.rights_stamp), lambda: [np.empty(0, bool)])
+        known = self._verdicts(index, table_id)
         verdicts = known[0]
         if len(verdicts) < len(alive):
             checked = np.fromiter(sees(np.arange(len(verdicts), len(alive))), bool)
             verdicts = known[0] = np.concatenate([verdicts, checked])
         return alive & verdicts[: len(alive)]
+
+    @remembered(
+        lambda self, _, table_id: (table_id, self.rights_stamp),
+        key=lambda self, index, _: (self.viewer, index),
+        size=1024,
+    )
+    def _verdicts(self, index: Hashable, table_id: object) -> list[Bools]:
+        """Holds whether each slot is visible, as far as that was asked. A slot never changes."""
+        return [np.empty(0, bool)]
 
     def sees_all_apps(self, instance: str, project: str = "") -> bool:
         access = self.access[instance]

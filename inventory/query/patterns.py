@@ -13,7 +13,7 @@ import numpy as np
 import re2
 
 from inventory.argocd.glob import as_utf8, compile_re2
-from inventory.caching import Memo
+from inventory.caching import bounded_cache
 from inventory.index.columns import Bools, Dimension
 from inventory.index.names import Names
 
@@ -21,8 +21,12 @@ _AT_ONCE = 20_000
 _MOST_SECONDS = 10
 # These mean something else in a text of many lines, or would swallow what is put after the pattern.
 _NEEDS_ITS_OWN_TEXT = re.compile(r"\\[AzCQ]|\(\?[a-zA-Z]*-")
-# Names are only ever appended, so after a change only the new ones are tried.
-_verdicts: Memo[list[Bools]] = Memo(32)
+
+
+@bounded_cache(32)
+def _verdicts(pattern: str, names: weakref.ref[Names]) -> list[Bools]:
+    """Holds which names match. Names are only ever appended, so after a change only the new ones are tried."""
+    return [np.empty(0, bool)]
 
 
 class PatternTooSlow(Exception):
@@ -52,7 +56,7 @@ class NamePattern:
         names = dimension.vocabulary
         if not isinstance(names, Names):
             return dimension.having(self._among(dimension.words, 0, dimension.size))
-        kept = _verdicts.get((self.text, id(names)), weakref.ref(names), lambda: [np.empty(0, bool)])
+        kept = _verdicts(self.text, weakref.ref(names))
         found = kept[0]
         if len(found) < dimension.size:
             found = kept[0] = np.concatenate([found, self._among(names, len(found), dimension.size)])

@@ -9,7 +9,7 @@ from django.db import Error as DatabaseError
 from django.utils import timezone
 
 from inventory.argocd.finding import SEVERITIES, finding_code
-from inventory.caching import Memo
+from inventory.caching import remembered
 from inventory.formats.documents import InputError
 from inventory.query.answer import Question, Row
 from inventory.query.caveats import instance_caveats, instances_in_scope
@@ -54,7 +54,6 @@ class QuestionOutcome:
         return "incomplete" if self.warnings else "ok"
 
 
-_outcomes: Memo[list[QuestionOutcome]] = Memo(256)
 _is_asking = ContextVar("is_asking", default=False)
 
 
@@ -64,23 +63,25 @@ def outcomes(fleet: Fleet) -> list[QuestionOutcome]:
     Inside the answer to a saved question there are none, so one that asks for the findings does not recurse.
     """
     saved = () if _is_asking.get() else _saved_questions()
-    if not saved:
-        return []
+    return _ask_all(fleet, saved) if saved else []
 
-    def ask_all() -> list[QuestionOutcome]:
-        sees_all = fleet.viewer.identity is None or (
-            bool(fleet.instances) and all(map(fleet.sees_everything, fleet.instances))
-        )
-        token = _is_asking.set(True)
-        try:
-            asked = [(each, _outcome(fleet, each)) for each in saved]
-        finally:
-            _is_asking.reset(token)
-        return [outcome if sees_all or each.shared else _without_text(fleet, outcome) for each, outcome in asked]
 
+def _stamp(fleet: Fleet, saved: tuple[SavedQuestion, ...]) -> object:
     states = [(view.state, view.row.error) for view in fleet.instances.values()]
-    period = timezone.now().timestamp() // _KEPT_SECONDS
-    return _outcomes.get(fleet.viewer, (saved, fleet.stamp, states, period), ask_all)
+    return saved, fleet.stamp, states, timezone.now().timestamp() // _KEPT_SECONDS
+
+
+@remembered(_stamp, key=lambda fleet, _: fleet.viewer, size=256)
+def _ask_all(fleet: Fleet, saved: tuple[SavedQuestion, ...]) -> list[QuestionOutcome]:
+    sees_all = fleet.viewer.identity is None or (
+        bool(fleet.instances) and all(map(fleet.sees_everything, fleet.instances))
+    )
+    token = _is_asking.set(True)
+    try:
+        asked = [(each, _outcome(fleet, each)) for each in saved]
+    finally:
+        _is_asking.reset(token)
+    return [outcome if sees_all or each.shared else _without_text(fleet, outcome) for each, outcome in asked]
 
 
 def _saved_questions() -> tuple[SavedQuestion, ...]:
