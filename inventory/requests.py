@@ -1,10 +1,27 @@
-"""Reads the fleet and the query parameters from a request, for pages and API alike."""
+"""What pages and API views share: the fleet and the parameters of a request, and the mark of a heavy view."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django.http import HttpRequest
 
 from inventory.query.fleet import Fleet
 
 _FLEET = "argoview.fleet"
+View = TypeVar("View")
+
+
+def heavy(when: Callable[[HttpRequest], bool] = lambda request: True) -> Callable[[View], View]:
+    """Marks a view, or its class, that can hold every Application in memory. `serve` runs one such request at a time.
+
+    `when` is asked before any middleware has run, so it may read only the query and the headers.
+    """
+
+    def mark(view: View) -> View:
+        view.is_heavy = staticmethod(when)  # type: ignore[attr-defined]
+        return view
+
+    return mark
 
 
 def fleet_of(request: Any) -> Fleet:

@@ -88,7 +88,7 @@ class Gateway:
             except _BadUpload as refusal:
                 return await _refuse(send, path, refusal.status, str(refusal))
             try:
-                if is_heavy(path, environ.get("HTTP_HX_REQUEST") == "true", environ["QUERY_STRING"]):
+                if is_heavy(path, environ):
                     async with self._turns.turn(lambda: client.is_lost):
                         if self._held_bytes > _MOST_HELD_BYTES:
                             raise Busy("other clients are slow to take large replies")

@@ -1,12 +1,16 @@
 """Heavy requests take turns, one at a time across all the server's processes."""
 
 import asyncio
+import io
 import os
-import re
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from urllib.parse import parse_qs
+from typing import Any
+
+from django.core.exceptions import SuspiciousOperation
+from django.core.handlers.wsgi import WSGIRequest
+from django.urls import Resolver404, resolve
 
 MOST_WAITING = 8
 LONGEST_WAIT_SECONDS = 120
@@ -14,25 +18,19 @@ _POLL_SECONDS = 0.01
 _TURN, _NEXT = 0, 1
 _PLACES = range(2, 2 + MOST_WAITING + 1)
 
-# Each of these can hold 20,000 whole Applications in memory.
-_HEAVY = re.compile(
-    r"/api/v1/(preview|whatif|explain|projects/suggestion|plan/state|plan/resources|plans/[^/]+)/"
-    r"|/(preview|whatif|explain|projects/.+/.+/suggestion)/",
-    re.DOTALL,
-)
-_PLAN_PAGE = re.compile(r"/plans/[^/]+/")
-
 
 class Busy(Exception):
     """The request must be asked again later. The text says why."""
 
 
-def is_heavy(path: str, is_fragment: bool, query: str = "") -> bool:
-    if path == "/decisions/":
-        return "cluster" in parse_qs(query)  # it then generates each ApplicationSet on the page
-    if _PLAN_PAGE.fullmatch(path):
-        return not is_fragment  # which is only its progress
-    return bool(_HEAVY.fullmatch(path))
+def is_heavy(path: str, environ: dict[str, Any]) -> bool:
+    """Whether the view at this path has declared the request `@heavy`."""
+    try:
+        view = resolve(path).func
+        when = getattr(getattr(view, "view_class", view), "is_heavy", None)
+        return bool(when and when(WSGIRequest(environ | {"wsgi.input": io.BytesIO()})))
+    except (Resolver404, SuspiciousOperation, LookupError, ValueError):  # Django will refuse it too
+        return False
 
 
 class Turns:

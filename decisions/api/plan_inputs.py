@@ -12,7 +12,7 @@ from inventory.api import schema
 from inventory.api.base import ApiView
 from inventory.kube.objects import ObjectName
 from inventory.query.filters import Filters, Option
-from inventory.requests import fleet_of, params_of
+from inventory.requests import fleet_of, heavy, params_of
 
 _REFUSALS = dict.fromkeys((400, 403), schema.BAD_REQUEST)
 
@@ -21,6 +21,7 @@ class StateFilters(Filters):
     instance = Option("The Argo CD instance.")
 
 
+@heavy()
 class InstanceStateView(ApiView):
     @extend_schema(
         operation_id="plan_state",
@@ -34,6 +35,7 @@ class InstanceStateView(ApiView):
         )
 
 
+@heavy()
 class ManagedResourcesView(ApiView):
     @extend_schema(
         operation_id="plan_resources",

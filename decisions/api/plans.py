@@ -11,7 +11,7 @@ from decisions.impact.plan.reply import PlanReply
 from decisions.service.plan_runs import reply_for, visible_run
 from inventory.api import schema
 from inventory.api.base import ApiView
-from inventory.requests import fleet_of
+from inventory.requests import fleet_of, heavy
 
 
 class PlanRunReply(TypedDict):
@@ -28,6 +28,7 @@ class PlanRunReply(TypedDict):
     plan: PlanReply | None
 
 
+@heavy()
 class PlanRunView(ApiView):
     @extend_schema(operation_id="plan", responses={200: schema.of_typed_dict(PlanRunReply), 404: schema.BAD_REQUEST})
     def get(self, request: Request, run_id: UUID) -> Response:

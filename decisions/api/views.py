@@ -12,9 +12,10 @@ from decisions.service.explain_reply import ExplainFilters, ExplainReply, explai
 from decisions.service.preview import PreviewService, preview_for
 from inventory.api import schema
 from inventory.api.base import ApiView
-from inventory.requests import fleet_of, params_of
+from inventory.requests import fleet_of, heavy, params_of
 
 
+@heavy()
 class PreviewView(ApiView):
     @extend_schema(
         operation_id="preview",
@@ -28,6 +29,7 @@ class PreviewView(ApiView):
         return Response(preview_for(fleet_of(request), instance, Manifest.read(body["manifest"])).reply(instance))
 
 
+@heavy()
 class WhatIfView(ApiView):
     @extend_schema(
         operation_id="whatif",
@@ -50,6 +52,7 @@ class WhatIfView(ApiView):
         return Response(service.what_if(Manifest.read(body.get("manifest") or ""), removals).reply(service.instance))
 
 
+@heavy()
 class ExplainView(ApiView):
     @extend_schema(
         operation_id="explain",

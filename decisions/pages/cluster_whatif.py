@@ -14,7 +14,7 @@ from decisions.service.preview import PreviewService
 from decisions.service.stored_state import snapshot_of
 from inventory.formats.documents import InputError
 from inventory.query.filters import Filters, Option, one_of
-from inventory.requests import fleet_of, params_of
+from inventory.requests import fleet_of, heavy, params_of
 
 
 class _ClusterWhatIfFilters(Filters):
@@ -42,6 +42,7 @@ def _question(action: str, cluster: str, value: str) -> str:
     return f"What if I {action} `{cluster}`" + (f" {detail} `{value}`?" if value else "?")
 
 
+@heavy()
 @require_safe
 def cluster_what_if(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {}

@@ -15,6 +15,7 @@ from inventory.query.answer import Answer, Question, Row
 from inventory.query.caveats import instance_caveats
 from inventory.query.filters import Criteria, InstanceFilters, Option
 from inventory.query.fleet import Fleet
+from inventory.requests import heavy
 
 _CHAINS_ON_A_PAGE = 20
 
@@ -45,6 +46,7 @@ def _chains(fleet: Fleet, criteria: Criteria) -> Answer:
 _CHAINS = Question(decisions.path, "", ChainFilters, {}, _chains)
 
 
+@heavy(lambda request: any(request.GET.getlist("cluster")))  # it then generates each ApplicationSet on the page
 @require_safe
 @tidy_address
 def chain_list(request: HttpRequest) -> HttpResponse:

@@ -12,7 +12,7 @@ from inventory.kube.objects import Object, object_name
 from inventory.pages.addresses import api_url, with_query
 from inventory.query.filters import BadQuery, Filters, Option
 from inventory.query.paging import Paging
-from inventory.requests import fleet_of, params_of
+from inventory.requests import fleet_of, heavy, params_of
 
 _EXPLAINED_AT_ONCE = 10
 
@@ -35,6 +35,7 @@ def _pairs(service: PreviewService, appset: str, cluster: str, part: str) -> lis
     return [(found, name) for name in ([cluster] if cluster else servers)]
 
 
+@heavy()
 @require_safe
 def why_page(request: HtmxRequest) -> HttpResponse:
     params = params_of(request)

@@ -12,7 +12,7 @@ from decisions.impact.plan.presentation import present
 from decisions.pages.results import REFUSALS, HtmxRequest, as_sentence
 from decisions.service.plan_runs import plannable_urls, reply_for, request_plan, visible_run, visible_runs
 from inventory.formats.documents import InputError
-from inventory.requests import fleet_of
+from inventory.requests import fleet_of, heavy
 
 _RUNS_SHOWN = 30
 _LINES_SHOWN = 300  # of each section
@@ -32,6 +32,7 @@ def plan_list(request: HttpRequest) -> HttpResponse:
     return render(request, "plan/list.html", context)
 
 
+@heavy(lambda request: request.headers.get("HX-Request") != "true")  # htmx asks only for its progress
 @require_safe
 def plan_page(request: HtmxRequest, run_id: UUID) -> HttpResponse:
     fleet = fleet_of(request)

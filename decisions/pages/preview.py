@@ -15,7 +15,7 @@ from decisions.service.preview import PreviewService, preview_for
 from inventory.formats.documents import InputError
 from inventory.query.filters import BadQuery, Filters, Option, boolean, one_of
 from inventory.query.fleet import Fleet
-from inventory.requests import fleet_of, params_of
+from inventory.requests import fleet_of, heavy, params_of
 
 
 class _PreviewFilters(Filters):
@@ -39,6 +39,7 @@ def _answer(fleet: Fleet, instance: str, manifest: str, mode: str) -> dict[str, 
     return reply_context(result.reply(instance), instance) | {"markers": result.report.markers, "question": question}
 
 
+@heavy()
 @require_http_methods(["GET", "HEAD", "POST"])
 def preview_page(request: HtmxRequest) -> HttpResponse:
     fleet, given = fleet_of(request), request.POST if request.method == "POST" else request.GET

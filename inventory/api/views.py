@@ -17,7 +17,7 @@ from inventory.query.filters import BadQuery
 from inventory.query.fleet_filters import FleetFilters
 from inventory.query.paging import Paging
 from inventory.query.selection import Selection
-from inventory.requests import fleet_of, params_of
+from inventory.requests import fleet_of, heavy, params_of
 
 
 def _link(request: Request, offset: int | None) -> str | None:
@@ -86,6 +86,7 @@ class FacetsView(ApiView):
         return Response(facets(selection), headers=warnings_header(caveats(selection)))
 
 
+@heavy()
 class SuggestionView(ApiView):
     @extend_schema(
         operation_id="projects_suggestion",

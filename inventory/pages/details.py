@@ -19,7 +19,7 @@ from inventory.projects.tightening import patch_command
 from inventory.query.answer import Question, Row
 from inventory.query.filters import Params
 from inventory.query.spelling import Spelling
-from inventory.requests import fleet_of
+from inventory.requests import fleet_of, heavy
 
 _KINDS_SHOWN = 8
 _APPS_SHOWN = 50
@@ -106,6 +106,7 @@ def project(request: HttpRequest, instance: str, name: str) -> HttpResponse:
     return _page(request, "project", found, scope, project=row, rules=_rules(found), api=api_url("projects/", scope))
 
 
+@heavy()
 @require_safe
 def project_suggestion(request: HttpRequest, instance: str, name: str) -> HttpResponse:
     fleet, params = fleet_of(request), {"instance": [instance], "project": [name]}

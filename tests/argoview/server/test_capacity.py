@@ -1,5 +1,5 @@
 import pytest
-from django.urls import resolve, reverse
+from django.test import RequestFactory
 
 from argoview.server.capacity import default_workers
 from argoview.server.turns import is_heavy
@@ -27,13 +27,21 @@ def test_workers_follow_the_limits_of_the_container(tmp_path, cores, files, work
     assert default_workers(cores, tmp_path) == workers
 
 
-def test_the_heavy_paths_are_real_routes():
+def takes_turns(address, **headers):
+    request = RequestFactory().get(address, headers=headers)
+    return is_heavy(request.path, request.environ)
+
+
+def test_previews_plans_and_suggestions_take_turns():
     both = ("preview/", "whatif/", "explain/", PLAN)
     api = (*both, "projects/suggestion/", "plan/state/", "plan/resources/")
-    for path in (*(f"/api/v1/{each}" for each in api), *(f"/{each}" for each in both), "/projects/a/b/suggestion/"):
-        assert resolve(path)
-        assert is_heavy(path, is_fragment=False)
-    assert not is_heavy(f"/{PLAN}", is_fragment=True)
-    assert not is_heavy("/projects/a/suggestion/", is_fragment=False)
-    assert is_heavy(reverse("decisions"), is_fragment=False, query="appset=web&cluster=east")
-    assert not is_heavy(reverse("decisions"), is_fragment=False, query="appset=cluster")
+    pages = (*both, "projects/a/b/suggestion/", "decisions/?appset=web&cluster=east")
+
+    assert [each for each in (*(f"api/v1/{each}" for each in api), *pages) if not takes_turns(f"/{each}")] == []
+
+
+def test_lists_a_plans_progress_and_bad_requests_do_not_wait():
+    others = ("/api/v1/resources/", "/projects/a/suggestion/", "/decisions/?appset=cluster", "/absent/")
+
+    assert not any(map(takes_turns, (*others, "/decisions/?" + "cluster=a&" * 100_000)))
+    assert not takes_turns(f"/{PLAN}", hx_request="true")
