@@ -19,7 +19,7 @@ from inventory.sources.credentials import ClusterAccess, CredentialError
 from inventory.sources.deadline import Deadline
 from inventory.sources.source import ObjectList, Page, Quiet, Refused, Unreachable
 from inventory.sources.transport import what_went_wrong
-from inventory.sources.unblocked import body_of
+from inventory.sources.unblocked import allow_unblocked, body_of
 
 # A page takes six times its bytes in memory, so its size follows that of the objects seen so far.
 FIRST_PAGE_SIZE, MAX_PAGE_SIZE = 100, 500
@@ -59,6 +59,7 @@ class ApiServer:
             self._access = ClusterAccess(self._instance)
         except CredentialError as error:
             raise Unreachable(str(error)) from None
+        allow_unblocked(self._access.pool)
         self.address: str = redacted(self._access.server)
 
     def close(self) -> None:

@@ -1,16 +1,43 @@
 """Reads the body of a long reply without blocking, so that one thread can follow thousands of watches."""
 
+import http.client
 import ssl
 import time
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import h11
+import urllib3
 
 from inventory.sources.source import Quiet
 
 _READ_BYTES = 1024 * 1024
 _AT_ONCE = 64 * 1024
+
+
+class _ReadableConnection:
+    """Notes the socket of each reply, and its file, which may hold the start of the body along with the headers.
+
+    `response_class` is how http.client lets a subclass make its replies. `sock` alone would not do: it is None once a
+    reply says `Connection: close`.
+    """
+
+    def response_class(self, sock: Any, *arguments: Any, **options: Any) -> http.client.HTTPResponse:
+        reply = http.client.HTTPResponse(sock, *arguments, **options)
+        self.reply_socket, self.reply_file = sock, reply.fp
+        return reply
+
+
+@cache
+def _readable(pool: Any) -> Any:
+    connection = type(pool.ConnectionCls.__name__, (_ReadableConnection, pool.ConnectionCls), {})
+    return type(pool.__name__, (pool,), {"ConnectionCls": connection})
+
+
+def allow_unblocked(manager: urllib3.PoolManager) -> None:
+    """Lets `body_of` read this manager's responses, whichever kind of proxy it has."""
+    manager.pool_classes_by_scheme = {name: _readable(pool) for name, pool in manager.pool_classes_by_scheme.items()}
 
 
 def _decoder_for(response: Any) -> h11.Connection:
@@ -39,9 +66,8 @@ def body_of(response: Any, silence: float) -> Iterator[bytes | Quiet]:
 
     Raises OSError if the body is cut, or silent for that many seconds.
     """
-    # No public name leads to the bytes that were read along with the headers, or always to the socket.
-    buffered, parser = response._fp.fp, _decoder_for(response)
-    buffered.raw._sock.settimeout(0)
+    buffered, parser = response.connection.reply_file, _decoder_for(response)
+    response.connection.reply_socket.settimeout(0)
     try:
         data = buffered.read1(_AT_ONCE) or None
     except (ssl.SSLWantReadError, ssl.SSLWantWriteError):
