@@ -1,8 +1,4 @@
-"""Full syncs and plans on Celery workers: `celery -A argoview worker` and `celery -A argoview beat`.
-
-A message holds at most an instance's name. The locks, the time of the last sync and the plans that wait are in the
-database, so a lost, late or doubled message does no harm.
-"""
+"""Runs the periodic work on Celery: `celery -A argoview worker` and `celery -A argoview beat`."""
 
 import logging
 import os
@@ -50,37 +46,35 @@ def _keep_our_logging(**_: Any) -> None:
     """Stops Celery from configuring logging, which it skips when this signal has a receiver."""
 
 
+# The tasks import what they need as they run, since Celery loads this module before Django is set up.
 @app.task(name="argoview.dispatch")
 def dispatch() -> None:
+    from argoview.background.periodic import PERIODIC_WORK
     from argoview.database import is_migrated
-    from decisions.service.plan_runner import is_runner_needed
     from inventory.sources.config import current_config
-    from inventory.sync.full import is_due
+    from inventory.sync.full import known_instances
     from inventory.sync.lock import is_locked
 
     if not is_migrated():
         log.warning("the database is not migrated yet; `argoview serve` or `argoview migrate` does that")
         return
-    if is_runner_needed():
-        make_plans.apply_async(expires=60)
-    for instance in current_config().instances:
-        if is_due(instance) and not is_locked(instance.name):
-            sync.apply_async([instance.name], expires=60)
+    known = known_instances(current_config().instances)
+    for work in PERIODIC_WORK:
+        for job in work.due(known):
+            if not is_locked(job.lock):
+                app.tasks[work.task].apply_async(job.arguments, expires=60)
 
 
 @app.task(name="argoview.sync")
 def sync(name: str) -> None:
+    from argoview.background.periodic import SYNCS
     from inventory.sources.config import current_config
-    from inventory.sources.connect import connect
-    from inventory.sync.full import sync_if_due
 
-    for instance in current_config().instances:
-        if instance.name == name:
-            sync_if_due(instance, connect)
+    SYNCS.run(current_config().instances, name)
 
 
 @app.task(name="argoview.plans")
 def make_plans() -> None:
-    from decisions.service.plan_runner import run_waiting_plans
+    from argoview.background.periodic import PLANS
 
-    run_waiting_plans()
+    PLANS.run(())

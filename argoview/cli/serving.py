@@ -88,7 +88,9 @@ def serve(
     ] = False,
 ) -> None:
     """Migrate, serve the pages and the API, and sync unless REDIS_URL leaves that to workers."""
+    from argoview.background.scheduler import Scheduler
     from argoview.server import startup
+    from inventory.sync.full import register_instance, request_sync
 
     if settings.ARGOVIEW_AUTH == "local" and not is_loopback(bind) and not expose_without_sign_in:
         fail(
@@ -104,22 +106,10 @@ def serve(
         say(f"argoview: {refusal}")
     if not instances() and not settings.ARGOVIEW_CONFIG:
         say("No instance is configured, so only what is stored is served; --argocd or --current-context names one.")
-        startup.run(listening, [])
-        return
-
-    from inventory.sync.full import register_instance, request_sync
-
-    def sync() -> None:
-        # Only the process that syncs needs the Kubernetes client.
-        from inventory.sources.connect import connect
-        from inventory.sync.scheduler import Scheduler
-
-        Scheduler(instances, connect, full_syncs=True).run()
-
     for instance in instances():
         register_instance(instance)
         request_sync(instance.name)
-    startup.run(listening, [] if settings.REDIS_URL else [sync], prepare=_name_bad_questions)
+    startup.run(listening, None if settings.REDIS_URL else Scheduler(instances), prepare=_name_bad_questions)
 
 
 def watch(
@@ -129,19 +119,18 @@ def watch(
     current_context: CurrentContext = False,
     argocd: ArgoCd = "",
 ) -> None:
-    """Keep watching every instance. With REDIS_URL the full syncs are left to Celery."""
+    """Keep watching every instance. Also run the full syncs and plans, unless REDIS_URL leaves them to Celery."""
     instances = chosen_instances(kubeconfig, context, namespace, current_context, argocd)
     if not instances() and not settings.ARGOVIEW_CONFIG:
         fail(f"no instance to watch; {HOW_TO_NAME_AN_INSTANCE}")
 
+    from argoview.background.scheduler import Scheduler
     from argoview.server.capacity import raise_open_file_limit
-    from inventory.sources.connect import connect
-    from inventory.sync.scheduler import Scheduler
 
     raise_open_file_limit()
     database.migrate()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    Scheduler(instances, connect, full_syncs=not settings.REDIS_URL).run(heartbeat.beat)
+    Scheduler(instances, heartbeat.beat).run()
 
 
 def demo(port: Port = 8000) -> None:
@@ -157,10 +146,11 @@ def demo(port: Port = 8000) -> None:
         command = [sys.executable, "-P", "-m", "argoview", "demo", "--port", str(port)]
         os.execve(sys.executable, command, {**os.environ, **own, "ARGOVIEW_HOME": folder, _DEMO_MARK: folder})
 
+    from argoview.background.scheduler import Scheduler
     from argoview.demo import keep_fresh, load_demo
     from argoview.server import startup
 
     try:
-        startup.run(_listen("127.0.0.1", port), [keep_fresh], prepare=load_demo)
+        startup.run(_listen("127.0.0.1", port), Scheduler(list, keep_fresh), prepare=load_demo)
     finally:
         shutil.rmtree(settings.ARGOVIEW_HOME, ignore_errors=True)

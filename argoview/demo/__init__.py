@@ -1,6 +1,5 @@
 """The sample fleet of `argoview demo`. It is made up, and goes in through the same import as a user's files."""
 
-import time
 from datetime import timedelta
 
 from django.db.models import F
@@ -16,7 +15,7 @@ from inventory.sources.config import current_config
 from inventory.sources.recognition import Located
 from inventory.sync.importing import import_objects
 
-_RENEW_EVERY_SECONDS = 60
+_RENEW_EVERY = timedelta(minutes=1)
 _VERSIONS = {"production": "v3.5.2", "staging": "v3.6.0"}
 
 
@@ -36,6 +35,5 @@ def load_demo() -> None:
 
 def keep_fresh() -> None:
     """Renews the time of the import, so that the demo's instances do not turn stale after an hour."""
-    while True:
-        time.sleep(_RENEW_EVERY_SECONDS)
+    if Instance.objects.filter(synced_at__lt=timezone.now() - _RENEW_EVERY).exists():
         Instance.objects.update(synced_at=timezone.now())

@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from importlib import import_module
 
 from django.conf import settings
@@ -14,22 +14,21 @@ from django.db import connection
 from django.urls import get_resolver
 
 from argoview import middleware
+from argoview.background.scheduler import Scheduler
 from argoview.process_metrics import PROCESSES
 from argoview.server.capacity import raise_open_file_limit, worker_count
 from argoview.server.children import Children
 from argoview.server.turns import Turns
 from argoview.server.worker import GRACE_SECONDS, Listeners, Worker, load_index
-from decisions.service import plan_runner
-from inventory.index.applications import APPLICATIONS
 from inventory.index.memory import return_freed_memory
 
 Job = Callable[[], None]
 
 
-def run(listeners: Listeners, jobs: Sequence[Job], prepare: Job = lambda: None) -> None:
+def run(listeners: Listeners, scheduler: Scheduler | None, prepare: Job = lambda: None) -> None:
     """Serves until a signal. `/readyz` fails until `prepare` has ended and the index is loaded.
 
-    Each job runs for ever, in one thread of one process. `prepare` must leave no thread behind.
+    The scheduler runs in one process, which is started again if it ends. `prepare` must leave no thread behind.
     """
     middleware.starting.set()
     return_freed_memory()
@@ -42,9 +41,9 @@ def run(listeners: Listeners, jobs: Sequence[Job], prepare: Job = lambda: None) 
     # The modules stay. The collector need not walk them, which would also copy their pages after a fork.
     gc.freeze()
     if (workers := worker_count()) == 1:
-        _run_alone(listeners, jobs, prepare)
+        _run_alone(listeners, scheduler, prepare)
     else:
-        _run_forked(listeners, jobs, prepare, workers)
+        _run_forked(listeners, scheduler, prepare, workers)
 
 
 def _load(prepare: Job) -> None:
@@ -54,7 +53,7 @@ def _load(prepare: Job) -> None:
     connection.close()
 
 
-def _run_alone(listeners: Listeners, jobs: Sequence[Job], prepare: Job) -> None:
+def _run_alone(listeners: Listeners, scheduler: Scheduler | None, prepare: Job) -> None:
     worker = Worker(listeners, Turns(is_shared=False))
 
     def load() -> None:
@@ -62,17 +61,15 @@ def _run_alone(listeners: Listeners, jobs: Sequence[Job], prepare: Job) -> None:
         middleware.starting.clear()
         worker.start_warming()
 
-    for job in (load, *jobs):
-        threading.Thread(target=job, daemon=True).start()
+    threading.Thread(target=load, daemon=True).start()
+    if scheduler:
+        threading.Thread(target=lambda: scheduler.run(keeps_index=True), daemon=True).start()
     worker.run()
 
 
-def _run_forked(listeners: Listeners, jobs: Sequence[Job], prepare: Job, workers: int) -> None:
+def _run_forked(listeners: Listeners, scheduler: Scheduler | None, prepare: Job, workers: int) -> None:
     children, turns = Children(), Turns(is_shared=True)
     PROCESSES.parent = os.getpid()
-    if not settings.REDIS_URL:
-        plan_runner.has_own_thread.set()
-        jobs = [*jobs, plan_runner.run_plans_for_ever]
 
     def answer() -> None:
         load_index()  # from the cache file
@@ -81,10 +78,10 @@ def _run_forked(listeners: Listeners, jobs: Sequence[Job], prepare: Job, workers
         worker.start_warming()
         worker.run()
 
-    def work_in_background() -> None:
+    def work_in_background(background: Scheduler) -> None:
         for each in listeners.sockets:
             each.close()
-        _run_until_one_ends(jobs)
+        background.run()
 
     try:
         # It answers the probes, and whoever comes early, while the cache file is made.
@@ -95,18 +92,8 @@ def _run_forked(listeners: Listeners, jobs: Sequence[Job], prepare: Job, workers
         children.retire(first)
         for _ in range(workers):
             children.start("worker", answer)
-        if jobs:
-            children.start("background process", work_in_background)
+        if scheduler:
+            children.start("background process", lambda: work_in_background(scheduler))
         children.keep_alive()
     finally:
         children.stop(GRACE_SECONDS + 2)
-
-
-def _run_until_one_ends(jobs: Sequence[Job]) -> None:
-    """A job ends only on an error. The process then ends too, and is started again."""
-    threads = [threading.Thread(target=job, daemon=True) for job in jobs]
-    for thread in threads:
-        thread.start()
-    while all(thread.is_alive() for thread in threads):
-        time.sleep(1)
-        APPLICATIONS.release()  # which a plan may have loaded

@@ -4,14 +4,11 @@ The queue is the database. The lock is free the moment its holder dies, so a pla
 """
 
 import logging
-import threading
 import time
 from pathlib import Path
 
 import orjson
 from django.conf import settings
-from django.db import Error as DatabaseError
-from django.db import connection
 from django.utils import timezone
 
 from decisions.base.errors import Unknown
@@ -33,16 +30,14 @@ from inventory.formats.documents import InputError
 from inventory.query.fleet import FleetOnDemand
 from inventory.secrets.free_text import redacted
 from inventory.sources.config import current_config
-from inventory.sync.lock import instance_lock, is_locked
+from inventory.sync.lock import instance_lock
 
 log = logging.getLogger(__name__)
 
 MAX_MINUTES = 15
 MAX_RECORD_MIB = 64
-_LOCK = ":plans"  # no instance can have this name
+PLANS_LOCK = ":plans"  # no instance can have this name
 _SECONDS_BETWEEN_PROGRESS = 0.5
-# Set where `run_plans_for_ever` runs, in this process or another.
-has_own_thread = threading.Event()
 
 
 class _PlanFailed(Exception):
@@ -69,35 +64,12 @@ def _on_confinement_gap(gap: str) -> None:
     log.warning("a plan's builds are not confined, as ARGOVIEW_RENDER_UNCONFINED allows: %s", gap)
 
 
-def is_runner_needed() -> bool:
-    return PlanRun.objects.filter(state__in=PlanRun.UNFINISHED).exists() and not is_locked(_LOCK)
-
-
-def wake_runner() -> None:
-    """Starts a thread for the plans that wait. With Redis, Celery's beat finds them instead."""
-    if not settings.REDIS_URL and not has_own_thread.is_set() and is_runner_needed():
-        threading.Thread(target=_run_in_thread, name="plans", daemon=True).start()
-
-
-def run_plans_for_ever() -> None:
-    while True:
-        try:
-            if is_runner_needed():
-                run_waiting_plans()
-        except DatabaseError:
-            connection.close()
-        time.sleep(_SECONDS_BETWEEN_PROGRESS)
-
-
-def _run_in_thread() -> None:
-    try:
-        run_waiting_plans()
-    finally:
-        connection.close()
+def has_unfinished_plans() -> bool:
+    return PlanRun.objects.filter(state__in=PlanRun.UNFINISHED).exists()
 
 
 def run_waiting_plans() -> None:
-    with instance_lock(_LOCK, wait=False) as taken:
+    with instance_lock(PLANS_LOCK, wait=False) as taken:
         if not taken:
             return
         PlanRun.objects.filter(state=PlanRun.RUNNING).update(

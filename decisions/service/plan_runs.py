@@ -12,7 +12,6 @@ from django.utils import timezone
 from decisions.impact.plan.assembly import plan_reply
 from decisions.impact.plan.reply import AppRecord, InstanceRecord, PlanReply
 from decisions.models import PlanRun
-from decisions.service.plan_runner import wake_runner
 from decisions.service.rights import readable_urls
 from inventory.argocd.repositories import without_credentials
 from inventory.query.filters import BadQuery
@@ -46,7 +45,6 @@ def request_plan(fleet: Fleet, url: str, revision: str) -> PlanRun:
         run = PlanRun.objects.create(**request, created_at=timezone.now())
         oldest = PlanRun.objects.order_by("-created_at").values_list("pk", flat=True)[MAX_KEPT:]
         PlanRun.objects.filter(pk__in=list(oldest)).defer("record").delete()
-    wake_runner()
     return run
 
 
@@ -59,8 +57,6 @@ def visible_run(fleet: Fleet, run_id: UUID) -> PlanRun:
     run = visible_runs(fleet).filter(pk=run_id).first()
     if run is None:
         raise Http404
-    if not run.is_finished:
-        wake_runner()  # its thread may have ended with an earlier server
     return run
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, cast
@@ -79,6 +79,15 @@ def register_instance(config: InstanceConfig) -> Instance:
     """Returns the instance's row, and creates it if needed, so answers can warn before its first sync ends."""
     defaults = {**_settings_of(config), "error": "its first sync has not finished"}
     return Instance.objects.get_or_create(name=config.name, defaults=defaults)[0]
+
+
+KnownInstances = list[tuple[InstanceConfig, Instance]]
+
+
+def known_instances(configs: Iterable[InstanceConfig]) -> KnownInstances:
+    """Gives each configured instance its row, in one query unless some are new."""
+    stored = {row.name: row for row in Instance.objects.all()}
+    return [(config, stored.get(config.name) or register_instance(config)) for config in configs]
 
 
 def is_due(config: InstanceConfig, row: Instance | None = None) -> bool:

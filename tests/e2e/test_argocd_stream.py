@@ -5,10 +5,9 @@ from copy import deepcopy
 
 import pytest
 
+from argoview.background.scheduler import Scheduler
 from inventory.sources.config import ApiConfig, InstanceConfig
-from inventory.sources.connect import connect
 from inventory.sync import api_sync, stream
-from inventory.sync.scheduler import Scheduler
 from tests.support.argocd import TOKEN
 from tests.support.manifests import ARGO
 from tests.support.processes import eventually
@@ -54,7 +53,7 @@ def following(transactional_db, argocd, api, monkeypatch):
     monkeypatch.setattr(api_sync, "QUIET_SECONDS", 1)
     argocd.keep_alive_seconds = 0.05
     config = InstanceConfig("hosted", interval=NO_SYNC_IS_DUE, api=ApiConfig(argocd.url))
-    scheduler = Scheduler(lambda: [config], connect, full_syncs=True)
+    scheduler = Scheduler(lambda: [config])
     thread = threading.Thread(target=scheduler.run)
     thread.start()
     eventually(lambda: len(argocd.streams) >= 2 and api.column("state", "instances/") == ["ok"])
@@ -62,7 +61,7 @@ def following(transactional_db, argocd, api, monkeypatch):
     scheduler.stop()
     thread.join()
     argocd.cut_streams()
-    eventually(lambda: not any(each.name.startswith(("watch ", "sync ")) for each in threading.enumerate()))
+    eventually(lambda: not any(each.name.startswith(("watch ", "argoview.sync")) for each in threading.enumerate()))
 
 
 @pytest.mark.parametrize("keep_alive_seconds", [None, 0.05], ids=["silent", "keep-alives"])

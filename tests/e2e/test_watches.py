@@ -6,12 +6,12 @@ import threading
 
 import pytest
 
+from argoview.background.scheduler import Scheduler
 from inventory.models import Instance
 from inventory.sources import apiserver as transport
 from inventory.sources.config import InstanceConfig
 from inventory.sources.connect import connect
 from inventory.sync.full import sync_instance
-from inventory.sync.scheduler import Scheduler
 from tests.support.manifests import application, cluster_secret, config_map, manifest
 from tests.support.processes import eventually
 
@@ -25,7 +25,7 @@ def watch(hub, relay, api):
     def start(kubeconfig=relay.kubeconfig):
         hub.apply(application("first", ["Service"]))
         config = InstanceConfig(**hub.instance(kubeconfig=kubeconfig, interval=3600))
-        scheduler = Scheduler(lambda: [config], connect, full_syncs=True)
+        scheduler = Scheduler(lambda: [config])
         running.append((scheduler, threading.Thread(target=scheduler.run)))
         running[0][1].start()
         eventually(lambda: bool(relay.seen("applications", watch=True)))
@@ -38,7 +38,7 @@ def watch(hub, relay, api):
     relay.intercept = lambda call: True
     relay.released.set()
     relay.drop_connections()
-    eventually(lambda: not any(each.name.startswith(("watch ", "sync ")) for each in threading.enumerate()))
+    eventually(lambda: not any(each.name.startswith(("watch ", "argoview.sync")) for each in threading.enumerate()))
 
 
 def shows(api, *names):

@@ -42,7 +42,6 @@ def repository(load, settings, tmp_path, monkeypatch):
         json.dumps({"repositories": [{"url": REPO, "render": True}, {"url": PRIVATE}]})
     )
     settings.ARGOVIEW_CONFIG, settings.ARGOVIEW_HOME = str(tmp_path / "instances.yaml"), tmp_path / "home"
-    settings.REDIS_URL = "redis://unused"  # so that no thread starts
     apps = [deploying(name, BEFORE, name, spec={**PRUNING, "project": name}) for name in ("shop", "bank")]
     load(RULES, app_project("shop"), app_project("bank"), *apps)
     return tmp_path / "repository"
@@ -140,7 +139,7 @@ def test_what_the_default_branch_gained_meanwhile_is_not_taken_for_a_deletion(ap
 def test_a_plan_whose_process_died_is_marked_as_failed(api, repository):
     link = ask(api).url
     PlanRun.objects.update(state=PlanRun.RUNNING)
-    assert plan_runner.is_runner_needed()
+    assert plan_runner.has_unfinished_plans()
 
     plan_runner.run_waiting_plans()
 

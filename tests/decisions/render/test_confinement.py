@@ -99,7 +99,6 @@ def planned(api, load, settings, tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     (tmp_path / "instances.yaml").write_text(json.dumps({"repositories": [{"url": REPO, "render": True}]}))
     settings.ARGOVIEW_CONFIG, settings.ARGOVIEW_HOME = str(tmp_path / "instances.yaml"), tmp_path / "home"
-    settings.REDIS_URL = "redis://unused"  # so that no thread starts
     load(APP)
 
     def run():

@@ -1,0 +1,1 @@
+"""The work that no request starts: full syncs, plans and watches."""

@@ -1,0 +1,86 @@
+"""Runs the watches and, unless Redis leaves it to Celery, the periodic work. It needs few threads and connections."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
+
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import connection
+
+from argoview.background.periodic import PERIODIC_WORK, PLANS, DueJob, PeriodicWork, connect
+from argoview.background.queue import JobQueue
+from inventory.formats.documents import InputError
+from inventory.index.applications import APPLICATIONS
+from inventory.sources.config import InstanceConfig
+from inventory.sync.full import known_instances
+from inventory.sync.watches import Watches
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.5
+_PAUSE_AFTER_ERROR_SECONDS = 5
+
+
+class Scheduler:
+    """It starts nothing before `run`, so it can be made before a fork."""
+
+    def __init__(
+        self, instances: Callable[[], Sequence[InstanceConfig]], on_tick: Callable[[], None] = lambda: None
+    ) -> None:
+        self._read_instances, self._on_tick = instances, on_tick
+        self._instances: Sequence[InstanceConfig] = ()
+        self._stopped = threading.Event()
+        self._last_error = ""
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def run(self, keeps_index: bool = False) -> None:
+        """`keeps_index` is for a process that also answers requests."""
+        queues = {
+            work: JobQueue(work.task, partial(self._do, work, keeps_index), work.threads)
+            for work in (() if settings.REDIS_URL else PERIODIC_WORK)
+        }
+        with closing(connection), closing(Watches(connect)) as watches:
+            try:
+                while not self._stopped.is_set():
+                    try:
+                        self._tick(queues, watches)
+                    except DatabaseError as error:
+                        self._log_once(f"the database cannot be used: {error}")
+                        connection.close()
+                    self._stopped.wait(_TICK_SECONDS)
+            finally:
+                for queue in queues.values():
+                    queue.offer([])
+
+    def _tick(self, queues: dict[PeriodicWork, JobQueue], watches: Watches) -> None:
+        self._on_tick()
+        try:
+            self._instances = self._read_instances()
+        except InputError as error:
+            self._log_once(f"{error}; going on with the instances read before")
+        known = known_instances(self._instances)
+        for work, queue in queues.items():
+            queue.offer(work.due(known))
+        watches.update(known)
+
+    def _do(self, work: PeriodicWork, keeps_index: bool, job: DueJob) -> None:
+        try:
+            work.run(self._instances, *job.arguments)
+        except Exception as error:
+            name = " ".join((work.task, *job.arguments))
+            log.error("%s stopped: %s", name, error, exc_info=not isinstance(error, DatabaseError))
+            self._stopped.wait(_PAUSE_AFTER_ERROR_SECONDS)
+        finally:
+            connection.close()
+            if work is PLANS and not keeps_index:
+                APPLICATIONS.release()  # which a plan may have loaded
+
+    def _log_once(self, text: str) -> None:
+        if text != self._last_error:
+            self._last_error = text
+            log.error("%s", text)
