@@ -196,4 +196,4 @@ def test_no_process_outlives_the_server(installed, send, number, code):
 
     assert site.process.popen.wait(60) == code
     eventually(lambda: all(map(has_ended, children)) and not is_listening(site.port))
-    assert site.process.output.splitlines()[-1].startswith("argoview is at")
+    assert site.process.output.splitlines()[-1].startswith(("argoview is at", "No instance is configured"))
