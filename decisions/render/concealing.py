@@ -3,19 +3,30 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from decisions.base.errors import ArgoError, secret_decides
+from decisions.base.errors import ArgoError, FieldPath, secret_decides
 from decisions.render.builds import Build
 from decisions.render.cache import digest
 from decisions.render.jobs import Rendered
 from decisions.render.layout import as_text
 from inventory.argocd.application import identity_of
-from inventory.kube.objects import APPLICATION, SECRET, Object, annotations_of, group_kind, object_name
+from inventory.kube.objects import (
+    APP_PROJECT,
+    APPLICATION,
+    APPLICATION_SET,
+    SECRET,
+    Object,
+    annotations_of,
+    group_kind,
+    object_name,
+    text_at,
+)
 from inventory.secrets.concealer import Concealer
-from inventory.secrets.stand_ins import STAND_IN, stand_ins_in, swapped
+from inventory.secrets.stand_ins import STAND_IN, stand_in, stand_ins_in, swapped, texts_in
 
-_READ_BY_THE_PLAN = ("argoproj.io", "open-cluster-management.io")
+_READ_BY_THE_PLAN = (SECRET, APPLICATION, APPLICATION_SET, APP_PROJECT)
+_PLACEMENTS = "open-cluster-management.io"
 _STEERS_THE_SYNC = ("argocd.argoproj.io/", "helm.sh/")
 
 
@@ -38,19 +49,58 @@ def _outlines(objects: list[Object], like: Rendered) -> list[Any]:
     ]
 
 
-def without_traces(real: Rendered, with_stand_ins: list[Object]) -> Rendered:
-    """Takes the objects of a second render, whose values had stand-ins, so that no encoding of a secret is left.
+def without_traces(real: Rendered, with_stand_ins: list[Object], key: str) -> Rendered:
+    """Hides whatever differs in a second render, whose values had stand-ins, so that no encoding of a secret is left.
 
-    If that render made other objects, the real ones stay, and lose only the copies that can be recognised. So do
-    Secrets and Argo CD's objects, which are compared with the stored ones.
+    If that render made other objects, the real ones lose only the copies that can be recognised. So do Secrets and
+    Argo CD's objects, which are compared with the stored ones.
     """
     if _outlines(real.objects, real) != _outlines(with_stand_ins, real):
         return real
+    merger = _Merger(key, {stand_in(key, each): each for each in real.secrets})
     objects = [
-        one if (kind := group_kind(one)) == SECRET or kind.group.endswith(_READ_BY_THE_PLAN) else other
-        for one, other in zip(real.objects, with_stand_ins, strict=True)
+        one
+        if (kind := group_kind(one)) in _READ_BY_THE_PLAN or kind.group.endswith(_PLACEMENTS)
+        else merger.merged(one, other, (), real.unstable.get(position, frozenset()))
+        for position, (one, other) in enumerate(zip(real.objects, with_stand_ins, strict=True))
     ]
     return replace(real, objects=objects)
+
+
+class _Merger(NamedTuple):
+    """Keeps the real shape, since a chart may take another branch for a stand-in, and a change there must show."""
+
+    key: str
+    secrets: dict[str, str]  # by their stand-ins
+
+    def merged(self, real: Any, other: Any, path: FieldPath, unstable: frozenset[FieldPath]) -> Any:
+        if real == other or path in unstable or str(real) == self._revealed(other):
+            return other
+        if isinstance(real, dict):
+            others = other if isinstance(other, dict) else {}
+            keys = {self._revealed(each): each for each in others}
+            return {
+                keys.get(name, name): self.merged(item, others.get(keys.get(name, name)), (*path, name), unstable)
+                for name, item in real.items()
+            }
+        if isinstance(real, list):
+            is_alike = isinstance(other, list) and len(other) == len(real)
+            pairs = zip(real, other, strict=True) if is_alike else ((each, self._like(each, other)) for each in real)
+            return [self.merged(*pair, (*path, at), unstable) for at, pair in enumerate(pairs)]
+        if not isinstance(real, str):
+            return stand_in(self.key, str(real)) if stand_ins_in(other) else real
+        lines = [line for text in texts_in(other) for line in text.split("\n")]
+        known = {self._revealed(line): line for line in lines} | {"": ""}
+        return "\n".join(known[line] if line in known else stand_in(self.key, line) for line in real.split("\n"))
+
+    def _like(self, item: Any, others: Any) -> Any:
+        """Finds an item's counterpart in a list of another length."""
+        name = item.get("name") if isinstance(item, dict) else None
+        listed = others if isinstance(others, list) else []
+        return next((each for each in listed if each == item or (name and text_at(each, "name") == name)), None)
+
+    def _revealed(self, value: Any) -> str | None:
+        return swapped(value, lambda each: self.secrets.get(each, each)) if isinstance(value, str) else None
 
 
 def with_other_stand_ins(source: Object) -> Object | None:

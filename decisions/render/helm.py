@@ -62,8 +62,9 @@ def helm_build(source: LocatedSource, supplies: Supplies) -> Build:
                 if name := next((each[-1] for each in hidden if _is_refused_by_schema(each[-1], error)), ""):
                     raise secret_decides(f"its chart's schema checks the content of `{name}`") from None
                 raise ArgoError(source.job.concealer.message(error.reason, secrets)) from None
-            with suppress(ArgoError):
-                return without_traces(rendered, read_output(run_concealed({}), "helm")) if run_concealed else rendered
+            if run_concealed:
+                with suppress(ArgoError):
+                    return without_traces(rendered, read_output(run_concealed({}), "helm"), source.job.concealer.key)
             return rendered
 
         return render

@@ -97,7 +97,7 @@ class HelmInputs(NamedTuple):
         inputs = HelmInputs(
             of_chart(),
             list(map(of_file, self.values)),
-            [concealer.object(each) for each in self.parameters],
+            concealer.object({"parameters": self.parameters})["parameters"],
             {name: of_file_parameter(name, blob) for name, blob in self.file_parameters.items()},
         )
         return inputs, frozenset(secrets)

@@ -24,32 +24,56 @@ _SHAPES = {
     ("argoview_",): r"(?![a-z_]*\b)[\w-]{40,}",
     ("eyJ",): r"[\w-]{8,4096}\.[\w-]{8,}\.[\w-]*",  # a JSON Web Token
 }
-_WELL_KNOWN = (
-    re.compile(
-        "|".join(rf"(?<![\w-])(?:{'|'.join(map(re.escape, starts))}){rest}" for starts, rest in _SHAPES.items())
-    ),
+_STARTS = tuple(start.lower() for starts in _SHAPES for start in starts)
+_TOKENS = "|".join(rf"(?:{'|'.join(map(re.escape, starts))}){rest}" for starts, rest in _SHAPES.items())
+_OPTIONS = r"(?:.{0,200}? )?"
+# Each is tried only on a text that has one of its words, in any letter case. It finds the group `secret`.
+_PATTERNS = {
+    _STARTS: rf"(?<![\w-])(?P<secret>{_TOKENS})",
     # A message may have cut the key's end off.
-    re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY( BLOCK)?-----(?s:.*?)(?:-----END [A-Z ]{1,50}-----|\Z)"),
-    # The base64 of each such first line.
-    re.compile(
-        r"LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJVkFU|FQyBQUklWQVRF|PUEVOU1NIIFBS|FTkNSWVBURUQg|EU0EgUFJJ)[\w+/]+=*"
+    ("private key",): (
+        r"(?P<secret>-----BEGIN [A-Z ]{0,30}PRIVATE KEY( BLOCK)?-----(?s:.*?)(?:-----END [A-Z ]{1,50}-----|\Z))"
     ),
-    re.compile(r"(?<=hooks\.slack\.com/services/)[\w/]+|(?<=discord\.com/api/webhooks/)[\w/-]+"),
+    # The base64 of each such first line.
+    ("ls0tls1c",): (
+        r"(?P<secret>LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJVkFU|FQyBQUklWQVRF|PUEVOU1NIIFBS|FTkNSWVBURUQg|EU0EgUFJJ)"
+        r"[\w+/]+=*)"
+    ),
+    ("hooks.slack", "webhook", "telegram"): (
+        r"(?:hooks\.slack\.com/services/|discord\.com/api/webhooks/|office\.com/webhookb2/|api\.telegram\.org/bot)"
+        r"(?P<secret>[\w/@:-]+)"
+    ),
+    # A header's value, and the same as Python quotes it.
+    ("bearer ", "basic "): (
+        r"(?i)\b(?:bearer|basic) (?P<secret>(?![a-z]+\b(?![.~+/=:|-]))[\w.~+/=:|-]{16,}|[a-z]{24,})"
+    ),
+    ("'bearer ", '"bearer ', "'basic ", '"basic '): (
+        r"""(?i)(['"])(?:bearer|basic) (?P<secret>(?:\\.|(?!\1)[^\\\n]){1,8192})\1"""
+    ),
+    ("@tcp(",): r":(?<=[\w.-]:)(?P<secret>(?!//)\S{1,200}?)@tcp\(",
+    ("jdbc:oracle",): r"jdbc:oracle:\w{1,9}:\w{1,100}/(?P<secret>[^\s@]{1,200})@",
+    ("curl ", "mysql", "redis-cli"): (
+        rf"""(?:curl {_OPTIONS}(?:-u|--user) ["']?[^\s:]{{1,100}}:|mysql\w{{0,9}} {_OPTIONS}-p["']?"""
+        rf"""|redis-cli {_OPTIONS}-a ["']?)(?P<secret>[^\s"']+)"""
+    ),
+    # YAML takes a password that starts with `*` for an alias, and its error repeats the rest.
+    ("unknown anchor '", "the alias *"): r"(?:unknown anchor '|the alias \*)(?P<secret>(?![a-z_-]+[\s'])[^\s']+)",
+}
+_COMPILED = {words: re.compile(pattern) for words, pattern in _PATTERNS.items()}
+# A user can be a mail address. A generated password can have a slash, but what starts as a port does is none.
+_URL_USERS = (
+    re.compile(r"://(?P<user>[^/:\s\"\\]*)(?::(?P<password>[^/\s\"\\]+))?@"),
+    re.compile(r"://(?P<user>[\w.-]*):(?P<password>(?!\d*/|[$x<]\W*\w+\W?/)[^@\s\"\\]{1,200})@"),
 )
-# The group `secret` of each: a header's value, the same as Python quotes it, and the password of a MySQL address.
-_IN_CONTEXT = (
-    re.compile(r"(?i)\b(?:bearer|basic) (?P<secret>(?![a-z]+\b(?![.~+/=:|-]))[\w.~+/=:|-]{16,}|[a-z]{24,})"),
-    re.compile(r"""(?i)(['"])(?:bearer|basic) (?P<secret>(?:\\.|(?!\1)[^\\\n]){1,8192})\1"""),
-    re.compile(r"(?<![\w.-])[\w.-]{1,100}:(?P<secret>\S{1,200}?)@tcp\("),
-)
-_URL_USER = re.compile(r"://(?P<user>[^/@:\s\"\\]*)(?::(?P<password>[^/\s\"\\]+))?@")
 _SHORTEST_TOKEN = 20  # shorter user names, such as `git` or an organisation's, are part of the address
 _SIGNS_A_URL = re.compile(r"(?i)key|sig|(?:x-\w+-)?signature")
 
+_PATH = re.compile(r"[a-z_-]+/")  # the `key` of an object in a bucket
+
 _QUOTE = r"""\\?["']?"""
 _ASSIGNMENT = re.compile(
-    rf"""(?<![\w./-])(?:name{_QUOTE}: *{_QUOTE}(?P<listed>[\w.-]{{1,100}}){_QUOTE},?\s+{_QUOTE}value"""
-    rf"""|(?P<name>(?:[\w./-]|\[\d{{1,4}}\]){{1,200}}))"""
+    rf"""(?<![\w./-])(?<!\d\])(?:name{_QUOTE}: *{_QUOTE}(?P<listed>[\w.-]{{1,100}}){_QUOTE},?\s+{_QUOTE}value"""
+    rf"""|(?P<name>(?:[\w./-]|\[\d{{1,4}}\]){{1,200}}+))"""
     rf"""(?P<sign>{_QUOTE}[ \t]{{0,40}}(?::=|=>|=(?!=)|:)[ \t]*|>|[ \t]+)"""
 )
 _QUOTED = re.compile(r'''"((?:\\.|[^"\\\n])*)"|'((?:''|[^'\n])*)'|\\"([^\n]*?)\\"''')
@@ -58,13 +82,13 @@ _REST_OF_LINE = re.compile(r"(?:bearer |basic |token )?([^\r\n]*)", re.IGNORECAS
 _NEXT_WORD = re.compile(r"(?:bearer |basic |token )?((?:(?!;\s?[\w ]{1,30}=)[^\s\"'`])*)", re.IGNORECASE)
 _IN_QUERY = re.compile(r"([^\s&#\"'`]*)")
 _IN_ELEMENT = re.compile(r"([^<\n]*)(?=</)")
+_LINE_END = re.compile(r"[ \t\r]*(?:\n|\Z)")
 _PROSE = re.compile(r"[A-Z]?[a-z]{1,15}[,.:;]? [\w`'\"(]|[A-Z]{2,5} ")
 _LETTERS_AND_DIGITS = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[^/(]\S{5,}")
 
-_STARTS = (start.lower() for starts in _SHAPES for start in starts)
-_HINT = re.compile(
-    "|".join(map(re.escape, sorted({*HINTS, *_STARTS, "@", "basic ", "sig=", "signature=", "ls0tls1c", "hooks.slack"})))
-)
+_HINTS = {*HINTS, *(word for words in _PATTERNS for word in words), "sig=", "signature="}
+_USERS_IN_URLS = (r"://[^/\s\"]*@", r"://[\w.-]*:[^@\s\"]{1,200}@", r"\}\}[^@\s\"]{0,200}@")
+_HINT = re.compile("|".join([*map(re.escape, sorted(_HINTS)), *_USERS_IN_URLS]))
 
 
 class Span(NamedTuple):
@@ -85,7 +109,7 @@ def without_tags(text: str) -> str:
 
 
 def _in_urls(text: str, is_masked: bool) -> Iterator[Span]:
-    for found in _URL_USER.finditer(text) if "@" in text else ():
+    for found in (each for pattern in _URL_USERS for each in pattern.finditer(text)) if "@" in text else ():
         parts = [
             part
             for part, shortest in (("user", _SHORTEST_TOKEN), ("password", 1))
@@ -100,7 +124,8 @@ def _in_urls(text: str, is_masked: bool) -> Iterator[Span]:
 def _value_after(text: str, found: re.Match[str], sensitivity: Sensitivity) -> tuple[int, int] | None:
     """Finds where the value after a name is, if what follows is a value and not the rest of a sentence."""
     at, sign, before = found.end(), found["sign"].strip("\\\"' \t"), text[max(found.start() - 200, 0) : found.start()]
-    is_first = _LINE_START.fullmatch(before.rpartition("\n")[2]) is not None
+    line = before.rpartition("\n")[2]
+    is_first = _LINE_START.fullmatch(line) is not None and not found[0].startswith("-")  # an option ends at a space
     quoted = _QUOTED.match(text, at)
     if sign == ">":
         value = _IN_ELEMENT.match(text, at) if before.endswith("<") else None
@@ -109,20 +134,21 @@ def _value_after(text: str, found: re.Match[str], sensitivity: Sensitivity) -> t
         return None
     if quoted:
         return quoted.span(quoted.lastindex or 0)
+    is_in_file = is_first and "\n" in text and not line.lstrip().startswith(("#", ";", "--"))
+    if sign == ":":
+        # With no space it is an image's tag or a port, except where Go prints a map.
+        is_joined = found["sign"] == ":" and "map[" not in before
+        if is_joined or text.startswith(tuple("{[|>*&!#"), at) or (not is_in_file and _PROSE.match(text, at)):
+            return None
     pattern = _IN_QUERY if before.endswith(("?", "&")) else _REST_OF_LINE if is_first and sign else _NEXT_WORD
     value = pattern.match(text, at)
     assert value is not None
     word = value[1].rstrip(" \t,;\\" if pattern is _REST_OF_LINE else ",;.:)]}\\")
-    if sign == ":":
-        # With no space it is an image's tag or a port, except where Go prints a map.
-        is_joined = found["sign"] == ":" and "map[" not in before
-        if is_joined or word.startswith(tuple("{[|>*&!#")) or ("\n" not in text and _PROSE.match(text, at)):
-            return None
-    elif found[0].startswith("--") and not sign:
+    if found[0].startswith("--") and not sign:
         if word.startswith("-"):
             return None
     elif not sign:
-        is_setting = is_first and "\n" in text and not text[at + len(word) :].partition("\n")[0].strip()
+        is_setting = is_in_file and _LINE_END.match(text, value.end(1))
         if not is_setting and not _LETTERS_AND_DIGITS.fullmatch(word):
             return None
     return value.start(1), value.start(1) + len(word)
@@ -132,21 +158,22 @@ def _under_names(text: str, names: SecretNames) -> Iterator[Span]:
     at = 0
     while found := _ASSIGNMENT.search(text, at):
         name, at = found["listed"] or found["name"], found.end()
-        is_in_query = text[found.start() - 1 : found.start()] in ("?", "&") and _SIGNS_A_URL.fullmatch(name)
+        is_in_query = text[found.start() - 1 : found.start()] in ("?", "&") and bool(_SIGNS_A_URL.fullmatch(name))
+        is_in_query = is_in_query and not (name == "key" and _PATH.match(text, at))
         sensitivity = Sensitivity.CERTAIN if is_in_query else names.sensitivity(name)
         place = _value_after(text, found, sensitivity) if sensitivity else None
         if place and can_be_secret(text[place[0] : place[1]], sensitivity):
             yield Span(*place, sensitivity)
-            at = place[1]
+        at = place[1] if place else at  # `$DB_PASSWORD` is a value, and no name of the next word
 
 
 def replace_secrets(text: str, names: SecretNames, hide: Callable[[str, Sensitivity], str], is_masked: bool) -> str:
     """Puts `hide(secret)` in the place of each secret. `is_masked` takes a URL's user along with its password."""
-    plain = without_tags(text)
+    plain, lowered = without_tags(text), text.lower()
+    patterns = (pattern for words, pattern in _COMPILED.items() if any(each in lowered for each in words))
     spans = [
         *_in_urls(plain, is_masked),
-        *(Span(*found.span()) for pattern in _WELL_KNOWN for found in pattern.finditer(plain)),
-        *(Span(*found.span("secret")) for pattern in _IN_CONTEXT for found in pattern.finditer(plain)),
+        *(Span(*found.span("secret")) for pattern in patterns for found in pattern.finditer(plain)),
         *_under_names(plain, names),
     ]
     merged: list[Span] = []

@@ -20,6 +20,7 @@ def _words(text: str) -> frozenset[str]:
 
 # Every name below holds one of these, so a text without any needs no closer look.
 HINTS = _words("pass pw token secret key cred auth salt dsn connection webhook jwt bearer psk dockerconfig")
+HINTS |= _words("cookie secure stringdata")
 
 _KEY_PURPOSES = (
     "api|access|secret|private|priv|signing|encryption|encrypt|master|licen[cs]e|auth|app|application|client|account"
@@ -31,13 +32,13 @@ _ANYWHERE = re.compile(
 )
 _CERTAIN_ENDING = re.compile(
     r"(?:token|(?<!by)(?<!com)(?<!proxy)(?<!sur)pass|(?<!^)pwd|authorization|basicauth|connectionstring|webhookurl"
-    r"|dockerconfigjson)$"
+    r"|dockerconfigjson|erlangcookie)$"
 )
 _CERTAIN_LAST_WORDS = _words("pw pwd psk")
 _LIKELY_ENDING = re.compile(r"(?:secrets?|tokens|credentials?|creds|salt|dsn|jwt|bearer)$")
 # A Secret is referred to, or is a product's name.
 _REFERENCE = re.compile(
-    r"existing.*secret|checksum"
+    r"existing.*secret|checksum|^onepassword$"
     r"|(?:external|sealed|pull|tls|ssl|cert|certificate|^ca|credentials?|creds|password|from|config|kubernetes|k8s)"
     r"secrets?$"
 )
@@ -54,10 +55,13 @@ _DESCRIBES = _words(
     "required optional provider backend store source driver engine header claim audience audiences issuer scope scopes "
     "role arn region prefix suffix field property env var variable user username email login version revision "
     "repository repo registry image tag chart project server cluster selector labels annotations description template "
-    "count limit reset auth authentication csv"
+    "count limit reset auth authentication csv filename title item vault users job preset iat exp encryption strategy"
 )
+# Charts put what stands under these into a Secret, whatever its name.
+_HOLDS_SECRETS = re.compile(r"(?:secret(?:envs?|envvars|files|data|values)|secure(?:jsondata|settings)|stringdata)$")
+_SCOPE = re.compile(r"(?:read|write|admin|user|exec):[a-z]+")
 # These keys only hold the value of the name above them.
-WRAPPERS = _words("value values data stringData")
+WRAPPERS = _words("value values data")
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SEGMENT_END = re.compile(r"\[\d*\]|(?<!\\)\.")
@@ -68,11 +72,19 @@ _PLACEHOLDER = re.compile(
     r"|(?i:redacted)|ENC\[.*\]|<path:.*>|ref\+\w+://.*|vault:.*#.*",
     re.DOTALL,
 )
-# A switch, a variable or the path of a mounted file.
+# A switch, a variable, Argo CD's reference to a Secret, a bare address, or the path of a mounted file.
 _NEVER_SECRET = re.compile(
-    r"(?i:true|false|yes|no|on|off|null|nil|none|enabled|disabled|auto)?|[^\w]{1,3}|\$\{\w+\}|\$\(\w+\)|\$[A-Z_]+"
-    r"|/(?:etc|var|run|opt|mnt|home|tmp|usr|app|vault|secrets?|config)(?:/[\w.-]+)+"
+    r"(?i:true|false|yes|no|on|off|null|nil|none|enabled|disabled|auto)?|[01]|[^\w]{1,3}"
+    r"|(?:Bearer )?\$+(?:\{\w+(?::-)?\}?|\(\w+\)?|\((?:cat |<).*|__\w+\{.*|[A-Z_]+)"
+    r"|(?:Bearer )?\$(?:[a-z-]+(?:[.:][A-Za-z-]+)+|[a-z_-]+[-_](?:token|key|password))"
+    r"|https?://[\w.-]+(?::\d+)?/?|/(?:etc|var|run|opt|mnt|home|tmp|usr|app|vault|secrets?|config)(?:/[\w.-]+)+"
 )
+# What people call a Secret or a file, and would not choose as a password.
+_NAME_OF_A_SECRET = re.compile(
+    r"(?:tls|ssl)-[a-z0-9-]+|[a-z0-9_.-]+[-.](?:tls|ssl|certs?|credentials|creds|ini|json|txt|ya?ml|pem|crt)(?:-secret)?"
+)
+_NAME_OF_A_KEY = re.compile(r"[a-z]+(?:[-_.]?[A-Z][a-z]+|[-_.][a-z]+){0,9}+")
+_IN_A_SECRET = _words("password token dsn credentials user username id url file")
 _QUANTITY = re.compile(r"[-+]?[0-9.]{1,7}(?:ms|[smhd])?")
 
 
@@ -84,7 +96,18 @@ def is_placeholder(value: str) -> bool:
 def can_be_secret(value: str, sensitivity: Sensitivity) -> bool:
     if not sensitivity or _NEVER_SECRET.fullmatch(value.strip()) or is_placeholder(value):
         return False
-    return sensitivity is Sensitivity.CERTAIN or not _QUANTITY.fullmatch(value)
+    return sensitivity is Sensitivity.CERTAIN or not (_QUANTITY.fullmatch(value) or _NAME_OF_A_SECRET.fullmatch(value))
+
+
+def holds_secrets(name: str) -> bool:
+    return _HOLDS_SECRETS.search(folded(name)) is not None and not _REFERENCE.search(folded(name))
+
+
+def names_a_key(name: str, value: str) -> bool:
+    """Whether a `secretKey` is the name of a key in a Secret, such as `redis-password`, and not a secret key."""
+    if not _NAME_OF_A_KEY.fullmatch(value) or not folded(name).removesuffix("value").endswith("secretkey"):
+        return False
+    return _WORD.findall(value)[-1].lower() in _IN_A_SECRET
 
 
 def folded(name: str) -> str:
@@ -116,12 +139,19 @@ def _sensitivity(patterns: tuple[str, ...], name: str, parent: str) -> Sensitivi
     for pattern in sorted(patterns, key=lambda each: not each.startswith("!")):
         if any(fnmatchcase(each, folded(pattern)) for each in spellings):
             return Sensitivity.NONE if pattern.startswith("!") else Sensitivity.CERTAIN
+    if _SCOPE.fullmatch(last):
+        return Sensitivity.NONE
     if own := _of_one_name(f"{above} key" if last.lower() == "key" else last):
-        return own
+        is_certificate = own is Sensitivity.LIKELY and above in ("tls", "ssl")
+        return Sensitivity.NONE if is_certificate else own
+    outer = {above, parent} - {"", "authorization"}  # they differ for a key with a dot, such as a file's name
+    if any(map(holds_secrets, outer)):
+        is_described = last.removeprefix("secret").lower() in _DESCRIBES
+        return Sensitivity.NONE if is_described else Sensitivity.LIKELY
     words = _WORD.findall(last)
-    is_described = (words and words[-1].lower() in _DESCRIBES) or _REFERENCE.search(folded(last))
+    is_described = bool(words and words[-1].lower() in _DESCRIBES) or bool(_REFERENCE.search(folded(last)))
     # What stands directly under `secrets` or `password` is one too.
-    is_inside = above and not is_described and _sensitivity(patterns, above, "")
+    is_inside = not is_described and any(_sensitivity(patterns, each, "") for each in outer)
     return Sensitivity.LIKELY if is_inside else Sensitivity.NONE
 
 

@@ -6,17 +6,27 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from inventory.kube.objects import CRD, SECRET, SECRET_TYPE_LABEL, Object, labels_of, map_at, text_at
+from inventory.kube.objects import APPLICATION_SET, CRD, SECRET, SECRET_TYPE_LABEL, Object, labels_of, map_at, text_at
 from inventory.kube.trim import COPIES_OF_THE_OBJECT
 from inventory.secrets import fields
 from inventory.secrets.free_text import TAG, has_hint, replace_secrets
-from inventory.secrets.names import WRAPPERS, SecretNames, Sensitivity, can_be_secret, is_placeholder
+from inventory.secrets.names import (
+    WRAPPERS,
+    SecretNames,
+    Sensitivity,
+    can_be_secret,
+    holds_secrets,
+    is_placeholder,
+    names_a_key,
+)
 from inventory.secrets.stand_ins import MASK, STAND_IN, decoded, encoded, stand_in
+from inventory.secrets.template_names import names_in_templates
 from inventory.secrets.yaml_text import YamlText
 
 _MAX_TEXTS_IN_TEXTS = 6
 _NAME_IN_TEXT = re.compile(r"[\w./-]+")
 _STARTS_AS_YAML = re.compile(r"\s*(?:[{\[]|- |\S+: )")
+_PLAIN_WORDS = re.compile(r"[a-z_.-]+")
 _FLAG = re.compile(r"--?[\w.-]+")
 # The text that a tag gives by itself, or by default.
 _LITERAL_IN_TAG = re.compile(r'((?:\bdefault|^\{\{-?)\s*")([^"\\]+)(?=")')
@@ -51,11 +61,15 @@ class Search:
     key: str
     names: SecretNames
     found: set[str] = field(default_factory=set)
+    _texts: dict[tuple[str, Within, int], str] = field(default_factory=dict)  # a row repeats its Helm values
 
     def in_object(self, obj: Any) -> Any:
         """For an object as it is applied. Its Secret's values are no templates, whatever they look like."""
         if text_at(obj, "kind") == CRD.kind:  # a schema names fields, and has no values
             return {**obj, **self.in_value({"metadata": obj["metadata"]})} if "metadata" in obj else obj
+        if text_at(obj, "kind") == APPLICATION_SET.kind and (further := names_in_templates(obj, self.names)):
+            names = SecretNames((*self.names.patterns, *sorted(further)))
+            return Search(self.key, names, self.found).in_value(obj)
         return self._in_map(obj, _TOP, keeps_tags=False) if isinstance(obj, dict) else self.in_value(obj)
 
     def in_value(self, value: Any, at: Position = _TOP) -> Any:
@@ -70,10 +84,12 @@ class Search:
         sensitivity = self.names.sensitivity(at.name, at.parent)
         if at.within is Within.LABELS and sensitivity is not Sensitivity.CERTAIN:
             sensitivity = Sensitivity.NONE
-        if sensitivity and can_be_secret(
-            text := f"{value:.20g}" if isinstance(value, float) else str(value), sensitivity
-        ):
-            return self._hidden(text, sensitivity)
+        if at.name == "auth" and ":" in (decoded(str(value)) or ""):  # a registry's login, as Docker keeps it
+            sensitivity = Sensitivity.CERTAIN
+        if sensitivity:
+            text = f"{value:.20g}" if isinstance(value, float) else str(value)
+            if can_be_secret(text, sensitivity) and not names_a_key(at.parent + at.name, text):
+                return self._hidden(text, sensitivity)
         return self.in_text(value, at) if isinstance(value, str) else value
 
     def in_text(self, text: str, at: Position = _TOP) -> str:
@@ -83,21 +99,28 @@ class Search:
             return replace_secrets(text, self.names, self._masked, is_masked=True)
         if at.name in fields.IDENTITY and "://" not in text:
             return text
-        may_be_yaml = ("\n" in text or _STARTS_AS_YAML.match(text)) and at.depth < _MAX_TEXTS_IN_TEXTS
-        if may_be_yaml and self._has_structure_to_search(text, at) and (parsed := YamlText.read(text)):
+        if (key := (text, at.within, at.depth)) not in self._texts:
+            self._texts[key] = self._in_any_text(text, at)
+        return self._texts[key]
+
+    def _in_any_text(self, text: str, at: Position) -> str:
+        if not ("\n" in text or _STARTS_AS_YAML.match(text)) or at.depth >= _MAX_TEXTS_IN_TEXTS:
+            return self._in_free_text(text)
+        # Parsing is slow, and most values only mention such names as `imagePullSecrets`.
+        if not self._names_a_secret(text, at) and Search(self.key, self.names)._in_free_text(text) == text:
+            return text
+        if parsed := YamlText.read(text):
             inside = Position(within=at.within, depth=at.depth + 1)
             return parsed.written(self._in_list(parsed.documents, inside), self._in_free_text)
         return self._in_free_text(text)
 
-    def _has_structure_to_search(self, text: str, at: Position) -> bool:
-        """Parsing is slow, and most values only mention such names as `imagePullSecrets`."""
+    def _names_a_secret(self, text: str, at: Position) -> bool:
         words = set(_NAME_IN_TEXT.findall(text))
         return (
             at.within is Within.SECRET_PATCH
             or bool(self.names.patterns)
-            or not words.isdisjoint(("key", "secretGenerator"))
-            or any(map(self.names.sensitivity, words))
-            or self._in_free_text(text) != text
+            or not words.isdisjoint(("key", "auths", "secretGenerator"))
+            or any(self.names.sensitivity(each) or holds_secrets(each) for each in words if has_hint(each, self.names))
         )
 
     def _in_free_text(self, text: str) -> str:
@@ -121,7 +144,7 @@ class Search:
                 result[key] = [self._of_literal(each) for each in item]
             elif key in ("key", "secretKey") and not value.keys().isdisjoint(("name", "secretName", "remoteRef")):
                 # Beside a Secret's name, `key` is the name of one of its keys.
-                is_reference = key == "key" or "remoteRef" in value
+                is_reference = key == "key" or "remoteRef" in value or "secretName" in value
                 result[key] = self.in_value(item, _TOP if is_reference else at.under(key))
             else:
                 result[key] = self.in_value(item, at.under(key))
@@ -134,10 +157,24 @@ class Search:
         return at._replace(name=f"{name}.value", parent=at.name)
 
     def _in_list(self, items: list[Any], at: Position) -> list[Any]:
+        # A list such as `secrets: [shop, mail]` says which there are.
+        is_of_names = at.within is Within.ORDINARY and self.names.sensitivity(at.name, at.parent) is Sensitivity.LIKELY
+        # Helm's parameters give an entry in two halves: `env[0].name` and `env[0].value`.
+        halves = {
+            name.removesuffix(".name") + ".value": text_at(each, "value")
+            for each in items
+            if isinstance(each, dict) and (name := text_at(each, "name")).endswith("].name")
+        }
         result = []
         for before, item in zip([None, *items], items, strict=False):
-            follows_flag = isinstance(before, str) and _FLAG.fullmatch(before) and not str(item).startswith("-")
-            result.append(self.in_value(item, at.under(f"{before}.value") if follows_flag else at))
+            if isinstance(before, str) and _FLAG.fullmatch(before) and not str(item).startswith("-"):
+                result.append(self.in_value(item, at.under(f"{before}.value")))
+            elif halves and (entry := halves.get(text_at(item, "name"))) and self.names.sensitivity(entry):
+                result.append(self.in_value(item | {"name": entry}, at) | {"name": item["name"]})
+            elif is_of_names and isinstance(item, str) and _PLAIN_WORDS.fullmatch(item):
+                result.append(self.in_text(item, at))
+            else:
+                result.append(self.in_value(item, at))
         return result
 
     def _in_secret(self, secret: Object, part: str, keeps_tags: bool) -> Any:

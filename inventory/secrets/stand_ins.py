@@ -114,13 +114,16 @@ def shown(old: Any, new: Any) -> tuple[Any, Any]:
 def _hidden_like(text: str, other: str) -> str:
     """Hides what a text has where the other has a secret. It can be that secret under a name that does not say so."""
     own = stand_ins_in(text)
-    lines = text.split("\n")
-    for line in other.split("\n"):
-        if stand_ins_in(line) - own:
-            found = STAND_IN.search(line)
-            start = line[: found.start()] if found else ""
-            if start.strip() or "\n" not in text + other:
-                lines = [
-                    start + HIDDEN if each.startswith(start) and not stand_ins_in(each) else each for each in lines
-                ]
-    return "\n".join(lines)
+    starts = {
+        line[: found.start()] if (found := STAND_IN.search(line)) else ""
+        for line in other.split("\n")
+        if stand_ins_in(line) - own
+    }
+    starts = {each for each in starts if each.strip() or "\n" not in text + other}
+    lengths = sorted(set(map(len, starts)))
+
+    def hidden(line: str) -> str:
+        start = next((line[:length] for length in lengths[: len(line) + 1] if line[:length] in starts), None)
+        return line if start is None or stand_ins_in(line) else start + HIDDEN
+
+    return "\n".join(map(hidden, text.split("\n")))

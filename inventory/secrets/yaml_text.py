@@ -12,6 +12,7 @@ import yaml
 from inventory.secrets.free_text import TAG, without_tags
 
 _MAX_DEPTH = 100
+_MAX_REPEATS = 20  # times the length of the text
 _LINE = re.compile(r"[^\r\n\x85\u2028\u2029]*(?:\r\n|[\r\n\x85\u2028\u2029]|\Z)")
 _ONLY_TAGS = re.compile(rf"(?m)^[ \t]*(?:{TAG.pattern}[ \t]*)+\r?$")
 _ANCHOR_AND_TAG = re.compile(r"(?:[&!]\S*\s+)+")
@@ -34,7 +35,8 @@ class YamlText:
     text: str
     documents: list[Any] = field(default_factory=list)
     _scalars: list[Scalar] = field(default_factory=list)
-    _anchors: dict[str, Scalar] = field(default_factory=dict)
+    _anchors: dict[str, Scalar | None] = field(default_factory=dict)  # None for a map or a list
+    _repeated: int = 0  # characters, through aliases
 
     @classmethod
     def read(cls, text: str) -> "YamlText | None":
@@ -59,7 +61,9 @@ class YamlText:
             if isinstance(event, yaml.ScalarEvent):
                 return self._scalar(event, starts)
             if isinstance(event, yaml.AliasEvent):
-                return self._anchors.get(event.anchor or "")
+                return self._alias(event, starts)
+            if event.anchor:
+                self._anchors[event.anchor] = None
             items: list[Any] = []
             while not isinstance(inner := next(events), yaml.CollectionEndEvent):
                 is_key = isinstance(event, yaml.MappingStartEvent) and len(items) % 2 == 0
@@ -68,8 +72,23 @@ class YamlText:
 
         self.documents = [node(event, 0) for event in events if isinstance(event, yaml.NodeEvent)]
 
+    def _alias(self, event: Any, line_starts: list[int]) -> Scalar | None:
+        if event.anchor not in self._anchors:
+            return self._after_sign(*_span(event, line_starts))
+        self._repeated += len(self._anchors[event.anchor] or "")
+        return self._anchors[event.anchor] if self._repeated < _MAX_REPEATS * len(self.text) else None
+
+    def _after_sign(self, start: int, end: int) -> Scalar:
+        """For a password that starts with `*` or `!` and lacks quotes. The sign stays, and so does the mistake."""
+        scalar = Scalar(self.text[start + 1 : end])
+        scalar.start, scalar.end, scalar.style = start + 1, end, ""
+        self._scalars.append(scalar)
+        return scalar
+
     def _scalar(self, event: Any, line_starts: list[int]) -> Scalar:
-        start, end = (line_starts[mark.line] + mark.column for mark in (event.start_mark, event.end_mark))
+        start, end = _span(event, line_starts)
+        if event.tag and not (event.value or event.style or event.anchor or self.text.startswith("!!", start)):
+            return self._after_sign(start, end)
         if prefix := _ANCHOR_AND_TAG.match(self.text, start, end):
             start = prefix.end()
         value, indent = event.value, ""
@@ -106,6 +125,11 @@ class YamlText:
             pieces += between(self.text[at:start]), text
             at = end
         return "".join([*pieces, between(self.text[at:])])
+
+
+def _span(event: Any, line_starts: list[int]) -> tuple[int, int]:
+    start, end = event.start_mark, event.end_mark
+    return line_starts[start.line] + start.column, line_starts[end.line] + end.column
 
 
 def _as_maps(items: list[Any]) -> Any:

@@ -15,14 +15,19 @@ from inventory.secrets.stand_ins import STAND_IN
 # The last keys on the way to a value. `*` is any key or position.
 Keys = tuple[str, ...]
 
-_ACTION = re.compile(r"\{\{-?\s*+(?!/\*)((?:[^}\"]|\"(?:\\.|[^\"\\\n])*+\"|\}(?!\}))*+)\}\}")
-_TOKEN = re.compile(r"\"(?:\\.|[^\"\\])*\"|`[^`]*`|:=|[()=]|[$.\w]+")
+# What is not closed still matches, since a failure would have the rest of the text read again.
+_TEXT = r"\"(?:\\.|[^\"\\\n])*+\"?|`[^`]*+`?"
+_ACTION = re.compile(rf"\{{\{{-?\s*+(?!/\*)((?:[^}}\"`]|{_TEXT}|\}}(?!\}}))*+)")
+_TOKEN = re.compile(rf"{_TEXT}|:=|[()=]|[$.\w]+")
+_GUARDED_PATH = re.compile(r"\({1,9}[$.\w]++(?:\)\.[.\w]++)+")  # `(.Values.a).b` is `.Values.a.b`
+_MAX_SOURCES, _MAX_KEYS = 200, 12
 _CONTROLS = ("if", "with", "range")
 _LOOKUPS = ("index", "get", "dig", "pluck")
 # With these, what comes out is empty for a stand-in exactly when it is for the secret.
 _BLIND = re.compile(
     "and|or|not|empty|default|coalesce|required|ternary|s?quote|toString|printf?|cat|b64enc|sha256sum|upper|lower|trim"
     "|toYaml|toJson|n?indent|tpl|include|template|dict|list|hasKey|kindIs|typeIs|true|false|nil|index|get|dig|pluck"
+    "|trimAll|b64dec|join|append|first"
 )
 
 
@@ -43,7 +48,7 @@ class _Reader:
         variables: dict[str, set[_Source]] = defaultdict(set)
         blocks: list[tuple[str, set[_Source]]] = [("", set())]  # the named template, and what `.` is
         for action in _ACTION.findall(template):
-            words = _TOKEN.findall(action)
+            words = _TOKEN.findall(_GUARDED_PATH.sub(_unguarded, action))
             if words[:1] in (["end"], ["else"]):
                 helper, _ = blocks.pop() if len(blocks) > 1 else blocks[0]
                 if words == ["else"]:
@@ -61,9 +66,11 @@ class _Reader:
             if control:
                 self.deciding |= sources
             if control == "range":
-                sources = {each._replace(keys=(*each.keys, "*")) for each in sources}
+                sources = {
+                    each._replace(keys=(*each.keys[-_MAX_KEYS:], "*")) if each.keys else each for each in sources
+                }
             if sign > 0:
-                variables[words[sign - 1]] |= sources
+                variables[words[sign - 1]] = _bounded(variables[words[sign - 1]] | sources)
             elif not control:
                 self.written_by[helper] |= sources
             if control:
@@ -100,7 +107,16 @@ class _Reader:
             sources.add(_Source((), bool(looking), texts[0]))
         if "ternary" in functions:
             self.deciding |= sources
-        return sources
+        return _bounded(sources)
+
+
+def _unguarded(found: re.Match[str]) -> str:
+    return found[0][found[0].count(")") :].replace(")", "") if found[0].count("(") >= found[0].count(")") else found[0]
+
+
+def _bounded(sources: set[_Source]) -> set[_Source]:
+    """Too many to follow count as any value, looked into."""
+    return sources if len(sources) <= _MAX_SOURCES else {_Source(("*",), is_inspected=True)}
 
 
 def inspected_values(templates: Iterable[str]) -> set[Keys]:

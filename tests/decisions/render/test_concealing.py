@@ -59,6 +59,9 @@ def test_so_is_one_whose_dependency_does(repo):
         '{{ if and (not (empty .Values.db.password)) (eq .Release.Name "shop") }}%s{{ end }}',
         '{{ if ne (.Values.db.password | default "") "" }}%s{{ end }}',
         '{{ $p := required "give one" .Values.db.password | b64dec }}%s',
+        '{{ $p := .Values.db.password | b64enc | quote | trimAll "\\"" | b64dec }}{{ if $p }}%s{{ end }}',
+        '{{ define "a" }}[1]{{ end }}{{ range include "a" . | fromYamlArray }}{{ if eq . 1.0 }}%s{{ end }}{{ end }}',
+        "{{ range (.Values.db).hosts }}{{ if eq . 1 }}{{ end }}{{ end }}%s",
         '{{/* if eq .Values.db.password "x" */}}%s',
         '{{ if ne (toString .Values.other) "x" }}%s{{ end }}',
     ],
@@ -119,7 +122,29 @@ def test_a_secret_in_git_decides_with_its_real_value(repo):
 def test_each_way_into_a_chart_gives_it_a_stand_in(repo, files, helm):
     outcome = render(repo, chart(data="{a: {{ .Values.password | upper }} }") | files, helm=helm)
 
-    assert data(outcome) == {"a": HIDDEN.upper()}
+    assert data(outcome) == {"a": stand_in("key", marker("One").upper())}
+
+
+@pytest.mark.parametrize("written", ["a: %s", "a: %s, b: {{ .Values.password }} "])
+def test_a_branch_on_a_secret_in_git_is_the_real_one(repo, written):
+    branch = '{{ if eq .Values.password "first" }}one, more: "1"{{ else if eq .Values.password "second" }}two{{ end }}'
+    files = chart(data="{" + written % branch + " }")
+
+    first, second = (data(render(repo, files | {"values.yaml": f"password: {each}"})) for each in ("first", "second"))
+
+    assert "more" in first
+    assert first["a"] != second["a"]
+
+
+@pytest.mark.parametrize("password", ["ab1", 1234])
+def test_a_short_secret_in_git_is_hidden_in_any_workload(repo, password):
+    template = "apiVersion: argoproj.io/v1alpha1\nkind: Rollout\nmetadata: {name: a}\n"
+    template += "data:\n  a: {{ .Values.password }}\n  x{{ .Values.password }}: x-{{ .Values.password }}"
+
+    outcome = render(repo, chart() | {"templates/map.yaml": template, "values.yaml": f"password: {password}"})
+
+    hidden = stand_in("key", str(password))
+    assert data(outcome) == {"a": hidden, f"x{hidden}": f"x-{hidden}"}
 
 
 def test_a_cached_render_with_stand_ins_serves_only_their_key(repo):

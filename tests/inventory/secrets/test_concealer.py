@@ -32,7 +32,8 @@ def text(written, concealer=CONCEALER):
     auth.password.value users[0].password example.com/db-password token apiToken GITHUB_TOKEN authtoken token_for_ci
     secret clientSecret client-secret CLIENT_SECRET_GOOGLE NEXTAUTH_SECRET SECRET_KEY_BASE secretKey apiKey API_KEY
     apikey api.key secretAccessKey privateKey tls.key licenseKey encryption_key credentials creds connectionString
-    SENTRY_DSN Authorization secrets.stripe passwords.admin .dockerconfigjson""".split(),
+    SENTRY_DSN Authorization secrets.stripe passwords.admin .dockerconfigjson erlangCookie secretEnv.DB_HOST
+    secureJsonData.httpHeaderValue1 extraSecretEnvVars.FOO secret.stringData.DB_URL""".split(),
 )
 def test_a_value_under_such_a_name_is_a_secret(name):
     assert CONCEALER.object({name: SECRET}) == {name: HIDDEN}
@@ -46,7 +47,8 @@ def test_a_value_under_such_a_name_is_a_secret(name):
     proxy_pass ssl-passthrough passwordless publicKey topologyKey matchKey accessKeyId username auth.username keywords
     secret.name secrets.namespace external-secrets.version sealed-secrets.fullnameOverride checksum/config
     passwordPolicy passwordFile argocd.argoproj.io/secret-type privateKey.algorithm tokenizer
-    policy.secrets.csv""".split(),
+    policy.secrets.csv admin:token authorization.superUsers passwordUpdateJob.resourcesPreset onepassword.vaultTitle
+    vaultSecretsPath tls.secret passwordEncryption jwtTokens.iat secretEnv.secretName""".split(),
 )
 def test_a_value_under_such_a_name_stays_readable(name):
     entry = {name: SECRET, "env": [{"name": name, "value": SECRET}], "file": f"{name}: {SECRET}\nother: 1\n"}
@@ -60,6 +62,70 @@ def test_a_value_under_such_a_name_stays_readable(name):
 )
 def test_what_only_switches_or_points_to_a_secret_stays(value):
     assert CONCEALER.object({"password": value}) == {"password": value}
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"secret": "my-tls"},
+        {"credentials": "service-account.json"},
+        {"secrets": ["shop", "mail_relay"]},
+        {"secretKey": "redis-password"},
+        {"secretName": "shop", "secretKey": "r2d2"},
+        {"clientSecret": "$dex.clientSecret", "apiKey": "$grafana_api_key"},
+        {"USE_ID_TOKEN": "1"},
+    ],
+)
+def test_a_value_that_only_names_something_stays(values):
+    assert CONCEALER.object(values) == values
+
+
+@pytest.mark.parametrize("value", ["super-secret", "my-secret-key", "$uper-secret"])
+@pytest.mark.parametrize("name", ["secret", "secretKey"])
+def test_a_weak_secret_is_not_taken_for_a_name(name, value):
+    assert CONCEALER.object({name: value}) == {name: stand_in("key", value)}
+
+
+def test_a_file_under_secrets_is_a_secret():
+    assert CONCEALER.object({"secrets": {"config.json": SECRET}}) == {"secrets": {"config.json": HIDDEN}}
+
+
+def test_a_login_to_a_registry_is_a_secret():
+    written = '{"auths": {"example.com": {"auth": "%s"}}}'
+
+    assert text(written % b64("app:pw")) == written % stand_in("key", b64("app:pw"))
+
+
+def test_an_entry_is_a_secret_though_two_parameters_give_it():
+    def parameters(value):
+        pairs = {"env[0].name": "DB_PASSWORD", "env[0].value": value, "env[1].name": "HOST", "env[1].value": "db"}
+        return {"parameters": [{"name": name, "value": each} for name, each in pairs.items()]}
+
+    assert CONCEALER.object(parameters(SECRET)) == parameters(HIDDEN)
+
+
+def test_a_password_in_a_url_may_have_a_slash():
+    assert text("postgres://app:ab/cd+e=@db/shop") == f"postgres://app:{stand_in('key', 'ab/cd+e=')}@db/shop"
+
+
+@pytest.mark.parametrize(
+    "template",
+    ["password: {{ quote .x }}", "password: {{ .x | quote }}", "url: postgres://app:{{ .x }}@db", "a: --token={{.x}}"],
+)
+def test_a_rendered_application_set_loses_what_its_template_uses_as_a_secret(template):
+    def appset(value):
+        spec = {"generators": [{"list": {"elements": [{"x": value, "y": "shown"}]}}]}
+        return {"kind": "ApplicationSet", "spec": spec | {"template": {"helm": {"values": template + "\nb: {{.y}}"}}}}
+
+    assert CONCEALER.object(appset(SECRET)) == appset(HIDDEN)
+
+
+def test_the_copies_of_many_secrets_are_found():
+    secrets = [f"s3cr3t-{number}." for number in range(2000)]
+
+    _, found = CONCEALER.objects([{"passwords": secrets}, {"note": " ".join(secrets)}])
+
+    assert found["note"].split() == [stand_in("key", each) for each in secrets]
 
 
 def test_a_number_is_a_password_but_no_count_of_tokens():
@@ -100,6 +166,16 @@ def test_a_number_is_a_password_but_no_count_of_tokens():
         "run --api-key %s --port 80",
         "Server=db;Password=%s;Encrypt=true",
         "postgres://app:%s@db:5432/shop",
+        "postgres://app@server:%s@db/shop",
+        "postgres://{{ .user }}:%s@{{ .host }}/shop",
+        "jdbc:oracle:thin:app/%s@db:1521",
+        "curl -sf -u admin:%s https://example.com",
+        "mysql -uroot -p%s shop",
+        "redis-cli -h db -a %s ping",
+        "https://a.webhook.office.com/webhookb2/%s",
+        "a: 1\npassword: *%s\n",
+        "a: 1\npassword: !%s\n",
+        "yaml: unknown anchor '%s' referenced",
         "app:%s@tcp(db:3306)/shop",
         "https://example.com/values.yaml?ref=main&private_token=%s&raw=1",
         "https://example.com/values.yaml?sv=1&sig=%s",
@@ -119,6 +195,12 @@ def test_a_secret_in_a_text_is_replaced_and_the_rest_stays_as_written(written):
         "failed to get token: connection refused",
         'Secret "db-1" not found',
         "registry.example.com/token:1.2.3",
+        "-Ddb.password=$DB_PASSWORD -Ddb.url=jdbc:postgresql://db:5432/shop",
+        'password="${DB_PASSWORD:-}"\ntoken=$(cat /run/token)\n',
+        'curl -H "Authorization: Bearer ${API_TOKEN}" https://example.com:8443/@me',
+        "# Authorization config\nport=1\n",
+        "https://example.com/event?key=images/1.jpg",
+        "yaml: unknown anchor 'defaults' referenced",
         "git@example.com:org/fleet.git",
         "https://org@dev.azure.com/org/fleet",
         "arn:aws:secretsmanager:eu-west-1:1:secret:db-1",
