@@ -48,7 +48,7 @@ _PATTERNS = {
         r"(?i)\b(?:bearer|basic) (?P<secret>(?![a-z]+\b(?![.~+/=:|-]))[\w.~+/=:|-]{16,}|[a-z]{24,})"
     ),
     ("'bearer ", '"bearer ', "'basic ", '"basic '): (
-        r"""(?i)(['"])(?:bearer|basic) (?P<secret>(?:\\.|(?!\1)[^\\\n]){1,8192})\1"""
+        r"""(?i)(['"])(?:bearer|basic) (?P<secret>(?:\\(?!.(?:bearer|basic) ).|(?!\1)[^\\\n]){1,8192}+)\1"""
     ),
     ("@tcp(",): r":(?<=[\w.-]:)(?P<secret>(?!//)\S{1,200}?)@tcp\(",
     ("jdbc:oracle",): r"jdbc:oracle:\w{1,9}:\w{1,100}/(?P<secret>[^\s@]{1,200})@",

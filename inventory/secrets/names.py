@@ -123,12 +123,24 @@ class SecretNames(NamedTuple):
     @property
     def hints(self) -> set[str]:
         """For each name that is added, a word that a text with that name must hold."""
-        words = (_WORD.findall(each.rpartition(".")[2]) for each in self.patterns if not each.startswith("!"))
-        return {max(each, key=len, default="").lower() for each in words}
+        return _hints(self.patterns)
 
     def sensitivity(self, name: str, parent: str = "") -> Sensitivity:
         """Judges a key under the key `parent`. A name can also be a path, such as `smtp.password`."""
         return _sensitivity(self.patterns, name[-200:], parent[-200:])
+
+
+@bounded_cache(256)
+def _hints(patterns: tuple[str, ...]) -> set[str]:
+    words = (_WORD.findall(each.rpartition(".")[2]) for each in patterns if not each.startswith("!"))
+    return {max(each, key=len, default="").lower() for each in words}
+
+
+@bounded_cache(256)
+def _listed(patterns: tuple[str, ...], is_taken_away: bool) -> tuple[set[str], set[str]]:
+    """Gives the plain names, of which a template can add many, and those with a `*`."""
+    names = {folded(each) for each in patterns if each.startswith("!") == is_taken_away}
+    return names, {each for each in names if "*" in each}
 
 
 @bounded_cache(16384)
@@ -136,9 +148,10 @@ def _sensitivity(patterns: tuple[str, ...], name: str, parent: str) -> Sensitivi
     segments = [each for each in _SEGMENT_END.split(name.rpartition("/")[2]) if each and each not in WRAPPERS]
     *_, above, last = ["", parent.rpartition("/")[2].rpartition(".")[2], *segments]
     spellings = {folded(each) for each in (name, last, above + last)} if patterns else ()
-    for pattern in sorted(patterns, key=lambda each: not each.startswith("!")):
-        if any(fnmatchcase(each, folded(pattern)) for each in spellings):
-            return Sensitivity.NONE if pattern.startswith("!") else Sensitivity.CERTAIN
+    for listed_as in (Sensitivity.NONE, Sensitivity.CERTAIN) if patterns else ():
+        names, globs = _listed(patterns, listed_as is Sensitivity.NONE)
+        if any(each in names or any(fnmatchcase(each, glob) for glob in globs) for each in spellings):
+            return listed_as
     if _SCOPE.fullmatch(last):
         return Sensitivity.NONE
     if own := _of_one_name(f"{above} key" if last.lower() == "key" else last):
