@@ -18,6 +18,7 @@ from decisions.languages.cel.values import (
     common_type,
     content_of,
     fits,
+    items_in,
     type_name,
 )
 from inventory.caching import bounded_cache
@@ -27,6 +28,8 @@ MAX_STEPS = 20_000  # per cluster; far below the cost at which OCM gives up
 VARIABLE = "managedCluster"
 
 _MACROS = {("all", 3), ("exists", 3), ("exists_one", 3), ("filter", 3), ("map", 3), ("map", 4)}
+_COMPARING = ("==", "!=", "in", ".indexOf", ".lastIndexOf")
+_NODES_PER_STEP = 50  # of a macro's body, for each item
 _ORDERED = ("int", "double", "string", "bool")
 # Methods of lists, and the items that they take.
 _ON_LISTS = {
@@ -49,6 +52,12 @@ class _Activation:
         if self.steps > MAX_STEPS:
             raise Unknown("it takes too many steps")
 
+    def spend_on(self, values: list[Any], nested: bool) -> None:
+        """Pays for a call. A list may hold another many times over, so a comparison pays for each level first."""
+        while values:
+            self.spend(1 + sum(len(each) for each in values if isinstance(each, str | list | dict)) // 10)
+            values = [item for each in values for item in items_in(each)] if nested else []
+
 
 class _Code(NamedTuple):
     type: Type
@@ -66,6 +75,10 @@ def _has_macro(node: Node) -> bool:
     return (node.kind == "method" and (node.value, len(node.children)) in _MACROS) or any(
         map(_has_macro, node.children)
     )
+
+
+def _count(nodes: Iterable[Node]) -> int:
+    return sum(1 + _count(node.children) for node in nodes)
 
 
 @bounded_cache(2048)
@@ -210,7 +223,8 @@ def _lookup(container: _Code, key: _Code, is_optional: bool) -> _Code:
             value = value.value
         wanted = key.run(run)
         if not gives_optional and not isinstance(value, dict | list):
-            raise EvaluationError(f"a {type_name(value)} has no `{wanted}`")
+            shown = f"`{wanted}`" if isinstance(wanted, str | int | float) else "such element"
+            raise EvaluationError(f"a {type_name(value)} has no {shown}")
         found = _element(value, wanted)
         if not gives_optional and not found.present:
             raise EvaluationError(f"there is no `{wanted}`")
@@ -290,7 +304,7 @@ def _function(name: str, parts: list[_Code], in_macro: bool) -> _Code:
 
     def apply(run: _Activation) -> Any:
         arguments = [part.run(run) for part in parts]
-        run.spend(1 + sum(len(each) // 10 for each in arguments if isinstance(each, str | list | dict)))
+        run.spend_on(arguments, nested=name in _COMPARING and not isinstance(arguments[0], str | int | float))
         return call(name, arguments)
 
     return _Code(common_type(results), apply)
@@ -308,13 +322,14 @@ def _macro(node: Node, scope: Scope) -> _Code:
     bodies = [_compile(body, {**scope, variable.value: item_type}) for body in body_nodes]
     tests = bodies[:-1] if name == "map" else bodies
     _require_bool(name, *tests)
+    steps_per_item = 1 + _count(body_nodes) // _NODES_PER_STEP
 
     def each(run: _Activation) -> Iterator[Any]:
         items = source.run(run)
         if not isinstance(items, list | dict):
             raise EvaluationError(f"`{name}` does not take a {type_name(items)}")
         for item in items:
-            run.spend(1)
+            run.spend(steps_per_item)
             yield item
 
     def on(item: Any, body: _Code, run: _Activation) -> Any:

@@ -1,5 +1,6 @@
 """CEL's values, types and errors."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -49,6 +50,12 @@ _TYPE_NAMES = {
 
 def type_name(value: Any) -> str:
     return _TYPE_NAMES.get(type(value), "map")
+
+
+def items_in(value: Any) -> Iterable[Any]:
+    if isinstance(value, Maybe):
+        return (value.value,)
+    return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
 
 
 def content_of(container: Type) -> Type:

@@ -32,6 +32,10 @@ def test_an_expression_selects_what_ocm_selects(case):
     assert selection(case["expression"]) == case["selects"]
 
 
+# A few lists in memory, which hold 8**12 numbers when walked.
+SHARED = "[dyn(1)]" + ".map(x, dyn([x, x, x, x, x, x, x, x]))" * 12
+
+
 @pytest.mark.parametrize(
     "expression",
     [
@@ -40,11 +44,20 @@ def test_an_expression_selects_what_ocm_selects(case):
         "(" * 200 + "true" + ")" * 200,
         " + ".join(["1"] * 2400) + " > 0",
         "".join(f"[1,2,3,4,5,6,7,8].all(x{depth}, " for depth in range(12)) + "true" + ")" * 12,
+        f"{SHARED}.all(x, x == x)",
+        f"{SHARED}.all(x, x in [x])",
+        f"{SHARED}.all(x, [x].indexOf(x) == 0)",
+        f"{SHARED}[?0] != {SHARED}[?0]",
+        f"'{'a' * 4000}'.split('').map(x, [{'x,' * 2500}]).size() > 0",
     ],
-    ids=["other library", "field not stored", "deep", "long", "costly"],
+    ids=["other library", "field not stored", "deep", "long", "costly", "==", "in", "indexOf", "optional", "wide"],
 )
 def test_what_cannot_be_evaluated_is_unknown(expression):
     assert selection(expression) == "unknown"
+
+
+def test_a_failure_does_not_spell_out_a_huge_key():
+    assert selection(f"dyn(1)[{SHARED}] == 1") == []
 
 
 def test_unknown_cel_does_not_matter_where_the_labels_already_say_no():
