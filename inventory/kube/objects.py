@@ -42,8 +42,9 @@ def dig(value: Any, *path: str) -> Any:
 
 
 def text_at(value: Any, *path: str) -> str:
-    found = dig(value, *path)
-    return found if isinstance(found, str) else ""
+    for key in path:  # as `dig` does, since a call to it would take a tenth of a what-if's time
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
 
 
 def map_at(value: Any, *path: str) -> Object:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import re2
+
 from inventory.secrets.names import HINTS, SecretNames, Sensitivity, can_be_secret
 from inventory.secrets.stand_ins import MASK, STAND_IN
 
@@ -87,8 +89,9 @@ _PROSE = re.compile(r"[A-Z]?[a-z]{1,15}[,.:;]? [\w`'\"(]|[A-Z]{2,5} ")
 _LETTERS_AND_DIGITS = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[^/(]\S{5,}")
 
 _HINTS = {*HINTS, *(word for words in _PATTERNS for word in words), "sig=", "signature="}
-_USERS_IN_URLS = (r"://[^/\s\"]*@", r"://[\w.-]*:[^@\s\"]{1,200}@", r"\}\}[^@\s\"]{0,200}@")
-_HINT = re.compile("|".join([*map(re.escape, sorted(_HINTS)), *_USERS_IN_URLS]))
+_USERS_IN_URLS = (r'://[^/\s"]*@', r'://[^:/\s"]*:[^@\s"]+@', r'\}\}[^@\s"]*@')
+# Every stored text is searched, and RE2 tries all the words in one pass.
+_HINT = re2.compile("|".join([*map(re2.escape, sorted(_HINTS)), *_USERS_IN_URLS]).encode())
 
 
 class Span(NamedTuple):
@@ -100,7 +103,9 @@ class Span(NamedTuple):
 def has_hint(text: str, names: SecretNames) -> bool:
     """A quick test, which no text with a secret fails."""
     lowered = text.lower()
-    return _HINT.search(lowered) is not None or any(each in lowered for each in names.hints if names.patterns)
+    if _HINT.search(lowered.encode(errors="replace")):
+        return True
+    return bool(names.patterns) and any(each in lowered for each in names.hints)
 
 
 def without_tags(text: str) -> str:

@@ -19,7 +19,7 @@ _ANCHOR_AND_TAG = re.compile(r"(?:[&!]\S*\s+)+")
 _BLOCK = re.compile(r"[^\n]*\n(?:[ \r]*\n)*( *)((?s:.*\S)?)")
 
 
-class Scalar(str):
+class ScalarInText(str):
     """A value, with the place where it is written, inside any quotes."""
 
     start: int
@@ -30,12 +30,12 @@ class Scalar(str):
 
 @dataclass
 class YamlText:
-    """`documents` has maps, lists and a `Scalar` for each value. It may be a template."""
+    """`documents` has maps, lists and a `ScalarInText` for each value. It may be a template."""
 
     text: str
     documents: list[Any] = field(default_factory=list)
-    _scalars: list[Scalar] = field(default_factory=list)
-    _anchors: dict[str, Scalar | None] = field(default_factory=dict)  # None for a map or a list
+    _scalars: list[ScalarInText] = field(default_factory=list)
+    _anchors: dict[str, ScalarInText | None] = field(default_factory=dict)  # None for a map or a list
     _repeated: int = 0  # characters, through aliases
 
     @classmethod
@@ -72,20 +72,20 @@ class YamlText:
 
         self.documents = [node(event, 0) for event in events if isinstance(event, yaml.NodeEvent)]
 
-    def _alias(self, event: Any, line_starts: list[int]) -> Scalar | None:
+    def _alias(self, event: Any, line_starts: list[int]) -> ScalarInText | None:
         if event.anchor not in self._anchors:
             return self._after_sign(*_span(event, line_starts))
         self._repeated += len(self._anchors[event.anchor] or "")
         return self._anchors[event.anchor] if self._repeated < _MAX_REPEATS * len(self.text) else None
 
-    def _after_sign(self, start: int, end: int) -> Scalar:
+    def _after_sign(self, start: int, end: int) -> ScalarInText:
         """For a password that starts with `*` or `!` and lacks quotes. The sign stays, and so does the mistake."""
-        scalar = Scalar(self.text[start + 1 : end])
+        scalar = ScalarInText(self.text[start + 1 : end])
         scalar.start, scalar.end, scalar.style = start + 1, end, ""
         self._scalars.append(scalar)
         return scalar
 
-    def _scalar(self, event: Any, line_starts: list[int]) -> Scalar:
+    def _scalar(self, event: Any, line_starts: list[int]) -> ScalarInText:
         start, end = _span(event, line_starts)
         if event.tag and not (event.value or event.style or event.anchor or self.text.startswith("!!", start)):
             return self._after_sign(start, end)
@@ -100,7 +100,7 @@ class YamlText:
             start, end = start + 1, end - 1
         if "{{" in self.text[start:end] and not indent:
             value = self.text[start:end]
-        scalar = Scalar(value)
+        scalar = ScalarInText(value)
         scalar.start, scalar.end, scalar.style, scalar.indent = start, end, event.style or "", indent
         self._scalars.append(scalar)
         if event.anchor:
@@ -142,7 +142,7 @@ def _as_maps(items: list[Any]) -> Any:
     return maps if len(maps) > 1 else maps[0]
 
 
-def _changed(old: Any, new: Any) -> Iterator[tuple[Scalar, str]]:
+def _changed(old: Any, new: Any) -> Iterator[tuple[ScalarInText, str]]:
     if isinstance(old, dict):
         for key, item in old.items():
             yield from _changed(item, new[key])
