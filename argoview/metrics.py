@@ -14,7 +14,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from argoview.process_metrics import PROCESSES
-from decisions.impact.losses import DATA_KINDS
+from decisions.plan.model import DATA_KINDS
 from inventory.argocd.finding import SEVERITIES, Severity
 from inventory.findings.collection import finding_rows
 from inventory.findings.rows import FindingRow

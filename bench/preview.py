@@ -14,7 +14,7 @@ from typing import Any
 import yaml
 
 from bench.measuring import installation, print_table
-from tests.decisions.impact.scenarios import FINALIZER, listing, merged, web
+from tests.decisions.plan.scenarios import FINALIZER, listing, merged, web
 from tests.support import chains
 from tests.support.installation import Site
 from tests.support.manifests import app_project, application, cluster_secret, config_map, resource, server_of

@@ -20,7 +20,7 @@ from argoview.server.capacity import raise_open_file_limit
 from bench.fleet import Fleet, dump
 from bench.measuring import DATABASES, PeakMemory, installation, print_table, seconds_of
 from bench.queries import SIX
-from tests.decisions.impact.scenarios import web
+from tests.decisions.plan.scenarios import web
 from tests.support import crowds
 from tests.support.installation import Installation, Site
 from tests.support.manifests import server_of

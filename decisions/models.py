@@ -25,7 +25,7 @@ class PlanRun(models.Model):
     branch = models.TextField(default="")  # where the change lands
     base = models.TextField(default="")
     commit = models.TextField(default="")
-    record = JsonText(default="")  # a PlanRecord, which is not narrowed to any viewer
+    record = JsonText(default="")  # a Plan, which is not narrowed to any viewer
 
     @property
     def is_finished(self) -> bool:

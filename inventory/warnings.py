@@ -31,6 +31,9 @@ class WarningCode:
         return {"code": self.code, "message": message}
 
 
+INSTANCE_NOT_OK = WarningCode("instance-not-ok")  # lists give it, and a plan makes a doubt of it
+
+
 def without_hint(caveat: Caveat) -> str:
     """Returns the message for a page, which links to the Applications instead of naming their filter."""
     return caveat["message"].removesuffix(_HINT.format(caveat.get("filter")))

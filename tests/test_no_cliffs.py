@@ -3,6 +3,7 @@
 import cProfile
 import pstats
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -10,6 +11,8 @@ from inventory.caching import bounded_cache
 from inventory.models import Instance, StoredObject
 from tests.support import chains
 from tests.support.manifests import app_project, application, policy
+
+pytestmark = pytest.mark.slow
 
 PATHS = ("findings/", "applicationsets/", "decisions/")
 

@@ -1,21 +1,29 @@
-"""Finds the change that `argoview plan` is asked about, from its options and the working copy."""
+"""Finds the files before and after a change, from the options of a command and the working copy."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
 from argoview.cli.console import fail
+from decisions.base.errors import Unknown
+from decisions.base.memo import memoized
 from decisions.git.checkouts import Checkout
 from decisions.git.folders import read_folder
-from decisions.git.tree import Tree
-from decisions.impact.plan.commit import Commit
+from decisions.git.tree import Repositories, Tree
+from decisions.plan.inputs.commit import Commit
+from inventory.argocd.repositories import repository_key
 
 _FETCH_MORE = "fetch its history (`fetch-depth: 0` in GitHub Actions, `GIT_DEPTH: 0` in GitLab CI), or give --base"
 
 
 def _own_checkout(folder: Path) -> Checkout | None:
     return Checkout(folder.resolve()) if (folder / ".git").exists() else None
+
+
+def _default_branch(checkout: Checkout | None) -> str:
+    return (checkout.default_branch if checkout else "") or "main"
 
 
 def _files_of(folder: Path, checkout: Checkout | None) -> Tree:
@@ -54,7 +62,7 @@ def commit_in(folder: Path, base: str, before: Path | None, urls: Sequence[str],
         fail("give --base or --before, not both")
     # With --before, DIR is the repository's root, even if it lies inside some other working copy.
     checkout = _own_checkout(folder) if before else Checkout.containing(folder)
-    default_branch = (checkout.default_branch if checkout else "") or "main"
+    default_branch = _default_branch(checkout)
     branch = branch.removeprefix("refs/heads/") or default_branch
     if before:
         old, is_behind = _files_of(before, _own_checkout(before)), False
@@ -71,3 +79,22 @@ def commit_in(folder: Path, base: str, before: Path | None, urls: Sequence[str],
         is_behind,
         cache(partial(_at_revision, checkout, default_branch)),
     )
+
+
+class BeforeFolders:
+    """The repositories as Argo CD reads them now, where `--repo` gives a folder for how one is going to be.
+
+    The folder's own history serves, or else a clone that is at hand. Failing both, the folder stands for both sides.
+    """
+
+    def __init__(self, folders: Mapping[str, Path], at_hand: Repositories, after: Repositories) -> None:
+        self._checkouts = {repository_key(url): _own_checkout(folder) for url, folder in folders.items()}
+        self._at_hand, self._after = at_hand, after
+
+    @memoized
+    def tree(self, url: str, revision: str) -> Tree:
+        if (key := repository_key(url)) in self._checkouts:
+            checkout = self._checkouts[key]
+            with suppress(Unknown):
+                return _at_revision(checkout, _default_branch(checkout), revision) or self._at_hand.tree(url, revision)
+        return self._after.tree(url, revision)

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import orjson
 
-from decisions.impact.manifest import Manifest
+from decisions.plan.inputs.manifest import Manifest
 from inventory.argocd.trim import trim_cluster_secret
 from inventory.formats.documents import InputError
 from inventory.kube.objects import SECRET, SECRET_TYPE_LABEL, MalformedObject, Object, group_kind, labels_of, map_at
-from inventory.sources.files import Located, Skipped, read_folder, require_rendered, source_name
+from inventory.sources.files import read_folder, require_rendered, source_name
+from inventory.sources.recognition import Located, Skipped
 from inventory.sources.unrendered import describe
 
 MAX_FILE_BYTES = 16 * 1024 * 1024

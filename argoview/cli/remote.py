@@ -111,6 +111,22 @@ def json_reply(
     return reply
 
 
+def versioned_reply(server: str, path: str, params: Params | None = None, body: Any = None) -> Any:
+    """Asks for a plan or its inputs. Without a readable reply it exits as unknown, so that a gate stays shut."""
+    from decisions.plan.gate import UNKNOWN
+    from decisions.plan.reply import own_versions
+
+    reply, own = json_reply(server, path, UNKNOWN, (), params, body), own_versions()
+    if reply.get("format_version") != own["format_version"]:
+        theirs = text_at(reply, "argoview_version") or "older than 0.2.0"
+        fail(
+            f"this CLI is argoview {own['argoview_version']} and the server is {theirs}, and their plans differ in "
+            "format; upgrade the older of the two",
+            UNKNOWN,
+        )
+    return reply
+
+
 def _explain_refusal(response: Any, shown: str, is_json: bool, failure_code: int) -> NoReturn:
     try:
         detail = text_at(response.json(), "detail")

@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import TypeVar
 
 from argoview.cli.console import say
-from decisions.impact.manifest import Manifest
-from decisions.impact.overlay import ObjectToRemove, removals_between
-from decisions.impact.reply import PreviewReply, UnknownRow, WhatIfReply
+from decisions.plan.inputs.manifest import Manifest
+from decisions.plan.inputs.overlay import ObjectToRemove, removals_between
+from decisions.plan.model import doubt
+from decisions.plan.reply import PlanReply, with_notes
 from inventory.sources.unrendered import Unrendered, chart_digest, describe
 from inventory.warnings import WarningCode
 
 FILES_PASSED_OVER = WarningCode("files-passed-over")
-
-AnyReply = TypeVar("AnyReply", PreviewReply, WhatIfReply)
 
 
 class PassedOver:
@@ -46,14 +44,8 @@ class PassedOver:
         """The reasons why the change is not fully known."""
         return describe([*self._new, *self._old])
 
-    def added_to(self, reply: AnyReply, as_unknown: bool) -> AnyReply:
+    def added_to(self, reply: PlanReply, as_unknown: bool) -> PlanReply:
         """Gives a copy of the reply that names the files."""
         lines: list[str] = describe(each for each in self._after.unrendered if each.kinds) or self.doubts
-        result = reply.copy()
-        result["warnings"] = [*reply["warnings"], *(FILES_PASSED_OVER.warning(f"argoview {line}.") for line in lines)]
-        if as_unknown:
-            result["unknown"] = [
-                *reply["unknown"],
-                *(UnknownRow(appset="", reason=f"argoview {line}") for line in self.doubts),
-            ]
-        return result
+        doubts = [doubt(f"argoview {line}", "") for line in self.doubts if as_unknown]
+        return with_notes(reply, doubts, (FILES_PASSED_OVER.warning(f"argoview {line}.") for line in lines))

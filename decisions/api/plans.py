@@ -7,7 +7,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from decisions.impact.plan.reply import PlanReply
+from decisions.plan.reply import PlanReply
 from decisions.service.plan_runs import reply_for, visible_run
 from inventory.api import schema
 from inventory.api.base import ApiView

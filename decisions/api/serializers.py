@@ -50,6 +50,16 @@ class _Strict(serializers.Serializer):
         return super().to_internal_value(data)
 
 
+def _list_of(child: serializers.Serializer, most: int, allow_null: bool = False) -> serializers.ListSerializer:
+    messages: dict[str, Any] = {
+        "not_a_list": "must be a list",
+        "max_length": f"has more than the limit of {most:,} entries",
+    }
+    return serializers.ListSerializer(
+        child=child, required=False, allow_null=allow_null, max_length=most, error_messages=messages
+    )
+
+
 class PreviewRequestSerializer(_Strict):
     """A manifest to preview."""
 
@@ -71,16 +81,7 @@ class WhatIfRequestSerializer(_Strict):
 
     instance = _Text("The Argo CD instance.", required=True, allow_blank=False)
     manifest = _Text("YAML or JSON with the objects to apply.")
-    remove: serializers.ListSerializer = serializers.ListSerializer(
-        child=RemovalSerializer(),
-        required=False,
-        allow_null=True,
-        max_length=MAX_REMOVALS,
-        error_messages={
-            "not_a_list": "must be a list",
-            "max_length": f"has more than the limit of {MAX_REMOVALS:,} entries",
-        },
-    )
+    remove = _list_of(RemovalSerializer(), MAX_REMOVALS, allow_null=True)
 
 
 class ApplicationNameSerializer(_Strict):
@@ -97,21 +98,13 @@ class ResourceNameSerializer(_Strict):
     name = _Text("The resource's name.", required=True)
 
 
-def _list_of(child: serializers.Serializer) -> serializers.ListSerializer:
-    messages: dict[str, Any] = {
-        "not_a_list": "must be a list",
-        "max_length": f"has more than the limit of {MAX_NAMES:,} entries",
-    }
-    return serializers.ListSerializer(child=child, required=False, max_length=MAX_NAMES, error_messages=messages)
-
-
 class ManagedRequestSerializer(_Strict):
     """The resources that a plan needs to know."""
 
     instance = _Text("The Argo CD instance.", required=True, allow_blank=False)
-    apps = _list_of(ApplicationNameSerializer())
+    apps = _list_of(ApplicationNameSerializer(), MAX_NAMES)
     namespace = _Text("Give what other Applications have in this namespace, on the clusters of `apps`, instead.")
-    names = _list_of(ResourceNameSerializer())
+    names = _list_of(ResourceNameSerializer(), MAX_NAMES)
 
 
 def checked_body(request: Request, serializer: type[serializers.Serializer]) -> dict[str, Any]:

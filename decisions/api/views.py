@@ -5,11 +5,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from decisions.api.serializers import PreviewRequestSerializer, WhatIfRequestSerializer, checked_body
-from decisions.impact.manifest import Manifest
-from decisions.impact.overlay import ObjectToRemove
-from decisions.impact.reply import PreviewReply, WhatIfReply
+from decisions.plan.inputs.manifest import Manifest
+from decisions.plan.inputs.overlay import ObjectToRemove
+from decisions.plan.model import Change
+from decisions.plan.reply import PlanReply
 from decisions.service.explain_reply import ExplainFilters, ExplainReply, explain_reply
-from decisions.service.preview import PreviewService, preview_for
+from decisions.service.presents import require_all_clusters
+from decisions.service.preview import answer
 from inventory.api import schema
 from inventory.api.base import ApiView
 from inventory.requests import fleet_of, heavy, params_of
@@ -20,13 +22,13 @@ class PreviewView(ApiView):
     @extend_schema(
         operation_id="preview",
         request=PreviewRequestSerializer,
-        responses={200: schema.of_typed_dict(PreviewReply), 400: schema.BAD_REQUEST},
+        responses={200: schema.of_typed_dict(PlanReply), 400: schema.BAD_REQUEST},
     )
     def post(self, request: Request) -> Response:
         """The Applications that a manifest's ApplicationSets would make, and how they differ from the live ones."""
         body = checked_body(request, PreviewRequestSerializer)
-        instance = body.get("instance") or ""
-        return Response(preview_for(fleet_of(request), instance, Manifest.read(body["manifest"])).reply(instance))
+        change = Change("preview", Manifest.read(body["manifest"]))
+        return Response(answer(fleet_of(request), body.get("instance") or "", change))
 
 
 @heavy()
@@ -35,7 +37,7 @@ class WhatIfView(ApiView):
         operation_id="whatif",
         request=WhatIfRequestSerializer,
         responses={
-            200: schema.of_typed_dict(WhatIfReply),
+            200: schema.of_typed_dict(PlanReply),
             400: schema.BAD_REQUEST,
             403: OpenApiResponse(schema.object_schema({"detail": str}), "You may not get every cluster."),
         },
@@ -43,13 +45,13 @@ class WhatIfView(ApiView):
     def post(self, request: Request) -> Response:
         """What applying some objects, or removing some, would do to the fleet. Nothing is stored."""
         body = checked_body(request, WhatIfRequestSerializer)
-        service = PreviewService(fleet_of(request), body["instance"])
-        service.require_all_clusters()
+        require_all_clusters(fleet_of(request), body["instance"])
         removals = [
             ObjectToRemove(each["kind"], each.get("namespace") or "", each["name"], each.get("server") or "")
             for each in body.get("remove") or ()
         ]
-        return Response(service.what_if(Manifest.read(body.get("manifest") or ""), removals).reply(service.instance))
+        change = Change("whatif", Manifest.read(body.get("manifest") or ""), removals)
+        return Response(answer(fleet_of(request), body["instance"], change))
 
 
 @heavy()

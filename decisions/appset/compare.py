@@ -1,12 +1,12 @@
 """Works out what the controller would change in a live Application."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from decisions.appset.model import AppSet
 from decisions.appset.policy import GLOBALLY_PRESERVED, is_rolling
 from decisions.appset.types.schema import APPLICATION_SPEC
 from decisions.appset.types.structs import Decoder
+from decisions.base.differences import Difference, TreeDiffer
 from decisions.base.errors import ArgoError, FieldPath, Unknown, path_text
 from decisions.languages import jq
 from decisions.languages.templates.go.values import deep_copy
@@ -27,12 +27,7 @@ _KUSTOMIZE_SWITCHES = {
     "labelWithoutSelector",
     "labelIncludeTemplates",
 }
-
-
-class Difference(NamedTuple):
-    field: str
-    old: Any  # None where the field is absent
-    new: Any
+_DIFFER = TreeDiffer(whole_lists=("finalizers",), exact=True)
 
 
 def _normalised_source(source: Object) -> Object:
@@ -106,13 +101,13 @@ class Comparer:
         rules = [rule for rule in self._rules if rule.get("name") in (None, new["metadata"]["name"])]
         if rules and left != right:
             left, right = _without_ignored(left, rules), _without_ignored(right, rules)
-        return list(_differences(left, right, ()))
+        return _differences(left, right)
 
 
 def plain_differences(old: Object, new: Object) -> list[Difference]:
     """Lists the fields that differ, with no ignore rules."""
     left, right = ({**_compared_part(each), "spec": _decoded(each["spec"])} for each in (old, new))
-    return list(_differences(left, right, ()))
+    return _differences(left, right)
 
 
 def _compared_part(application: Object) -> Object:
@@ -153,12 +148,5 @@ def _remove(value: Any, path: FieldPath) -> None:
         value = value.pop(step) if depth == len(path) else value[step]
 
 
-def _differences(old: Any, new: Any, path: FieldPath) -> Iterator[Difference]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in sorted(old.keys() | new.keys()):
-            yield from _differences(old.get(key), new.get(key), (*path, key))
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new) and path[-1] != "finalizers":
-        for index, pair in enumerate(zip(old, new, strict=True)):
-            yield from _differences(*pair, (*path, index))
-    elif old != new or isinstance(old, bool) != isinstance(new, bool):
-        yield Difference(path_text(path), old, new)
+def _differences(left: Object, right: Object) -> list[Difference]:
+    return [Difference(path_text(path), old, new) for path, old, new in _DIFFER.walk(left, right)]

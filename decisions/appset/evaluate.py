@@ -98,14 +98,16 @@ def _is_rolling_if_known(spec: Object, argo: ArgoSettings) -> bool | None:
     return None if dig(spec, "strategy", "type") == "RollingSync" and not argo.params_known else False
 
 
+def _not_validated(generation: Generation, message: str) -> None:
+    add_warning(generation.warnings, NOT_VALIDATED.warning(message))
+
+
 def _validate(result: Evaluation, environment: Environment) -> None:
     counts = Counter(app.name for app in result.generation.apps)
     projects = {app.application["spec"]["project"] for app in result.generation.apps}
     exists = {project: bool(project) and environment.has_project(project) for project in projects}
     if environment.has_instance and None in exists.values() and _projects_are_in_doubt(environment, projects):
-        add_warning(
-            result.generation.warnings, NOT_VALIDATED.warning("Some projects could not be checked for existence.")
-        )
+        _not_validated(result.generation, "Some projects could not be checked for existence.")
     first_copy_counts = environment.snapshot.argo.has(REFUSES_ALL_DUPLICATES) is False
     for app in result.generation.apps:
         name, spec = app.name, app.application["spec"]
@@ -159,10 +161,7 @@ def _destination_fault(destination: Object, environment: Environment, generation
         if bool(name) == bool(server) or (access.all_clusters and SECRET not in snapshot.unreadable):
             return str(problem)
     # A hidden cluster and an absent one must look alike.
-    add_warning(
-        generation.warnings,
-        NOT_VALIDATED.warning("Some destinations could not be checked against the registered clusters."),
-    )
+    _not_validated(generation, "Some destinations could not be checked against the registered clusters.")
     return ""
 
 

@@ -8,15 +8,19 @@ def replicas_of(application: Object) -> list[Object]:
     return [each for source in sources_of(application) for each in list_at(source, "kustomize", "replicas")]
 
 
-def overrides_of(application: Object) -> dict[str, list[str]]:
-    """Kustomize's replicas and images and Helm's parameters, a line each."""
-    sources = sources_of(application)
-    parameters = [each for source in sources for each in list_at(source, "helm", "parameters")]
-    return {
-        "replicas": [f"{each['name']}={each['count']}" for each in replicas_of(application)],
-        "images": [each for source in sources for each in list_at(source, "kustomize", "images")],
-        "helm": [f"{each.get('name', '')}={each.get('value', '')}" for each in parameters],
-    }
+def overview(applications: list[Object]) -> tuple[list[str], list[Object]]:
+    """Gives the columns and rows of a table. Replicas, images and Helm's parameters count if some app sets them."""
+    rows = []
+    for app in applications:
+        sources, spec = sources_of(app), app["spec"]
+        parameters = [each for source in sources for each in list_at(source, "helm", "parameters")]
+        row = {"app": app["metadata"]["name"], "project": spec["project"], "cluster": destination_of(app)}
+        row["namespace"] = text_at(spec, "destination", "namespace")
+        row["replicas"] = [f"{each['name']}={each['count']}" for each in replicas_of(app)]
+        row["images"] = [each for source in sources for each in list_at(source, "kustomize", "images")]
+        rows.append(row | {"helm": [f"{each.get('name', '')}={each.get('value', '')}" for each in parameters]})
+    used = [key for key in ("replicas", "images", "helm") if any(row[key] for row in rows)]
+    return ["app", "project", "cluster", "namespace", *used], rows
 
 
 def destination_of(application: Object) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from decisions.appset.types.schema import APPLICATION
 from decisions.appset.types.structs import JSON, Decoder, Struct, Type, describe
@@ -18,16 +18,12 @@ _BARE_KEY = re.compile(r"^ *([A-Za-z]+):[ \t]*(?:#.*)?\r?$", re.MULTILINE)
 _OTHER_DIRECTIVES = ("$retainKeys", "$setElementOrder", "$deleteFromPrimitiveList")
 
 
-class Patched(NamedTuple):
-    application: Object
-    erased: list[str]  # the template's fields that a key with nothing under it removes
-
-
-def apply_template_patch(application: Object, text: str, budget: Budget) -> Patched:
+def apply_template_patch(application: Object, text: str, budget: Budget) -> tuple[Object, list[str]]:
+    """Gives the patched Application, and the template's fields that a key with nothing under it removes."""
     # Text that starts with a brace is taken for JSON, even if it is good YAML.
     patch = from_json(text, keep_integers=True) if text.lstrip().startswith("{") else read_first_document(text)
     if patch is None:
-        return Patched(application, [])
+        return application, []
     if not isinstance(patch, dict):
         raise ArgoError(f"the rendered patch must be a map, but is {describe(patch)}")
     budget.spend(weigh(patch))
@@ -41,7 +37,7 @@ def apply_template_patch(application: Object, text: str, budget: Budget) -> Patc
         patched["operation"] = {"initiatedBy": {}, "retry": {}, **patched["operation"]}
     # A `null` that is written out is meant.
     erased = [path_text(path) for path in _nulled(application, patch, ()) if path[-1] in _BARE_KEY.findall(text)]
-    return Patched(patched, erased)
+    return patched, erased
 
 
 def _nulled(present: Object, patch: Object, path: FieldPath) -> Iterator[FieldPath]:

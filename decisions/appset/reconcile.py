@@ -3,12 +3,15 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from decisions.appset.change import Action, Change
-from decisions.appset.compare import Comparer, Difference
+from decisions.appset.change import Action, ApplicationChange
+from decisions.appset.compare import Comparer
 from decisions.appset.evaluate import Evaluation, api_server_refusal
+from decisions.base.differences import Difference
 from decisions.base.errors import ArgoError, Unknown
 from decisions.base.snapshot import LiveApplications, Snapshot
 from inventory.kube.objects import Object, ObjectName, dig, list_at, object_name
+
+_CHECKED_METADATA = ("labels", "annotations")
 
 
 @dataclass
@@ -40,8 +43,8 @@ class LiveState:
 
 
 @dataclass
-class Plan:
-    changes: dict[str, Change] = field(default_factory=dict)
+class Reconciliation:
+    changes: dict[str, ApplicationChange] = field(default_factory=dict)
     errors: dict[str, ArgoError] = field(default_factory=dict)  # by app, the writes that would fail; "" for all deletes
     unknown: list[Unknown] = field(default_factory=list)
 
@@ -71,11 +74,11 @@ class Reconciler:
         orphaned: Collection[ObjectName] = (),
     ) -> None:
         self._state, self._argo, self._vacated, self._orphaned = state, snapshot.argo, vacated, orphaned
-        self._has_bad_secret = not all(cluster.config_is_valid for cluster in snapshot.clusters.with_secret)
+        self._has_bad_secret = bool(snapshot.broken_secrets)
 
-    def plan(self, evaluation: Evaluation, only: Collection[str] | None = None) -> Plan:
+    def plan(self, evaluation: Evaluation, only: Collection[str] | None = None) -> Reconciliation:
         """Plans one ApplicationSet. With `only`, other Applications are checked for failures but not compared."""
-        plan, appset = Plan(), evaluation.appset.name
+        plan, appset = Reconciliation(), evaluation.appset.name
         if evaluation.halted:
             return plan
         owned = self._state.owned.get(appset, {})
@@ -83,16 +86,15 @@ class Reconciler:
         for name, (generated, _) in evaluation.valid.items():
             key = ObjectName(appset.namespace, name)
             live = None if key in self._vacated else self._state.by_name.get(key)
-            if name not in owned or evaluation.policy.updates:
-                failure = self._failure(generated, live, name in owned)
-                if failure:
-                    plan.errors[name] = failure
-                    continue
+            is_written = name not in owned or evaluation.policy.updates
+            if is_written and (failure := self._failure(generated, live, name in owned)):
+                plan.errors[name] = failure
+                continue
             if only is None or name in only:
                 plan.changes[name] = self._change(evaluation, comparer, generated, live, plan)
         for name in evaluation.invalid.keys() & owned.keys():
             note = "It is invalid, so Argo CD leaves it as it is."
-            plan.changes[name] = Change(appset.name, "unchanged", owned[name], owned[name], notes=[note])
+            plan.changes[name] = ApplicationChange(appset.name, "unchanged", owned[name], owned[name], notes=[note])
         if self._has_bad_secret and evaluation.policy.deletes and not plan.errors:
             plan.errors[""] = ArgoError("a cluster secret's `config` is not JSON, so the controller cannot delete")
         obstacle = self._obstacle_to_deletion(evaluation, plan)
@@ -101,7 +103,9 @@ class Reconciler:
             notes = [obstacle] if obstacle else []
             if evaluation.policy.is_ignored and not obstacle:
                 notes = [f"The controller's policy overrides `applicationsSync: {evaluation.policy.asked}`."]
-            change = Change(appset.name, action, app, app, notes=notes, held_by_policy=not evaluation.policy.deletes)
+            change = ApplicationChange(
+                appset.name, action, app, app, notes=notes, held_by_policy=not evaluation.policy.deletes
+            )
             plan.changes[app["metadata"]["name"]] = change
         return plan
 
@@ -112,21 +116,17 @@ class Reconciler:
             )
             return ArgoError(reason, ("spec", "template", "metadata", "name"))
         # What the API server has accepted once needs no second look.
-        if live:
-            wanted, present = generated["metadata"], live["metadata"]
-            if wanted.get("labels") == present.get("labels") and wanted.get("annotations") == present.get(
-                "annotations"
-            ):
-                return None
+        if live and all(generated["metadata"].get(key) == live["metadata"].get(key) for key in _CHECKED_METADATA):
+            return None
         return api_server_refusal(generated)
 
     def _change(
-        self, evaluation: Evaluation, comparer: Comparer, generated: Object, live: Object | None, plan: Plan
-    ) -> Change:
+        self, evaluation: Evaluation, comparer: Comparer, generated: Object, live: Object | None, plan: Reconciliation
+    ) -> ApplicationChange:
         appset, target = evaluation.appset.name, comparer.target(generated, live)
         if live is None:
-            return Change(appset.name, "create", target)
-        change = Change(appset.name, "update", target, live)
+            return ApplicationChange(appset.name, "create", target)
+        change = ApplicationChange(appset.name, "update", target, live)
         try:
             change.differences = comparer.differences(live, target)
         except Unknown as unknown:
@@ -137,15 +137,15 @@ class Reconciler:
             change.differences.append(Difference("metadata.ownerReferences", None, f"ApplicationSet {appset.name}"))
             change.notes.append("It exists without an owner, so the ApplicationSet adopts it.")
         elif not change.differences:
-            return Change(appset.name, "unchanged", live, live)
+            return ApplicationChange(appset.name, "unchanged", live, live)
         elif not evaluation.policy.updates:
             note = f"It differs from the template, but the policy `{evaluation.policy.effective}` forbids updates."
-            return Change(appset.name, "unchanged", live, live, notes=[note], held_by_policy=True)
+            return ApplicationChange(appset.name, "unchanged", live, live, notes=[note], held_by_policy=True)
         if dig(live, "metadata", "deletionTimestamp"):
             change.notes.append("It is being deleted, and will then be created again.")
         return change
 
-    def _obstacle_to_deletion(self, evaluation: Evaluation, plan: Plan) -> str:
+    def _obstacle_to_deletion(self, evaluation: Evaluation, plan: Reconciliation) -> str:
         if not evaluation.policy.deletes:
             return f"It is no longer generated, but the policy `{evaluation.policy.effective}` forbids deletion."
         if plan.errors:

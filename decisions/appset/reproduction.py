@@ -70,7 +70,7 @@ def _error_condition(appset: Object) -> str:
 
 
 @dataclass
-class Present:
+class Reproduction:
     snapshot: Snapshot
     live: LiveApplications
     access: Visibility
@@ -102,9 +102,9 @@ class Present:
             result.discrepancies += self._gaps_in_import(name, appset, prediction, result.ownerless)
         if is_current and (error := self._unconfirmed_error(appset, prediction, owned)):
             cause = "its controller reports no error, but from what argoview holds it fails"
-            result.discrepancies.append(
-                Discrepancy(f"{cause}: {error}" if self.access.all_clusters else cause, self._remedy)
-            )
+            # The error can name any cluster, and any of its Applications.
+            may_quote = self.access.all_clusters and all(map(self.access.application, self._apps(name, owned).values()))
+            result.discrepancies.append(Discrepancy(f"{cause}: {error}" if may_quote else cause, self._remedy))
         return result
 
     @property

@@ -1,1 +1,1 @@
-"""What every engine shares: the snapshot, errors, limits, and what the viewer may see."""
+"""What every engine shares: the snapshot, errors, limits, memos, the tree differ, and what the viewer may see."""

@@ -1,4 +1,4 @@
-"""How much work one untrusted manifest may ask for. docs/preview.md lists these figures."""
+"""How much work one untrusted manifest may ask for. docs/applicationsets.md lists these figures."""
 
 import math
 from dataclasses import dataclass, field

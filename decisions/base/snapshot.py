@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
+from decisions.base.memo import memoized
 from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER, ClusterRegistry
 from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import (
@@ -40,7 +41,6 @@ class Tenant(NamedTuple):
     name: ObjectName
     project: str
     is_local: bool  # it is of the instance that is asked about
-    is_hidden: bool
     resources: list[Object]
 
 
@@ -113,19 +113,14 @@ class Snapshot:
     def with_name(self, kind: GroupKind, name: str) -> list[Object]:
         return self._index(kind).get(name, [])
 
-    @cached_property
-    def _indexes(self) -> dict[GroupKind, _Index]:
-        return {}
-
+    @memoized
     def _index(self, kind: GroupKind) -> _Index:
-        if kind not in self._indexes:
-            index: _Index = defaultdict(list)
-            for name, obj in self.of(kind).items():
-                index[name.name].append(obj)
-                for label in labels_of(obj).items():
-                    index[label].append(obj)
-            self._indexes[kind] = index
-        return self._indexes[kind]
+        index: _Index = defaultdict(list)
+        for name, obj in self.of(kind).items():
+            index[name.name].append(obj)
+            for label in labels_of(obj).items():
+                index[label].append(obj)
+        return index
 
     @cached_property
     def argo(self) -> ArgoSettings:

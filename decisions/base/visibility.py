@@ -15,6 +15,7 @@ def _everything(*_: object) -> bool:
 class Visibility:
     """Tells which objects the viewer may see."""
 
+    everything: bool = True  # every Application and cluster, and the instance's own errors
     all_clusters: bool = True
     cluster: Callable[[RegisteredCluster], bool] = _everything
     project: Callable[[str], bool] = _everything

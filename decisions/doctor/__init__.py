@@ -1,5 +1,1 @@
 """Find the broken link between a cluster set and an Application."""
-
-from decisions.doctor.examination import Examination
-
-__all__ = ["Examination"]

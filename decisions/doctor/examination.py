@@ -158,12 +158,11 @@ class Examination:
             code, comment = APPSET_ERROR, ""
             effect = "Argo CD changes none of its Applications or, if only some are invalid, leaves those as they are."
         rest = f"{effect} {error.age[0].upper()}{error.age[1:]}. {renewal}"
-        resource = fixes.resource_of(APPLICATION_SET)
         return Finding(
             code,
             Subject(APPLICATION_SET.kind, *appset),
             f"The ApplicationSet controller reports: {error.message.rstrip('.')}. {rest}",
-            fixes.kubectl("-n", appset.namespace, "describe", resource, appset.name, comment=comment),
+            fixes.kubectl_on("describe", APPLICATION_SET, appset, comment=comment),
             # The controller's text can name any app, project or cluster.
             guarded_message=f"The ApplicationSet controller reports an error. {rest}",
         )
@@ -184,8 +183,3 @@ def _shared_inputs(snapshot: Snapshot) -> object:
 
 def _distinct(diagnoses: list[Diagnosis]) -> list[Diagnosis]:
     return list({each.finding: each for each in diagnoses}.values())
-
-
-def diagnose(snapshot: Snapshot, now: datetime, explained: Collection[Subject] = ()) -> list[Finding]:
-    examination = Examination(snapshot, now)
-    return [each.finding for each in examination.diagnoses] + examination.unexplained_errors(explained)

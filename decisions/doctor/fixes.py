@@ -26,8 +26,10 @@ def kubectl(*arguments: str, comment: str = "") -> str:
     return commented(comment, shlex.join(["kubectl", *arguments]))
 
 
-def resource_of(kind: GroupKind) -> str:
-    return f"{kind.kind.lower()}.{kind.group}"
+def kubectl_on(verb: str, kind: GroupKind, name: ObjectName, *options: str, comment: str = "") -> str:
+    """Gives a command about one object."""
+    scope = ("-n", name.namespace) if name.namespace else ()
+    return kubectl(*scope, verb, f"{kind.kind.lower()}.{kind.group}", name.name, *options, comment=comment)
 
 
 def _object(api_version: str, kind: str, name: ObjectName, **rest: object) -> Object:
@@ -83,5 +85,4 @@ def cluster_secret(namespace: str, cluster: str, server: str) -> Object:
 def tolerate(placement: Object, taint_keys: Sequence[str]) -> str:
     added = [{"key": key, "operator": "Exists", "tolerationSeconds": OUTAGE_SECONDS} for key in taint_keys]
     patch = json.dumps({"spec": {"tolerations": [*list_at(placement, "spec", "tolerations"), *added]}})
-    namespace, name = object_name(placement)
-    return kubectl("-n", namespace, "patch", resource_of(ocm.PLACEMENT), name, "--type=merge", "-p", patch)
+    return kubectl_on("patch", ocm.PLACEMENT, object_name(placement), "--type=merge", "-p", patch)

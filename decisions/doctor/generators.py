@@ -130,17 +130,11 @@ class GeneratorCheck:
             yield split
 
     def _diagnosis(
-        self,
-        code: str,
-        link: ChainLink,
-        message: str,
-        fix: str,
-        repaired: Iterable[Object] = (),
-        guarded_message: str = "",
-        guarded_fix: str = "",
+        self, code: str, link: ChainLink, message: str, fix: str, repaired: Iterable[Object] = (), **guarded: str
     ) -> Diagnosis:
+        """`guarded` are the finding's `guarded_message` and `guarded_fix`."""
         subject = Subject(APPLICATION_SET.kind, *object_name(self.appset))
-        finding = Finding(code, subject, message, fix, guarded_message, guarded_fix, self._objects_at(link, code))
+        finding = Finding(code, subject, message, fix, also_about=self._objects_at(link, code), **guarded)
         return Diagnosis(finding, link, list(repaired))
 
     def _objects_at(self, link: ChainLink, code: str) -> tuple[Subject, ...]:
@@ -224,11 +218,8 @@ class GeneratorCheck:
         if fault is Fault.BAD_API_VERSION:
             message = f"Argo CD reads no core resource: {cause}. {FROZEN}."
             return self._with_config_map(code, message, False, api_version="GROUP/VERSION", kind=self.duck.kind)
-        plurals = (
-            known_plurals(self.snapshot, self.duck.group)
-            if self.snapshot.api_resources.get(self.duck.api_version)
-            else {}
-        )
+        is_discovered = self.snapshot.api_resources.get(self.duck.api_version)
+        plurals = known_plurals(self.snapshot, self.duck.group) if is_discovered else {}
         if close := get_close_matches(self.result.plural, plurals, 1, cutoff=0.8):
             return self._with_config_map(
                 code, f"The API version {cause}; it has `{close[0]}`. {FROZEN}.", kind=close[0]
@@ -241,13 +232,10 @@ class GeneratorCheck:
         message = f"The API version {cause}: its CRD is not installed, or not in that version. {FROZEN}."
         return self._diagnosis(code, ChainLink.DECISION, message, fix)
 
-    def _edit_appset(self, comment: str) -> str:
-        namespace, name = object_name(self.appset)
-        return fixes.kubectl("-n", namespace, "edit", fixes.resource_of(APPLICATION_SET), name, comment=comment)
-
     def _bad_selection(self) -> Diagnosis:
         cause = self.result.faults[Fault.BAD_SELECTION]
-        fix = self._edit_appset("give clusterDecisionResource either a name or a valid, non-empty labelSelector")
+        comment = "give clusterDecisionResource either a name or a valid, non-empty labelSelector"
+        fix = fixes.kubectl_on("edit", APPLICATION_SET, object_name(self.appset), comment=comment)
         return self._diagnosis(DECISION_RESOURCE_MISSING, ChainLink.GENERATOR, f"T{cause[1:]}. {FROZEN}.", fix)
 
     @property
@@ -397,10 +385,7 @@ class GeneratorCheck:
             cause, comment = f"`{name}` has no status, so no controller has filled its list", "check its controller"
         fix = self._inspect(obj, comment)
         if self.placements:
-            namespace, placement = self.placements[0]
-            fix = fixes.kubectl(
-                "-n", namespace, "describe", fixes.resource_of(ocm.PLACEMENT), placement, comment=comment
-            )
+            fix = fixes.kubectl_on("describe", ocm.PLACEMENT, self.placements[0], comment=comment)
         message = f"{cause}. {self._dropped('every Application that this generator made')}."
         return self._diagnosis(DECISION_EMPTY, ChainLink.DECISION, message, fix)
 

@@ -8,7 +8,7 @@ from decisions.doctor.diagnosis import ChainLink, Diagnosis
 from decisions.ocm.engine import Scheduling
 from decisions.ocm.filters import covers
 from inventory.argocd.finding import Finding, Subject, finding_code
-from inventory.kube.objects import dig, list_at, text_at
+from inventory.kube.objects import ObjectName, dig, list_at, text_at
 from inventory.wording import listed
 
 PLACEMENT_MISCONFIGURED = finding_code("placement-misconfigured", "error")
@@ -42,13 +42,13 @@ def _refused_cel(scheduling: Scheduling) -> str:
 
 
 def _misconfigured(scheduling: Scheduling) -> Diagnosis | None:
-    namespace, name = scheduling.name
     problem = scheduling.misconfigured or scheduling.invalid_group
-    target, link = ["-n", namespace, "edit", fixes.resource_of(ocm.PLACEMENT), name], ChainLink.PLACEMENT
     if scheduling.stuck:
         message = f"{scheduling.stuck}. OCM leaves its decisions as they are, so its Applications follow no change."
         if broken_set := scheduling.hub.first_invalid_set(scheduling.placement):
-            target, link = ["edit", fixes.resource_of(ocm.CLUSTER_SET), broken_set], ChainLink.CLUSTER_SET
+            fix = fixes.kubectl_on("edit", ocm.CLUSTER_SET, ObjectName("", broken_set))
+            finding = _finding(PLACEMENT_MISCONFIGURED, scheduling, message, fix, [broken_set])
+            return Diagnosis(finding, ChainLink.CLUSTER_SET)
     elif scheduling.misconfigured:
         message = f"{problem}. {_EMPTIED}."
     elif problem:
@@ -60,9 +60,8 @@ def _misconfigured(scheduling: Scheduling) -> Diagnosis | None:
         message = f"OCM cannot compile a CEL expression ({refusal}). {_EMPTIED}."
     else:
         return None
-    fix = fixes.kubectl(*target, comment=f"correct {problem.path}" if problem and link is ChainLink.PLACEMENT else "")
-    sets = [broken_set] if link is ChainLink.CLUSTER_SET else []
-    return Diagnosis(_finding(PLACEMENT_MISCONFIGURED, scheduling, message, fix, sets), link)
+    fix = fixes.kubectl_on("edit", ocm.PLACEMENT, scheduling.name, comment=f"correct {problem.path}" if problem else "")
+    return Diagnosis(_finding(PLACEMENT_MISCONFIGURED, scheduling, message, fix), ChainLink.PLACEMENT)
 
 
 def _unbound(scheduling: Scheduling) -> Diagnosis | None:
@@ -71,19 +70,13 @@ def _unbound(scheduling: Scheduling) -> Diagnosis | None:
     left_out = needed & hub.left_out
     if needed & snapshot.unreadable.keys() or (left_out and (scheduling.real or left_out == needed)):
         return None
-    eligible = hub.eligible_sets(scheduling.placement)
-    unbound = [
-        name for name in dict.fromkeys(list_at(scheduling.placement, "spec", "clusterSets")) if name not in eligible
-    ]
+    eligible, unbound = hub.eligible_sets(scheduling.placement), hub.unbound_sets(scheduling.placement)
     if eligible and not unbound:
         return None
     existing = sorted(name.name for name in snapshot.of(ocm.CLUSTER_SET))
     absent = [name for name in unbound if name not in existing]
-    if (
-        absent
-        and ocm.CLUSTER_SET in left_out
-        and all(snapshot.get(ocm.CLUSTER_SET_BINDING, namespace, n) for n in absent)
-    ):
+    have_bindings = all(snapshot.get(ocm.CLUSTER_SET_BINDING, namespace, name) for name in absent)
+    if absent and have_bindings and ocm.CLUSTER_SET in left_out:
         return None
 
     effect = "OCM leaves those clusters out, and Argo CD deletes their Applications" if eligible else _EMPTIED
@@ -96,10 +89,8 @@ def _unbound(scheduling: Scheduling) -> Diagnosis | None:
     else:
         cause = f"The Placement names cluster set {listed(unbound)}, which is not bound to `{namespace}`"
         objects = [fixes.binding(namespace, name) for name in unbound]
-        if any(
-            dig(each, "spec", "clusterSet") in unbound
-            for each in snapshot.in_namespace(ocm.CLUSTER_SET_BINDING, namespace)
-        ):
+        bindings = snapshot.in_namespace(ocm.CLUSTER_SET_BINDING, namespace)
+        if any(dig(each, "spec", "clusterSet") in unbound for each in bindings):
             cause += " (a binding counts only if it has the set's own name)"
     is_mechanical = not absent and (bool(unbound) or len(existing) == 1)
     comment = (

@@ -7,16 +7,15 @@ from functools import cached_property
 from pathlib import Path
 
 from decisions.base.errors import LimitExceeded, Unknown
-from decisions.git.tree import MAX_FILES, Tree
+from decisions.base.memo import memoized
+from decisions.git.tree import LINK_MODE, MAX_FILES, SUBMODULE_MODE, Tree
 
 TIMEOUT_SECONDS = 120
-_LINK, _SUBMODULE = "120000", "160000"
 
 
 class Checkout:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._trees: dict[str, Tree] = {}
 
     @classmethod
     def containing(cls, folder: Path) -> "Checkout | None":
@@ -58,12 +57,8 @@ class Checkout:
     @cached_property
     def _refs(self) -> dict[str, str]:
         """Each ref, with the ref that it points at if it is symbolic."""
-        return {
-            name: target
-            for name, _, target in (
-                line.partition(" ") for line in self._lines("for-each-ref", "--format=%(refname) %(symref)")
-            )
-        }
+        lines = self._lines("for-each-ref", "--format=%(refname) %(symref)")
+        return {name: target for name, _, target in (line.partition(" ") for line in lines)}
 
     @property
     def default_branch(self) -> str:
@@ -82,11 +77,8 @@ class Checkout:
         """Empty if there is no such commit here."""
         if not revision.isprintable():
             return ""
-        found = (
-            self._git("cat-file", "--batch-check", given=f"{revision}^{{commit}}\n".encode())
-            .decode(errors="replace")
-            .split()
-        )
+        answer = self._git("cat-file", "--batch-check", given=f"{revision}^{{commit}}\n".encode())
+        found = answer.decode(errors="replace").split()
         return found[0] if found[1:2] == ["commit"] else ""
 
     def merge_base(self, commit: str) -> str:
@@ -96,12 +88,8 @@ class Checkout:
         except Unknown:
             return ""
 
+    @memoized
     def tree_at(self, commit: str) -> Tree:
-        if commit not in self._trees:
-            self._trees[commit] = self._list(commit)
-        return self._trees[commit]
-
-    def _list(self, commit: str) -> Tree:
         def load(path: str) -> bytes:
             working = self.working_tree
             # A file that has not changed is read from the disk, which spares a process.
@@ -110,15 +98,7 @@ class Checkout:
             return self._git("cat-file", "blob", tree.blob_ids[path])
 
         tree = Tree({}, load, commit=commit)
-        for record in self._limited(self._records("ls-tree", "-r", "-l", "-z", commit)):
-            details, _, path = record.partition("\t")
-            mode, _, tree.blob_ids[path], size = details.split()
-            if mode == _SUBMODULE:
-                tree.submodules.add(path)
-                continue
-            tree.files[path] = int(size)
-            if mode == _LINK:
-                tree.links.add(path)
+        tree.add_listing(self._limited(self._records("ls-tree", "-r", "-l", "-z", commit)))
         return tree
 
     def _limited(self, records: list[str]) -> list[str]:
@@ -147,11 +127,8 @@ class Checkout:
             if path in sparse:
                 return self._git("cat-file", "blob", tree.blob_ids[path])
             try:
-                return (
-                    os.fsencode((self.root / path).readlink())
-                    if path in tree.links
-                    else (self.root / path).read_bytes()
-                )
+                file = self.root / path
+                return os.fsencode(file.readlink()) if path in tree.links else file.read_bytes()
             except OSError as error:
                 raise Unknown(f"{path} cannot be read: {error.strerror}") from None
 
@@ -161,13 +138,13 @@ class Checkout:
         new = self._records("ls-files", "--others", "--exclude-standard", "-z")
         for path in self._limited([*self._index, *new]):
             _, mode, blob = self._index.get(path, ("", "", ""))
-            if path in self._unchanged_on_disk or path in sparse or mode == _SUBMODULE:
+            if path in self._unchanged_on_disk or path in sparse or mode == SUBMODULE_MODE:
                 tree.blob_ids[path] = blob
-            if mode == _SUBMODULE:
+            if mode == SUBMODULE_MODE:
                 tree.submodules.add(path)
             elif path in sparse:
                 tree.files[path] = 0
-                tree.links.update([path] if mode == _LINK else [])
+                tree.links.update([path] if mode == LINK_MODE else [])
             else:
                 _add_from_disk(tree, root, path)
         return tree

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from decisions.base.errors import LimitExceeded, Unknown
+from decisions.base.memo import memoized
 from decisions.git.tree import MAX_FILES, NoRepositories, Repositories, Tree
 from inventory.argocd.repositories import repository_key
 
@@ -13,15 +14,14 @@ class Folders:
     def __init__(self, folders: Mapping[str, Path], fallback: Repositories | None = None) -> None:
         self._folders = {repository_key(url): folder for url, folder in folders.items()}
         self._fallback = fallback or NoRepositories()
-        self._trees: dict[Path, Tree] = {}
 
     def tree(self, url: str, revision: str) -> Tree:
         folder = self._folders.get(repository_key(url))
-        if folder is None:
-            return self._fallback.tree(url, revision)
-        if folder not in self._trees:
-            self._trees[folder] = read_folder(folder)
-        return self._trees[folder]
+        return self._fallback.tree(url, revision) if folder is None else self._read(folder)
+
+    @memoized
+    def _read(self, folder: Path) -> Tree:
+        return read_folder(folder)
 
 
 def read_folder(root: Path) -> Tree:

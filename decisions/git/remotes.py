@@ -11,9 +11,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from decisions.base.errors import ArgoError, LimitExceeded, Unknown
+from decisions.base.memo import memoized
 from decisions.git.processes import MIB, ProcessLimits, run_limited
 from decisions.git.tree import MAX_FILE_BYTES, MAX_FILES, NoRepositories, Tree
-from decisions.languages.semver import Version, satisfies
+from decisions.languages.semver import Version, newest
 from inventory.argocd.repositories import repository_key, without_credentials
 
 TIMEOUT_SECONDS = 60
@@ -42,28 +43,24 @@ class Remotes:
     ) -> None:
         # git only ever gets the URL that the admin wrote, never the manifest's spelling of it.
         self._clones = {_listed_as(url): _Clone(url, cache, follow_redirects=follow_redirects) for url in urls}
-        self._trees: dict[tuple[str, str], Tree | Unknown] = {}
-        self._max_revisions = max_revisions
+        self._max_revisions, self._revisions_asked = max_revisions, 0
 
     def _clone(self, url: str) -> "_Clone | None":
         return self._clones.get(_listed_as(url))
 
     def tree(self, url: str, revision: str) -> Tree:
         clone = self._clone(url)
-        if clone is None:
-            return NoRepositories().tree(url, revision)
-        key = (clone.url, revision or "HEAD")
-        if key not in self._trees:
-            if len(self._trees) >= self._max_revisions:
-                raise LimitExceeded(f"more than the limit of {self._max_revisions} git revisions are asked for")
-            try:
-                self._trees[key] = clone.tree(revision or "HEAD")
-            except Unknown as problem:
-                self._trees[key] = Unknown(without_credentials(f"the repository {clone.url} cannot be read: {problem}"))
-        found = self._trees[key]
-        if isinstance(found, Unknown):
-            raise Unknown(found.reason)  # a new one, since each caller adds its own field path
-        return found
+        return self._tree(clone, revision or "HEAD") if clone else NoRepositories().tree(url, revision)
+
+    @memoized
+    def _tree(self, clone: "_Clone", revision: str) -> Tree:
+        self._revisions_asked += 1
+        if self._revisions_asked > self._max_revisions:
+            raise LimitExceeded(f"more than the limit of {self._max_revisions} git revisions are asked for")
+        try:
+            return clone.tree(revision)
+        except Unknown as problem:
+            raise Unknown(without_credentials(f"the repository {clone.url} cannot be read: {problem}")) from None
 
     def default_branch(self, url: str) -> str:
         """Empty if the remote does not say."""
@@ -99,7 +96,6 @@ class _Clone:
         self.url = url
         self._folder = cache / hashlib.sha256(url.encode()).hexdigest()[:32]
         self.saved_refs = self._folder / "argoview.refs"
-        self._refs: dict[str, str] | Unknown | None = None
         self._protocols = protocols
         self._options = ["-c", "protocol.ext.allow=never", "-c", "gc.auto=0"]
         if not follow_redirects:
@@ -153,18 +149,12 @@ class _Clone:
                     return self._git("merge-base", first, second).decode().strip()
         return ""
 
+    @memoized
     def _remote_refs(self) -> dict[str, str]:
-        if self._refs is None:
-            try:
-                if self._protocols != "none":
-                    self.saved_refs.write_bytes(self._git("ls-remote", "--", self.url))
-                lines = self.saved_refs.read_bytes().decode(errors="replace").splitlines()
-                self._refs = {name: commit for commit, _, name in (line.partition("\t") for line in lines)}
-            except Unknown as problem:
-                self._refs = problem
-        if isinstance(self._refs, Unknown):
-            raise self._refs
-        return self._refs
+        if self._protocols != "none":
+            self.saved_refs.write_bytes(self._git("ls-remote", "--", self.url))
+        lines = self.saved_refs.read_bytes().decode(errors="replace").splitlines()
+        return {name: commit for commit, _, name in (line.partition("\t") for line in lines)}
 
     def _has(self, commit: str) -> bool:
         return b"missing" not in self._git("cat-file", "--batch-check", given=f"{commit}^{{commit}}\n".encode())
@@ -204,7 +194,6 @@ class _Clone:
         self._git(*fetch, *deepen, "--", self.url, *wanted)
 
     def _list(self, commit: str) -> Tree:
-        blobs: dict[str, str] = {}
         contents: dict[str, bytes] = {}
         lock = threading.Lock()
 
@@ -213,22 +202,14 @@ class _Clone:
                 if path not in contents:
                     if sum(map(len, contents.values())) > 3 * _READ_AHEAD_BYTES:
                         contents.clear()
-                    contents.update(self._read(_files_to_read_ahead(tree, path), blobs))
+                    contents.update(self._read(_files_to_read_ahead(tree, path), tree.blob_ids))
                 return contents[path]
 
-        tree = Tree({}, load, blob_ids=blobs, commit=commit)
+        tree = Tree({}, load, commit=commit)
         entries = self._git("ls-tree", "-r", "-l", "-z", commit).split(b"\0")[:-1]
         if len(entries) > MAX_FILES:
             raise LimitExceeded(f"it has more than the limit of {MAX_FILES:,} files")
-        for entry in entries:
-            details, _, path = entry.decode(errors="replace").partition("\t")
-            mode, kind, blobs[path], size = details.split()
-            if kind == "commit":
-                tree.submodules.add(path)
-                continue
-            tree.files[path] = int(size)
-            if mode == "120000":
-                tree.links.add(path)
+        tree.add_listing(entry.decode(errors="replace") for entry in entries)
         return tree
 
     def _read(self, paths: list[str], blobs: dict[str, str]) -> dict[str, bytes]:
@@ -260,11 +241,7 @@ def _find_ref(refs: dict[str, str], revision: str) -> str | None:
     if named or _is_version(revision):
         return named[0] if named else None
     tags = [tag for name in refs if (tag := name.removeprefix("refs/tags/")) != name and _is_version(tag)]
-    try:
-        admitted = [tag for tag in tags if satisfies(revision, tag)]
-    except ArgoError:
-        return None
-    return "refs/tags/" + max(admitted, key=lambda tag: Version.parse(tag).rank) if admitted else None
+    return f"refs/tags/{found}" if (found := newest(tags, revision)) else None
 
 
 def _is_version(text: str) -> bool:

@@ -3,7 +3,7 @@
 import hashlib
 import posixpath
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
@@ -13,10 +13,11 @@ from inventory.argocd.repositories import without_credentials
 
 MAX_FILES = 500_000
 MAX_FILE_BYTES = 4 * 1024 * 1024
+LINK_MODE, SUBMODULE_MODE = "120000", "160000"
 _MAX_LINKS_FOLLOWED = 40
 
 
-@dataclass
+@dataclass(eq=False)  # so that a tree can be a key
 class Tree:
     files: dict[str, int]  # path -> size; symbolic links included
     load: Callable[[str], bytes]  # a file's content, or a link's target
@@ -25,6 +26,18 @@ class Tree:
     empty_directories: set[str] = field(default_factory=set)
     blob_ids: dict[str, str] = field(default_factory=dict)  # git's, as far as they are known without reading
     commit: str = ""  # empty for a folder
+
+    def add_listing(self, records: Iterable[str]) -> None:
+        """Adds what `git ls-tree -r -l` lists."""
+        for record in records:
+            details, _, path = record.partition("\t")
+            mode, _, self.blob_ids[path], size = details.split()
+            if mode == SUBMODULE_MODE:
+                self.submodules.add(path)
+                continue
+            self.files[path] = int(size)
+            if mode == LINK_MODE:
+                self.links.add(path)
 
     def blob_id(self, path: str) -> str:
         """Identifies a file's content, or a link's target, as git does."""
@@ -88,7 +101,7 @@ class Tree:
         return self.load(real)
 
 
-class Repositories(Protocol):
+class Repositories(Hashable, Protocol):
     def tree(self, url: str, revision: str) -> Tree:
         """Raises Unknown, with the reason, for a repository that cannot be read."""
 

@@ -1,5 +1,7 @@
 """Versions and constraints for the engines, which need to tell Argo CD's errors from argoview's limits."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Self
 
 from decisions.base.errors import ArgoError, LimitExceeded
@@ -23,3 +25,13 @@ def satisfies(constraint: str, version: str) -> bool:
         raise LimitExceeded(str(error)) from None
     except ValueError as error:
         raise ArgoError(str(error)) from None
+
+
+def newest(versions: Iterable[str], constraint: str) -> str | None:
+    """Finds the highest version that meets a constraint. What cannot be parsed is passed over."""
+    admitted = []
+    for version in versions:
+        with suppress(ArgoError):
+            if satisfies(constraint, version):
+                admitted.append(version)
+    return max(admitted, key=lambda version: Version.parse(version).rank, default=None)

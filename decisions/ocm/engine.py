@@ -147,7 +147,7 @@ class Scheduling:
 
     def _why_no_candidate(self) -> str:
         sets, namespace = self.hub.eligible_sets(self.placement), self.name.namespace
-        unbound = [name for name in list_at(self.placement, "spec", "clusterSets") if name not in sets]
+        unbound = self.hub.unbound_sets(self.placement)
         texts = [f"it is in none of the Placement's cluster sets ({_listed(sets)})"] if sets else []
         if unbound:
             texts.append(f"cluster set {_listed(unbound)} is not bound to `{namespace}`")

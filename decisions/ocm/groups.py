@@ -9,6 +9,7 @@ from decisions.ocm.hub import Hub
 from inventory.kube.objects import Object, dig, list_at, map_at, object_name, text_at
 
 CLUSTERS_PER_OBJECT = 100
+_DECISION_TYPE = {"apiVersion": ocm.API_VERSIONS[ocm.PLACEMENT_DECISION], "kind": ocm.PLACEMENT_DECISION.kind}
 
 
 def read_groups(placement: Object) -> tuple[list[tuple[str, Predicate]], Misconfigured | None]:
@@ -60,16 +61,7 @@ def decision_objects(placement: Object, chosen: Iterable[str], hub: Hub) -> list
     for index, (group_name, members) in enumerate(decision_groups(placement, chosen, hub)):
         labels = {ocm.PLACEMENT_LABEL: name, ocm.GROUP_INDEX_LABEL: str(index), ocm.GROUP_NAME_LABEL: group_name}
         for part in _cut(members, CLUSTERS_PER_OBJECT) or [[]]:
-            objects.append(
-                {
-                    "apiVersion": ocm.API_VERSIONS[ocm.PLACEMENT_DECISION],
-                    "kind": ocm.PLACEMENT_DECISION.kind,
-                    "metadata": {
-                        "namespace": namespace,
-                        "name": f"{name}-decision-{len(objects) + 1}",
-                        "labels": labels,
-                    },
-                    "status": {"decisions": [{"clusterName": cluster, "reason": ""} for cluster in part]},
-                }
-            )
+            metadata = {"namespace": namespace, "name": f"{name}-decision-{len(objects) + 1}", "labels": labels}
+            status = {"decisions": [{"clusterName": cluster, "reason": ""} for cluster in part]}
+            objects.append({**_DECISION_TYPE, "metadata": metadata, "status": status})
     return objects

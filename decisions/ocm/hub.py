@@ -10,6 +10,7 @@ from typing import Any
 
 from decisions import ocm
 from decisions.base.errors import Unknown
+from decisions.base.memo import memoized
 from decisions.base.snapshot import Snapshot
 from inventory.kube.objects import GroupKind, Object, ObjectName, dig, labels_of, list_at, map_at, object_name, text_at
 from inventory.kube.selectors import SelectorError, from_label_selector
@@ -98,8 +99,6 @@ class Hub:
             for kind in MEMBERSHIP_KINDS
             if snapshot.imported and not snapshot.of(kind) and (earlier is None or kind in earlier.left_out)
         }
-        self._members: dict[str, frozenset[str]] = {}
-        self._candidates: dict[tuple[str, ...], frozenset[str]] = {}
 
     @cached_property
     def clusters(self) -> dict[str, ManagedCluster]:
@@ -116,36 +115,38 @@ class Hub:
                 bound.setdefault(binding.namespace, []).append(binding.name)
         return bound
 
+    @memoized
     def members(self, set_name: str) -> frozenset[str]:
         """Names the clusters of a set. Raises SelectorError if its selector is invalid."""
-        if set_name not in self._members:
-            cluster_set = self.snapshot.get(ocm.CLUSTER_SET, "", set_name) or {}
-            wanted = dig(cluster_set, "spec", "clusterSelector", "labelSelector")
-            clusters = self.clusters.values()
-            if selector_type(cluster_set) != "LabelSelector":
-                found = [each.name for each in clusters if each.labels.get(ocm.CLUSTER_SET_LABEL) == set_name]
-            elif wanted is None:
-                found = []
-            else:
-                try:
-                    selector = from_label_selector(wanted)
-                except SelectorError as problem:
-                    raise SelectorError(f"ManagedClusterSet `{set_name}` has an invalid selector: {problem}") from None
-                found = [each.name for each in clusters if selector.matches(each.labels)]
-            self._members[set_name] = frozenset(found)
-        return self._members[set_name]
+        cluster_set, clusters = self.snapshot.get(ocm.CLUSTER_SET, "", set_name) or {}, self.clusters.values()
+        if selector_type(cluster_set) != "LabelSelector":
+            return frozenset(each.name for each in clusters if each.labels.get(ocm.CLUSTER_SET_LABEL) == set_name)
+        wanted = dig(cluster_set, "spec", "clusterSelector", "labelSelector")
+        if wanted is None:
+            return frozenset()
+        try:
+            selector = from_label_selector(wanted)
+        except SelectorError as problem:
+            raise SelectorError(f"ManagedClusterSet `{set_name}` has an invalid selector: {problem}") from None
+        return frozenset(each.name for each in clusters if selector.matches(each.labels))
+
+    @memoized
+    def _members_of_any(self, sets: tuple[str, ...]) -> frozenset[str]:
+        return frozenset().union(*map(self.members, sets))
 
     def eligible_sets(self, placement: Object) -> tuple[str, ...]:
         named = list_at(placement, "spec", "clusterSets")
         bound = self.bindings.get(object_name(placement).namespace, [])
         return tuple(name for name in bound if not named or name in named)
 
+    def unbound_sets(self, placement: Object) -> list[str]:
+        """The sets that the Placement names, and may not use."""
+        eligible = self.eligible_sets(placement)
+        return [name for name in dict.fromkeys(list_at(placement, "spec", "clusterSets")) if name not in eligible]
+
     def candidates(self, placement: Object) -> frozenset[str]:
         """The members of the sets that the Placement may use. Raises SelectorError."""
-        sets = self.eligible_sets(placement)
-        if sets not in self._candidates:
-            self._candidates[sets] = frozenset().union(*map(self.members, sets))
-        return self._candidates[sets]
+        return self._members_of_any(self.eligible_sets(placement))
 
     def first_invalid_set(self, placement: Object) -> str:
         for name in self.eligible_sets(placement):

@@ -2,18 +2,18 @@
 
 from typing import Any
 
-import orjson
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from decisions.impact.cluster_changes import CLUSTER_ACTIONS, TARGETS, ClusterObjects, cluster_change
-from decisions.impact.manifest import Manifest
-from decisions.pages.results import REFUSALS, as_sentence, reply_context
-from decisions.service.preview import PreviewService
+from decisions.pages.results import REFUSALS, as_sentence, plan_context
+from decisions.plan.inputs.cluster_actions import CLUSTER_ACTIONS, TARGETS, ClusterObjects, cluster_change
+from decisions.service.presents import require_all_clusters
+from decisions.service.preview import answer
 from decisions.service.stored_state import snapshot_of
 from inventory.formats.documents import InputError
 from inventory.query.filters import Filters, Option, one_of
+from inventory.query.fleet import Fleet
 from inventory.requests import fleet_of, heavy, params_of
 
 
@@ -28,10 +28,10 @@ class _ClusterWhatIfFilters(Filters):
     target = Option("The secret, the ManagedCluster or both.", one_of(*TARGETS))
 
 
-def what_if_form(service: PreviewService, name: str, server: str) -> dict[str, Any]:
-    objects = ClusterObjects.of(snapshot_of(service.view), name, server)
+def what_if_form(fleet: Fleet, instance: str, name: str, server: str) -> dict[str, Any]:
+    objects = ClusterObjects.of(snapshot_of(fleet.instances[instance]), name, server)
     actions = [(action, action.capitalize()) for action in objects.actions]
-    about = {"instance": service.instance, "cluster": name, "server": server}
+    about = {"instance": instance, "cluster": name, "server": server}
     return about | {"objects": objects, "actions": actions, "action": CLUSTER_ACTIONS[0]}
 
 
@@ -48,14 +48,13 @@ def cluster_what_if(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {}
     try:
         criteria = _ClusterWhatIfFilters.criteria(params_of(request))
-        service = PreviewService(fleet_of(request), criteria.required("instance"))
-        service.require_all_clusters()
-        context = what_if_form(service, criteria.required("cluster"), criteria.one("server"))
+        fleet, instance = fleet_of(request), criteria.required("instance")
+        require_all_clusters(fleet, instance)
+        context = what_if_form(fleet, instance, criteria.required("cluster"), criteria.one("server"))
         action = context["action"] = criteria.required("action")
         value = criteria.one({"relabel": "labels", "rename": "name", "drain": "taint"}.get(action, ""))
         change = cluster_change(context["objects"], action, value, criteria.one("target", TARGETS[0]))
-        result = service.what_if(Manifest.read(orjson.dumps(change.objects), "the change"), change.removals)
-        context |= reply_context(result.reply(service.instance), service.instance)
+        context |= plan_context(answer(fleet, instance, change))
         context["question"] = _question(action, context["cluster"], value)
     except REFUSALS as refusal:
         context["refusal"] = as_sentence(refusal.cause if isinstance(refusal, InputError) else str(refusal))

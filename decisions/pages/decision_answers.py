@@ -12,7 +12,7 @@ from decisions.ocm.engine import Scheduling
 from decisions.ocm.explain import about_placement
 from decisions.pages.decision_diagram import Chain
 from decisions.service.cluster_names import managed_name, places_meant
-from decisions.service.preview import PreviewService
+from decisions.service.explanations import Explanations
 from inventory.query.fleet import Fleet
 
 
@@ -32,7 +32,7 @@ class ChainAnswers:
 
     def __init__(self, fleet: Fleet, cluster: str) -> None:
         self._fleet, self._cluster = fleet, cluster
-        self._service: Callable[[str], PreviewService] = cache(partial(PreviewService, fleet))
+        self._service: Callable[[str], Explanations] = cache(partial(Explanations, fleet))
 
     def of_appset(self, chain: Chain) -> list[ClusterExplanation]:
         if not chain.check or not self._cluster:

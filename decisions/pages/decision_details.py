@@ -72,15 +72,14 @@ def placement_page(request: HttpRequest, instance: str, namespace: str, name: st
     fleet, own = fleet_of(request), ObjectName(namespace, name)
     examination, placement = _find(fleet, instance, ocm.PLACEMENT, own)
     scheduling, hub = examination.schedulings[own], examination.hub
-    bound = hub.eligible_sets(placement)
     is_known = not hub.missing_input(own) and not hub.left_out & {ocm.CLUSTER_SET, ocm.CLUSTER_SET_BINDING}
     clusters = [*sorted(scheduling.real), *sorted(scheduling.candidates - scheduling.real)]
     context = _shared_context(request, instance, placement, clusters)
     context |= {
         "api": api_url("placements/", {"instance": [instance], "namespace": [namespace], "name": [name]}),
         "scheduling": scheduling,
-        "bound": bound,
-        "unbound": [each for each in dict.fromkeys(list_at(placement, "spec", "clusterSets")) if each not in bound],
+        "bound": hub.eligible_sets(placement),
+        "unbound": hub.unbound_sets(placement),
         "bindings_are_known": is_known,
         "predicates": wording.predicates(placement),
         "tolerations": map(wording.toleration, scheduling.tolerations),

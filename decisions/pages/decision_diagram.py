@@ -13,9 +13,9 @@ from decisions.doctor.diagnosis import ChainLink, Diagnosis
 from decisions.doctor.examination import Examination
 from decisions.doctor.generators import APPSET_ERROR, APPSET_ERROR_OUTDATED, GeneratorCheck
 from decisions.doctor.reported_error import ReportedError
-from decisions.impact.summary import Tone
 from decisions.lists.decisions import DecidingAppSet, name_forms
 from decisions.ocm.engine import Scheduling
+from decisions.plan.sections import Tone
 from decisions.service.decided_clusters import Decided, apps_by_place, decided_clusters
 from decisions.service.visible_hubs import visible_hubs
 from inventory.argocd.finding import Severity, Subject

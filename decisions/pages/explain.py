@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from decisions.pages.results import HtmxRequest
-from decisions.service.preview import PreviewService
+from decisions.service.explanations import Explanations
 from inventory.kube.objects import Object, object_name
 from inventory.pages.addresses import api_url, with_query
 from inventory.query.filters import BadQuery, Filters, Option
@@ -24,7 +24,7 @@ class _WhyFilters(Filters):
     q = Option("Part of the name of the other one.")
 
 
-def _pairs(service: PreviewService, appset: str, cluster: str, part: str) -> list[tuple[Object, str]]:
+def _pairs(service: Explanations, appset: str, cluster: str, part: str) -> list[tuple[Object, str]]:
     fleet = service.fleet
     if not appset:
         appsets = sorted((obj for at, obj in fleet.appsets() if at == service.instance), key=object_name)
@@ -43,7 +43,7 @@ def why_page(request: HtmxRequest) -> HttpResponse:
     try:
         paging = Paging.take_from(params, _EXPLAINED_AT_ONCE)
         criteria = _WhyFilters.criteria(params)
-        service, appset = PreviewService(fleet_of(request), criteria.required("instance")), criteria.one("appset")
+        service, appset = Explanations(fleet_of(request), criteria.required("instance")), criteria.one("appset")
         cluster = criteria.one("cluster") if appset else criteria.required("cluster")
         pairs = _pairs(service, appset, cluster, criteria.one("q").strip().rstrip("/").lower())
         shown = pairs[paging.offset : paging.stop]

@@ -8,14 +8,12 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
-from decisions.impact.plan.presentation import present
-from decisions.pages.results import REFUSALS, HtmxRequest, as_sentence
+from decisions.pages.results import REFUSALS, HtmxRequest, as_sentence, plan_context
 from decisions.service.plan_runs import plannable_urls, reply_for, request_plan, visible_run, visible_runs
 from inventory.formats.documents import InputError
 from inventory.requests import fleet_of, heavy
 
 _RUNS_SHOWN = 30
-_LINES_SHOWN = 300  # of each section
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -45,5 +43,5 @@ def plan_page(request: HtmxRequest, run_id: UUID) -> HttpResponse:
     if request.htmx:
         return HttpResponseClientRefresh() if run.is_finished else render(request, "plan/_progress.html", context)
     if reply := reply_for(fleet, run):
-        context |= {"reply": reply, "plan": present(reply), "lines_shown": _LINES_SHOWN}
+        context |= plan_context(reply)
     return render(request, "plan/detail.html", context)

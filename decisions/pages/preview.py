@@ -6,12 +6,11 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
-from decisions.impact.manifest import Manifest
-from decisions.impact.preview import Preview
-from decisions.impact.whatif import WhatIf
-from decisions.pages.results import REFUSALS, HtmxRequest, as_sentence, reply_context
+from decisions.pages.results import REFUSALS, HtmxRequest, as_sentence, plan_context
 from decisions.pages.starting_points import EXAMPLES, starting_point
-from decisions.service.preview import PreviewService, preview_for
+from decisions.plan.inputs.manifest import Manifest
+from decisions.plan.model import Change
+from decisions.service.preview import answer
 from inventory.formats.documents import InputError
 from inventory.query.filters import BadQuery, Filters, Option, boolean, one_of
 from inventory.query.fleet import Fleet
@@ -29,14 +28,13 @@ class _PreviewFilters(Filters):
 
 def _answer(fleet: Fleet, instance: str, manifest: str, mode: str) -> dict[str, Any]:
     if mode != "whatif":
-        result: Preview | WhatIf = preview_for(fleet, instance, Manifest.read(manifest))
         question = f"Preview against `{instance}`" if instance else "Preview with no instance"
     elif instance:
-        result = PreviewService(fleet, instance).what_if(Manifest.read(manifest), [])
         question = f"What if I apply it to `{instance}`?"
     else:
         raise BadQuery("a what-if needs an instance; choose one above the editor")
-    return reply_context(result.reply(instance), instance) | {"markers": result.report.markers, "question": question}
+    change = Change("whatif" if mode == "whatif" else "preview", Manifest.read(manifest))
+    return plan_context(answer(fleet, instance, change)) | {"question": question}
 
 
 @heavy()

@@ -4,7 +4,6 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from decisions.pages.cluster_whatif import what_if_form
-from decisions.service.preview import PreviewService
 from inventory.index.places import Place
 from inventory.kube.objects import Object, object_name
 from inventory.pages.panels import panel
@@ -16,7 +15,7 @@ def what_if_panel(request: HttpRequest, instance: str, place: Place) -> str:
     fleet = fleet_of(request)
     if not fleet.access[instance].sees_all_clusters:
         return ""
-    form = what_if_form(PreviewService(fleet, instance), place.name, place.server)
+    form = what_if_form(fleet, instance, place.name, place.server)
     has_objects = form["objects"].secrets or form["objects"].managed
     return render_to_string("preview/_what_if_panel.html", form, request) if has_objects else ""
 

@@ -1,4 +1,4 @@
-"""What the preview, what-if and explanation pages share: their request, their refusals and the result's context."""
+"""What the pages that ask a question share: their request, their refusals, and the context that shows a plan."""
 
 from functools import partial
 from typing import Any
@@ -7,24 +7,19 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from django_htmx.middleware import HtmxDetails
 
-from decisions.impact.reply import (
-    ChangeRow,
-    Reply,
-    applications_of,
-    collateral_of,
-    fixed_applications_of,
-    real_changes_of,
-    violations_of,
-)
-from decisions.impact.summary import action_of, app_rows, data_at_stake, summarize, used_overrides, value_text
+from decisions.appset.overrides import overview
 from decisions.languages.templates.go.encoding import to_yaml
+from decisions.plan.model import ChangeRow
+from decisions.plan.present import FATES, present
+from decisions.plan.reply import PlanReply
+from decisions.plan.sections import PlanSection
 from inventory.formats.documents import InputError
 from inventory.kube.objects import CRD
 from inventory.pages.addresses import filtered
 from inventory.query.filters import BadQuery
 
 REFUSALS = (BadQuery, InputError, PermissionDenied)
-_ROWS_SHOWN = 200
+_ROWS_SHOWN = 300  # of each section
 
 
 class HtmxRequest(HttpRequest):
@@ -38,55 +33,66 @@ def as_sentence(message: str) -> str:
     return message if message.endswith((".", "?")) else f"{message}."
 
 
-def _resource_links(change: ChangeRow, instance: str) -> dict[str, str]:
-    """Links the counts of a change to just those resources. Where no filter picks them out, there is no link."""
-    link = partial(filtered, "resources", instance=instance, app_namespace=change["app_namespace"], app=change["app"])
+def _resource_links(change: ChangeRow) -> tuple[str, str]:
+    """Links to the resources that are destroyed, and to those that are left, where a filter picks them out."""
+    link = partial(filtered, "resources", **{key: change[key] for key in ("instance", "app_namespace", "app")})
     if change["action"] == "delete":
-        if change["resources"] and change["left_behind"]:
-            return {"destroyed_url": link(kind__not=CRD.kind), "left_url": link(kind=CRD.kind)}
-        return {"destroyed_url": link(), "left_url": link()}
+        is_split = change["resources"] and change["left_behind"]
+        return (link(kind__not=CRD.kind), link(kind=CRD.kind)) if is_split else (link(), link())
     moved_from = next((each["old"] for each in change["diff"] if each["field"] == "spec.destination.namespace"), "")
     if not moved_from:
-        return {"destroyed_url": link(requires_pruning="true", hook="false")}
+        return link(requires_pruning="true", hook="false"), ""
     if any(field.startswith("spec.syncPolicy") for field in change["fields"]):
-        return {}
-    return {"destroyed_url": link(namespace=moved_from, hook="false")}
+        return "", ""
+    return link(namespace=moved_from, hook="false"), ""
 
 
-def reply_context(reply: Reply, instance: str) -> dict[str, Any]:
-    """Builds the context of the result's template. Long lists are cut; the API has them whole."""
-    applications = applications_of(reply) or fixed_applications_of(reply)
-    generated = reply["generated"] if "generated" in reply else []  # noqa: SIM401 (`in` narrows the type)
-    rows = app_rows(applications[:_ROWS_SHOWN])
-    changes = real_changes_of(reply)
+def _with_costs(change: ChangeRow, is_linked: bool) -> dict[str, Any]:
+    destroyed, left = _resource_links(change) if is_linked else ("", "")
+    costs = [
+        (change["resources"], "destroyed", "bad", destroyed),
+        (change["left_behind"], "left running", "warn", left),
+    ]
+    return {**change, "costs": [each for each in costs if each[0]]}
+
+
+def plan_context(reply: PlanReply, is_served: bool = True) -> dict[str, Any]:
+    """Builds the context of `plan/_plan.html`. A page cuts long lists, and links; a file does neither."""
+    shown, most = present(reply), _ROWS_SHOWN if is_served else None
+    applications = reply["applications"] or reply["if_fixed"]
+    columns, rows = overview(applications[:most])
+    # A commit's losses come from its files, so no filter of the live resources picks them out.
+    is_linked = reply["kind"] != "plan"
+
+    def with_lines(section: PlanSection) -> tuple[PlanSection, list[Any]]:
+        room, lines = _ROWS_SHOWN if is_served else 0, []
+        for line in section.lines[:most]:
+            changes = [each for each in line.changes if each["exists"]][:room]
+            room -= len(changes)
+            lines.append((line, [_with_costs(each, is_linked) for each in changes]))
+        return section, lines
+
+    findings = [("Findings", reply["findings"])] + [
+        (f"Problems that are {words}", [each for each in reply["problems"] if each["fate"] == fate])
+        for fate, words in FATES.items()
+    ]
+    parameters = {each["app"]: sorted(each["parameters"].items()) for each in reply["generated"]}
     return {
         "reply": reply,
-        "verdict": summarize(reply),
-        "apps": [
-            {
-                **row,
-                **row["overrides"],
-                "yaml": to_yaml(applications[at]),
-                "parameters": sorted(generated[at]["parameters"].items()) if generated else [],
-            }
-            for at, row in enumerate(rows)
-        ],
-        "app_count": len(applications),
-        "are_fixed": not applications_of(reply),
-        "overrides": used_overrides(rows),
-        "changes": [
-            {
-                **change,
-                **_resource_links(change, instance),
-                "action": action_of(change),
-                "precious": data_at_stake(change),
-                "diff": [(each["field"], value_text(each["old"]), value_text(each["new"])) for each in change["diff"]],
-            }
-            for change in changes[:_ROWS_SHOWN]
-        ],
-        "collateral": [{**each, "precious": data_at_stake(each)} for each in collateral_of(reply)[:_ROWS_SHOWN]],
+        "plan": shown,
+        "is_served": is_served,
+        "losses": list(map(with_lines, shown.losses)),
+        "others": list(map(with_lines, shown.others)),
         "errors": list(map(as_sentence, reply["errors"])),
         "unknown": [{**each, "reason": as_sentence(each["reason"])} for each in reply["unknown"]],
-        "change_count": len(changes),
-        "violations": violations_of(reply)[:_ROWS_SHOWN],
+        "findings": [(title, found[:most]) for title, found in findings if found],
+        "violations": reply["violations"][:most],
+        "markers": reply["markers"],
+        "apps": [
+            {**row, "yaml": to_yaml(app), "parameters": parameters.get(row["app"], [])}
+            for row, app in zip(rows, applications, strict=False)
+        ],
+        "app_count": len(applications),
+        "are_fixed": not reply["applications"],
+        "overrides": columns[4:],
     }

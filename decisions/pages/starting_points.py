@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.http import Http404
 
 from decisions.languages.templates.go.encoding import to_yaml
-from decisions.service.preview import PreviewService
+from decisions.service.explanations import Explanations
 from inventory.kube.objects import Object, object_name
 from inventory.projects.suggestion import SuggestionFilters, suggest_project
 from inventory.query.filters import Criteria
@@ -33,7 +33,7 @@ def starting_point(fleet: Fleet, criteria: Criteria) -> StartingPoint:
     """Raises Http404 for what is missing or hidden."""
     instance = criteria.one("instance")
     if written := criteria.one("appset"):
-        return _stored(PreviewService(fleet, instance).appset(written), "ApplicationSet", instance)
+        return _stored(Explanations(fleet, instance).appset(written), "ApplicationSet", instance)
     if name := criteria.one("project"):
         if criteria.one("suggested", False):
             asked = SuggestionFilters.criteria({"instance": [criteria.required("instance")], "project": [name]})

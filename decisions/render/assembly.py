@@ -4,9 +4,8 @@ from decisions.base.errors import ArgoError, Unknown
 from decisions.render.exclusions import is_excluded
 from decisions.render.jobs import Outcome, Rendered, RenderJob
 from decisions.render.objects import with_differences
-from inventory.kube.objects import text_at
-
-_IN_CLUSTER = "https://kubernetes.default.svc"
+from inventory.argocd.clusters import IN_CLUSTER_NAME, IN_CLUSTER_SERVER
+from inventory.kube.objects import group_kind, text_at
 
 
 class Assembler:
@@ -22,11 +21,11 @@ class Assembler:
         name, server, namespace = (
             text_at(job.application, "spec", "destination", key) for key in ("name", "server", "namespace")
         )
-        server = job.server or server or (_IN_CLUSTER if name == "in-cluster" else "")
+        server = job.server or server or (IN_CLUSTER_SERVER if name == IN_CLUSTER_NAME else "")
         last: dict[object, tuple[int, int]] = {}
         for number, part in enumerate(parts):
             for position, obj in enumerate(part.objects):
-                group, kind = text_at(obj, "apiVersion").rpartition("/")[0], text_at(obj, "kind")
+                group, kind = group_kind(obj)
                 if not is_excluded(job.argo, group, kind, server):
                     own_name = text_at(obj, "metadata", "name") or (number, position)
                     last[group, kind, text_at(obj, "metadata", "namespace") or namespace, own_name] = number, position

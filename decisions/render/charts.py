@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import orjson
 
 from decisions.base.errors import ArgoError, LimitExceeded, Unknown
+from decisions.base.memo import Remembered, memoized
 from decisions.git.tree import Tree
 from decisions.languages.semver import satisfies
 from decisions.languages.templates.go.encoding import read_first_document
@@ -15,7 +17,6 @@ from decisions.languages.templates.inspection import Keys, inspected_values
 from decisions.render import archives
 from decisions.render.chart_repositories import ChartRepositories
 from decisions.render.layout import Blob, Layout, as_text, files_below, joined, located
-from decisions.render.memo import Remembered
 from decisions.render.traits import Traits, traits_of
 from inventory.kube.objects import Object, dig, list_at, text_at
 
@@ -58,19 +59,17 @@ class Charts:
     def __init__(self, repositories: ChartRepositories) -> None:
         self._repositories, self._memo = repositories, Remembered()
 
+    @memoized
     def chart(self, tree: Tree, directory: str, *, with_dependencies: bool = True) -> Chart:
-        def assemble() -> Chart:
-            layout = Layout()
-            layout.add_directory("")
-            layout.files = {name: Blob.at(tree, real) for name, real in files_below(tree, directory)}
-            if with_dependencies:
-                self._add_dependencies(layout.files, tree, directory)
-            traits = Traits.NONE
-            for name, blob in layout.files.items():
-                traits |= self.traits(name, blob)
-            return Chart(layout, traits)
-
-        return self._memo.get((self._memo.identity(tree), directory, with_dependencies), assemble)
+        layout = Layout()
+        layout.add_directory("")
+        layout.files = {name: Blob.at(tree, real) for name, real in files_below(tree, directory)}
+        if with_dependencies:
+            self._add_dependencies(layout.files, tree, directory)
+        traits = Traits.NONE
+        for name, blob in layout.files.items():
+            traits |= self.traits(name, blob)
+        return Chart(layout, traits)
 
     def traits(self, name: str, blob: Blob) -> Traits:
         kind = re.sub(r"^(?:.*/)?(charts)/[^/]*(\.tgz)$|^.*/", r"\1/\2", name)
@@ -104,8 +103,7 @@ class Charts:
                 raise Unknown(f"the dependency {name} names the repository `{repository}`, which only Argo CD knows")
             elif repository:
                 version, archive = self._repositories.archive(repository, name, _version(dependency))
-                blob = self._memo.get(("blob", self._memo.identity(archive)), lambda: Blob.of(archive))  # noqa: B023
-                files[f"charts/{name}-{version}.tgz"] = blob
+                files[f"charts/{name}-{version}.tgz"] = self._memo.get(archive, partial(Blob.of, archive))
 
     def _subcharts(self, files: dict[str, Blob]) -> dict[str, str]:
         """Gives the names of the charts in `charts/`, by their paths."""

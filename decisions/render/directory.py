@@ -10,7 +10,7 @@ from decisions.render.builds import Build, LocatedSource, Supplies
 from decisions.render.cache import digest
 from decisions.render.jobs import Rendered
 from decisions.render.jsonnet import JsonnetFiles
-from decisions.render.layout import Blob, Layout, as_text, located
+from decisions.render.layout import Blob, Layout, as_text, located, refuse_submodules
 from decisions.render.objects import flattened
 from decisions.render.sources import is_enabled
 from inventory.argocd.glob import glob_matches
@@ -24,7 +24,7 @@ _MAX_COMBINED_BYTES = 10_000_000  # the repo server's default
 
 def directory_build(source: LocatedSource, supplies: Supplies) -> Build:
     options, memo = source.spec.get("directory") or {}, supplies.memo
-    key = ("directory", memo.identity(source.tree), source.directory, digest({**options, "jsonnet": None}))
+    key = ("directory", source.tree, source.directory, digest({**options, "jsonnet": None}))
     layout = memo.get(key, lambda: _manifests(source.tree, source.directory, options))
     scripts = [path for path in layout.files if path.endswith(".jsonnet")]
     jsonnet = JsonnetFiles(source, scripts, memo) if scripts and is_enabled("jsonnet", source.job.argo) else None
@@ -37,11 +37,10 @@ def directory_build(source: LocatedSource, supplies: Supplies) -> Build:
         return lambda: render(texts, folder)
 
     def render(texts: dict[str, str], folder: Path) -> Rendered:
-        limit = _MAX_COMBINED_BYTES
-        if "reposerver.max.combined.directory.manifests.size" in source.job.argo.params:
-            limit = 0
-        if limit and sum(layout.files[path].size for path in texts if path not in scripts) > limit:
-            raise ArgoError(f"its manifests exceed the repo server's limit of {limit:,} bytes")
+        has_own_limit = "reposerver.max.combined.directory.manifests.size" in source.job.argo.params
+        size = sum(layout.files[path].size for path in texts if path not in scripts)
+        if size > _MAX_COMBINED_BYTES and not has_own_limit:
+            raise ArgoError(f"its manifests exceed the repo server's limit of {_MAX_COMBINED_BYTES:,} bytes")
         objects: list[Object] = []
         for path, text in texts.items():
             if path not in scripts:
@@ -57,9 +56,7 @@ def _manifests(tree: Tree, directory: str, options: Object) -> Layout:
     layout, start = Layout(), f"{directory}/" if directory else ""
     include, exclude = options.get("include"), options.get("exclude")
     if options.get("recurse"):
-        for submodule in tree.submodules:
-            if submodule.startswith(start):
-                located(tree, submodule)
+        refuse_submodules(tree, start)
     for path in sorted(tree.below(directory), key=lambda path: path.split("/")):
         name = path[len(start) :]
         if "/" in name and not options.get("recurse"):

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
 from decisions.base.errors import LimitExceeded, Unknown
+from decisions.base.memo import Remembered
 from decisions.git.processes import MIB
 from decisions.render.cache import DiskCache, digest
 from decisions.render.fetching import FetchPolicy
 from decisions.render.layout import as_text
-from decisions.render.memo import Remembered
 from inventory.argocd.repositories import without_credentials
 from inventory.secrets.concealer import Concealer
 from inventory.secrets.stand_ins import MASK, STAND_IN

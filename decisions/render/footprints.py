@@ -1,12 +1,14 @@
 """Works out which files an Application reads, without rendering it. It may name too many, never too few."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from decisions.base.errors import EvaluationStopped, Unknown
+from decisions.base.memo import memoized
 from decisions.git.tree import Repositories, Tree
 from decisions.languages.templates.go.encoding import read_first_document
 from decisions.render.charts import dependencies_of, local_path
@@ -14,19 +16,16 @@ from decisions.render.directory import SUFFIXES
 from decisions.render.jsonnet import imported_paths, search_path
 from decisions.render.kustomizations import helm_charts, plugin_configurations, references, remote_base
 from decisions.render.layout import inside, joined
-from decisions.render.memo import Remembered
 from decisions.render.reads import FilesRead
 from decisions.render.sources import (
     KUSTOMIZATION_NAMES,
     BuildEnvironment,
-    found_tool,
     instance_name,
-    is_enabled,
     kustomization_in,
     lender,
-    named_tool,
     only_lends_files,
     override_files,
+    tool_of,
     with_overrides,
 )
 from decisions.render.value_files import GLOB_SIGN
@@ -34,6 +33,8 @@ from inventory.argocd.application import sources_of
 from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import Object, list_at, map_at, text_at
 
+# The files whose coming or going decides which tool renders a directory.
+_TOOL_MARKERS = ("Chart.yaml", *KUSTOMIZATION_NAMES)
 _GENERATE_PATHS = "argocd.argoproj.io/manifest-generate-paths"
 
 _Revision = tuple[str, str]  # a repository's URL, and a revision of it
@@ -57,7 +58,7 @@ class _TreeFootprints:
     """The answers for one tree, each worked out once."""
 
     def __init__(self, tree: Tree) -> None:
-        self.tree, self._memo = tree, Remembered()
+        self.tree = tree
 
     def follow(self, path: str, paths: set[str]) -> str:
         """Adds the links on the way to a path, and gives where it leads."""
@@ -71,70 +72,55 @@ class _TreeFootprints:
 
     def whole(self, path: str) -> set[str]:
         """Gives a file or directory, and all that the links in it lead to."""
-        if not self.tree.links and not self.tree.submodules:
-            return {path}
+        return self._with_linked(path) if self.tree.links or self.tree.submodules else {path}
 
-        def find() -> set[str]:
-            paths: set[str] = set()
-            pending, seen = [path], set()
-            while pending:
-                if (real := self.follow(pending.pop(), paths)) not in seen:
-                    seen.add(real)
-                    pending += self.tree.links.intersection(self.tree.below(real))
-            return paths | seen
+    @memoized
+    def _with_linked(self, path: str) -> set[str]:
+        paths: set[str] = set()
+        pending, seen = [path], set()
+        while pending:
+            if (real := self.follow(pending.pop(), paths)) not in seen:
+                seen.add(real)
+                pending += self.tree.links.intersection(self.tree.below(real))
+        return paths | seen
 
-        return self._memo.get(("whole", path), find)
-
+    @memoized
     def chart(self, directory: str) -> set[str]:
-        def find() -> set[str]:
+        paths = set(self.whole(directory))
+        with suppress(EvaluationStopped):
+            for dependency in dependencies_of(self.tree, directory):
+                if (path := local_path(dependency, directory)) is not None:
+                    paths |= self.whole(path)
+        return paths
+
+    @memoized
+    def plain(self, directory: str, is_deep: bool, libraries: tuple[str, ...]) -> set[str]:
+        files = self.tree.below(directory)
+        if is_deep:
             paths = set(self.whole(directory))
-            with suppress(EvaluationStopped):
-                for dependency in dependencies_of(self.tree, directory):
-                    if (path := local_path(dependency, directory)) is not None:
-                        paths |= self.whole(path)
-            return paths
+        else:
+            files = [path for path in files if path.rpartition("/")[0] == directory]
+            paths = {inside(directory, f"*{suffix}") for suffix in SUFFIXES}
+        scripts = [path for path in files if path.endswith(".jsonnet")]
+        linked = [path for path in files if path in self.tree.links and path.endswith(SUFFIXES)]
+        for path in (*linked, *imported_paths(self.tree, scripts, libraries)):
+            paths |= self.whole(path)
+        return paths
 
-        return self._memo.get(("chart", directory), find)
-
-    def plain(self, directory: str, options: Object) -> set[str]:
-        is_deep = bool(options.get("recurse") or options.get("disableExtensionFilter"))
-        libraries = search_path(directory, map_at(options, "jsonnet"))
-
-        def find() -> set[str]:
-            files = self.tree.below(directory)
-            if is_deep:
-                paths = set(self.whole(directory))
-            else:
-                files = [path for path in files if path.rpartition("/")[0] == directory]
-                paths = {inside(directory, f"*{suffix}") for suffix in SUFFIXES}
-            scripts = [path for path in files if path.endswith(".jsonnet")]
-            linked = [path for path in files if path in self.tree.links and path.endswith(SUFFIXES)]
-            for path in (*linked, *(imported_paths(self.tree, scripts, libraries) if scripts else ())):
-                paths |= self.whole(path)
-            return paths
-
-        return self._memo.get(("plain", directory, is_deep, libraries), find)
-
-    def markers(self, directory: str) -> set[str]:
-        """Gives the files whose coming or going decides which tool renders a directory."""
-        return {inside(directory, name) for name in ("Chart.yaml", *KUSTOMIZATION_NAMES)}
-
+    @memoized
     def kustomization(self, path: str) -> _Step:
-        def find() -> _Step:
-            step = _Step()
-            directory = self.follow(path, step.paths)
-            step.paths.update(joined(directory, name) for name in KUSTOMIZATION_NAMES)
-            try:
-                if file := kustomization_in(self.tree, directory):
-                    step.paths |= self.whole(file)
-                    self.add_document(step, directory, read_first_document(self.tree.read(file)))
-                elif directory:
-                    step.paths.add(directory)
-            except (EvaluationStopped, RecursionError):
+        step = _Step()
+        directory = self.follow(path, step.paths)
+        step.paths.update(joined(directory, name) for name in KUSTOMIZATION_NAMES)
+        try:
+            if file := kustomization_in(self.tree, directory):
+                step.paths |= self.whole(file)
+                self.add_document(step, directory, read_first_document(self.tree.read(file)))
+            elif directory:
                 step.paths.add(directory)
-            return step
-
-        return self._memo.get(("kustomization", path), find)
+        except (EvaluationStopped, RecursionError):
+            step.paths.add(directory)
+        return step
 
     def add_document(self, step: _Step, directory: str, document: Any) -> None:
         for reference in references(document):
@@ -173,54 +159,46 @@ class _TreeFootprints:
 
 
 class Footprints:
-    def __init__(self) -> None:
-        self._memo = Remembered()
-
     def reads(self, application: Object, repositories: Repositories, argo: ArgoSettings) -> list[FilesRead]:
-        found: _Paths = {}
-        sources = sources_of(application)
-        for source in sources:
+        found: _Paths = defaultdict(set)
+        for source in sources_of(application):
             if not only_lends_files(source):
-                self._add_source(found, application, source, sources, repositories, argo)
+                self._add_source(found, application, source, repositories, argo)
         return [FilesRead(url, revision, frozenset(paths)) for (url, revision), paths in found.items()]
 
+    @memoized
     def _of(self, repositories: Repositories, at: _Revision) -> _TreeFootprints | None:
-        def find() -> _TreeFootprints | None:
-            try:
-                tree = repositories.tree(*at)
-            except EvaluationStopped:
-                return None
-            return self._memo.get(id(tree), lambda: _TreeFootprints(tree))
+        try:
+            return self._of_tree(repositories.tree(*at))
+        except EvaluationStopped:
+            return None
 
-        return self._memo.get((self._memo.identity(repositories), at), find)
+    @memoized
+    def _of_tree(self, tree: Tree) -> _TreeFootprints:
+        return _TreeFootprints(tree)
 
     def _add_source(
-        self,
-        found: _Paths,
-        application: Object,
-        source: Object,
-        sources: list[Object],
-        repositories: Repositories,
-        argo: ArgoSettings,
+        self, found: _Paths, application: Object, source: Object, repositories: Repositories, argo: ArgoSettings
     ) -> None:
         at, directory = _revision_of(source), joined("", text_at(source, "path"))
         is_git = not source.get("chart") and not at[0].startswith("oci://")
-        paths = found.setdefault(at, set()) if is_git else set()
+        paths = found[at] if is_git else set()
         known = self._of(repositories, at) if is_git else None
         tool: str | None = None
         if known:
             directory, name = known.follow(directory, paths), instance_name(application, argo)
-            paths |= known.markers(directory)
+            paths.update(inside(directory, marker) for marker in _TOOL_MARKERS)
             for file in override_files(directory, name):
                 paths |= known.whole(file) if file in known.tree.links else {file}
             with suppress(EvaluationStopped):
                 source = with_overrides(source, known.tree, directory, name)
-                tool = named_tool(source) or found_tool(known.tree, directory, argo)
-                tool = tool if is_enabled(tool, argo) else "directory"
+                tool = tool_of(source, known.tree, directory, argo)
         if known and tool == "helm":
             paths |= known.chart(directory)
         elif known and tool == "directory":
-            paths |= known.plain(directory, map_at(source, "directory"))
+            options = map_at(source, "directory")
+            is_deep = bool(options.get("recurse") or options.get("disableExtensionFilter"))
+            paths |= known.plain(directory, is_deep, search_path(directory, map_at(options, "jsonnet")))
         elif known and tool == "kustomize":
             self._add_bases(found, repositories, at, directory)
         else:
@@ -235,13 +213,13 @@ class Footprints:
             environment = BuildEnvironment(application, source, argo, "*")
             parameters = (text_at(each, "path") for each in list_at(options, "fileParameters"))
             for written in map(str, (*list_at(options, "valueFiles"), *parameters)):
-                lent = lender(written, sources)
+                lent = lender(written, application)
                 where, reference = (_revision_of(lent[0]), lent[1]) if lent else (at, written)
                 if (lent or is_git) and "://" not in reference:
                     reference = environment.expand(reference)
                     path = _before_wildcard(joined("" if reference.startswith("/") else directory, reference))
                     holder = self._of(repositories, where) if lent else known
-                    found.setdefault(where, set()).update(holder.whole(path) if holder else (path,))
+                    found[where].update(holder.whole(path) if holder else (path,))
 
     def _add_options(
         self, found: _Paths, repositories: Repositories, at: _Revision, directory: str, options: Object
@@ -250,26 +228,28 @@ class Footprints:
             step = _Step()
             known = self._of(repositories, at) or _TreeFootprints(Tree({}, lambda path: b""))
             known.add_document(step, directory, {key: options.get(key) for key in ("components", "patches")})
-            found.setdefault(at, set()).update(step.paths)
+            found[at] |= step.paths
             for where, path in step.bases:
                 self._add_bases(found, repositories, where or at, path)
 
     def _add_bases(self, found: _Paths, repositories: Repositories, at: _Revision, directory: str) -> None:
-        def close() -> _Paths:
-            closure: _Paths = {}
-            pending, seen = [(at, directory)], {(at, directory)}
-            while pending:
-                where, path = pending.pop()
-                known = self._of(repositories, where)
-                step = known.kustomization(path) if known else _Step({path})
-                closure.setdefault(where, set()).update(step.paths)
-                new = {(other or where, base) for other, base in step.bases} - seen
-                seen |= new
-                pending += new
-            return closure
+        for where, paths in self._with_bases(repositories, at, directory).items():
+            found[where] |= paths
 
-        for where, paths in self._memo.get((id(repositories), at, directory), close).items():
-            found.setdefault(where, set()).update(paths)
+    @memoized
+    def _with_bases(self, repositories: Repositories, at: _Revision, directory: str) -> _Paths:
+        """Gives what a kustomization reads, itself or through its bases at any depth."""
+        found: _Paths = defaultdict(set)
+        pending, seen = [(at, directory)], {(at, directory)}
+        while pending:
+            where, path = pending.pop()
+            known = self._of(repositories, where)
+            step = known.kustomization(path) if known else _Step({path})
+            found[where] |= step.paths
+            new = {(other or where, base) for other, base in step.bases} - seen
+            seen |= new
+            pending += new
+        return found
 
 
 def _revision_of(source: Object) -> _Revision:

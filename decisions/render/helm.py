@@ -31,11 +31,7 @@ def helm_build(source: LocatedSource, supplies: Supplies) -> Build:
         traits |= supplies.charts.traits("values", blob)
     if options.get("skipSchemaValidation") or Traits.OUTSIDE_SCHEMA in traits:
         arguments.append("--skip-schema-validation")
-    kube_version, api_versions = source.capabilities(options)
-    if kube_version and Traits.KUBE_VERSION in traits:
-        arguments.append(f"--kube-version={kube_version}")
-    if Traits.API_VERSIONS in traits:
-        arguments += (f"--api-versions={each}" for each in api_versions)
+    arguments += source.capability_flags(options, traits)
 
     def written(given: HelmInputs, folder: Path) -> Callable[[dict[str, str]], bytes]:
         shared = folder.parent / given.chart.id

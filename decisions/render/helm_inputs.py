@@ -7,10 +7,10 @@ from typing import NamedTuple
 import orjson
 
 from decisions.base.errors import Unknown
+from decisions.base.memo import Remembered
 from decisions.languages.templates.inspection import Keys, paths_of_stand_ins
 from decisions.render.builds import LocatedSource, Supplies
 from decisions.render.layout import Blob, Layout, as_text
-from decisions.render.memo import Remembered
 from decisions.render.sources import BuildEnvironment
 from decisions.render.value_files import ValueFiles
 from inventory.formats.yaml_reader import InputError, load_yaml
@@ -66,13 +66,9 @@ class HelmInputs(NamedTuple):
             for each in self.parameters
             if STAND_IN.fullmatch(each.get("value", ""))
         ]
-        for content in (blob.read() for blob in self.values[-1:]):
+        if self.values and PREFIX.encode() in (content := self.values[-1].read()):
             with suppress(InputError):  # Helm reports it
-                paths += (
-                    paths_of_stand_ins(load_yaml(content, allow_duplicate_keys=True))
-                    if PREFIX.encode() in content
-                    else ()
-                )
+                paths += paths_of_stand_ins(load_yaml(content, allow_duplicate_keys=True))
         return paths
 
     def concealed(self, concealer: Concealer, memo: Remembered) -> tuple["HelmInputs", frozenset[str]]:
@@ -89,13 +85,10 @@ class HelmInputs(NamedTuple):
             secrets.update(found := concealer.secrets_in(entry))
             return Blob.of(concealer.object(entry)["value"].encode()) if found else blob
 
-        def of_chart() -> Layout:
-            defaults = {name: blob for name, blob in self.chart.files.items() if name.split("/")[-1] == "values.yaml"}
-            changed = {name: new for name, blob in defaults.items() if (new := of_file(blob)) is not blob}
-            return self.chart.with_files(changed) if changed else self.chart
-
+        defaults = {name: blob for name, blob in self.chart.files.items() if name.split("/")[-1] == "values.yaml"}
+        changed = {name: new for name, blob in defaults.items() if (new := of_file(blob)) is not blob}
         inputs = HelmInputs(
-            of_chart(),
+            self.chart.with_files(changed) if changed else self.chart,
             list(map(of_file, self.values)),
             concealer.object({"parameters": self.parameters})["parameters"],
             {name: of_file_parameter(name, blob) for name, blob in self.file_parameters.items()},

@@ -13,11 +13,11 @@ from pathlib import Path
 import orjson
 
 from decisions.base.errors import ArgoError, EvaluationStopped, Unknown, secret_decides
+from decisions.base.memo import Remembered
 from decisions.git.tree import Tree
 from decisions.render.builds import LocatedSource
 from decisions.render.cache import digest
-from decisions.render.layout import Layout, as_text, joined
-from decisions.render.memo import Remembered
+from decisions.render.layout import Layout, as_text, is_outside, joined
 from decisions.render.objects import flattened
 from decisions.render.programs import Program, run_program
 from inventory.argocd.glob import compile_re2
@@ -45,7 +45,7 @@ def imported_paths(tree: Tree, scripts: Iterable[str], libraries: Iterable[str])
                 text = match.group().decode(errors="replace")
                 name = text[:-1].rpartition(text[-1])[2]
                 places = {joined(each, name) for each in (posixpath.dirname(path), *libraries)}
-                new = {each for each in places if each.split("/")[0] != ".."} - found
+                new = {each for each in places if not is_outside(each)} - found
                 found |= new
                 pending += new
     return found
@@ -72,7 +72,7 @@ class JsonnetFiles:
         self._packages, version = _binding()
         options, tree = (source.spec.get("directory") or {}).get("jsonnet", {}), source.tree
         libraries = search_path(source.directory, options)
-        if any(each.split("/")[0] == ".." for each in libraries):
+        if any(map(is_outside, libraries)):
             raise ArgoError("a Jsonnet library is outside the repository")
         variables: dict[str, dict[str, str]] = {}
         for key, prefix in (("extVars", "ext"), ("tlas", "tla")):
@@ -86,7 +86,7 @@ class JsonnetFiles:
                 layout.add_path("0", tree, path)
             return layout
 
-        self.layout = memo.get(("jsonnet", memo.identity(tree), tuple(scripts), libraries), gather)
+        self.layout = memo.get(("jsonnet", tree, tuple(scripts), libraries), gather)
         hidden = [name for each in variables.values() for name, text in each.items() if STAND_IN.fullmatch(text)]
         if name := next((each for each in hidden if _is_inspected(each, self.layout)), None):
             raise secret_decides(f"its Jsonnet looks at the content of `{name}`")

@@ -15,7 +15,7 @@ from decisions.render.kustomize_inputs import KustomizeInputs
 from decisions.render.layout import joined, located
 from decisions.render.programs import run_program
 from decisions.render.sources import kustomization_in
-from decisions.render.traits import Traits, day_of, render_checked
+from decisions.render.traits import day_of, render_checked
 from inventory.kube.objects import Object
 
 _NO_TARGET = re.compile(r"resource with name (\S+) does not match a config with the following GVK")
@@ -53,12 +53,7 @@ def kustomize_build(source: LocatedSource, supplies: Supplies) -> Build:
         for name, value, switch in _SAFE_OPTION.findall(build_options)
     ]
     if helm:
-        kube_version, api_versions = source.capabilities(options)
-        flags.append("--enable-helm")
-        if kube_version and Traits.KUBE_VERSION in inputs.traits:
-            flags.append(f"--helm-kube-version={kube_version}")
-        if Traits.API_VERSIONS in inputs.traits:
-            flags += (f"--helm-api-versions={each}" for each in api_versions)
+        flags += ["--enable-helm", *source.capability_flags(options, inputs.traits, prefix="--helm-")]
     edits, directory = list(_edits(options, source.environment.expand)), f"0/{source.directory}"
 
     def render(folder: Path) -> Rendered:
@@ -103,9 +98,7 @@ def _inputs(source: LocatedSource, supplies: Supplies, options: Object, helm_ena
         inputs.add_directory(tree, directory, additions)
         return inputs
 
-    memo = supplies.memo
-    key = ("kustomize", memo.identity(repositories), memo.identity(tree), directory, digest(additions), helm_enabled)
-    return memo.get(key, gather)
+    return supplies.memo.get(("kustomize", repositories, tree, directory, digest(additions), helm_enabled), gather)
 
 
 def _edits(options: Object, expand: Callable[[str], str]) -> Iterator[list[str]]:

@@ -21,7 +21,7 @@ from decisions.render.kustomizations import (
     references,
     remote_base,
 )
-from decisions.render.layout import Blob, Layout, joined, located
+from decisions.render.layout import Blob, Layout, is_outside, joined, located
 from decisions.render.sources import KUSTOMIZATION_NAMES, kustomization_in
 from decisions.render.traits import Traits, traits_of
 from inventory.kube.objects import Object, list_at, text_at
@@ -37,7 +37,7 @@ class KustomizeInputs:
         self.layout, self.traits = Layout(), Traits.NONE
         self.has_charts = False
         self.plugins: list[str] = []  # the kinds of those that are not built in
-        self._roots: dict[int, str] = {}
+        self._roots: dict[Tree, str] = {}
         self._seen: set[object] = set()
 
     def add_directory(self, tree: Tree, path: str, additions: Object | None = None, owner: Any = None) -> None:
@@ -53,10 +53,9 @@ class KustomizeInputs:
             raise LimitExceeded(f"it includes more than the limit of {_MAX_KUSTOMIZATIONS:,} kustomizations")
         for name in KUSTOMIZATION_NAMES:  # kustomize refuses a directory with two
             self.layout.add_path(root, tree, joined(directory, name))
-        memo = self._supplies.memo
-        written = memo.get(
-            ("kustomization", tree.blob_id(real := located(tree, file))), lambda: read_first_document(tree.read(file))
-        )
+        real = located(tree, file)
+        known_as = ("kustomization", tree.blob_id(real))
+        written = self._supplies.memo.get(known_as, lambda: read_first_document(tree.read(file)))
         document = copy.deepcopy(written) if isinstance(written, dict) else {}
         for key, entries in (additions or {}).items():
             had = list_at(document, key)
@@ -68,7 +67,7 @@ class KustomizeInputs:
             self.layout.files[f"{root}/{real}"] = Blob.of(orjson.dumps(document))
 
     def _root(self, tree: Tree) -> str:
-        return self._roots.setdefault(id(tree), str(len(self._roots)))
+        return self._roots.setdefault(tree, str(len(self._roots)))
 
     def _add_document(self, tree: Tree, directory: str, document: Object, owner: Any = None) -> None:
         charts = helm_charts(document)
@@ -87,11 +86,8 @@ class KustomizeInputs:
             self._add_chart(tree, directory, chart)
         if charts:
             self.traits |= traits_of(orjson.dumps(document))
-            for holder in (
-                document,
-                *(document[key] for key in keys_for(document, "helmGlobals")),
-                *(each.entry for each in charts),
-            ):
+            settings = [document[key] for key in keys_for(document, "helmGlobals")]
+            for holder in (document, *settings, *(each.entry for each in charts)):
                 for key in keys_for(holder, "configHome", "helmHome"):
                     del holder[key]  # it could hold Helm plugins
             for reference in references(document):
@@ -120,7 +116,7 @@ class KustomizeInputs:
                 failure = problem
             else:
                 # A clone of its own, as kustomize makes: a base may then contain the overlay that names it.
-                other = self._supplies.memo.get(("clone", id(other)), lambda: copy.copy(other))
+                other = self._supplies.memo.get(("clone", other), lambda: copy.copy(other))
                 path = _inside("", base.path)
                 self.add_directory(other, path, owner=used_by)
                 reference.replace(posixpath.relpath(f"/{self._root(other)}/{path}", f"/{here}"))
@@ -176,6 +172,6 @@ class KustomizeInputs:
 
 def _inside(directory: str, reference: str) -> str:
     path = joined(directory, reference)
-    if reference.startswith("/") or path.split("/")[0] == "..":
+    if reference.startswith("/") or is_outside(path):
         raise Unknown(f"it refers to `{reference[:200]}`, which is outside the repository")
     return path

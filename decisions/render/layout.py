@@ -46,6 +46,11 @@ def joined(directory: str, reference: str) -> str:
     return "" if path == "." else path
 
 
+def is_outside(path: str) -> bool:
+    """Whether a path from `joined` leaves the repository."""
+    return path.split("/")[0] == ".."
+
+
 def inside(directory: str, name: str) -> str:
     """Joins a clean directory and a plain name, at a fraction of the cost of `joined`."""
     return f"{directory}/{name}" if directory else name
@@ -62,15 +67,19 @@ def located(tree: Tree, path: str, links_passed: list[str] | None = None) -> str
     return real
 
 
+def refuse_submodules(tree: Tree, prefix: str) -> None:
+    for submodule in tree.submodules:
+        if submodule.startswith(prefix):
+            located(tree, submodule)
+
+
 def files_below(tree: Tree, directory: str) -> Iterator[tuple[str, str]]:
     """Gives each file's path from the directory, and its real path. Links are followed."""
     pending, count = [("", directory, 0)], 0
     while pending:
         prefix, folder, depth = pending.pop()
         start = f"{folder}/" if folder else ""
-        for submodule in tree.submodules:
-            if submodule.startswith(start):
-                located(tree, submodule)
+        refuse_submodules(tree, start)
         for path in tree.below(folder):
             if (count := count + 1) > MAX_FILES or depth > _MAX_DEPTH:
                 raise LimitExceeded(f"`{directory}` has more than {MAX_FILES:,} files, or links in a circle")

@@ -1,12 +1,13 @@
 """Turns a tool's output into objects, and finds the fields in which two renders differ."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
-from decisions.base.errors import ArgoError, FieldPath
+from decisions.base.differences import TreeDiffer
+from decisions.base.errors import ArgoError
 from decisions.render.jobs import Rendered
 from inventory.formats.yaml_reader import InputError, load_yaml_documents
-from inventory.kube.objects import Object, text_at
+from inventory.kube.objects import Object, object_name, text_at
 
 
 def flattened(documents: Iterable[Any], origin: str) -> list[Object]:
@@ -41,24 +42,10 @@ def with_differences(first: Rendered, second: list[Object]) -> Rendered:
     unstable = dict(first.unstable)
     for position, (obj, other) in enumerate(zip(first.objects, others, strict=True)):
         if obj != other:
-            unstable[position] = unstable.get(position, frozenset()) | frozenset(_differences(obj, other, ()))
+            paths = {path for path, _, _ in TreeDiffer().walk(obj, other)}
+            unstable[position] = unstable.get(position, frozenset()) | paths
     return Rendered(first.objects, unstable)
 
 
 def _name(obj: Object) -> tuple[str, ...]:
-    return (
-        text_at(obj, "apiVersion"),
-        text_at(obj, "kind"),
-        *(text_at(obj, "metadata", k) for k in ("namespace", "name")),
-    )
-
-
-def _differences(one: Any, other: Any, path: FieldPath) -> Iterator[FieldPath]:
-    if isinstance(one, dict) and isinstance(other, dict):
-        for key in one.keys() | other.keys():
-            yield from _differences(one.get(key), other.get(key), (*path, key))
-    elif isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
-        for index, (left, right) in enumerate(zip(one, other, strict=True)):
-            yield from _differences(left, right, (*path, index))
-    elif one != other:
-        yield path
+    return text_at(obj, "apiVersion"), text_at(obj, "kind"), *object_name(obj)

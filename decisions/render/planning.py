@@ -12,7 +12,7 @@ from decisions.render.directory import directory_build
 from decisions.render.helm import helm_build
 from decisions.render.jobs import RenderJob
 from decisions.render.kustomize import kustomize_build
-from decisions.render.layout import joined, located
+from decisions.render.layout import is_outside, joined, located
 from decisions.render.sources import (
     NO_COMMIT,
     BuildEnvironment,
@@ -61,7 +61,7 @@ def _builds(job: RenderJob, source: Object, supplies: Supplies) -> list[Build]:
 def _plugin(source: Object) -> Unknown:
     name = text_at(source, "plugin", "name")
     plugin = f"the plugin {name}" if name else "a plugin"
-    return Unknown(f"its source is for {plugin}, and argoview runs no plugins; check it with `argocd app diff`")
+    return Unknown(f"its source is for {plugin}, and argoview runs no plugins")
 
 
 def _locate(job: RenderJob, source: Object, supplies: Supplies) -> tuple[Tree, str]:
@@ -69,7 +69,7 @@ def _locate(job: RenderJob, source: Object, supplies: Supplies) -> tuple[Tree, s
     if source.get("chart") and not (url.startswith("oci://") and written):
         return supplies.chart_repositories.chart(url, source["chart"], revision), ""
     path = joined("", written)
-    if written.startswith("/") or path.split("/")[0] == "..":
+    if written.startswith("/") or is_outside(path):
         raise ArgoError(f"the path `{written[:200]}` is absolute, or outside the repository")
     if url.startswith("oci://"):
         tree = supplies.chart_repositories.artifact(url, revision)

@@ -3,12 +3,13 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import orjson
 
@@ -28,6 +29,7 @@ from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import Object
 from inventory.secrets.concealer import Concealer
 
+T = TypeVar("T")
 _FORMAT = 2  # of cached renders: raise it when the same inputs come to give other objects
 
 
@@ -46,8 +48,8 @@ class _Keys(NamedTuple):
 class SourceRenderer:
     """Renders as the repo server does. Use it from one thread, which is also the only one that reads the trees."""
 
-    def __init__(self, cache: Path, policy: FetchPolicy, workers: int = 0) -> None:
-        self._workers = workers or os.cpu_count() or 1
+    def __init__(self, cache: Path, policy: FetchPolicy) -> None:
+        self._workers = os.cpu_count() or 1
         self._renders, self._downloads = DiskCache(cache / "renders"), DiskCache(cache / "downloads")
         self._supplies = Supplies(Downloads(policy, self._downloads), policy.repositories(cache))
         self._footprints, self._assembler = Footprints(), Assembler()
@@ -75,18 +77,14 @@ class SourceRenderer:
         running: dict[Future[Outcome], str] = {}
         waiting: dict[str, list[int]] = {}
 
-        def finish(index: int, outcome: Outcome | None = None) -> None:
-            if outcome is None and any(key in waiting for source in keys[index] for key in source):
-                return
-            if index not in outcomes:
-                if isinstance(outcome, ArgoError | Unknown):
-                    outcome.reason = jobs[index].concealer.message(outcome.reason)
-                outcomes[index] = outcome or _outcome(
-                    lambda: self._assembler.assemble(
-                        jobs[index], [[self._built[k] for k in each] for each in keys[index]]
-                    )
-                )
-                progress(len(outcomes), len(jobs))
+        def finish(index: int, outcome: Outcome) -> None:
+            outcomes[index] = outcome
+            progress(len(outcomes), len(jobs))
+
+        def assemble_if_built(index: int) -> None:
+            if index not in outcomes and not any(key in waiting for source in keys[index] for key in source):
+                built = [[self._built[key] for key in source] for source in keys[index]]
+                finish(index, _attempt(partial(self._assembler.assemble, jobs[index], built)))
 
         def collect(until: int) -> None:
             while len(running) > until:
@@ -94,15 +92,14 @@ class SourceRenderer:
                     key = running.pop(future)
                     self._built[key] = future.result()
                     for index in waiting.pop(key):
-                        finish(index)
+                        assemble_if_built(index)
 
         with ThreadPoolExecutor(self._workers) as pool:
             for index, job in enumerate(jobs):
-                try:
-                    with _explained():
-                        sources = builds_of(job, self._supplies)
-                except (ArgoError, Unknown) as problem:
-                    finish(index, problem.with_traceback(None))
+                sources = _attempt(partial(builds_of, job, self._supplies))
+                if isinstance(sources, ArgoError | Unknown):
+                    sources.reason = job.concealer.message(sources.reason)
+                    finish(index, sources)
                     continue
                 keys[index] = [[_Keys.of(build, job.concealer).own for build in builds] for builds in sources]
                 for build, key in zip(chain(*sources), chain(*keys[index]), strict=True):
@@ -111,7 +108,7 @@ class SourceRenderer:
                         running[future], waiting[key] = key, []
                     if key in waiting:
                         waiting[key].append(index)
-                finish(index)
+                assemble_if_built(index)
                 collect(until=2 * self._workers)  # so that only a few builds are on disk at a time
             collect(until=0)
         return [outcomes[index] for index in range(len(jobs))]
@@ -124,12 +121,9 @@ class SourceRenderer:
             self._built[keys.own] = Rendered(objects, {at: frozenset(map(tuple, paths)) for at, paths in unstable})
             return None
         folder = Path(self._scratch.name).resolve() / keys.own
-        try:
-            with _explained():
-                folder.mkdir()
-                run = build.prepare(folder)
-        except (ArgoError, Unknown) as problem:
-            self._built[keys.own] = problem
+        run = _attempt(partial(_prepared, build, folder))
+        if isinstance(run, ArgoError | Unknown):
+            self._built[keys.own] = run
             return None
 
         def run_and_store() -> Rendered:
@@ -147,23 +141,21 @@ class SourceRenderer:
                 self._renders.put(key, orjson.dumps([rendered.objects, unstable]))
             return rendered
 
-        return pool.submit(_outcome, run_and_store)
+        return pool.submit(_attempt, run_and_store)
 
 
-@contextmanager
-def _explained() -> Iterator[None]:
-    """Turns what odd input or a full disk causes into Unknown, so that one job cannot end the others."""
+def _prepared(build: Build, folder: Path) -> Callable[[], Rendered]:
+    folder.mkdir()
+    return build.prepare(folder)
+
+
+def _attempt(work: Callable[[], T]) -> T | ArgoError | Unknown:
+    """Gives the result, or why there is none. Odd input or a full disk is Unknown, so that the other jobs go on."""
     try:
-        yield
-    except OSError as error:
-        raise Unknown(f"its files cannot be written for rendering: {error.strerror}") from None
-    except (ValueError, TypeError, RecursionError) as error:
-        raise Unknown(f"its input cannot be handled: {type(error).__name__}") from None
-
-
-def _outcome(render: Callable[[], Outcome]) -> Outcome:
-    try:
-        with _explained():
-            return render()
+        return work()
     except (ArgoError, Unknown) as problem:
         return problem.with_traceback(None)
+    except OSError as error:
+        return Unknown(f"its files cannot be written for rendering: {error.strerror}")
+    except (ValueError, TypeError, RecursionError) as error:
+        return Unknown(f"its input cannot be handled: {type(error).__name__}")

@@ -11,6 +11,7 @@ from decisions.base.merge_patch import merge_patch
 from decisions.git.tree import Tree
 from decisions.languages.templates.go.encoding import read_first_document
 from decisions.render.layout import inside
+from inventory.argocd.application import sources_of
 from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import Object, text_at
 
@@ -92,22 +93,22 @@ def is_enabled(tool: str, argo: ArgoSettings) -> bool:
     return argo.settings.get(f"{tool}.enable") in (None, "", "true")
 
 
-def found_tool(tree: Tree, directory: str, argo: ArgoSettings) -> Tool:
+def _found_tool(tree: Tree, directory: str, argo: ArgoSettings) -> Tool:
     if kustomization_in(tree, directory) and is_enabled("kustomize", argo):
         return "kustomize"
     return "helm" if inside(directory, "Chart.yaml") in tree.files and is_enabled("helm", argo) else "directory"
 
 
 def tool_of(source: Object, tree: Tree, directory: str, argo: ArgoSettings) -> Tool:
-    tool = named_tool(source) or found_tool(tree, directory, argo)
+    tool = named_tool(source) or _found_tool(tree, directory, argo)
     return tool if is_enabled(tool, argo) else "directory"
 
 
-def lender(reference: str, sources: list[Object]) -> tuple[Object, str] | None:
+def lender(reference: str, application: Object) -> tuple[Object, str] | None:
     """Finds the source that `$name/path` means, and gives it with the path."""
     name, _, path = reference.partition("/")
     if name.startswith("$"):
-        for source in sources:
+        for source in sources_of(application):
             if source.get("ref") == name[1:]:
                 return source, "/" + path
     return None

@@ -6,9 +6,8 @@ from decisions.base.errors import ArgoError
 from decisions.git.patterns import matching_files
 from decisions.git.tree import Tree
 from decisions.render.builds import LocatedSource, Supplies
-from decisions.render.layout import Blob, joined, located
+from decisions.render.layout import Blob, is_outside, joined, located
 from decisions.render.sources import lender
-from inventory.argocd.application import sources_of
 from inventory.kube.objects import text_at
 
 GLOB_SIGN = re.compile(r"[*?\[]")
@@ -25,19 +24,19 @@ class ValueFiles:
     def value_files(self, references: list[str], ignore_missing: bool) -> list[Blob]:
         """Reads them in order, each once. A file that is named takes that place, not the one in a glob's matches."""
         places = [self._find(each) for each in references]
-        named = {(id(tree), path) for tree, path in places}
-        found: dict[tuple[int, str], Blob] = {}
+        named = set(places)
+        found: dict[tuple[Tree | None, str], Blob] = {}
         for tree, path in places:
             paths = [path] if tree is None or located(tree, path) in tree.files else []
             if tree and GLOB_SIGN.search(path):
                 matches = self._matches(tree, path)
-                paths = [each for each in matches if (id(tree), each) not in named]
+                paths = [each for each in matches if (tree, each) not in named]
             else:
                 matches = paths
             if not matches and not ignore_missing:
                 raise ArgoError(f"the value file `{path}` does not exist")
             for each in paths:
-                found.setdefault((id(tree), each), self._read(tree, each))
+                found.setdefault((tree, each), self._read(tree, each))
         return list(found.values())
 
     def _matches(self, tree: Tree, pattern: str) -> list[str]:
@@ -47,13 +46,12 @@ class ValueFiles:
                 return sorted(paths, key=lambda path: path.split("/"))
             return sorted(paths, key=lambda path: (path.split("/")[:-1], path))  # a folder's files before its folders
 
-        memo = self._supplies.memo
-        return memo.get(("glob", memo.identity(tree), pattern), match)
+        return self._supplies.memo.get(("glob", tree, pattern), match)
 
     def _find(self, written: str) -> tuple[Tree | None, str]:
         """Gives the tree and the path in it, or no tree and a URL."""
         source, tree = self._source, self._source.tree
-        if lent := lender(written, sources_of(source.job.application)):
+        if lent := lender(written, source.job.application):
             other, written = lent
             if other.get("chart"):
                 raise ArgoError("a source with `chart` cannot have `ref`")
@@ -68,7 +66,7 @@ class ValueFiles:
                 raise ArgoError(f"a value file cannot have the scheme `{scheme[1]}`")
             return None, reference
         path = joined("" if reference.startswith("/") else source.directory, reference)
-        if path.split("/")[0] == "..":
+        if is_outside(path):
             raise ArgoError(f"`{reference[:200]}` is outside the repository")
         return tree, path
 

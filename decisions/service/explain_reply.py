@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from decisions.appset.presence import State
-from decisions.service.preview import PreviewService
+from decisions.service.explanations import Explanations
 from inventory.query.caveats import instance_caveats
 from inventory.query.filters import Filters, Option, Params
 from inventory.query.fleet import Fleet
@@ -34,7 +34,7 @@ class ExplainFilters(Filters):
 def explain_reply(fleet: Fleet, params: Params) -> ExplainReply:
     criteria = ExplainFilters.criteria(params)
     only = next(iter(fleet.instances)) if len(fleet.instances) == 1 else ""
-    service = PreviewService(fleet, criteria.one("instance", only) or criteria.required("instance"))
+    service = Explanations(fleet, criteria.one("instance", only) or criteria.required("instance"))
     cluster = criteria.required("cluster")
     [found] = service.explain(service.appset(criteria.required("appset")), [cluster])
     return {

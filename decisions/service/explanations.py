@@ -7,36 +7,62 @@ from decisions.appset.explain import Circumstances, ClusterExplanation, Explaine
 from decisions.appset.generators.context import Environment
 from decisions.appset.model import AppSet
 from decisions.base.errors import ArgoError, Unknown
-from decisions.base.snapshot import LiveApplications
 from decisions.doctor.generators import DECISION_FORBIDDEN
 from decisions.service.broken_links import examination_of
 from decisions.service.cluster_names import managed_name, places_meant
+from decisions.service.live_applications import StoredApplications
+from decisions.service.presents import require_instance
+from decisions.service.rights import repositories_for, visibility_of
+from decisions.service.stored_state import snapshot_of
 from inventory.kube.objects import Object, dig, list_at, object_name, text_at
+from inventory.query.filters import BadQuery
 from inventory.query.fleet import Fleet
+from inventory.sources.config import current_config
 from inventory.wording import listed
 
 
-def explain_clusters(
-    fleet: Fleet, instance: str, environment: Environment, live: LiveApplications, appset: Object, clusters: list[str]
-) -> list[ClusterExplanation]:
-    """Explains the ApplicationSet for each name or URL. Raises Http404 for a cluster that the viewer may not get."""
-    meant = [[place.server for place in places_meant(fleet, instance, each)] for each in clusters]
-    if not all(meant) and not environment.access.all_clusters:
-        raise Http404("There is no such cluster.")
-    try:
-        circumstances = _circumstances(fleet, instance, appset)
-        explainer = Explainer(AppSet.read(appset), environment, live, circumstances, timezone.now())
+class Explanations:
+    """Explains for one viewer in one instance."""
 
-        def explain(written: str, servers: list[str]) -> ClusterExplanation:
-            if len(servers) > 1:
-                doubt = Unknown(f"{len(servers)} clusters have this name; ask by the server URL: {listed(servers)}")
-                return ClusterExplanation.of_unknown(written, doubt)
-            return explainer.explain(servers[0] if servers else managed_name(fleet, instance, written))
+    def __init__(self, fleet: Fleet, instance: str) -> None:
+        require_instance(fleet, instance)
+        self.fleet, self.instance, self._live = fleet, instance, StoredApplications(fleet, instance)
+        snapshot = snapshot_of(fleet.instances[instance]).with_secret_names(current_config().secret_names)
+        self._environment = Environment(snapshot, repositories_for(fleet, instance, {}), visibility_of(fleet, instance))
 
-        return list(map(explain, clusters, meant))
-    except ArgoError as error:
-        unknown = Unknown(f"the ApplicationSet cannot be read: {error}")
-        return [ClusterExplanation.of_unknown(each, unknown) for each in clusters]
+    def appset(self, written: str) -> Object:
+        """Finds an ApplicationSet by `name` or `namespace/name`. Raises Http404 if it is hidden or missing."""
+        fleet, instance = self.fleet, self.instance
+        namespace, _, name = written.rpartition("/")
+        if found := fleet.appset(instance, namespace or fleet.instances[instance].namespace, name):
+            return found
+        named = [obj for at, obj in fleet.appsets() if at == instance and object_name(obj).name == written]
+        if len(named) > 1:
+            raise BadQuery(f"bad value for `appset`: several are named `{written}`; write namespace/name")
+        if not named:
+            raise Http404("There is no such ApplicationSet.")
+        return named[0]
+
+    def explain(self, appset: Object, clusters: list[str]) -> list[ClusterExplanation]:
+        """Takes clusters by name or URL. Raises Http404 for a cluster that the viewer may not get."""
+        fleet, instance, environment, live = self.fleet, self.instance, self._environment, self._live
+        meant = [[place.server for place in places_meant(fleet, instance, each)] for each in clusters]
+        if not all(meant) and not environment.access.all_clusters:
+            raise Http404("There is no such cluster.")
+        try:
+            circumstances = _circumstances(fleet, instance, appset)
+            explainer = Explainer(AppSet.read(appset), environment, live, circumstances, timezone.now())
+
+            def explain(written: str, servers: list[str]) -> ClusterExplanation:
+                if len(servers) > 1:
+                    doubt = Unknown(f"{len(servers)} clusters have this name; ask by the server URL: {listed(servers)}")
+                    return ClusterExplanation.of_unknown(written, doubt)
+                return explainer.explain(servers[0] if servers else managed_name(fleet, instance, written))
+
+            return list(map(explain, clusters, meant))
+        except ArgoError as error:
+            unknown = Unknown(f"the ApplicationSet cannot be read: {error}")
+            return [ClusterExplanation.of_unknown(each, unknown) for each in clusters]
 
 
 def _circumstances(fleet: Fleet, instance: str, appset: Object) -> Circumstances:

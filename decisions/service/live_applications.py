@@ -9,11 +9,13 @@ import numpy as np
 import orjson
 
 from decisions.base.snapshot import AppSummary, Tenant
-from decisions.impact.plan.target import TypeInUse
+from decisions.plan.model import TypeInUse
 from inventory.argocd.resources import Packed, unpack
+from inventory.caching import remembered
 from inventory.index.cluster_identity import cluster_identity
 from inventory.index.columns import Ints
 from inventory.index.frame import Frame
+from inventory.index.instances import InstanceView
 from inventory.index.places import Place
 from inventory.index.sorting import combined
 from inventory.kube.objects import Object, ObjectName
@@ -36,6 +38,21 @@ def _one_of_each(keys: Ints, bound: int) -> Ints:
     return positions[positions >= 0]
 
 
+def _summaries(frame: Frame, slots: Ints) -> dict[ObjectName, AppSummary]:
+    columns = (frame[each].values(slots) for each in ("identity", "place", "appset", "project", "app_state"))
+    return {
+        ObjectName(namespace, name): AppSummary(
+            appset, project, place.name, place.server, bool(state.sync), state.compared
+        )
+        for (_, name, namespace), place, appset, project, state in zip(*columns, strict=True)
+    }
+
+
+@remembered(lambda instance, *_: instance.stamp)
+def _all_summaries(instance: InstanceView, frame: Frame, slots: Ints) -> dict[ObjectName, AppSummary]:
+    return _summaries(frame, slots)
+
+
 class StoredApplications:
     """The `LiveFleet` of an instance. It gives hidden ones too: the engines apply the viewer's rights."""
 
@@ -50,30 +67,25 @@ class StoredApplications:
 
     @property
     def _frame(self) -> Frame:
-        return self._fleet.frame
+        return self._viewers_fleet.frame
 
     @cached_property
     def slots(self) -> Ints:
         """The slots of the instance's Applications."""
         return np.flatnonzero(self._frame.alive & self._frame["instance"].among([self._instance.name]))
 
-    def _values(self, dimension: str) -> list[Any]:
-        return self._frame[dimension].values(self.slots)
-
-    @cached_property
-    def _places(self) -> dict[ObjectName, Place]:
-        names = (ObjectName(namespace, name) for _, name, namespace in self._values("identity"))
-        return dict(zip(names, self._values("place"), strict=True))
+    def narrowed(self, owners: Iterable[str], names: Iterable[str]) -> "StoredApplications":
+        """Keeps only the Applications of these ApplicationSets, and those with these names."""
+        is_wanted = self._frame["appset"].among(owners) | self._frame["app"].among(names)
+        some = StoredApplications(self._viewers_fleet, self._instance.name)
+        some.slots = self.slots[is_wanted[self.slots]]
+        some.summaries = _summaries(self._frame, some.slots)
+        some.may_lack_owners = self._instance.row.imported and self.may_lack_owners
+        return some
 
     @cached_property
     def summaries(self) -> dict[ObjectName, AppSummary]:
-        columns = zip(*map(self._values, ("identity", "place", "appset", "project", "app_state")), strict=True)
-        return {
-            ObjectName(namespace, name): AppSummary(
-                appset, project, place.name, place.server, bool(state.sync), state.compared
-            )
-            for (_, name, namespace), place, appset, project, state in columns
-        }
+        return _all_summaries(self._instance, self._frame, self.slots)
 
     @cached_property
     def may_lack_owners(self) -> bool:
@@ -86,7 +98,8 @@ class StoredApplications:
     def tenants(self, app: ObjectName, namespace: str) -> list[Tenant]:
         if namespace not in self._by_namespace:
             self._by_namespace[namespace] = self._tenants_by_cluster(select(self._fleet, namespace=namespace))
-        found = self._by_namespace[namespace].get(self._cluster_key(self._places[app]), [])
+        place = Place(self._instance.name, self.summaries[app].cluster, self.summaries[app].server)
+        found = self._by_namespace[namespace].get(self._cluster_key(place), [])
         return [each for each in found if not (each.is_local and each.name == app)]
 
     def managers(self, names: Mapping[str, Collection[str]]) -> dict[str, list[Tenant]]:
@@ -118,12 +131,8 @@ class StoredApplications:
         columns = zip(inside.app_slots.tolist(), inside.values("place"), inside.values("project"), strict=True)
         for slot, place, project in columns:
             entry = frame.entries[slot]
-            name, access = ObjectName(entry.namespace, entry.name), self._viewers_fleet.access.get(entry.instance)
-            is_hidden = access is None or not access.sees_app(project, *name)
-            is_local = entry.instance == self._instance.name
-            found[self._cluster_key(place)].append(
-                Tenant(entry.instance, name, project, is_local, is_hidden, resources[slot])
-            )
+            name, is_local = ObjectName(entry.namespace, entry.name), entry.instance == self._instance.name
+            found[self._cluster_key(place)].append(Tenant(entry.instance, name, project, is_local, resources[slot]))
         return found
 
     def _column(self, names: Iterable[ObjectName], column: str) -> Iterator[tuple[ObjectName, Any]]:
@@ -138,7 +147,8 @@ class StoredApplications:
                     yield key, value
 
     def get(self, names: Iterable[ObjectName]) -> dict[ObjectName, Object]:
-        return {name: orjson.loads(manifest) for name, manifest in self._column(names, "manifest")}
+        known = (name for name in names if name in self.summaries)  # and none that was stored since
+        return {name: orjson.loads(manifest) for name, manifest in self._column(known, "manifest")}
 
     def owned_by(self, appsets: Iterable[ObjectName]) -> dict[ObjectName, list[Object]]:
         wanted = set(appsets)
@@ -152,22 +162,3 @@ class StoredApplications:
 
     def resources(self, names: Iterable[ObjectName]) -> dict[ObjectName, list[Object]]:
         return {name: [each.as_entry() for each in unpack(packed)] for name, packed in self._column(names, "resources")}
-
-
-class IndexedApplications(StoredApplications):
-    """The Applications in the index of one request, and none that was stored since."""
-
-    @property
-    def _frame(self) -> Frame:
-        return self._viewers_fleet.frame
-
-    def narrowed(self, owners: Iterable[str], names: Iterable[str]) -> "IndexedApplications":
-        """Keeps only the Applications of these ApplicationSets, and those with these names."""
-        is_wanted = self._frame["appset"].among(owners) | self._frame["app"].among(names)
-        some = IndexedApplications(self._viewers_fleet, self._instance.name)
-        some.slots = self.slots[is_wanted[self.slots]]
-        some.may_lack_owners = self._instance.row.imported and self.may_lack_owners
-        return some
-
-    def get(self, names: Iterable[ObjectName]) -> dict[ObjectName, Object]:
-        return super().get(name for name in names if name in self.summaries)

@@ -10,12 +10,12 @@ import numpy as np
 
 from decisions.appset.findings import explains_outcome
 from decisions.appset.findings.invalid import invalid_findings
+from decisions.appset.findings.replicas import live_replica_findings
 from decisions.appset.generators.context import Environment
-from decisions.appset.reproduction import Discrepancy, Present
+from decisions.appset.reproduction import Discrepancy, Reproduction
 from decisions.appset.validity import validator_for
-from decisions.impact.preview import live_replica_findings
 from decisions.service.broken_links import examination_of
-from decisions.service.live_applications import IndexedApplications
+from decisions.service.live_applications import StoredApplications
 from decisions.service.rights import visibility_of
 from decisions.service.stored_state import snapshot_of
 from decisions.service.template_findings import CheckedAppSet, checked_appsets
@@ -54,14 +54,16 @@ def _named_apps(appset: Object, checked: CheckedAppSet) -> frozenset[str]:
     return valid if others <= valid else valid | others
 
 
-def _discrepancies(present: Present, name: ObjectName, appset: Object, checked: CheckedAppSet) -> list[Discrepancy]:
+def _discrepancies(
+    present: Reproduction, name: ObjectName, appset: Object, checked: CheckedAppSet
+) -> list[Discrepancy]:
     has_present = APPLICATION not in present.snapshot.never_read
     if not has_present or not checked.prediction or dig(appset, "metadata", "deletionTimestamp"):
         return []
     return present.compare(name, checked.prediction).discrepancies
 
 
-def _findings(present: Present, validator: Validator, name: ObjectName, checked: CheckedAppSet) -> list[Finding]:
+def _findings(present: Reproduction, validator: Validator, name: ObjectName, checked: CheckedAppSet) -> list[Finding]:
     """Finds replicas without a target, and invalid Applications to come. A stored one has its own finding."""
     access, summaries = present.access, present.live.summaries
     found = live_replica_findings(checked.with_replicas, present.live, access) if checked.with_replicas else []
@@ -95,7 +97,7 @@ def _untouched(fleet: Fleet, view: InstanceView, slots: Ints, earlier: _Comparis
     size=VIEWERS_KEPT,
 )
 def _compare_all(view: InstanceView, fleet: Fleet, earlier: _Comparisons | None = None) -> _Comparisons:
-    live, access, checked = IndexedApplications(fleet, view.name), fleet.access[view.name], checked_appsets(view)
+    live, access, checked = StoredApplications(fleet, view.name), fleet.access[view.name], checked_appsets(view)
     # A changed project, cluster or setting gives each ApplicationSet another `CheckedAppSet`.
     shared_inputs = (fleet.frame.table_id, view.facts, access.rights, view.row.imported and live.may_lack_owners)
     known = _untouched(fleet, view, live.slots, earlier) if earlier and earlier.shared_inputs == shared_inputs else {}
@@ -107,7 +109,7 @@ def _compare_all(view: InstanceView, fleet: Fleet, earlier: _Comparisons | None 
             outdated[name] = appset, _named_apps(appset, checked[name])
     if outdated:
         some = live.narrowed((name.name for name in outdated), (app for _, apps in outdated.values() for app in apps))
-        present = Present(snapshot_of(view), some, visibility_of(fleet, view.name))
+        present = Reproduction(snapshot_of(view), some, visibility_of(fleet, view.name))
         validator = validator_for(Environment(present.snapshot, access=present.access))
         for name, (appset, apps) in outdated.items():
             discrepancies = _discrepancies(present, name, appset, checked[name])

@@ -3,14 +3,13 @@
 from collections.abc import Collection, Mapping
 from typing import TypedDict, cast
 
-from django.core.exceptions import PermissionDenied
-
 from decisions import ocm
 from decisions.appset.generators.decision_resources import named_kinds
 from decisions.base.snapshot import Snapshot, Tenant
+from decisions.base.visibility import Visibility
+from decisions.plan.reply import Versions, own_versions
 from decisions.service.live_applications import StoredApplications
-from decisions.service.plan import stored_targets
-from decisions.service.rights import visibility_of
+from decisions.service.presents import require_all_clusters, stored_present
 from inventory.argocd.api_report import API_REPORT
 from inventory.argocd.settings import RBAC_CONFIG_MAP
 from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, CONFIG_MAP, SECRET, GroupKind, Object, ObjectName
@@ -36,9 +35,10 @@ class TypeOnCluster(TypedDict):
     namespaced: bool
 
 
-class InstanceStateReply(TypedDict):
+class InstanceStateReply(Versions):
     """An instance's stored objects. Kinds are written `Kind.group`."""
 
+    is_one_of_several: bool
     namespace: str
     objects: list[Object]
     applications: list[ApplicationState]
@@ -74,14 +74,8 @@ class ManagedReply(TypedDict):
     results: list[TenantRow]
 
 
-def _require_all_clusters(fleet: Fleet, instance: str) -> None:
-    if not fleet.access[instance].sees_all_clusters:
-        raise PermissionDenied(f"A plan needs `clusters, get` on every cluster of the instance {instance}.")
-
-
-def _shown_objects(fleet: Fleet, instance: str, snapshot: Snapshot) -> list[Object]:
+def _shown_objects(snapshot: Snapshot, access: Visibility) -> list[Object]:
     """Argo CD's policy and Kubernetes' roles are left out: no plan needs them, and no right covers them."""
-    access = visibility_of(fleet, instance)
     kinds = {SECRET, API_REPORT, *ocm.API_VERSIONS, *named_kinds(snapshot)} - {APP_PROJECT, APPLICATION_SET, CONFIG_MAP}
     return [
         *(obj for kind in sorted(kinds) for obj in snapshot.of(kind).values()),
@@ -92,16 +86,12 @@ def _shown_objects(fleet: Fleet, instance: str, snapshot: Snapshot) -> list[Obje
 
 
 def instance_state(fleet: Fleet, instance: str) -> InstanceStateReply:
-    (target,) = stored_targets(fleet, [instance])
-    _require_all_clusters(fleet, instance)
-    snapshot, live, access = target.snapshot, target.live, fleet.access[instance]
+    require_all_clusters(fleet, instance, "A plan")
+    present = stored_present(fleet, instance)
+    snapshot, live, access = present.snapshot, present.live, fleet.access[instance]
     shown = {name: each for name, each in live.summaries.items() if access.sees_app(each.project, *name)}
-    objects, sees_all_apps = _shown_objects(fleet, instance, snapshot), fleet.sees_all_apps(instance)
-    is_whole = (
-        sees_all_apps
-        and len(access.appsets) == len(snapshot.of(APPLICATION_SET))
-        and all(access.sees_project(name.name) for name in snapshot.of(APP_PROJECT))
-    )
+    objects, sees_all_apps = _shown_objects(snapshot, present.access), fleet.sees_all_apps(instance)
+    is_whole = present.access.everything and all(access.sees_project(name.name) for name in snapshot.of(APP_PROJECT))
     unreadable = {
         str(kind): why if is_whole else "an admin can see the cause" for kind, why in snapshot.unreadable.items()
     }
@@ -115,6 +105,8 @@ def instance_state(fleet: Fleet, instance: str) -> InstanceStateReply:
         return sorted(map(str, kinds))
 
     return {
+        **own_versions(),
+        "is_one_of_several": present.is_one_of_several,
         "namespace": snapshot.namespace,
         "objects": objects,
         "applications": [
@@ -135,11 +127,11 @@ def instance_state(fleet: Fleet, instance: str) -> InstanceStateReply:
         "unsynced": names(snapshot.unsynced),
         "own_namespace_only": names(snapshot.own_namespace_only),
         "may_lack_owners": live.may_lack_owners,
-        "data_kinds": names(target.data_kinds),
+        "data_kinds": names(present.data_kinds),
         "stand_in_key": snapshot.concealer.key,
         "secret_names": list(snapshot.concealer.names.patterns),
         "unknown": [] if is_whole else [hidden],
-        "warnings": target.warnings,
+        "warnings": list(present.caveats),
     }
 
 
@@ -159,8 +151,7 @@ def managed_resources(
     fleet: Fleet, instance: str, apps: list[ObjectName], namespace: str, names: Mapping[str, Collection[str]]
 ) -> ManagedReply:
     """Gives the resources of `apps`, or of their neighbours in `namespace`, and those with `names`."""
-    list(stored_targets(fleet, [instance]))
-    _require_all_clusters(fleet, instance)
+    require_all_clusters(fleet, instance, "A plan")
     live = StoredApplications(fleet, instance)
     shown = {
         name: each
@@ -171,8 +162,13 @@ def managed_resources(
         found = [(each.server, tenant) for name, each in shown.items() for tenant in live.tenants(name, namespace)]
     else:
         found = [
-            (shown[name].server, Tenant(instance, name, shown[name].project, True, False, own))
+            (shown[name].server, Tenant(instance, name, shown[name].project, True, own))
             for name, own in live.resources(shown).items()
         ]
     found += [(server, tenant) for server, tenants in live.managers(names).items() for tenant in tenants]
-    return {"results": [_row(server, tenant) for server, tenant in found if not tenant.is_hidden]}
+    rows = [
+        _row(server, tenant)
+        for server, tenant in found
+        if (access := fleet.access.get(tenant.instance)) and access.sees_app(tenant.project, *tenant.name)
+    ]
+    return {"results": rows}

@@ -13,17 +13,17 @@ from django.utils import timezone
 
 from decisions.base.errors import Unknown
 from decisions.git.remotes import MERGE_BASE_DEPTHS, Remotes
-from decisions.impact.plan import engine
-from decisions.impact.plan.commit import Commit
-from decisions.impact.plan.offline import plan_without_instance
-from decisions.impact.plan.reply import PlanRecord
 from decisions.models import PlanRun
+from decisions.plan import engine
+from decisions.plan.inputs.changes import change_of_commit
+from decisions.plan.inputs.commit import Commit
+from decisions.plan.model import Plan, Tools
+from decisions.plan.without_instance import plan_without_instance
 from decisions.render.cache import digest
 from decisions.render.confinement import confinement_gap, handling_gaps
 from decisions.render.fetching import FetchPolicy
 from decisions.render.renderer import SourceRenderer
-from decisions.service.plan import stored_targets
-from decisions.service.stored_state import own_concealer
+from decisions.service.presents import no_instance, stored_presents
 from inventory.argocd.repositories import without_credentials
 from inventory.folders import cache_folder
 from inventory.formats.documents import InputError
@@ -125,7 +125,7 @@ def _commit(run: PlanRun, url: str, cache: Path) -> Commit:
     return Commit((url,), branch, True, remotes.tree(url, base), after, is_behind=base != tip.commit)
 
 
-def _plan(run: PlanRun) -> PlanRecord:
+def _plan(run: PlanRun) -> Plan:
     config = current_config()
     url = next((each for each in config.rendered_repositories if without_credentials(each) == run.url), None)
     if url is None:
@@ -136,9 +136,10 @@ def _plan(run: PlanRun) -> PlanRecord:
     # so each set of rights has its own.
     policy = FetchPolicy(tuple(each for each in config.repositories if without_credentials(each) in run.readable_urls))
     cache = cache_folder() / "plans" / digest(policy.listed)[:16]
-    commit, others = _commit(run, url, cache), policy.repositories(cache)
+    others = policy.repositories(cache)
+    change = change_of_commit(_commit(run, url, cache), others, others)
     with handling_gaps(_on_confinement_gap), SourceRenderer(cache, policy) as renderer:
-        tools = engine.Tools(renderer, others, others, timezone.now(), _StoredProgress(run), own_concealer())
-        if targets := list(stored_targets(FleetOnDemand())):
-            return engine.plan(commit, targets, tools)
-        return plan_without_instance(commit, False, config.data_kinds, tools)
+        tools = Tools(timezone.now(), renderer, _StoredProgress(run))
+        if presents := stored_presents(FleetOnDemand()):
+            return engine.plan(change, presents, tools)
+        return plan_without_instance(change, False, no_instance(), tools)

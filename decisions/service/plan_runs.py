@@ -9,10 +9,9 @@ from django.db.models import QuerySet
 from django.http import Http404
 from django.utils import timezone
 
-from decisions.impact.plan.assembly import plan_reply
-from decisions.impact.plan.reply import AppRecord, InstanceRecord, PlanReply
 from decisions.models import PlanRun
-from decisions.service.rights import readable_urls
+from decisions.plan.reply import PlanReply, reply_of
+from decisions.service.rights import readable_urls, visible_to
 from inventory.argocd.repositories import without_credentials
 from inventory.query.filters import BadQuery
 from inventory.query.fleet import Fleet
@@ -61,14 +60,5 @@ def visible_run(fleet: Fleet, run_id: UUID) -> PlanRun:
 
 
 def reply_for(fleet: Fleet, run: PlanRun) -> PlanReply | None:
-    """Narrows the record by the rights that the viewer has now. None until the plan is done."""
-    is_operator = fleet.viewer.identity is None
-
-    def sees_app(app: AppRecord) -> bool:
-        access = fleet.access.get(app["instance"])
-        return access.sees_app(app["project"], app["app_namespace"], app["app"]) if access else is_operator
-
-    def sees_instance(record: InstanceRecord) -> bool:
-        return fleet.sees_everything(record["instance"]) if record["instance"] in fleet.access else is_operator
-
-    return plan_reply(orjson.loads(run.record), sees_app, sees_instance) if run.state == PlanRun.DONE else None
+    """None until the plan is done."""
+    return reply_of(visible_to(fleet, orjson.loads(run.record))) if run.state == PlanRun.DONE else None

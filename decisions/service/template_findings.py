@@ -23,14 +23,7 @@ from inventory.argocd.validator import Validator
 from inventory.caching import remembered
 from inventory.findings.registry import FleetFinding, instance_check
 from inventory.index.instances import InstanceView
-from inventory.kube.objects import (
-    APP_PROJECT,
-    APPLICATION_SET,
-    CONFIG_MAP,
-    SECRET,
-    Object,
-    ObjectName,
-)
+from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, CONFIG_MAP, SECRET, Object, ObjectName
 from inventory.query.fleet import Fleet
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import orjson
 
 from decisions.base.snapshot import AppSummary
-from decisions.impact.plan.target import TypeInUse
+from decisions.plan.model import TypeInUse
 from decisions.service.live_applications import StoredApplications
 from inventory.argocd.resources import ResourceType
 from inventory.index.places import Destination

@@ -37,6 +37,11 @@ def _ocm_kind(kind: GroupKind, trimmer: Callable[[Object], Object], scope: Scope
     )
 
 
+def _rbac_kind(kind: GroupKind, trimmer: Callable[[Object], Object], scope: Scope) -> Kind:
+    """Only `decision-forbidden` needs these, and it keeps quiet without them."""
+    return Kind(kind, "v1", guess_plural(kind.kind), trimmer, scope, needed=False)
+
+
 KINDS = (
     _ocm_kind(ocm.MANAGED_CLUSTER, trim.trim_managed_cluster, Scope.CLUSTER),
     _ocm_kind(ocm.CLUSTER_SET, trim.trim_cluster_set, Scope.CLUSTER),
@@ -47,18 +52,10 @@ KINDS = (
         happening=partial(_decision_moved, [OCM_DUCK_TYPE]),
     ),
     _ocm_kind(ocm.ADD_ON_SCORE, trim.trim_add_on_score, Scope.ALL, needed=False),
-    # Only `decision-forbidden` needs these, and it keeps quiet without them.
-    Kind(permissions.ROLE, "v1", "roles", trim.trim_role, needed=False),
-    Kind(permissions.ROLE_BINDING, "v1", "rolebindings", trim.trim_role_binding, needed=False),
-    Kind(permissions.CLUSTER_ROLE, "v1", "clusterroles", trim.trim_role, Scope.CLUSTER, needed=False),
-    Kind(
-        permissions.CLUSTER_ROLE_BINDING,
-        "v1",
-        "clusterrolebindings",
-        trim.trim_role_binding,
-        Scope.CLUSTER,
-        needed=False,
-    ),
+    _rbac_kind(permissions.ROLE, trim.trim_role, Scope.OWN),
+    _rbac_kind(permissions.ROLE_BINDING, trim.trim_role_binding, Scope.OWN),
+    _rbac_kind(permissions.CLUSTER_ROLE, trim.trim_role, Scope.CLUSTER),
+    _rbac_kind(permissions.CLUSTER_ROLE_BINDING, trim.trim_role_binding, Scope.CLUSTER),
 )
 
 

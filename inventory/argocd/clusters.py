@@ -110,6 +110,14 @@ class ClusterRegistry:
     def scoped_to(self, project: str) -> list[RegisteredCluster]:
         return self._by_project.get(project, [])
 
+    def cluster_of(self, application: Object) -> RegisteredCluster | None:
+        """Gives an Application's cluster; None if its destination does not resolve."""
+        destination = map_at(application, "spec", "destination")
+        try:
+            return self.resolve(text_at(destination, "name"), text_at(destination, "server"))
+        except UnknownDestination:
+            return None
+
     def resolve(self, name: str, server: str) -> RegisteredCluster:
         """Returns the cluster for an Application's `spec.destination`, or raises `UnknownDestination`."""
         if name and server:

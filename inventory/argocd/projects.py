@@ -219,3 +219,29 @@ def global_project_names(project: Object, settings: Mapping[str, str]) -> Iterat
                 yield name
     except (InputError, SelectorError):
         return
+
+
+# The fields of an AppProject's spec, each with the keys of its entries.
+_FIELDS = {
+    **dict.fromkeys(("clusterResourceWhitelist", "clusterResourceBlacklist"), "group kind name"),
+    **dict.fromkeys(("namespaceResourceWhitelist", "namespaceResourceBlacklist"), "group kind"),
+    **dict.fromkeys(("description", "orphanedResources", "permitOnlyProjectScopedClusters", "sourceIntegrity"), ""),
+    **dict.fromkeys(("sourceNamespaces", "sourceRepos"), ""),
+    "destinations": "name namespace server",
+    "destinationServiceAccounts": "defaultServiceAccount namespace server",
+    "roles": "description groups jwtTokens name policies",
+    "signatureKeys": "keyID",
+    "syncWindows": "andOperator applications clusters description duration kind manualSync namespaces schedule "
+    "syncOverrun timeZone",
+}
+
+
+def unknown_fields(spec: Object) -> list[str]:
+    """Names the fields of an AppProject that its CRD does not have, such as a misspelt one."""
+    found = [f"spec.{key}" for key in spec if key not in _FIELDS]
+    for key in (key for key in spec if _FIELDS.get(key)):
+        entries = enumerate(map(map_at, list_at(spec, key)))
+        found += (
+            f"spec.{key}[{at}].{each}" for at, entry in entries for each in entry if each not in _FIELDS[key].split()
+        )
+    return found

@@ -1,6 +1,6 @@
 """The type of a resource's row. Lists and the what-if share it."""
 
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 
 class _AppKeys(TypedDict):
@@ -35,6 +35,12 @@ class ForbiddenResource(ResourceRow):
     """A resource that an AppProject would forbid."""
 
     reason: str
+
+
+class Violations(NamedTuple):
+    rows: list[ForbiddenResource]
+    # By project, what it forbids that no list of resources has: hooks that were cleaned up, and created Namespaces.
+    unlisted: dict[str, list[str]]
 
 
 APP_KEYS, RESOURCE_KEYS = tuple(_AppKeys.__annotations__), tuple(_ResourceKeys.__annotations__)

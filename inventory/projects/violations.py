@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
 from inventory.argocd.clusters import RegisteredCluster
 from inventory.argocd.projects import ProjectRules
-from inventory.argocd.resource_rows import ForbiddenResource
+from inventory.argocd.resource_rows import Violations
 from inventory.index.instances import Contents
 from inventory.index.table import Entry
 from inventory.kube.objects import GroupKind, Object
@@ -58,12 +57,6 @@ class _ProjectChecker:
             )
 
 
-class Violations(NamedTuple):
-    rows: list[ForbiddenResource]
-    # What is forbidden although it is in no list of resources: hooks that were cleaned up, created Namespaces.
-    unlisted: list[str]
-
-
 def _newly_forbidden(
     selection: Selection, old: _ProjectChecker | None, new: _ProjectChecker
 ) -> Iterator[tuple[int, str]]:
@@ -87,7 +80,7 @@ def new_violations(
     contents = fleet.instances[instance].contents
     now, registered = projects_by_name(contents), contents.places.registry.clusters
     reasons: dict[int, str] = {}
-    unlisted = []
+    unlisted = {}
     for name in sorted({*now, *projects}):
         before = ProjectRules.of(now[name], now, contents.argo.settings) if name in now else None
         after = ProjectRules.of(projects[name], projects, settings) if name in projects else None
@@ -103,6 +96,7 @@ def new_violations(
             needs = needs_of(selection, instance)
             reported = {each.removesuffix(_STOPS_THE_APP) for each in reasons.values()}
             reported.update(refusals(before, needs, registered) if before else ())
-            unlisted += [each for each in refusals(after, needs, registered) if each not in reported]
+            if further := [each for each in refusals(after, needs, registered) if each not in reported]:
+                unlisted[name] = further
     rows = resource_rows(fleet, np.array(list(reasons), np.int64)) if reasons else []
     return Violations([row | {"reason": reason} for row, reason in zip(rows, reasons.values(), strict=True)], unlisted)

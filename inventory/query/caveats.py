@@ -9,10 +9,10 @@ from inventory.index.instances import InstanceView
 from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import APP_FILTERS, HISTORY_ONLY
-from inventory.query.instance_states import INSTANCE_NOT_OK, state_caveats
+from inventory.query.instance_states import state_caveats
 from inventory.query.revision_caveats import revision_caveats
 from inventory.query.selection import Selection
-from inventory.warnings import Caveat, WarningCode
+from inventory.warnings import INSTANCE_NOT_OK, Caveat, WarningCode
 from inventory.wording import counted, some_of
 
 NO_INSTANCES = WarningCode("no-instances")

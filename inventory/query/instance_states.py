@@ -9,10 +9,9 @@ from inventory.index.instances import InstanceView
 from inventory.models import InstanceState
 from inventory.query.access import policy_of
 from inventory.query.fleet import Fleet
-from inventory.warnings import Caveat, WarningCode
+from inventory.warnings import INSTANCE_NOT_OK, Caveat, WarningCode
 
 POLICY_NOT_UNDERSTOOD = WarningCode("policy-not-understood")
-INSTANCE_NOT_OK = WarningCode("instance-not-ok")
 
 # An error's own text can name apps, servers and files. Whoever may not read it gets the first of these that fits.
 _KINDS_OF_ERROR = {

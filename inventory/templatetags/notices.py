@@ -9,9 +9,9 @@ from inventory.pages.addresses import with_query
 from inventory.query import caveats
 from inventory.query.filters import Params, filter_name
 from inventory.query.fleet_filters import APP_FILTERS, FLEET_FILTERS, HISTORY_ONLY
-from inventory.query.instance_states import INSTANCE_NOT_OK, POLICY_NOT_UNDERSTOOD
+from inventory.query.instance_states import POLICY_NOT_UNDERSTOOD
 from inventory.templatetags.display import ticks
-from inventory.warnings import Caveat, without_hint
+from inventory.warnings import INSTANCE_NOT_OK, Caveat, without_hint
 
 register = template.Library()
 

@@ -22,6 +22,8 @@ from tests.support.manifests import app_project, application, application_set, c
 from tests.support.questions import save
 from tests.support.routes import routes
 
+pytestmark = pytest.mark.slow
+
 POLICY = policy(
     "p, team, applications, get, shop/*, allow",
     "p, team, applicationsets, get, shop/*, allow",

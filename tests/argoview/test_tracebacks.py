@@ -6,6 +6,8 @@ import pytest
 
 from inventory.secrets.free_text import redacted
 
+pytestmark = pytest.mark.slow
+
 FAILING = """
 import logging, os, threading, warnings
 

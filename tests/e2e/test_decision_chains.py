@@ -18,7 +18,7 @@ from tests.support import chains
 from tests.support.chains import ACCOUNT, BREAKS, HEALTHY, OCM, RBAC
 from tests.support.kubernetes import ARGO_CRDS, KubeApiServer, crd
 from tests.support.manifests import manifest
-from tests.support.processes import eventually, program
+from tests.support.processes import eventually, missing, program
 
 OCM_CRDS = [
     crd(OCM, "ManagedCluster", "managedclusters", "v1", "Cluster"),
@@ -32,7 +32,8 @@ OCM_CRDS = [
 
 def crds():
     if folder := os.environ.get("TEST_CRDS"):
-        return [each for path in Path(folder).rglob("*.yaml") for each in yaml.safe_load_all(path.read_text()) if each]
+        paths = list(Path(folder).rglob("*.yaml")) or missing(f"TEST_CRDS names {folder}, which holds no CRD")
+        return [each for path in paths for each in yaml.safe_load_all(path.read_text()) if each]
     return [*ARGO_CRDS, *OCM_CRDS]
 
 

@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.decisions.impact.scenarios import EAST_AS_DEV, merged, templated, web
+from tests.decisions.plan.scenarios import EAST_AS_DEV, merged, templated, web
 from tests.support.installation import Installation
 from tests.support.manifests import app_project
 from tests.support.page_checks import misfits, serious_violations, settle
@@ -49,16 +49,16 @@ def test_an_appsets_page_explains_and_opens_it_against_live(site, page):
     page.locator("#why").get_by_role("searchbox").fill("in-cl")
     expect(page.locator(".explained")).to_contain_text(["does not have it"])
     page.get_by_role("link", name="Open in the editor").click()
-    expect(page.locator(".outcome h2")).to_have_text("2 Applications: 2 unchanged")
+    expect(page.locator(".outcome h2")).to_have_text("Applying this changes nothing")
 
     replace_in_editor(page, "env: prod", "env: prd")
-    expect(page.locator(".outcome h2")).to_have_text("0 Applications: 2 deleted")
+    expect(page.locator(".outcome h2")).to_contain_text("Applying this deletes Application")
 
     page.get_by_role("button", name="What if I apply it?").click()
-    expect(page.locator(".outcome h2")).to_have_text("Applications: 2 deleted")
+    expect(page.locator(".outcome h2")).to_contain_text("Doing this deletes Application")
 
     replace_in_editor(page, "env: prd", "env: prod")
-    expect(page.locator(".outcome h2")).to_have_text("No Application changes")
+    expect(page.locator(".outcome h2")).to_have_text("Doing this changes nothing")
     expect(page.get_by_role("button", pressed=True)).to_have_text("What if I apply it?")
 
 
@@ -72,7 +72,7 @@ def paste(page, *objects):
 
 def test_a_draft_comes_back_with_its_instance_mode_and_answer(site, page):
     def expect_draft():
-        expect(page.locator(".outcome h2")).to_have_text("Applications: 1 deleted")
+        expect(page.locator(".outcome h2")).to_contain_text("Doing this deletes Application web-east")
         expect(page.get_by_label("Against")).to_have_value("default")
         assert json.loads(editor_text(page)) == [EAST_AS_DEV]
         assert page.url == f"{site.url}/preview/?instance=default&ask=whatif"
@@ -129,7 +129,7 @@ def test_answers_with_long_names_fit_a_laptop_and_pass_axe(site, page):
     page.goto(f"{site.url}/preview/?instance=default")
     paste(page, appset, strict, merged(EAST_AS_DEV, {"metadata": {"labels": {"note": long}}}))
 
-    for mode, shown in [("Preview", "1 Application: 1 created"), ("What if I apply it?", "4 resources forbidden")]:
+    for mode, shown in [("Preview", "Applying this deletes"), ("What if I apply it?", "Doing this deletes")]:
         page.get_by_role("button", name=mode).click()
         expect(page.locator(".outcome h2")).to_contain_text(shown)
         page.wait_for_function("() => getComputedStyle(document.getElementById('answer')).opacity === '1'")
@@ -143,7 +143,7 @@ def test_a_clusters_page_answers_what_if_without_yaml(site, page):
 
     page.get_by_placeholder("env=dev").fill("env=dev")
     page.keyboard.press("Enter")
-    expect(page.locator(".change")).to_contain_text("2 destroyed")
+    expect(page.locator(".planned")).to_contain_text("2 destroyed")
 
     page.get_by_label("Remove", exact=True).check()
     page.get_by_role("button", name="Show what happens").click()
@@ -151,9 +151,9 @@ def test_a_clusters_page_answers_what_if_without_yaml(site, page):
     expect(page.locator("h1")).to_contain_text("Resources")
 
     page.go_back()
-    expect(page.locator(".change")).to_contain_text("2 left running")
+    expect(page.locator(".planned")).to_contain_text("2 left running")
     page.go_back()
-    expect(page.locator(".change")).to_contain_text("2 destroyed")
+    expect(page.locator(".planned")).to_contain_text("2 destroyed")
     expect(page.get_by_placeholder("env=dev")).to_have_value("env=dev")
 
 

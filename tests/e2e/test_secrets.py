@@ -8,8 +8,7 @@ import pytest
 
 from argoview.cli.app import build_app
 from argoview.cli.lists import COMMANDS, ListFormat
-from argoview.cli.plan_output import PlanFormat
-from argoview.cli.replies import ReplyFormat
+from argoview.cli.output.formats import PlanFormat
 from tests.release import harness
 from tests.support import planted
 from tests.support.manifests import REPO
@@ -27,7 +26,7 @@ def commands(url):
     """Every command in every format, on the database and through the server."""
     needs = {"compare": "--a east --b in-cluster@default", "access": "--user ana"}
     asked = [f"{each.name} {needs.get(each.name, '')} -o {form}" for each in COMMANDS for form in ListFormat]
-    for form in ReplyFormat:
+    for form in PlanFormat:
         asked += [f"preview appset.json -o {form}", f"preview appset.json --instance default {RENDER} -o {form}"]
         asked += [f"whatif change.json --instance default -o {form}"]
     asked += [f"{PLAN} -o {form}" for form in PlanFormat]
@@ -67,7 +66,9 @@ def test_no_planted_secret_is_shown_or_stored(argoview, hub, database, request, 
 
     plan = site.plan(REPO, "change")
     replies = list(requests_of(site, plan))
-    results |= harness.probe(argoview, {line: ["run", line] for line in commands(site.url)})
+    # What a command prints does not depend on the database, so the plans suffice on the second.
+    asked = [line for line in commands(site.url) if not postgres or line.startswith(PLAN)]
+    results |= harness.probe(argoview, {line: ["run", line] for line in asked})
 
     shown = {f"{each.request.method} {each.url}": each.text for each in replies}
     shown |= {step: each["printed"] + each["said"] for step, each in results.items()} | {"log": site.process.output}

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 
 from argoview.server.capacity import raise_open_file_limit
 from argoview.server.turns import MOST_WAITING
-from tests.decisions.impact.scenarios import web
+from tests.decisions.plan.scenarios import web
 from tests.support.crowds import CSV, ask, connect, head_of, is_reset, processes_of
 from tests.support.installation import Installation, Site
 from tests.support.manifests import application, resource

@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
+from functools import cache
 from pathlib import Path
 
 import requests
@@ -12,7 +14,15 @@ from decisions.render.confinement import confinement_gap
 from tests.support.processes import Process, eventually, free_port
 
 BIN = Path(sys.executable).parent
+_DATABASE = "argoview.sqlite3"
 _OURS = ("ARGOVIEW_", "DATABASE_URL", "REDIS_URL", "DJANGO_", "KUBECONFIG")
+
+
+@cache
+def _empty_database():
+    with tempfile.TemporaryDirectory() as folder:
+        Installation(Path(folder)).run("migrate")
+        return (Path(folder) / "home" / _DATABASE).read_bytes()
 
 
 class Installation:
@@ -40,7 +50,15 @@ class Installation:
         assert "Traceback" not in done.stderr, done.stderr
         return done
 
+    def _skip_first_migration(self):
+        """It takes a third of a command's time, and has tests of its own."""
+        file = Path(self.env["ARGOVIEW_HOME"], _DATABASE)
+        if not self.env.get("DATABASE_URL") and not file.parent.exists():
+            file.parent.mkdir(0o700, parents=True)
+            file.write_bytes(_empty_database())
+
     def load(self, *objects, instance="default"):
+        self._skip_first_migration()
         return self.run("import", "-", "--instance", instance, stdin=json.dumps(objects))
 
     def rows(self, *words):

@@ -3,7 +3,7 @@
 import json
 from importlib.resources import files
 
-from tests.decisions.impact.scenarios import EAST, FINALIZER, WEST, merged, web
+from tests.decisions.plan.scenarios import EAST, FINALIZER, WEST, merged, web
 from tests.support.manifests import app_project, application, server_of
 
 

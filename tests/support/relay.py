@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 class Call(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def log_message(self, *arguments):
         pass

@@ -108,6 +108,10 @@ def web_server(certificate=None):
             self.end_headers()
             self.wfile.write(as_bytes(content))
 
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.do_GET()
+
         def log_message(self, *_):
             pass
 

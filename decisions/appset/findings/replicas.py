@@ -1,15 +1,17 @@
 """Replica counts that cannot be built, or that the API server refuses."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from decisions.appset.evaluate import Evaluation
 from decisions.appset.findings.base import TemplateFinding
 from decisions.appset.overrides import replicas_of
+from decisions.base.snapshot import LiveApplications
+from decisions.base.visibility import Visibility
 from inventory.argocd.application import sources_of
 from inventory.argocd.finding import Finding, Subject, finding_code
-from inventory.kube.objects import GroupKind, Object, dig, group_kind, text_at
+from inventory.kube.objects import GroupKind, Object, ObjectName, dig, group_kind, text_at
 from inventory.wording import listed
 
 REPLICAS_INVALID = finding_code("replicas-invalid", "error")
@@ -19,6 +21,7 @@ _BUILT_IN_WORKLOADS = {
     GroupKind("", "ReplicationController"),
     *(GroupKind("apps", kind) for kind in ("Deployment", "StatefulSet", "ReplicaSet")),
 }
+_REPLICAS_PATH = ("spec", "template", "spec", "source", "kustomize", "replicas")
 _MOST_REPLICAS = 2**31 - 1
 _COUNT = re.compile(r"[-+]?[0-9]{1,18}")
 _APP_FAILS = "The Application is created, but Argo CD cannot build its manifests, so it never syncs."
@@ -28,51 +31,38 @@ def is_count(count: Any) -> bool:
     return isinstance(count, int) or _COUNT.fullmatch(count) is not None
 
 
-def replica_counts(evaluation: Evaluation) -> Iterator[TemplateFinding]:
-    faults = {
-        app.name: each
-        for app in evaluation.generation.apps
-        for each in replicas_of(app.application)
-        if not is_count(each["count"])
-    }
-    if faults:
-        first = next(iter(faults.values()))
-        hint = " Go prints a large number with an exponent: pipe it through `int`." if "e+" in first["count"] else ""
-        finding = Finding(
-            REPLICAS_INVALID,
-            evaluation.appset.subject,
-            f"In {listed(faults)}, a kustomize replica count is not an integer: `{first['name']}` has "
-            f"`{first['count'][:100]}`. {_APP_FAILS}",
-            f"Give every parameter set a whole number for the count.{hint}",
-            guarded_message=f"A kustomize replica count is not an integer. {_APP_FAILS}",
-        )
-        yield TemplateFinding(finding, ("spec", "template", "spec", "source", "kustomize", "replicas"))
-
-
 def _is_out_of_range(count: Any) -> bool:
     return isinstance(count, int) and not 0 <= count <= _MOST_REPLICAS
 
 
+def _entries_where(evaluation: Evaluation, is_wrong: Callable[[Any], bool]) -> dict[str, Object]:
+    """Gives each Application's last replicas entry with such a count."""
+    apps = evaluation.generation.apps
+    return {app.name: each for app in apps for each in replicas_of(app.application) if is_wrong(each["count"])}
+
+
+def _count_finding(appset: Subject, entries: dict[str, Object], fault: str, outcome: str, fix: str) -> TemplateFinding:
+    first = next(iter(entries.values()))
+    example = f"`{first['name']}` has `{str(first['count'])[:100]}`"
+    message = f"In {listed(entries)}, a kustomize replica count is {fault}: {example}. {outcome}"
+    guarded = f"A kustomize replica count is {fault}. {outcome}"
+    return TemplateFinding(Finding(REPLICAS_INVALID, appset, message, fix, guarded), _REPLICAS_PATH)
+
+
+def replica_counts(evaluation: Evaluation) -> Iterator[TemplateFinding]:
+    if entries := _entries_where(evaluation, lambda count: not is_count(count)):
+        fix = "Give every parameter set a whole number for the count."
+        if "e+" in next(iter(entries.values()))["count"]:
+            fix += " Go prints a large number with an exponent: pipe it through `int`."
+        yield _count_finding(evaluation.appset.subject, entries, "not an integer", _APP_FAILS, fix)
+
+
 def refused_counts(evaluation: Evaluation) -> Iterator[TemplateFinding]:
     """Finds the counts that kustomize writes into a workload, which the API server then refuses."""
-    faults = {
-        app.name: each
-        for app in evaluation.generation.apps
-        for each in replicas_of(app.application)
-        if is_count(each["count"]) and _is_out_of_range(int(each["count"]))
-    }
-    if faults:
-        first = next(iter(faults.values()))
+    if entries := _entries_where(evaluation, lambda count: is_count(count) and _is_out_of_range(int(count))):
         outcome = "The Application is created, but the API server refuses the workload, so its sync fails."
-        finding = Finding(
-            REPLICAS_INVALID,
-            evaluation.appset.subject,
-            f"In {listed(faults)}, a kustomize replica count is out of range: `{first['name']}` has "
-            f"`{first['count']}`. {outcome}",
-            f"Give every parameter set a count from 0 to {_MOST_REPLICAS:,}.",
-            guarded_message=f"A kustomize replica count is out of range. {outcome}",
-        )
-        yield TemplateFinding(finding, ("spec", "template", "spec", "source", "kustomize", "replicas"))
+        fix = f"Give every parameter set a count from 0 to {_MOST_REPLICAS:,}."
+        yield _count_finding(evaluation.appset.subject, entries, "out of range", outcome, fix)
 
 
 def replicas_refusal(obj: Object) -> str:
@@ -93,30 +83,28 @@ def no_target_finding(appset: Subject, apps: list[str], name: str, workloads: li
         guarded_message=f"A kustomize replicas entry matches no workload. {_APP_FAILS}",
         guarded_fix="Name a Deployment or StatefulSet of the source.",
     )
-    return TemplateFinding(finding, ("spec", "template", "spec", "source", "kustomize", "replicas"))
+    return TemplateFinding(finding, _REPLICAS_PATH)
 
 
-def replica_targets(
-    evaluation: Evaluation, live: Mapping[str, tuple[Object, list[Object]]]
-) -> Iterator[TemplateFinding]:
-    """Finds replica entries that match no workload of the live Application with the same source.
+def _origins(application: Object) -> list[list[str]]:
+    return [[text_at(each, key) for key in ("repoURL", "path", "targetRevision")] for each in sources_of(application)]
 
-    `live` maps a name to the Application and its resources.
-    """
 
-    def origins(application: Object) -> list[tuple[str, ...]]:
-        keys = ("repoURL", "path", "targetRevision")
-        return [tuple(text_at(source, key) for key in keys) for source in sources_of(application)]
-
+def live_replica_findings(evaluation: Evaluation, live: LiveApplications, access: Visibility) -> list[TemplateFinding]:
+    """Finds replica entries that match no workload of the live Application with the same source."""
+    namespace = evaluation.appset.name.namespace
+    scaled = [ObjectName(namespace, name) for name, app in evaluation.valid.items() if replicas_of(app.application)]
+    apps = {name: app for name, app in live.get(scaled).items() if access.application(app)}
+    resources = live.resources(apps)
     faults: dict[str, tuple[list[str], list[str]]] = {}
-    for name, (application, resources) in live.items():
-        generated = evaluation.valid[name].application
-        if not resources or origins(application) != origins(generated):
+    for name, application in apps.items():
+        generated = evaluation.valid[name.name].application
+        if not resources.get(name) or _origins(application) != _origins(generated):
             continue
-        workloads = [each["name"] for each in resources if each["kind"] in _WORKLOAD_KINDS]
+        workloads = [each["name"] for each in resources[name] if each["kind"] in _WORKLOAD_KINDS]
         # kustomize also knows a workload by the name that it had before any prefix or suffix.
         for replica in replicas_of(generated):
             if not any(replica["name"] in workload for workload in workloads):
-                faults.setdefault(replica["name"], ([], workloads))[0].append(name)
-    for target, (apps, workloads) in faults.items():
-        yield no_target_finding(evaluation.appset.subject, apps, target, workloads)
+                faults.setdefault(replica["name"], ([], workloads))[0].append(name.name)
+    subject = evaluation.appset.subject
+    return [no_target_finding(subject, names, target, workloads) for target, (names, workloads) in faults.items()]

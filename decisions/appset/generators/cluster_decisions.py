@@ -20,8 +20,9 @@ from decisions.appset.types.schema import GENERATOR_VALUES, LABEL_SELECTOR, TEMP
 from decisions.appset.types.structs import INT, STRING, always, pointer, struct
 from decisions.base.errors import ArgoError, Unknown
 from decisions.languages.templates.renderer import Params
-from decisions.ocm.explain import about_placement, explain_cluster
-from decisions.ocm.hub import placement_of
+from decisions.ocm.engine import Scheduling
+from decisions.ocm.explain import about_placement
+from decisions.ocm.hub import Hub, placement_of
 from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, Object, group_kind, text_at
 from inventory.wording import listed
 
@@ -69,8 +70,8 @@ def explain_placements(spec: Object, target: TargetCluster) -> Iterator[str]:
     name = next((each for each in target.names if snapshot.get(ocm.MANAGED_CLUSTER, "", each)), target.name)
     objects = read_decisions_leniently(snapshot, spec).objects
     for placement in sorted({placement_of(obj) for obj in objects if group_kind(obj) == ocm.PLACEMENT_DECISION}):
-        if snapshot.get(ocm.PLACEMENT, *placement):
-            reasons = explain_cluster(snapshot, placement, name, target.now)
+        if found := snapshot.get(ocm.PLACEMENT, *placement):
+            reasons = Scheduling(Hub(snapshot, target.now), found).explain(name).reasons
             yield from (about_placement(reason, f"Placement `{placement}`") for reason in reasons)
 
 

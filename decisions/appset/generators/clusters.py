@@ -30,18 +30,14 @@ def _params(spec: dict[str, Any], context: Context) -> list[Params]:
     selector = cluster_selector(spec)
     environment.require_all_clusters()
     if not environment.secrets.all and (not environment.has_instance or environment.snapshot.imported):
-        context.warn(
-            NO_CLUSTER_SECRETS,
-            ("The input has no cluster secret, so the clusters generator sees at most Argo CD's own cluster."),
-        )
+        message = "The input has no cluster secret, so the clusters generator sees at most Argo CD's own cluster."
+        context.warn(NO_CLUSTER_SECRETS, message)
     by_name: dict[str, Params] = {}
     for secret in environment.secrets.matching(selector):
         params = _of_secret(secret, context.go_template)
         if params["name"] in by_name:
-            context.warn(
-                AMBIGUOUS_CLUSTER,
-                (f"Several cluster secrets have the name `{params['name']}`. Argo CD takes one of them at random."),
-            )
+            message = f"Several cluster secrets have the name `{params['name']}`. Argo CD takes one of them at random."
+            context.warn(AMBIGUOUS_CLUSTER, message)
         by_name[params["name"]] = params
     rows = list(by_name.values())
     if _selects_all(spec) and all(row["server"] != IN_CLUSTER_SERVER for row in rows):

@@ -37,7 +37,6 @@ class Environment:
     budget: Budget = field(default_factory=lambda: Budget(STEPS_PER_REQUEST))
     # The `repository_key`s that `repositories` gives in a changed state, which Argo CD has not seen.
     changed_repositories: frozenset[str] = frozenset()
-    data_kinds: tuple[GroupKind, ...] = ()  # further kinds whose objects hold data
 
     @cached_property
     def secrets(self) -> ClusterSecrets:

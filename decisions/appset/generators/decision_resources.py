@@ -112,10 +112,6 @@ class DecisionResult:
     decisions: list[Decision] = field(default_factory=list)
 
     @property
-    def fault(self) -> Fault | None:
-        return next(iter(self.faults), None)
-
-    @property
     def error(self) -> str:
         return next(iter(self.faults.values()), "")
 
@@ -125,11 +121,6 @@ class DecisionResult:
         if self.error or self.unknown:
             return []
         return [decision.params for decision in self.decisions if decision.server is not None]
-
-    @property
-    def panics(self) -> bool:
-        """Whether the controller crashes and retries, in which case the ApplicationSet shows no condition."""
-        return self.fault in (Fault.NO_LIST, Fault.ENTRY_NOT_MAP)
 
     def failed(self, fault: Fault, error: str) -> "DecisionResult":
         return self if fault in self.faults else replace(self, faults={**self.faults, fault: error})

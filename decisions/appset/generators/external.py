@@ -19,7 +19,7 @@ def _external(key: str) -> GeneratorKind:
         schema=None,
         params=params,
         explain=lambda spec, target, rows: [Unknown(reason).as_reason()],
-        inputs=lambda spec: GeneratorInputs(external_service=True),
+        inputs=lambda spec: GeneratorInputs(),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from decisions.appset.generators.context import Context
 from decisions.appset.generators.flatten import flatten
-from decisions.appset.generators.inputs import GeneratorInputs, RepositoryInput, or_any
+from decisions.appset.generators.inputs import GeneratorInputs, or_any
 from decisions.appset.generators.lists import as_list_of_maps
 from decisions.appset.generators.registry import GeneratorKind
 from decisions.appset.generators.target import TargetCluster
@@ -53,10 +53,8 @@ def _check_project(name: str, context: Context) -> None:
         raise ArgoError(f"a git generator needs the template's project, and `{name}` does not exist")
     spec = map_at(snapshot.get(APP_PROJECT, snapshot.namespace, name), "spec")
     if exists and (spec.get("signatureKeys") or spec.get("sourceIntegrity")):
-        context.warn(
-            SIGNATURES_NOT_CHECKED,
-            (f"The project `{name}` asks for signed commits. Argo CD checks the signatures; argoview does not."),
-        )
+        message = f"The project `{name}` asks for signed commits. Argo CD checks the signatures; argoview does not."
+        context.warn(SIGNATURES_NOT_CHECKED, message)
 
 
 def _of_file(tree: Tree, path: str, spec: dict[str, Any], context: Context) -> list[Params]:
@@ -96,8 +94,7 @@ def _explain(spec: Object, target: TargetCluster, naming_it: list[Params]) -> It
 
 
 def _inputs(spec: Object) -> GeneratorInputs:
-    repository = RepositoryInput(or_any(text_at(spec, "repoURL")), or_any(text_at(spec, "revision")))
-    return GeneratorInputs(repositories=(repository,))
+    return GeneratorInputs(repositories=(or_any(text_at(spec, "repoURL")),))
 
 
 _PATHS = ListOf(struct(path=always(STRING), exclude=BOOL))

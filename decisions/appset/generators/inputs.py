@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from inventory.argocd.repositories import repository_key
 from inventory.kube.objects import CONFIG_MAP, SECRET, GroupKind, Object
@@ -13,19 +12,13 @@ ANY = "*"  # stands for a name that a matrix fills in, and that can therefore be
 Selects = Callable[[list[Object]], bool]
 
 
-class RepositoryInput(NamedTuple):
-    url: str  # or ANY
-    revision: str  # or ANY
-
-
 @dataclass(frozen=True)
 class GeneratorInputs:
     objects: Mapping[GroupKind, Selects] = field(default_factory=dict)
     config_maps: tuple[str, ...] = ()  # by name, or ANY
     # Decision objects are of whichever kind the ConfigMap names, and are matched to cluster secrets by name.
     decisions: Selects | None = None
-    repositories: tuple[RepositoryInput, ...] = ()
-    external_service: bool = False
+    repositories: tuple[str, ...] = ()  # by URL, or ANY
 
     @property
     def kinds(self) -> set[GroupKind]:
@@ -42,7 +35,7 @@ class GeneratorInputs:
 
     def reads_repository(self, keys: Collection[str]) -> bool:
         """Tells whether it reads one of the repositories with these `repository_key`s."""
-        return any(each.url == ANY or repository_key(each.url) in keys for each in self.repositories)
+        return any(each == ANY or repository_key(each) in keys for each in self.repositories)
 
 
 def or_any(name: str) -> str:

@@ -5,9 +5,9 @@ from functools import cache
 
 from decisions.appset.generators.registry import GENERATORS, Generator, GeneratorKind, kinds_of
 from decisions.appset.types.schema import LABEL_SELECTOR, TEMPLATE
-from decisions.appset.types.structs import JSON, Decoder, ListOf, Scalar, Struct, Type, always, pointer, struct
+from decisions.appset.types.structs import JSON, Decoder, ListOf, ScalarType, Struct, Type, always, pointer, struct
 
-_FREE_FORM = Scalar("a map", lambda value: isinstance(value, dict), None)
+_FREE_FORM = ScalarType("a map", lambda value: isinstance(value, dict), None)
 
 
 def _entry(combining: Callable[[GeneratorKind], Type] | None) -> Struct:

@@ -11,7 +11,7 @@ from decisions.appset.types.structs import (
     Field,
     ListOf,
     MapOf,
-    Scalar,
+    ScalarType,
     Struct,
     Type,
     always,
@@ -124,7 +124,7 @@ LABEL_SELECTOR = struct(
     matchExpressions=pointer(ListOf(struct(key=always(STRING), operator=always(STRING), values=STRINGS))),
 )
 GENERATOR_VALUES = Field(STRING_MAP)
-_APPLICATIONS_SYNC = Scalar(f"one of {', '.join(SYNC_POLICIES)}", lambda value: value in SYNC_POLICIES, "")
+_APPLICATIONS_SYNC = ScalarType(f"one of {', '.join(SYNC_POLICIES)}", lambda value: value in SYNC_POLICIES, "")
 
 
 def application_set_spec(generator: Struct) -> Struct:

@@ -10,7 +10,7 @@ from decisions.languages.templates.renderer import Params, Renderer
 
 
 @dataclass(frozen=True)
-class Scalar:
+class ScalarType:
     description: str
     accepts: Callable[[Any], bool]
     zero: Any
@@ -38,15 +38,15 @@ class Struct:
     fields: dict[str, Field]  # in Go's order, which is the order of rendering
 
 
-Type = Scalar | ListOf | MapOf | Struct
+Type = ScalarType | ListOf | MapOf | Struct
 
-STRING = Scalar("a string", lambda value: isinstance(value, str), "")
-BOOL = Scalar("true or false", lambda value: isinstance(value, bool), False)
-INT = Scalar("a whole number", lambda value: is_integer(value) and abs(value) < 2**63, 0)
-INT_OR_STRING = Scalar(
+STRING = ScalarType("a string", lambda value: isinstance(value, str), "")
+BOOL = ScalarType("true or false", lambda value: isinstance(value, bool), False)
+INT = ScalarType("a whole number", lambda value: is_integer(value) and abs(value) < 2**63, 0)
+INT_OR_STRING = ScalarType(
     "a whole number or a string", lambda value: isinstance(value, str) or (is_integer(value) and abs(value) < 2**31), 0
 )
-JSON = Scalar("JSON", lambda value: True, None)
+JSON = ScalarType("JSON", lambda value: True, None)
 STRINGS = ListOf(STRING)
 STRING_MAP = MapOf(STRING)
 
@@ -79,7 +79,7 @@ class Decoder:
     missing_fields: list[str] = field(default_factory=list)
 
     def decode(self, value: Any, type_: Type, path: FieldPath = ()) -> Any:
-        if isinstance(type_, Scalar):
+        if isinstance(type_, ScalarType):
             if value is None:
                 return type_.zero
             if isinstance(value, float) and value.is_integer() and type_ is not JSON:
@@ -87,15 +87,13 @@ class Decoder:
             if not type_.accepts(value):
                 raise self._mismatch(value, type_.description, path)
             return value
-        container = list if isinstance(type_, ListOf) else dict
+        container: Any = list if isinstance(type_, ListOf) else dict
         if value is None:
             value = container()
         if not isinstance(value, container):
             raise self._mismatch(value, describe(container()), path)
-        if isinstance(value, list):
-            assert isinstance(type_, ListOf)
+        if isinstance(type_, ListOf):
             return [self.decode(item, type_.item, (*path, index)) for index, item in enumerate(value)]
-        assert isinstance(value, dict)
         if isinstance(type_, Struct):
             return self._struct(value, type_, path)
         kept = value.items() if self.any_case else ((key, item) for key, item in value.items() if item is not None)

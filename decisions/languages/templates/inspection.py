@@ -40,7 +40,7 @@ class _Source(NamedTuple):
 
 
 @dataclass
-class _Reader:
+class _TemplateReader:
     deciding: set[_Source] = field(default_factory=set)
     written_by: dict[str, set[_Source]] = field(default_factory=lambda: defaultdict(set))
 
@@ -121,7 +121,7 @@ def _bounded(sources: set[_Source]) -> set[_Source]:
 
 def inspected_values(templates: Iterable[str]) -> set[Keys]:
     """Gives the values on whose content a condition or a loop depends. The templates may call each other."""
-    reader = _Reader()
+    reader = _TemplateReader()
     for template in templates:
         reader.read(template)
     reached, pending = set(reader.deciding), list(reader.deciding)

@@ -3,6 +3,7 @@ import json
 import os
 import re
 from datetime import timedelta
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -11,10 +12,11 @@ from django.utils import timezone
 
 from argoview.cli.manifests import as_request_text, read_manifest
 from inventory.models import Instance
-from tests.decisions.impact.scenarios import EAST, EAST_AS_DEV, listing, merged, templated, web
+from tests.decisions.plan.scenarios import EAST, EAST_AS_DEV, listing, merged, templated, web
 from tests.support.manifests import REPO, cluster_secret, manifest, server_of
 from tests.support.previews import actions, codes, example, preview, web_fleet, what_if
 from tests.support.processes import program
+from tests.support.rendering import web_server
 
 GATE = ("--instance", "default", "--fail-on", "delete")
 UNKNOWN = web([{"plugin": {"configMapRef": {"name": "a"}}}], "other")
@@ -57,7 +59,7 @@ def test_a_deletion_fails_only_where_that_is_asked(cli, fleet):
     ran = cli("whatif", "--instance", "default", "--remove", "secret/argocd/cluster-east")
 
     assert ran.code == 0
-    assert re.search(r"^delete +web-east +web +east +0 +2 ", ran.out, re.MULTILINE)
+    assert "Deleted:\n  Application web-east on east (web), at once\n" in ran.out
 
 
 def test_an_object_that_the_files_no_longer_hold_is_removed(cli, fleet, write):
@@ -118,9 +120,9 @@ def test_markdown_leads_with_the_loss_and_keeps_text_as_text(cli, fleet, write):
 
     text = cli("whatif", path, *GATE, "-o", "markdown").out
 
-    assert text.startswith("### 🛑 Applications: 1 deleted, 1 updated\n\n- Up to 2 resources would be destroyed.")
-    assert "| **delete** | `web-east` | `web` | `east` | 2 | 0 |" in text
-    assert "`a\\|b'c @all <img src=x> \\x1b[2J # heading`" in text
+    assert text.startswith("### 🛑 Doing this deletes Application `web-east` on east, at once\n")
+    assert "<img" not in re.sub("```diff\n.*?```", "", text, flags=re.DOTALL)
+    assert not any(line.startswith("# ") for line in text.splitlines())
     assert "\x1b" not in cli("whatif", path, *GATE).out
 
 
@@ -261,3 +263,16 @@ def test_a_folder_that_no_longer_generates_an_app_keeps_the_gate_shut(cli, load,
 
     assert (ran.code, "it deletes `web-east`" in ran.err) == (4, True)
     assert cli("preview", write(appset), *words).code == 3
+
+
+@pytest.mark.parametrize(
+    ("reply", "theirs"), [({}, "older than 0.2.0"), ({"format_version": 2, "argoview_version": "9.0"}, "9.0")]
+)
+@pytest.mark.parametrize(("command", "path"), [(["whatif"], "whatif/"), (["preview", "--render"], "plan/state/")])
+def test_a_server_of_another_format_is_named_with_both_versions(cli, write, command, path, reply, theirs):
+    with web_server() as server:
+        server.pages[f"/api/v1/{path}"] = lambda _: (200, {"Content-Type": "application/json"}, json.dumps(reply))
+        ran = cli(*command, write(web()), "--instance", "default", "--server", server.url)
+
+    assert (ran.code, ran.out, len(ran.err.splitlines())) == (4, "", 1)
+    assert f"argoview {version('argoview')} and the server is {theirs}," in ran.err

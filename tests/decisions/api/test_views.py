@@ -1,6 +1,6 @@
 import pytest
 
-from decisions.impact.reply import ChangeRow, PreviewReply, WhatIfReply
+from decisions.plan.reply import ChangeRow, PlanReply
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def test_a_bad_body_is_a_400_that_names_the_field(api, path, body, detail):
     assert response.json()["detail"].startswith(detail)
 
 
-@pytest.mark.parametrize(("path", "reply"), [("preview/", PreviewReply), ("whatif/", WhatIfReply)])
+@pytest.mark.parametrize(("path", "reply"), [("preview/", PlanReply), ("whatif/", PlanReply)])
 def test_the_schema_comes_from_the_reply_types(api, path, reply):
     schema = api.client.get("/api/v1/schema/", headers={"accept": "application/json"}).json()
 

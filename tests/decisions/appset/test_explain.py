@@ -1,6 +1,6 @@
 import pytest
 
-from tests.decisions.impact.scenarios import BY_ENV, EAST, listing, web
+from tests.decisions.plan.scenarios import BY_ENV, EAST, listing, web
 from tests.support import chains
 from tests.support.manifests import app_project, cluster_secret, policy, server_of
 

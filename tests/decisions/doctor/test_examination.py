@@ -10,7 +10,7 @@ import yaml
 from decisions import ocm
 from decisions.base.snapshot import Snapshot
 from decisions.doctor import permissions
-from decisions.doctor.examination import Examination, diagnose
+from decisions.doctor.examination import Examination
 from inventory.kube.objects import SECRET, group_kind, object_name
 from tests.support import chains
 from tests.support.chains import ACCOUNT, BREAKS, HEALTHY, OCM, RBAC, manifest
@@ -18,6 +18,11 @@ from tests.support.hubs import NOW, changed, snapshot_of
 
 healthy = snapshot_of(*HEALTHY)
 forbidden = changed(healthy, [chains.role("shardings")])
+
+
+def diagnose(snapshot, now):
+    examination = Examination(snapshot, now)
+    return [each.finding for each in examination.diagnoses] + examination.unexplained_errors(())
 
 
 def codes(snapshot):

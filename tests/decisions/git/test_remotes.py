@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.decisions.impact.scenarios import merged, templated, web
+from tests.decisions.plan.scenarios import merged, templated, web
 from tests.support.manifests import config_map, policy
 from tests.support.previews import preview
 

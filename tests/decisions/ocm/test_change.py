@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from decisions import ocm
 from decisions.ocm.change import redecide
 from decisions.ocm.engine import Scheduling
-from decisions.ocm.explain import explain_cluster
 from decisions.ocm.hub import Hub
 from inventory.kube.objects import MalformedObject, ObjectName, labels_of
 from tests.support.chains import binding, cluster, cluster_set, decision, placement, predicate
@@ -27,6 +26,10 @@ def after(before, *put, remove=()):
 
 def moves(before, *put, remove=()):
     return [(move["added"], move["removed"]) for move in after(before, *put, remove=remove).moves]
+
+
+def explain_cluster(snapshot, name, cluster, now):
+    return Scheduling(Hub(snapshot, now), snapshot.get(ocm.PLACEMENT, *name)).explain(cluster).reasons
 
 
 def test_each_cluster_is_explained():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.decisions.impact.scenarios import web
+from tests.decisions.plan.scenarios import web
 from tests.support import chains
 from tests.support.manifests import cluster_secret, policy
 from tests.support.previews import web_app, web_fleet
@@ -17,11 +17,11 @@ def ask(api, load):
 @pytest.mark.parametrize(
     ("params", "shown"),
     [
-        ({"action": "relabel", "labels": "env=dev"}, "Up to 2 resources would be destroyed"),
+        ({"action": "relabel", "labels": "env=dev"}, "2 destroyed"),
         ({"action": "relabel", "labels": "tier=1, env-"}, "Applications: 1 deleted"),
-        ({"action": "relabel", "labels": "tier=1"}, "No Application changes"),
+        ({"action": "relabel", "labels": "tier=1"}, "changes nothing"),
         ({"action": "rename", "name": "orient"}, "Probably a rename to <code>web-orient</code>"),
-        ({"action": "remove"}, "2 resources would stay running"),
+        ({"action": "remove"}, "2 left running"),
     ],
 )
 def test_an_answer(ask, params, shown):
@@ -56,7 +56,7 @@ def test_a_drain_moves_the_placement_and_a_tolerated_outage_does_not(api, load):
 
     assert "− eu-1" in drained
     assert "Applications: 1 deleted" in drained
-    assert "No Application changes" in out
+    assert "changes nothing" in out
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,16 @@
 """The Plan pages, on a real git repository. The runner is called where a thread or a worker would call it."""
 
 import json
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from decisions.models import PlanRun
+from decisions.plan.report import HIDDEN
 from decisions.service import plan_runner, plan_runs
-from tests.support.manifests import REPO, app_project, policy
+from inventory.models import Instance
+from tests.support.manifests import REPO, app_project, application, cluster_secret, policy, resource, server_of
 from tests.support.plans import (
     PRUNING,
     claim,
@@ -92,6 +96,16 @@ def test_each_viewer_of_a_link_sees_only_their_own_apps(api, repository):
     assert link not in outsider.get("/plans/").text
 
 
+def test_a_viewer_with_partial_rights_is_told_that_the_data_is_old(api, load, repository):
+    load(RULES, app_project("shop"), deploying("shop", BEFORE, "shop", spec={**PRUNING, "project": "shop"}), prune=True)
+    Instance.objects.update(synced_at=timezone.now() - timedelta(days=1))
+
+    reply = planned(api.as_user("shopper"))["plan"]
+
+    assert ([each["code"] for each in reply["warnings"]], reply["unknown"]) == (["instance-not-ok"], [])
+    assert not reply["complete"]
+
+
 @pytest.mark.parametrize(
     ("user", "url", "revision", "cause"),
     [
@@ -163,3 +177,58 @@ def test_the_queue_and_the_stored_plans_are_bounded(api, repository, monkeypatch
     ask(api, "c")
 
     assert sorted(PlanRun.objects.values_list("revision", flat=True)) == ["b", "c"]
+
+
+def planned_for_shopper(api, repository, files, removed=()):
+    """Plans a branch with these files. Gives the operator's reply, and the shopper's reply and page."""
+    git(repository, "checkout", "-qb", "other")
+    for path in removed:
+        (repository / path).unlink()
+    commit_all(write_files(repository, files))
+    git(repository, "checkout", "-q", "main")
+    link = ask(api, "other").url
+    plan_runner.run_waiting_plans()
+    whole, shopper = api.json(link.lstrip("/"))["plan"], api.as_user("shopper")
+    return whole, shopper.json(link.lstrip("/"))["plan"], shopper.get(link).text
+
+
+def with_parent(load, repository, files):
+    commit_all(write_files(repository, files))
+    load(deploying("root", files, "root", spec={**PRUNING, "project": "shop"}), *files.values())
+
+
+def test_a_stored_rename_names_no_hidden_app(api, load, repository):
+    old, new = (
+        {key: value for key, value in deploying(name, {}, "shop", project=project).items() if key != "status"}
+        for name, project in (("till", "shop"), ("safe", "bank"))
+    )
+    with_parent(load, repository, {"root/app.yaml": old})
+
+    whole, reply, _ = planned_for_shopper(api, repository, {"root/app.yaml": new})
+
+    assert whole["changes"][0]["renamed_to"] == "safe"
+    assert [(each["app"], each["renamed_to"]) for each in reply["changes"]] == [("till", "")]
+    assert "safe" not in reply["changes"][0]["note"]
+
+
+def test_a_viewer_is_told_that_a_warning_is_hidden(api, load, repository):
+    with_parent(load, repository, {"root/bank.yaml": app_project("bank"), "root/shop.yaml": app_project("shop")})
+    load(deploying("bank", {}, "bank", project="bank"))
+
+    whole, reply, page = planned_for_shopper(api, repository, {}, removed=["root/bank.yaml"])
+
+    assert ([each["code"] for each in whole["warnings"]], whole["violations"]) == (["project-deleted"], [])
+    assert (reply["warnings"], reply["doubts"]) == ([], [HIDDEN])
+    assert "that you may not see" in page
+
+
+def test_a_shared_object_names_no_app_of_a_hidden_instance(api, load, repository):
+    rights = (f"p, shopper, {kind}, get, *, allow" for kind in ("applications", "clusters", "repositories"))
+    load(policy(*rights), cluster_secret("east"), deploying("shop", BEFORE, "shop", cluster="east", project="shop"))
+    shared = [resource("ConfigMap", "shared")]
+    load(application("vault", shared, cluster=server_of("east")), instance="second")
+
+    whole, reply, page = planned_for_shopper(api, repository, {"shop/new.yaml": plain("ConfigMap", "shared")})
+
+    assert "`vault` and `shop`" in json.dumps(whole)
+    assert "vault" not in json.dumps(reply) + page

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from tests.decisions.impact.scenarios import EAST_AS_DEV, merged
+from tests.decisions.plan.scenarios import EAST_AS_DEV, merged
 from tests.support.manifests import policy
 from tests.support.plans import PRUNING
 from tests.support.previews import web_app, web_fleet
@@ -26,7 +26,7 @@ def test_a_project_opens_as_a_what_if(api):
     stored, suggested = (api.page("/preview/", instance="default", project="default", suggested=each) for each in "01")
 
     assert all('value="whatif" aria-pressed="true"' in each for each in (stored, suggested))
-    assert all("No Application changes" in each for each in (stored, suggested))
+    assert all("changes nothing" in each for each in (stored, suggested))
     assert "kind: AppProject" in editor_text(stored)
     assert "kind: Deployment" not in editor_text(stored)
     assert "kind: Deployment" in editor_text(suggested)

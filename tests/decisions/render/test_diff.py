@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from decisions.impact.changes import field_changes
+from decisions.plan.parts import field_changes
 from decisions.render import diff
 from inventory.secrets.concealer import Concealer
 

@@ -18,6 +18,8 @@ from inventory.query.fleet import Fleet
 from tests.support import chains
 from tests.support.manifests import app_project, application, application_set, policy, resource
 
+pytestmark = pytest.mark.slow
+
 INSTANCES, CLUSTERS, PROJECTS, APPSETS = ("one", "two"), ("east", "west", "lab"), ("default", "shop"), ("web", "db")
 APPS = [f"{appset}-{cluster}" for appset in APPSETS for cluster in CLUSTERS] + ["solo"]
 RESOURCES = [

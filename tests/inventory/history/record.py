@@ -17,7 +17,7 @@ from subprocess import CalledProcessError
 
 import urllib3
 
-from tests.decisions.impact.running.record import Cluster
+from tests.decisions.plan.running.record import Cluster
 from tests.support.manifests import app_project, application, manifest
 from tests.support.plans import commit_all, deployment, git, plain, write_files
 

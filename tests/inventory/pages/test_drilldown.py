@@ -16,6 +16,8 @@ from inventory.query.fleet import Fleet
 from inventory.query.grouping import DIMENSIONS
 from tests.support.manifests import application, cluster_secret, policy, resource, server_of
 
+pytestmark = pytest.mark.slow
+
 BY = [*DIMENSIONS, "label:team", "cluster_label:env"]
 IMAGES = ["redis", "redis:7", "docker.io/library/redis:7", "redis:7@sha256:1"]
 REPOS = ["https://git.example.com/x", "https://git.example.com/X.git", "https://git.example.com/y"]

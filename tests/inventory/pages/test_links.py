@@ -18,6 +18,8 @@ from tests.support.manifests import (
     small_fleet,
 )
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "<script>\"'&%2F/../?#{{x}}"
 
 

@@ -9,6 +9,8 @@ from inventory.index import columns, follower, memory
 from inventory.index.applications import APPLICATIONS
 from tests.support.manifests import application, cluster_secret, policy, resource, server_of
 
+pytestmark = pytest.mark.slow
+
 CLUSTERS = {"east": "prod", "west": "prod", "lab": "dev"}
 CHOICES = {
     "instance": ["one", "two"],

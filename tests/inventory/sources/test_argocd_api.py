@@ -17,6 +17,8 @@ from tests.support.manifests import application_set, cluster_secret, policy, res
 from tests.support.plans import claim, deployment, fates, plain, plan_of
 from tests.support.trickles import TRICKLES, trickle
 
+pytestmark = pytest.mark.slow
+
 HEALTH = {
     ("shop", "Deployment"): "Progressing",
     ("shop", "PersistentVolumeClaim"): "Progressing",

@@ -13,6 +13,8 @@ from inventory.sync.full import sync_instance
 from tests.support.argocd import DENIED, LISTS
 from tests.support.manifests import config_map, policy
 
+pytestmark = pytest.mark.slow
+
 APPS = ["by-hand", "flags-east", "shop"]
 IN_CLUSTER = "https://kubernetes.default.svc"
 READ_ONLY = "g, viewer, role:readonly"

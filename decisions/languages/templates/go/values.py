@@ -14,19 +14,19 @@ GO_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(m
 
 
 class Int64(int):
-    pass
+    go_type = "int64"
 
 
 class Uint64(int):
-    pass
+    go_type = "uint64"
 
 
 class Byte(int):
-    pass
+    go_type = "uint8"
 
 
 class StringMap(dict[str, Any]):
-    pass
+    go_type = "map[string]string"
 
 
 class NilMap(dict[str, Any]):
@@ -34,19 +34,19 @@ class NilMap(dict[str, Any]):
 
 
 class StringList(list[Any]):
-    pass
+    go_type = "[]string"
 
 
 class IntList(list[Any]):
-    pass
+    go_type = "[]int"
 
 
 class MapList(list[Any]):
-    pass
+    go_type = "[]map[string]interface {}"
 
 
 class ListList(list[Any]):
-    pass
+    go_type = "[][]interface {}"
 
 
 class NilList(list[Any]):
@@ -74,18 +74,10 @@ NIL_TYPES = (NilMap, NilList, NilStringList, NilMapList)
 _TYPE_NAMES: dict[type, str] = {
     type(None): "<nil>",
     bool: "bool",
-    Int64: "int64",
-    Uint64: "uint64",
-    Byte: "uint8",
     int: "int",
     float: "float64",
     str: "string",
-    StringMap: "map[string]string",
     dict: "map[string]interface {}",
-    StringList: "[]string",
-    IntList: "[]int",
-    MapList: "[]map[string]interface {}",
-    ListList: "[][]interface {}",
     list: "[]interface {}",
 }
 
@@ -100,8 +92,8 @@ class GoStruct:
 
 
 def type_name(value: Any) -> str:
-    if isinstance(value, GoStruct):
-        return value.go_type
+    if hasattr(value, "go_type"):
+        return str(value.go_type)
     return next(_TYPE_NAMES[base] for base in type(value).__mro__ if base in _TYPE_NAMES)
 
 

@@ -54,7 +54,7 @@ def test_these_give_no_apps_and_no_error(status):
 
 @pytest.mark.parametrize("status", [{"other": []}, {"targets": None}, {"targets": ["eu-1"]}, "Ready"])
 def test_these_make_the_controller_panic(status):
-    assert read(status).panics
+    assert read(status).error.endswith("the controller panics")
 
 
 def test_a_selector_reads_every_object_in_argo_cds_namespace():

@@ -26,7 +26,7 @@ def test_a_decision_generator_reads_its_config_map_and_the_secrets():
 def test_a_templated_repository_can_be_any():
     [found] = inputs({"git": {"repoURL": "{{url}}", "revision": "main"}})
 
-    assert found.repositories == ((ANY, "main"),)
+    assert found.repositories == (ANY,)
     assert found.reads_repository({"whichever"})
 
 

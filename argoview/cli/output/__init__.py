@@ -1,0 +1,1 @@
+"""The writers of a plan, for `preview`, `whatif` and `plan` alike."""

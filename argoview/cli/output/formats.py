@@ -1,0 +1,77 @@
+"""Writes a plan in the format that was asked for, and ends with the gate's exit status."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from django.contrib.staticfiles import finders
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from argoview.cli import console
+from argoview.cli.escaping import escaped_html, escaped_yaml
+from argoview.cli.output.markdown import as_markdown
+from argoview.cli.output.text import print_text
+from decisions.languages.templates.go.encoding import to_yaml
+from decisions.pages.results import plan_context
+from decisions.plan import gate
+from decisions.plan.reply import PlanReply
+from inventory.kube.objects import Object
+from inventory.secrets.stand_ins import stand_ins_in
+
+_STYLES = ("app.css", "preview.css", "plan.css")
+
+
+class PlanFormat(StrEnum):
+    table = "table"
+    markdown = "markdown"
+    json = "json"
+    yaml = "yaml"
+    html = "html"
+
+
+Output = Annotated[PlanFormat, typer.Option("--output", "-o")]
+Gate = Annotated[
+    gate.FailOn | None,
+    typer.Option(help="Exit with 3 on any deletion, or on lost data. An error gives 1, an unknown 4."),
+]
+
+
+def as_html(reply: PlanReply) -> str:
+    """Makes one file, with its styles inside and no script."""
+    styles = "\n".join(Path(str(finders.find(name))).read_text(encoding="utf-8") for name in _STYLES)
+    return render_to_string("plan/file.html", plan_context(reply, is_served=False) | {"styles": SafeString(styles)})
+
+
+def _print_yaml(reply: PlanReply, is_rendered: bool) -> None:
+    """Of a preview, it prints the objects that kubectl can take."""
+    rendered = [obj for objects in reply["manifests"].values() for obj in objects]
+    documents: list[Object] = (
+        [dict(reply)] if reply["kind"] != "preview" else rendered if is_rendered else reply["applications"]
+    )
+    sys.stdout.write("".join(escaped_yaml(f"---\n{to_yaml(each)}\n") for each in documents))
+    if stand_ins_in(documents):
+        console.say("warning: secrets are replaced with stand-ins such as `hidden-…`, so do not apply this output")
+
+
+def finish(reply: PlanReply, output: PlanFormat, fail_on: gate.FailOn | None, is_rendered: bool = False) -> None:
+    if output is PlanFormat.json:
+        print(console.json_text(reply, indent=True))
+    elif output is PlanFormat.yaml:
+        _print_yaml(reply, is_rendered)
+    elif output is PlanFormat.markdown:
+        sys.stdout.write(as_markdown(reply))
+    elif output is PlanFormat.html:
+        sys.stdout.write(escaped_html(as_html(reply)))
+    else:
+        print_text(reply)
+    for error in reply["errors"]:
+        console.say(f"error: {error}")
+    for each in reply["unknown"]:
+        console.say(f"unknown: {f'ApplicationSet {appset}: ' if (appset := each['appset']) else ''}{each['reason']}")
+    console.warn(reply["warnings"])
+    status, why = gate.exit_status(reply, fail_on)
+    if status:
+        console.fail(why, status)

@@ -1,1 +1,0 @@
-"""What a commit will create, change and destroy, on every cluster."""

@@ -1,0 +1,1 @@
+"""What Placements and ApplicationSets make of a change: the Applications that are created, updated and deleted."""

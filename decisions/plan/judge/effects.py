@@ -1,0 +1,98 @@
+"""What a plan has found for one Application, while it is being worked out."""
+
+from dataclasses import dataclass, field
+from functools import total_ordering
+from typing import get_args
+
+from decisions.appset.change import ApplicationChange
+from decisions.base.differences import Difference
+from decisions.plan.judge.objects import ObjectKey
+from decisions.plan.model import Doubt, Reason, ResourceAction, When
+from inventory.kube.objects import Object, ObjectName
+from inventory.warnings import Caveat, WarningCode
+
+_ORDER = get_args(When).index
+
+
+@total_ordering
+@dataclass(frozen=True)
+class Moment:
+    """When something happens. Whatever is automatic counts as sooner than what waits for someone."""
+
+    when: When = "automatic"
+    after_seconds: int = 0  # until a toleration runs out
+
+    def __lt__(self, other: "Moment") -> bool:
+        return (_ORDER(self.when), self.after_seconds) < (_ORDER(other.when), other.after_seconds)
+
+
+AT_ONCE = Moment()
+
+
+@dataclass(slots=True)
+class Effect:
+    """What happens to one object."""
+
+    key: ObjectKey
+    action: ResourceAction
+    reason: Reason
+    notes: tuple[str, ...] = ()  # by default, the reason's own
+    when: When = "automatic"
+    old: Object | None = None  # as rendered, where it was
+    new: Object | None = None
+    differences: list[Difference] | tuple[()] = ()
+    is_hook: bool = False
+    is_refused: bool = False  # it does not happen until something else is changed
+    evicted_by: str = ""  # the Application that deletes its Namespace
+    after_seconds: int = 0
+    first_reason: Reason = field(init=False)  # why it happens at all, whatever then makes it wait
+
+    def __post_init__(self) -> None:
+        self.first_reason = self.reason
+        self.notes = self.notes or (self.reason.note,)
+
+    @property
+    def moment(self) -> Moment:
+        return Moment(self.when, self.after_seconds)
+
+    def note(self, text: str) -> None:
+        self.notes += () if text in self.notes else (text,)
+
+    def postpone(self, when: When, reason: Reason, *particulars: str) -> None:
+        """Makes it happen no sooner than `when`. The reason that delays it most is the one that its row names."""
+        if self.action != "keep":
+            if _ORDER(when) > _ORDER(self.when):
+                self.when, self.reason = when, reason
+            self.note(reason.note.format(*particulars))
+
+    def refuse(self, reason: Reason, *particulars: str) -> None:
+        self.postpone("blocked", reason, *particulars)
+        self.is_refused = True
+
+
+@dataclass
+class AppEffects:
+    instance: str
+    name: ObjectName
+    project: str
+    cluster: str
+    server: str  # empty if its cluster is not registered
+    change: ApplicationChange | None = None
+    when: When = "automatic"  # of the change to the Application itself
+    effects: list[Effect] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+    warnings: list[Caveat] = field(default_factory=list)
+    rendered: list[Object] | None = None  # its objects after the change
+    lacks_replicas_of: str = ""  # the workload that kustomize is to scale, and does not find
+
+    def warn(self, code: WarningCode, message: str) -> None:
+        self.warnings.append(code.warning(message))
+
+    def note(self, text: str) -> None:
+        """Adds to what is said of the change to the Application itself."""
+        if self.change:
+            self.change.note(text)
+
+    def of(self, *actions: ResourceAction) -> list[Effect]:
+        return [each for each in self.effects if each.action in actions]

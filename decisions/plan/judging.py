@@ -1,0 +1,284 @@
+"""Hands each step's objects to the rules of `judge/`: as rendered, or else as Argo CD lists them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from decisions.appset.overrides import destination_of
+from decisions.appset.policy import is_rolling
+from decisions.base.errors import ArgoError
+from decisions.base.snapshot import Snapshot
+from decisions.plan.generate.mistakes import validators
+from decisions.plan.generate.removal import owner_of
+from decisions.plan.judge.deleting import DELETE_FALSE, Deletion
+from decisions.plan.judge.effects import AppEffects, Effect, Moment
+from decisions.plan.judge.objects import ObjectKey, assumed_objects
+from decisions.plan.judge.options import option_in_effect
+from decisions.plan.judge.pruning import starts_pruning
+from decisions.plan.judge.sync import Objects, Sync
+from decisions.plan.model import MAY_LOSE_DATA, MAY_PRUNE, Change, Doubt, Present, Reason, Tools, doubt
+from decisions.plan.renders import Renders
+from decisions.plan.steps import Step
+from decisions.plan.timing import sync_first
+from decisions.render.jobs import Outcome, Rendered
+from decisions.render.kustomize import NoReplicaTarget
+from inventory.argocd.application import sources_of
+from inventory.argocd.clusters import PULL_MODEL_ANNOTATION, RegisteredCluster
+from inventory.argocd.repositories import repository_key
+from inventory.argocd.sync_policy import prunes_automatically
+from inventory.argocd.validation import Ground
+from inventory.discovery import import_modules_of
+from inventory.kube.objects import (
+    APP_PROJECT,
+    APPLICATION,
+    APPLICATION_SET,
+    Object,
+    ObjectName,
+    annotations_of,
+    map_at,
+    object_name,
+    text_at,
+)
+from inventory.warnings import WarningCode
+from inventory.wording import listed
+
+import_modules_of("decisions.plan.judge")
+
+APP_MOVED = Reason("app-moved", "Its app moves to another cluster, and leaves it running with no owner.")
+FOLLOWS_ITS_APP = Reason("app-change-waits", "It follows from a change to its Application, which is not automatic.")
+ALREADY_BROKEN = WarningCode("already-broken")
+NOT_RENDERED = WarningCode("not-rendered")
+PROJECT_NOT_CHECKED = WarningCode("project-not-checked")
+_ASK_ARGO_CD = "`argocd app diff` shows what Argo CD would do"
+_WAIT = "Ask again once Argo CD has compared it"
+_NOT_LISTED: list[Doubt] = [
+    {**MAY_PRUNE, "cause": "what it prunes is not known, since Argo CD has not compared it", "remedy": _WAIT},
+    {**MAY_LOSE_DATA, "remedy": _WAIT},
+]
+
+Entries = Mapping[ObjectKey, Object]  # of `status.resources`
+
+
+@dataclass
+class Judge:
+    present: Present
+    change: Change
+    tools: Tools
+    renders: Renders
+    after: Snapshot
+    racing: Collection[ObjectName]  # may be deleted before the same change unregisters their cluster
+
+    def __post_init__(self) -> None:
+        self._validator_before, self._validator = validators(self.present, self.after)
+
+    def effects_of(self, steps: list[Step]) -> list[AppEffects]:
+        if not steps:
+            return []
+        early = self.effects_of([step.meanwhile for step in steps if step.meanwhile])
+        syncs = {(each.name, each.cluster): each for each in early}
+        resources = self.present.live.resources(
+            object_name(step.old) for step in steps if step.old and self._may_act(step)
+        )
+        results = []
+        for step, (old, new) in zip(steps, self.renders.outcomes(steps, self.after), strict=True):
+            live = {ObjectKey.of_entry(each): each for each in resources.pop(object_name(step.application), [])}
+            snapshot = self.after if step.new and not step.is_left_alone else self.present.snapshot
+            result = self._result(step, step.application, snapshot)
+            judged = [result]
+            if step.new is None and step.change and step.change.live:
+                self._judge_deletion(step, result, old, live)
+            elif step.new and self._may_act(step):
+                judged += self._judge_sync(step, result, old, new, live)
+            for each in judged:
+                _no_sooner_than_its_change(each, step)
+                if step.meanwhile and (sync := syncs.get((each.name, each.cluster))):
+                    sync_first(each, sync, step.moment)
+            results += judged
+        return results
+
+    def _reads_unsynced(self, application: Object) -> bool:
+        unsynced = self.change.unsynced
+        return bool(unsynced) and any(
+            repository_key(text_at(each, "repoURL")) in unsynced for each in sources_of(application)
+        )
+
+    def _may_act(self, step: Step) -> bool:
+        """Whether anything can be said to happen to its objects."""
+        if step.is_left_alone:
+            return False
+        if self.tools.renderer or step.new is None:
+            return True
+        return step.old is not None and (step.changes("spec") or self._reads_unsynced(step.new))
+
+    def _is_compared(self, step: Step) -> bool:
+        summary = self.present.live.summaries.get(object_name(step.old)) if step.old else None
+        return summary is not None and summary.compared
+
+    def _cluster(self, step: Step, application: Object, snapshot: Snapshot) -> RegisteredCluster | None:
+        # Whether a destination resolves is not for a viewer of some clusters to learn from an app of their own making.
+        is_real = map_at(application, "spec", "destination") == map_at(step.old, "spec", "destination")
+        return snapshot.clusters.cluster_of(application) if is_real or self.present.access.all_clusters else None
+
+    def _result(self, step: Step, application: Object, snapshot: Snapshot) -> AppEffects:
+        cluster, pulled_by = (
+            self._cluster(step, application, snapshot),
+            annotations_of(application).get(PULL_MODEL_ANNOTATION),
+        )
+        name = pulled_by or (cluster.name if cluster else "") or destination_of(application)
+        server = cluster.server if cluster else text_at(application, "spec", "destination", "server").rstrip("/")
+        project = text_at((step.change and step.change.live) or step.old or application, "spec", "project") or "default"
+        return AppEffects(
+            self.present.instance,
+            object_name(application),
+            project,
+            name,
+            "" if pulled_by else server,
+            step.change,
+            step.when,
+        )
+
+    def _judge_deletion(self, step: Step, result: AppEffects, old: Outcome | None, live: Entries) -> None:
+        present, after, is_compared = self.present, self.after, self._is_compared(step)
+        rendered = self.renders.objects(old, step.application, result.server)
+        may_come_first = result.name in self.racing
+        spared = Deletion(result, step.application, rendered, live, is_compared, present, after, may_come_first).judge()
+        if not spared and old is None and option_in_effect("Delete", None, step.application, after.argo) == "false":
+            result.note("Its sync option `Delete=false` keeps its resources running.")
+            spared = DELETE_FALSE
+        # A copy without a status comes from git or was tidied, so it may also have lost its finalizer.
+        summary = present.live.summaries.get(result.name)
+        may_lack_finalizer = after.imported and summary is not None and not summary.has_status
+        if rendered is not None or (spared and not may_lack_finalizer):
+            return
+        if not is_compared and old is not None:
+            cause = "it is deleted, but neither Argo CD's list nor its source tells which resources go with it"
+            result.doubts.append(doubt(cause, _WAIT))
+        elif not is_compared:
+            result.note("Its resources are not all known; its finalizer, if it has one, destroys them.")
+            result.doubts.append(MAY_LOSE_DATA)
+        elif not live:
+            result.note("It lists no resources, but its finalizer destroys any that it has.")
+            if after.imported:  # the tool that wrote the file may have dropped them
+                result.doubts.append(MAY_LOSE_DATA)
+
+    def _assumed(self, step: Step, result: AppEffects, live: Entries) -> tuple[Objects, Objects]:
+        """Takes the source to give what Argo CD lists, and says where that may be wrong."""
+        old, new = (text_at(each, "spec", "destination", "namespace") for each in (step.old, step.new))
+        if step.old and step.change and prunes_automatically(step.application, self.after.argo):
+            has_other_source = step.changes("spec.source") or self._reads_unsynced(step.application)
+            kinds = {key.group_kind for key in live}
+            has_data = any(map(self.present.holds_data, kinds)) or not kinds.isdisjoint((APPLICATION, APPLICATION_SET))
+            if has_other_source:
+                result.doubts.append(MAY_PRUNE)
+            may_prune = has_other_source or old != new or starts_pruning(step.old, step.application, self.after.argo)
+            if (has_other_source and has_data) or (may_prune and not self._is_compared(step)):
+                result.doubts.append(MAY_LOSE_DATA)
+        if old and old != new and any(key.namespace == old for key in live):
+            result.note(f"What it has in `{old}` moves to its new namespace, unless the source sets that namespace.")
+        return assumed_objects(live), assumed_objects(live, old, new)
+
+    def _judge_sync(
+        self, step: Step, result: AppEffects, old: Outcome | None, new: Outcome | None, listing: Entries
+    ) -> list[AppEffects]:
+        """Gives what the Application leaves on another cluster, if it moves."""
+        after, is_compared = self.after, self._is_compared(step)
+        application = _as_the_controller_syncs_it(step.application, after)
+        live = listing if is_compared or new is None else {}
+        if self.tools.renderer and new is None:
+            result.warn(NOT_RENDERED, "it has no source, so it was not rendered.")
+            return []
+        before = self.renders.objects(old, step.old, result.server) if step.old else {}
+        wanted = self.renders.objects(new, application, result.server)
+        if new is None:
+            before, wanted = self._assumed(step, result, live)
+        if wanted is None:
+            _note_failure(result, step, old, new, is_drift_shown=self.change.kind == "preview")
+            return []
+        result.rendered = new.objects if isinstance(new, Rendered) else None
+        if before is None and not is_compared:
+            cause = f"what it has now is not known: Argo CD has not compared it, and the old source gives: {old}"
+            result.doubts.append(doubt(cause, _WAIT))
+            return []
+        # A folder given with `--repo` may stand for the old side too, so only Argo CD's list shows what it drops.
+        if new and step.old and not is_compared and not self.change.commit and self._reads_unsynced(application):
+            result.doubts += _NOT_LISTED if prunes_automatically(application, after.argo) else []
+        left = []
+        former = self._result(step._replace(change=None), step.old, self.present.snapshot) if step.old else result
+        if former.server and result.server and former.server != result.server:
+            former.effects = [Effect(key, "keep", APP_MOVED) for key in sorted(live or before or {})]
+            left, before, live = [former], {}, {}
+        elif before is not None and live and new is not None:
+            before = self._as_live(result, step, before, wanted, live)
+        project = self._validator.rules(text_at(application, "spec", "project") or "default")
+        cluster, invalid = self._cluster(step, application, after), self._why_invalid(application, step)
+        Sync(
+            result, application, step.old, before, wanted, live, after, project, cluster, invalid, self.tools.now
+        ).judge()
+        has_projects = self.present.has_instance and after.of(APP_PROJECT)
+        if has_projects and project is None and not invalid and new and result.effects:
+            result.warn(
+                PROJECT_NOT_CHECKED, "its AppProject was not read, so its rules and sync windows are not checked."
+            )
+        return left
+
+    def _why_invalid(self, application: Object, step: Step) -> list[str]:
+        reasons = self._validator.all_reasons(application)
+        if reasons and step.old and self._is_compared(step):
+            # Argo CD accepts the app in spite of these, so it knows more: a repository secret, say, which is not read.
+            overruled = {each.cause for each in self._validator_before.all_reasons(step.old)}
+            reasons = [each for each in reasons if each.cause not in overruled]
+        doubts = {Ground.REPOSITORY: ", unless its repository secret is scoped to that project"}
+        # An import may lack a cluster's secret, so there only a cluster that the change removes is surely gone.
+        return [
+            each.cause + doubts.get(each.ground, "")
+            for each in reasons
+            if each.ground is not Ground.CLUSTER
+            or not self.after.imported
+            or self.present.snapshot.clusters.cluster_of(application)
+        ]
+
+    def _as_live(self, result: AppEffects, step: Step, before: Objects, wanted: Objects, live: Entries) -> Objects:
+        """A render of the old source counts only where it reproduces what Argo CD has."""
+        unexplained = {
+            key: each for key, each in assumed_objects(live).items() if key not in before and key not in wanted
+        }
+        if self.change.commit is None:
+            # No old files are given, so the live list says what there was, and a render can only add to that.
+            return {key: each for key, each in before.items() if key in live or each.hook_phases} | unexplained
+        if unexplained and not self.change.commit.is_behind:
+            cause = f"Argo CD lists {listed(sorted(map(str, unexplained)))}, which the old source does not give here"
+            remedy = "Plan against the commit that Argo CD has synced, with fresh data"
+            result.doubts.append(doubt(f"{cause}, so a change to that would not be seen", remedy))
+        return before
+
+
+def _no_sooner_than_its_change(result: AppEffects, step: Step) -> None:
+    for each in result.effects if step.moment != Moment() else ():
+        each.after_seconds = step.moment.after_seconds
+        if step.when != "automatic":
+            each.postpone(step.when, FOLLOWS_ITS_APP)
+
+
+def _note_failure(
+    result: AppEffects, step: Step, old: Outcome | None, new: Outcome | None, is_drift_shown: bool
+) -> None:
+    if not isinstance(new, ArgoError):
+        feeds = f"it reads {listed(step.files)}, but " if step.files else ""
+        result.doubts.append(doubt(f"{feeds}it cannot be rendered: {new}", _ASK_ARGO_CD))
+    elif isinstance(old, ArgoError) and str(old) == str(new) and not is_drift_shown:
+        result.warn(ALREADY_BROKEN, f"its source fails with and without the change, so nothing is synced: {new}")
+    else:
+        result.errors.append(f"its source fails, so Argo CD applies and prunes nothing: {new}")
+        result.lacks_replicas_of = new.name if isinstance(new, NoReplicaTarget) else ""
+
+
+def _as_the_controller_syncs_it(application: Object, snapshot: Snapshot) -> Object:
+    """A RollingSync turns its apps' automatic sync off, and starts each sync itself, with the template's `prune`."""
+    appset = snapshot.get(APPLICATION_SET, object_name(application).namespace, owner_of(application))
+    if not appset or not is_rolling(appset["spec"], snapshot.argo):
+        return application
+    automated = map_at(appset, "spec", "template", "spec", "syncPolicy", "automated") | {
+        "enabled": True,
+        "allowEmpty": True,
+    }
+    policy = {**map_at(application, "spec", "syncPolicy"), "automated": automated}
+    return {**application, "spec": {**application["spec"], "syncPolicy": policy}}

@@ -1,0 +1,125 @@
+"""Arranges a plan for a reader, under one headline that says the worst thing that is true. Every writer shows this."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from decisions.plan.gate import ARGO_ERROR, DELETES, FailOn, exit_status
+from decisions.plan.model import NO_INSTANCE, ChangeRow, Row
+from decisions.plan.reply import PlanReply
+from decisions.plan.sections import WHEN_IN_WORDS, PlanLine, PlanSection, Sections, Tone, name_of
+from inventory.wording import counted, listed, some_of, span_of_time
+
+FATES = {"starts": "new", "remains": "not mended", "ends": "mended"}
+_DONE = {
+    "delete": "deleted",
+    "keep": "left running",
+    "update": "changed",
+    "create": "created",
+    "unchanged": "unchanged",
+}
+_SUBJECTS = {"plan": "Merging this", "whatif": "Doing this", "preview": "Applying this"}
+
+
+class Presentation(NamedTuple):
+    tone: Tone  # `good` only where every gate would pass, and there is nothing else to look at
+    headline: str
+    details: list[str]
+    losses: list[PlanSection]  # these come before errors and warnings
+    others: list[PlanSection]
+
+
+def _fate(row: Row | ChangeRow) -> str:
+    fate = "blocked" if row["when"] == "blocked" else _DONE[row["action"]]
+    if "exists" in row and not row["exists"] and row["action"] != "create":  # type: ignore[typeddict-item]
+        fate = "created differently" if row["action"] == "update" else "no longer created"
+    if fate == "deleted" and row["when"] == "manual":
+        return f"deleted {WHEN_IN_WORDS['manual']}"
+    return f"{fate} after {span_of_time(row['after_seconds'])}" if row["after_seconds"] else fate
+
+
+def _first_of(verb: str, lines: list[PlanLine], after: str = "") -> str:
+    more = f", and {len(lines) - 1:,} more" if len(lines) > 1 else ""
+    when = "" if lines[0].when == "blocked" else f", {lines[0].when_text}"
+    return f"{verb} {lines[0].what}{after} on {lines[0].where}{when}{more}"
+
+
+def _problems(reply: PlanReply, fate: str, severities: Sequence[str] = ("error", "warning")) -> str:
+    """Names the first of the problems that start, remain or end. A finding is one that starts."""
+    rows = [
+        *(each for each in reply["problems"] if each["fate"] == fate),
+        *(reply["findings"] if fate == "starts" else ()),
+    ]
+    names = [f"`{each['code']}` of `{each['object']}`" for each in rows if each["severity"] in severities]
+    return some_of(list(dict.fromkeys(names)), most=1)
+
+
+def _worst(reply: PlanReply, sections: list[PlanSection], stopped: list[PlanLine]) -> Iterator[tuple[Tone, str]]:
+    """Gives what is true of the change, the worst first. Each completes a sentence that starts "Merging this"."""
+    for section in (each for each in sections if each.tone == "bad"):
+        going, blocked = (
+            [line for line in section.lines if (line.when == "blocked") == each] for each in (False, True)
+        )
+        yield "bad", _first_of("deletes", going) if going else _first_of("would delete, once it is unblocked,", blocked)
+    if reply["errors"]:
+        yield "bad", "makes Argo CD report an error"
+    if reply["violations"]:
+        yield "warn", f"makes an AppProject forbid {counted(len(reply['violations']), 'resource')}"
+    if stopped:
+        yield "warn", _first_of("scales", stopped, " to 0 replicas")
+    if problem := _problems(reply, "starts", ["error"]):
+        yield "warn", f"brings the problem {problem}"
+    if blocked := [line for each in sections for line in each.lines if line.when == "blocked"]:
+        yield "warn", _first_of("is blocked: Argo CD cannot apply", blocked)
+    if any(each["code"] != NO_INSTANCE.code or reply["kind"] != "preview" for each in reply["doubts"]):
+        yield "warn", "has effects that are unknown, so it may delete something"
+    if problem := _problems(reply, "remains"):
+        yield "warn", f"does not mend the problem {problem}"
+    for section in (each for each in sections if each.title == "Left running"):
+        yield "warn", _first_of("leaves", section.lines, " running")
+    if problem := _problems(reply, "starts"):
+        yield "warn", f"deletes nothing, but brings the warning {problem}"
+    notes = [each for each in reply["warnings"] if each["code"] != NO_INSTANCE.code]
+    tone: Tone = (
+        "warn" if notes or any(each.tone == "warn" for each in sections) else "plain" if reply["doubts"] else "good"
+    )
+    but = f", but has {counted(len(notes), 'warning')}" if notes else ""
+    if problem := _problems(reply, "ends"):
+        yield tone, f"mends the problem {problem}{but}"
+    if reply["kind"] == "preview" and not any(each["exists"] for each in reply["changes"]):
+        yield tone, f"makes {counted(len(reply['applications']), 'Application')}{but}"
+    if reply["removed"]:
+        yield tone, f"removes {_removed(reply)}, and deletes no Application{but}"
+    yield tone, ("deletes nothing" if sections or reply["decisions"] else "changes nothing") + but
+
+
+def _removed(reply: PlanReply) -> str:
+    return some_of([f"{each['kind']} `{name_of(each)}`" for each in reply["removed"]])
+
+
+def _details(reply: PlanReply) -> Iterator[str]:
+    for noun, rows in (("Applications", reply["changes"]), ("Objects", reply["resources"])):
+        if tally := Counter(map(_fate, rows)):
+            yield f"{noun}: {', '.join(f'{count:,} {fate}' for fate, count in tally.items())}."
+    if reply["removed"]:
+        yield f"The change itself removes {_removed(reply)}."
+    if reply["violations"]:
+        yield f"{counted(len(reply['violations']), 'resource')} would be forbidden by an AppProject."
+    if reply["errors"]:
+        yield f"Argo CD would report {counted(len(reply['errors']), 'error')}."
+    if fates := Counter(each["fate"] for each in reply["problems"]):
+        yield f"Problems: {', '.join(f'{count:,} {FATES[fate]}' for fate, count in fates.items())}."
+    if reply["unknown"]:
+        yield "Part of the answer is unknown, so there may be more."
+    if reply["instances"]:
+        reached = f"{counted(reply['reached'], 'Application')} in {listed(reply['instances'])}"
+        yield f"It reaches {reached}; {reply['unchanged']:,} unchanged."
+
+
+def present(reply: PlanReply) -> Presentation:
+    sections = Sections(reply)
+    losses, others = sections.losses(), sections.others()
+    tone, worst = next(_worst(reply, [*losses, *others], sections.scaled_to_zero()))
+    if exit_status(reply, FailOn.DELETE)[0] in (DELETES, ARGO_ERROR):
+        tone = "bad"
+    return Presentation(tone, f"{_SUBJECTS[reply['kind']]} {worst}", list(_details(reply)), losses, others)

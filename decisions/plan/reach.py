@@ -1,0 +1,104 @@
+"""Finds the Applications and ApplicationSets that read a commit's files. It may include too many, never too few."""
+
+import re
+from collections.abc import Collection, Iterable
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from decisions.appset.generators.git import GIT
+from decisions.base.snapshot import Snapshot
+from decisions.git.tree import Repositories
+from decisions.plan.inputs.commit import Commit
+from decisions.render.layout import joined
+from decisions.render.reads import ChangedPaths
+from decisions.render.renderer import SourceRenderer
+from decisions.render.sources import KUSTOMIZATION_NAMES
+from inventory.argocd.generators import generators_of, leaves
+from inventory.argocd.settings import ArgoSettings
+from inventory.kube.objects import APPLICATION_SET, Object, ObjectName, list_at, map_at, text_at
+
+# Whatever a pattern dialect or a matrix could fill in.
+_ANYTHING = re.compile(r"\{\{.*?\}\}|\{.*\}|\[.*\]|\*+/?|[?\\]")
+_PLAIN_SOURCE = frozenset(("repoURL", "path", "targetRevision"))
+_NAMES_OTHER_FILES = frozenset((*KUSTOMIZATION_NAMES, "Chart.yaml"))
+
+
+class Reach:
+    def __init__(self, commit: Commit, renderer: SourceRenderer, after: Repositories) -> None:
+        self._commit, self._renderer, self._after = commit, renderer, after
+        self._changed = ChangedPaths(commit.changed)
+        self.is_repository_read = False  # by any Application or generator so far, at whichever revision
+
+    @cached_property
+    def _folders_that_point_outside(self) -> set[str]:
+        return {
+            folder
+            for folder, _, name in (path.rpartition("/") for path in self._commit.after.files)
+            if name in _NAMES_OTHER_FILES or name.endswith(".jsonnet") or name.startswith(".argocd-source")
+        }
+
+    def _is_an_untouched_folder(self, application: Object) -> bool:
+        """Rules out, in a fraction of the time, an app that only reads plain manifests from a folder with no change."""
+        spec, tree = application["spec"], self._commit.after
+        source = map_at(spec, "source")
+        if (
+            tree.links
+            or tree.submodules
+            or spec.get("sources")
+            or spec.get("sourceHydrator")
+            or source.keys() - _PLAIN_SOURCE
+        ):
+            return False
+        folder = joined("", text_at(source, "path"))
+        return (
+            self._commit.is_followed_by(text_at(source, "repoURL"), text_at(source, "targetRevision"))
+            and folder not in self._folders_that_point_outside
+            and not self._changed.has_any_in(folder)
+        )
+
+    def files_feeding(self, application: Object, argo: ArgoSettings) -> list[str]:
+        """Lists the changed files that an Application reads.
+
+        The new tree is enough: the app reads other files than before only if a file that it still reads has changed.
+        """
+        if self._is_an_untouched_folder(application):
+            self.is_repository_read = True
+            return []
+        reads = [
+            each
+            for each in self._renderer.reads(application, self._after, argo)
+            if self._commit.is_repository(each.url)
+        ]
+        self.is_repository_read |= bool(reads)
+        return sorted(
+            {path for each in reads if self._commit.is_branch(each.revision) for path in each.touches(self._changed)}
+        )
+
+    def appsets(self, snapshot: Snapshot) -> set[ObjectName]:
+        """Finds those whose git generators may give other parameters."""
+        folders = self._commit.before.directories ^ self._commit.after.directories
+        return {
+            name
+            for name, appset in snapshot.of(APPLICATION_SET).items()
+            for node in leaves(generators_of(appset))
+            if node.kind == GIT.key
+            and self._follows(node.spec)
+            and (
+                _may_match(list_at(node.spec, "directories"), folders)
+                or _may_match(list_at(node.spec, "files"), self._commit.changed)
+            )
+        }
+
+    def _follows(self, generator: Object) -> bool:
+        url, revision = text_at(generator, "repoURL"), text_at(generator, "revision")
+        self.is_repository_read |= self._commit.is_repository(url)
+        return ("{{" in url or self._commit.is_repository(url)) and (
+            "{{" in revision or self._commit.is_branch(revision)
+        )
+
+
+def _may_match(entries: Iterable[Object], paths: Collection[str]) -> bool:
+    patterns = [
+        _ANYTHING.sub("*", text_at(each, "path")).removeprefix("./").strip("/").rstrip(".") + "*" for each in entries
+    ]
+    return any(fnmatchcase(path, pattern) for pattern in patterns for path in paths)
