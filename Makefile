@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 COMPILE := uv pip compile -q pyproject.toml --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: demo run test lint docs bench lock install
+.PHONY: demo run quick test lint docs bench lock install
 
 demo: .venv/installed
 	$(BIN)/argoview demo $(ARGS)
@@ -12,10 +12,13 @@ demo: .venv/installed
 run: .venv/installed
 	$(BIN)/argoview serve $(if $(ARGOVIEW_CONFIG)$(findstring --argocd,$(ARGS)),,--current-context) $(ARGS)
 
+quick: .venv/installed
+	$(MAKE) test ARGS="-m 'not slow' $(ARGS)"
+
 # Tests start hundreds of commands. Where PYTHONDONTWRITEBYTECODE is set, each would compile the source anew.
 test: .venv/installed
 	$(BIN)/python -m compileall -q argoview inventory decisions
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

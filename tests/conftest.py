@@ -24,6 +24,19 @@ hypothesis_settings.load_profile("seeded")
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks what starts real servers as slow. Slow files run first, so that no worker is left alone with one."""
+    for item in items:
+        if item.path.parent.name in ("e2e", "release"):
+            item.add_marker("slow")
+    slow_files = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow_files)
+    for item in items:
+        if {"argoview", "apiserver", "postgres", "redis", "browser"} & set(item.fixturenames):
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _render_where_nothing_can_be_confined():
     """The tests' repositories are their own."""
