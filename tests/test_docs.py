@@ -1,11 +1,13 @@
 """The docs name all that a user can set, ask or be told, and their links lead somewhere."""
 
 import re
+from importlib import import_module
 from pathlib import Path
 
 import typer
 
 from argoview.cli.app import build_app
+from decisions.plan.model import REASON_CODES
 from docs import cli_reference
 from inventory.argocd.finding import SEVERITIES
 from inventory.query.answer import QUESTIONS
@@ -23,6 +25,10 @@ INTERNAL_VARIABLES = {"ARGOVIEW_DEMO_HOME"}
 
 def without_code_blocks(text):
     return re.sub(r"(?s)```.*?```", "", text)
+
+
+def code_blocks(text, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", text)
 
 
 def section(page, heading):
@@ -92,6 +98,14 @@ def test_the_table_of_findings_has_each_code_with_its_severity():
 
 def test_the_table_of_warnings_has_each_code():
     assert sorted(re.findall(r"(?m)^\| `([a-z-]+)` \|", section("codes.md", "Warnings"))) == sorted(WARNING_CODES)
+
+
+def test_the_table_of_reasons_has_each_code():
+    import_module("decisions.plan.judging")  # and with it every rule
+    rows = re.findall(r"(?m)^\| `([a-z-]+)` \|", section("plan.md", "What happens to objects"))
+
+    assert rows[0] == "reason"
+    assert sorted(rows[1:]) == sorted(REASON_CODES)
 
 
 def test_no_link_is_broken():

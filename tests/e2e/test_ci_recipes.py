@@ -1,19 +1,18 @@
-"""Runs the commands of the CI recipes in docs/plan.md, in clones that look as each service leaves them."""
+"""Runs the commands of the docs' CI recipes against a server, in clones that look as each service leaves them."""
 
-import re
 import subprocess
-from pathlib import Path
 
 import pytest
 import yaml
 
 from tests.support.manifests import policy
 from tests.support.plans import claim, commit_all, deploying, deployment, git, write_files
+from tests.test_docs import code_blocks, section
 
-GITHUB, GITLAB = map(
-    yaml.safe_load,
-    re.findall(r"```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/plan.md").read_text(), re.DOTALL),
-)
+GITHUB = yaml.safe_load(*code_blocks(section("tutorial.md", "Gate every pull request"), "yaml"))
+GITHUB_STEPS = [step["run"] for step in GITHUB["jobs"]["plan"]["steps"] if "run" in step]
+GITLAB = yaml.safe_load(*code_blocks(section("plan.md", "The gate"), "yaml"))
+FAKE_GH = 'gh() { echo "$1 $2 $3"; cat "$5"; }; '
 SHOP = {"shop/web.yaml": deployment(), "shop/ledger.yaml": claim()}
 
 
@@ -46,11 +45,11 @@ def runner(argoview, tmp_path):
 
 
 def test_the_recipe_for_github_actions(runner, tmp_path):
-    plan, comment = (step["run"] for step in GITHUB["jobs"]["plan"]["steps"] if "run" in step)
+    _sync, plan, comment = GITHUB_STEPS
     env = {"GITHUB_BASE_REF": "main", "RUNNER_TEMP": str(tmp_path), "NUMBER": "7"}
 
     assert runner(plan, **env).returncode == 3
-    posted = runner('gh() { echo "$1 $2 $3"; cat "$5"; }; ' + comment, **env).stdout
+    posted = runner(FAKE_GH + comment, **env).stdout
 
     assert posted.startswith("pr comment 7\n### 🛑 Merging this deletes PersistentVolumeClaim `shop/ledger`")
 
