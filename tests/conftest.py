@@ -1,5 +1,6 @@
 import contextlib
 import functools
+import gc
 import os
 from pathlib import Path
 
@@ -22,6 +23,8 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 # Playwright keeps an event loop running, which Django would take for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+# Commands that run from an unpacked wheel would each compile it anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -35,6 +38,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"argoview", "apiserver", "postgres", "redis", "browser"} & set(item.fixturenames):
             item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    """As the command does. Each collection would otherwise search all of pytest's own objects."""
+    gc.set_threshold(100_000, 20, 100)
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

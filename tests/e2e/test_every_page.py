@@ -21,15 +21,20 @@ DETAILS = [
     "/decisions/?appset=consent&cluster=prod-eu-west",
     "/compare/?a=prod-eu-west&b=dev-eu",
 ]
+# These are plain lists, whose colours the dark check of /applications/ covers.
+LIKE_APPLICATIONS = {
+    *("/resources/?by=kind,app", "/clusters/", "/projects/", "/applicationsets/", "/history/", "/placements/"),
+    *("/clustersets/", "/versions/?of=image", "/deploys/?view=each", "/decisions/clusters/"),
+}
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 
 
-def problems_of(page, url):
+def problems_of(page, url, schemes=("light", "dark")):
     page.set_viewport_size(LAPTOP)
     assert page.goto(url).ok, url
     settle(page)
     found = misfits(page)
-    for scheme in ("light", "dark"):
+    for scheme in schemes:
         page.emulate_media(color_scheme=scheme)
         found += serious_violations(page, only_contrast=scheme == "dark")
     page.set_viewport_size(PHONE)
@@ -40,8 +45,9 @@ def problems_of(page, url):
 def test_a_page_of_the_demo(demo, page, path):
     # Further rows are the same markup, and checking a hundred takes seconds.
     has_rows = path in ("/resources/", "/applications/", "/deploys/?view=each", "/resources/?by=kind,app")
+    url = demo.url + path + ("&" if "?" in path else "?") * has_rows + "limit=25" * has_rows
 
-    assert problems_of(page, demo.url + path + ("&" if "?" in path else "?") * has_rows + "limit=25" * has_rows) == []
+    assert problems_of(page, url, ("light",) if path in LIKE_APPLICATIONS else ("light", "dark")) == []
 
 
 def test_the_page_of_a_plan(demo, page):

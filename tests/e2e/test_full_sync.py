@@ -9,6 +9,7 @@ import yaml
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from inventory.models import Instance
 from inventory.sources import apiserver as transport
 from inventory.sources.config import InstanceConfig
 from inventory.sources.connect import connect
@@ -33,14 +34,18 @@ def names(api):
 
 @pytest.fixture
 def synced(hub, monkeypatch):
-    monkeypatch.setattr(transport, "FIRST_PAGE_SIZE", 2)
-    monkeypatch.setattr(transport, "MAX_PAGE_SIZE", 2)
+    """Every further sync reads in pages of two."""
     hub.apply(*small_fleet())
     assert sync(hub).error == ""
+    monkeypatch.setattr(transport, "FIRST_PAGE_SIZE", 2)
+    monkeypatch.setattr(transport, "MAX_PAGE_SIZE", 2)
     return hub
 
 
 def test_paged_lists_give_the_right_answers(synced, api):
+    Instance.objects.all().delete()
+
+    assert sync(synced).error == ""
     check_api(api)
 
 

@@ -65,8 +65,8 @@ def test_no_planted_secret_is_shown_or_stored(argoview, hub, database, request, 
     site = argoview.serve(ARGOVIEW_RENDER_UNCONFINED="true")
 
     plan = site.plan(REPO, "change")
-    replies = list(requests_of(site, plan))
-    # What a command prints does not depend on the database, so the plans suffice on the second.
+    # What is shown does not depend on the database, so the plans suffice on the second.
+    replies = [] if postgres else list(requests_of(site, plan))
     asked = [line for line in commands(site.url) if not postgres or line.startswith(PLAN)]
     results |= harness.probe(argoview, {line: ["run", line] for line in asked})
 

@@ -1,6 +1,7 @@
 """A real kube-apiserver with its etcd. It has no controllers, so nothing is collected or reconciled."""
 
 import json
+import os
 import secrets
 import subprocess
 import uuid
@@ -69,8 +70,9 @@ class KubeApiServer:
         self.http = requests.Session()
         self.http.trust_env, self.http.verify = False, str(self.certificate)
         self.http.headers["Authorization"] = f"Bearer {self.tokens['admin']}"
-        self._etcd = Process([etcd, *etcd_flags], folder / "etcd.log")
-        self.process = Process([apiserver, *own_flags, *flags], folder / "kube-apiserver.log")
+        env = os.environ | {"GOGC": "400"}  # Go then spends less time on collecting
+        self._etcd = Process([etcd, *etcd_flags], folder / "etcd.log", env=env)
+        self.process = Process([apiserver, *own_flags, *flags], folder / "kube-apiserver.log", env=env)
         try:
             self.wait_until_ready()
             self.install(*crds)
