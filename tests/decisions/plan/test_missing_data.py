@@ -129,6 +129,7 @@ def test_whole_data_shows_the_deletion_and_nothing_is_unknown(api, load, change)
     assert "appset-mismatch" not in api.column("code", "findings/")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", DELETING)
 def test_no_single_loss_opens_a_gate(api, load, change):
     for loss in LOSSES:

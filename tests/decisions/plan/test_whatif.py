@@ -71,6 +71,7 @@ def test_removing_the_secret_spares_nothing_that_another_part_of_the_change_may_
     assert "only if its cluster is unregistered first" in change["note"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_skipping_the_appsets_that_a_change_cannot_reach_loses_nothing(api, load, monkeypatch, seed):
     scenario = random_scenario(seed)

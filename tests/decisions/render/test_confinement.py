@@ -19,7 +19,10 @@ from tests.support.plans import deploying, plain, repository_with_branch, write_
 from tests.support.processes import eventually, free_port, program
 from tests.support.rendering import chart
 
-pytestmark = pytest.mark.skipif(bool(confinement_gap()), reason="these tests take away what this machine lacks")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(bool(confinement_gap()), reason="these tests take away what this machine lacks"),
+]
 BASH = Program("bash", "/bin/bash", "")
 BEFORE, AFTER = chart(at="shop/", data="{a: b}"), chart(at="shop/", data="{a: c}")
 APP = deploying("shop", {"shop/map": plain("ConfigMap", "shop-web")})

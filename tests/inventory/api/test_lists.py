@@ -46,6 +46,7 @@ def test_a_bad_parameter_is_a_400_that_names_it(api, path, params, named):
     assert (response.status_code, named in response.json()["detail"]) == (400, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(QUESTIONS))
 def test_no_value_of_any_parameter_breaks_a_list(api, path):
     for name in QUESTIONS[path].filters.base_filters:

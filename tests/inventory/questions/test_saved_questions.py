@@ -111,6 +111,7 @@ def test_a_broken_file_does_not_read_as_no_questions(save, tmp_path, api, text):
     assert series(api, "argoview_question_state", "state")["bad"] == 1
 
 
+@pytest.mark.slow
 def test_the_server_names_bad_questions_as_it_starts_and_serves_the_rest(argoview):
     argoview.load(*small_fleet())
     argoview.configure(questions=[{"name": "typo", "ask": "applications/?ordering=size"}, REDIS])
