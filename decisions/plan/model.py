@@ -14,7 +14,7 @@ from decisions.plan.inputs.commit import Commit
 from decisions.plan.inputs.manifest import Manifest
 from decisions.plan.inputs.overlay import ObjectToRemove
 from decisions.render.renderer import SourceRenderer
-from inventory.argocd.finding import Severity
+from inventory.argocd.finding import MistakeRow
 from inventory.argocd.resource_rows import ForbiddenResource, Violations
 from inventory.kube.objects import APP_PROJECT, CRD, NAMESPACE, GroupKind, Object, ObjectName
 from inventory.warnings import Caveat, WarningCode
@@ -211,17 +211,6 @@ class CollateralRow(TypedDict):
     resources: int
     precious: list[NamedObject]
     via: str
-
-
-class MistakeRow(TypedDict):
-    """A finding, with its fix."""
-
-    instance: str
-    code: str
-    severity: Severity
-    object: str
-    message: str
-    fix: str
 
 
 class ProblemRow(MistakeRow):

@@ -14,7 +14,6 @@ from decisions.plan.model import (
     Doubt,
     GeneratedRow,
     Marker,
-    MistakeRow,
     NamedObject,
     Part,
     Plan,
@@ -23,6 +22,7 @@ from decisions.plan.model import (
     ResourceAction,
     Row,
 )
+from inventory.argocd.finding import MistakeRow
 from inventory.argocd.resource_rows import ForbiddenResource
 from inventory.kube.objects import Object
 from inventory.warnings import Caveat

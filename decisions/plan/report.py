@@ -6,8 +6,8 @@ from typing import Literal
 
 from decisions.base.errors import EvaluationStopped, FieldPath, Unknown
 from decisions.plan.inputs.manifest import Manifest
-from decisions.plan.model import Doubt, Fate, Marker, MistakeRow, Part, Present, ProblemRow, Right, doubt
-from inventory.argocd.finding import Finding
+from decisions.plan.model import Doubt, Fate, Marker, Part, Present, ProblemRow, Right, doubt
+from inventory.argocd.finding import Finding, finding_row
 from inventory.kube.objects import APPLICATION_SET, GroupKind, Object, ObjectName, object_name, text_at
 from inventory.warnings import WarningCode
 
@@ -27,17 +27,6 @@ def right_to_app(instance: str, name: ObjectName, project: str) -> Right:
 
 def right_to_everything(instance: str) -> Right:
     return _right("everything", instance, ObjectName("", ""), "")
-
-
-def _finding_row(instance: str, finding: Finding) -> MistakeRow:
-    return {
-        "instance": instance,
-        "code": finding.code,
-        "severity": finding.severity,
-        "object": str(finding.subject),
-        "message": finding.message,
-        "fix": finding.fix,
-    }
 
 
 @dataclass
@@ -91,14 +80,14 @@ class Report:
         self.part(appset, about).setdefault("errors", []).append(f"ApplicationSet {appset.name}{where}: {error}")
 
     def add_finding(self, finding: Finding, appset: ObjectName | None = None, path: FieldPath | None = None) -> None:
-        self.part(appset).setdefault("findings", []).append(_finding_row(self.present.instance, finding))
+        self.part(appset).setdefault("findings", []).append(finding_row(self.present.instance, finding))
         if appset and path is not None:
             message = f"{finding.code}: {finding.message}"
             self.mark(appset, {"line": 0, "severity": finding.severity, "message": message}, path)
 
     def add_problems(self, findings: Iterable[Finding], fate: Fate, appset: ObjectName | None = None) -> None:
         for each in findings:
-            row: ProblemRow = {**_finding_row(self.present.instance, each), "fate": fate}
+            row: ProblemRow = {**finding_row(self.present.instance, each), "fate": fate}
             self.part(appset).setdefault("problems", []).append(row)
 
     def mark(self, appset: ObjectName, marker: Marker, path: FieldPath, about: Object | None = None) -> int | None:

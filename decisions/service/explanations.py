@@ -1,5 +1,7 @@
 """Joins the explanation of an ApplicationSet and a cluster to the stored state and to the viewer's rights."""
 
+from functools import cached_property
+
 from django.http import Http404
 from django.utils import timezone
 
@@ -27,8 +29,12 @@ class Explanations:
     def __init__(self, fleet: Fleet, instance: str) -> None:
         require_instance(fleet, instance)
         self.fleet, self.instance, self._live = fleet, instance, StoredApplications(fleet, instance)
+
+    @cached_property
+    def _environment(self) -> Environment:
+        fleet, instance = self.fleet, self.instance
         snapshot = snapshot_of(fleet.instances[instance]).with_secret_names(current_config().secret_names)
-        self._environment = Environment(snapshot, repositories_for(fleet, instance, {}), visibility_of(fleet, instance))
+        return Environment(snapshot, repositories_for(fleet, instance, {}), visibility_of(fleet, instance))
 
     def appset(self, written: str) -> Object:
         """Finds an ApplicationSet by `name` or `namespace/name`. Raises Http404 if it is hidden or missing."""

@@ -1,7 +1,7 @@
 """Findings, which are the results of checks, and the registry of their codes."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 
 Severity = Literal["error", "warning"]
 
@@ -50,3 +50,25 @@ class Finding:
     def severity(self) -> Severity:
         """The declared severity of the code; `error` for a code that was never declared."""
         return SEVERITIES.get(self.code, "error")
+
+
+class MistakeRow(TypedDict):
+    """A finding, with its fix."""
+
+    instance: str
+    code: str
+    severity: Severity
+    object: str
+    message: str
+    fix: str
+
+
+def finding_row(instance: str, finding: Finding) -> MistakeRow:
+    return {
+        "instance": instance,
+        "code": finding.code,
+        "severity": finding.severity,
+        "object": str(finding.subject),
+        "message": finding.message,
+        "fix": finding.fix,
+    }
