@@ -33,7 +33,7 @@ class PlanLine(NamedTuple):
     """One thing that happens, with all the places where it does."""
 
     what: str
-    clusters: list[str]  # as `name@instance` where there are several instances
+    places: list[tuple[str, str]]  # each cluster, with its instance where there are several
     apps: list[str]
     when: When
     note: str = ""
@@ -42,9 +42,13 @@ class PlanLine(NamedTuple):
     changes: Sequence[ChangeRow] = ()  # where it is about Applications
 
     @property
+    def clusters(self) -> list[str]:
+        return [f"{cluster}@{instance}" if instance else cluster for cluster, instance in self.places]
+
+    @property
     def where(self) -> str:
-        names, _, instances = zip(*(each.rpartition("@") for each in self.clusters), strict=True)
-        if all(names) and len(set(instances)) == 1:
+        names, instances = zip(*self.places, strict=True)
+        if instances[0] and len(set(instances)) == 1:
             return f"{_in_words(names)} in {instances[0]}"
         return _in_words(self.clusters)
 
@@ -54,7 +58,7 @@ class PlanLine(NamedTuple):
 
     @property
     def is_shortened(self) -> bool:
-        return max(len(self.clusters), len(self.apps)) > _NAMED
+        return max(len(self.places), len(self.apps)) > _NAMED
 
     @property
     def when_text(self) -> str:
@@ -139,10 +143,10 @@ class Sections:
             is_folded = app in gone and action in ("delete", "keep") and not (row["data"] and action == "delete")
             (self._of_deleted_app[(*app, action)] if is_folded else self._rows[action]).append(row)
 
-    def _clusters(self, rows: Iterable[Row | ChangeRow]) -> list[str]:
+    def _places(self, rows: Iterable[Row | ChangeRow]) -> list[tuple[str, str]]:
         """Each instance's `in-cluster` is another cluster."""
-        suffix = "@{instance}" if self._reply["has_several_instances"] else ""
-        return sorted({row["cluster"] + suffix.format(instance=row["instance"]) for row in rows})
+        has_several = self._reply["has_several_instances"]
+        return sorted({(row["cluster"], row["instance"] if has_several else "") for row in rows})
 
     def _lines(
         self, rows: Iterable[Row], key: Callable[[Row], Hashable] = name_of, suffix: str = "", with_diff: bool = False
@@ -153,7 +157,7 @@ class Sections:
         return [
             PlanLine(
                 f"{first['kind']} {some_of(list(dict.fromkeys(f'`{name_of(row)}`' for row in group)), most=3)}{suffix}",
-                self._clusters(group),
+                self._places(group),
                 sorted({row["app"] for row in group}),
                 first["when"],
                 "" if suffix else first["note"],
@@ -194,7 +198,7 @@ class Sections:
         return [
             PlanLine(
                 f"Application {listed(dict.fromkeys(each['app'] for each in group))}",
-                self._clusters(group),
+                self._places(group),
                 [appset] if appset else [],
                 when,
                 note,

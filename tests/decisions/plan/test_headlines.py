@@ -165,6 +165,13 @@ def test_a_row_names_its_instance(cli, load, tmp_path, losers):
     assert re.findall(r"in-cluster(?:@| in )(\w+)", out.splitlines()[0]) == losers
 
 
+def test_a_cluster_named_with_an_at_sign_keeps_its_name(cli, load, tmp_path):
+    before = {"shop/ledger.yaml": claim(), "shop/web.yaml": deployment()}
+    load(deploying("shop", before, cluster="admin@edge"))
+
+    assert " on admin@edge, " in present(plan_of(cli, tmp_path, before, {"shop/web.yaml": deployment()})).headline
+
+
 def test_a_blocked_deletion_is_not_tallied_as_deleted(cli, load, tmp_path):
     before = {"shop/ledger.yaml": claim(), "shop/web.yaml": deployment()}
     load(deploying("shop", before, cluster="east"), app_project("default", syncWindows=[CLOSED]))
