@@ -16,6 +16,7 @@ from tests.support import clients
 from tests.support.argocd import TOKEN, RecordedArgoCd
 from tests.support.chromium import chromium, complaints_of
 from tests.support.databases import Postgres, Redis
+from tests.support.gitea import Gitea
 from tests.support.installation import Installation
 from tests.support.kubernetes import KubeApiServer
 
@@ -57,7 +58,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker("slow")
     slow_files = {item.path for item in items if item.get_closest_marker("slow")}
     for item in items:
-        if {"argoview", "apiserver", "postgres", "redis", "browser"} & set(item.fixturenames):
+        if {"argoview", "apiserver", "gitea", "postgres", "redis", "browser"} & set(item.fixturenames):
             item.add_marker("slow")
     yield
     # After pytest-django's sorting, which puts every test that uses the database first.
@@ -114,6 +115,12 @@ def apiserver(tmp_path_factory):
 def argocd(monkeypatch):
     monkeypatch.setenv("ARGOCD_AUTH_TOKEN", TOKEN)
     with contextlib.closing(RecordedArgoCd()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def gitea(tmp_path_factory):
+    with contextlib.closing(Gitea(tmp_path_factory.mktemp("gitea"))) as server:
         yield server
 
 

@@ -6,7 +6,6 @@ For one object, and for `can-i`, it answers with the statuses and messages that 
 import json
 import queue
 import ssl
-import subprocess
 import threading
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -14,7 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote
 
-from tests.support.processes import program
+from tests.support.processes import loopback_certificate
 
 RECORDING = Path(__file__).parents[1] / "inventory" / "sources" / "recorded_argocd.json"
 TOKEN = "eyJhbGciOiJIUzI1NiJ9.a-token-that-must-stay-secret"
@@ -136,10 +135,7 @@ class RecordedArgoCd:
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
 
     def _use_tls(self, folder):
-        self.certificate, key = folder / "ca.pem", folder / "key.pem"
-        request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=argocd -addext subjectAltName=IP:127.0.0.1"
-        command = [program("openssl"), *request.split(), "-keyout", key, "-out", self.certificate]
-        subprocess.run(command, check=True, capture_output=True)
+        self.certificate, key = loopback_certificate(folder)
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(self.certificate, key)
         self._server.socket = context.wrap_socket(self._server.socket, server_side=True)

@@ -3,13 +3,12 @@
 import json
 import os
 import secrets
-import subprocess
 import uuid
 
 import requests
 
 from tests.support.manifests import manifest
-from tests.support.processes import Process, eventually, free_port, program
+from tests.support.processes import Process, eventually, free_port, loopback_certificate, program
 
 RBAC = "rbac.authorization.k8s.io"
 
@@ -33,17 +32,13 @@ class KubeApiServer:
     """The user `admin` may do anything; `reader` nothing until a binding says so."""
 
     def __init__(self, folder, crds=ARGO_CRDS, flags=()):
-        etcd, apiserver, openssl = program("etcd"), program("kube-apiserver"), program("openssl")
+        etcd, apiserver = program("etcd"), program("kube-apiserver")
         self.folder, self.port = folder, free_port()
         self.url = f"https://127.0.0.1:{self.port}"
-        self.certificate, self.key = folder / "tls.crt", folder / "tls.key"
+        self.certificate, self.key = loopback_certificate(folder)
         self.tokens = {user: secrets.token_hex(16) for user in ("admin", "reader")}
         self._resources = {}
         (folder / "tokens.csv").write_text("{admin},admin,1,system:masters\n{reader},reader,2\n".format(**self.tokens))
-        request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-        subprocess.run(
-            [openssl, *request.split(), "-keyout", self.key, "-out", self.certificate], check=True, capture_output=True
-        )
         client, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
         etcd_flags = [
             f"--data-dir={folder / 'etcd'}",

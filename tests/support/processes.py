@@ -41,6 +41,15 @@ def only_programs(folder, monkeypatch, *names):
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.defpath}")
 
 
+def loopback_certificate(folder):
+    """Gives the files of a new self-signed certificate for 127.0.0.1 and of its key."""
+    certificate, key = folder / "tls.crt", folder / "tls.key"
+    request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = [program("openssl"), *request.split(), "-keyout", key, "-out", certificate]
+    subprocess.run(command, check=True, capture_output=True)
+    return certificate, key
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
