@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from decisions.git.remotes import OpenRemotes
 from decisions.git.tree import Repositories
-from inventory.argocd.repositories import without_credentials
+from inventory.argocd.repositories import longest_prefix
 
 MAX_REVISIONS = 1_000
 
@@ -22,17 +21,4 @@ class FetchPolicy:
 
     def listing(self, url: str) -> str | None:
         """Finds the listed URL that this one is, or lies below. One without a scheme is an OCI repository."""
-        wanted = _segments(url)
-        if any(part in (".", "..") or ";" in part for part in wanted[1:]) or "\\" in unquote(url):
-            return None
-        found = [each for each in self.listed if (prefix := _segments(each)) and wanted[: len(prefix)] == prefix]
-        return max(found, key=lambda each: len(_segments(each)), default=None)
-
-
-def _segments(url: str) -> list[str]:
-    try:
-        parts = urlsplit(without_credentials(url if "://" in url else f"oci://{url}"))
-    except ValueError:
-        return []
-    path = unquote(unquote(parts.path))
-    return [f"{parts.scheme}://{parts.netloc.lower()}", *filter(None, path.split("/"))] if parts.netloc else []
+        return longest_prefix(url, self.listed)

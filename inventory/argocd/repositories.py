@@ -1,7 +1,8 @@
 """Repository URLs: which spellings name the same repository."""
 
 import re
-from urllib.parse import quote, unquote
+from collections.abc import Iterable
+from urllib.parse import quote, unquote, urlsplit
 
 _SCP_LIKE = re.compile(r"(?!ssh://)[^/:]*@[^@]+")
 _URL = re.compile(r"(?P<origin>(?:[a-z][-+.a-z0-9]*:)?//(?:[^/?#]*@)?(?P<host>[^/?#]*))?(?P<path>[^?#]*)(?P<rest>.*)")
@@ -32,6 +33,27 @@ _COMMIT_PAGES = {
 def without_credentials(text: str) -> str:
     """Removes the user and password from every URL in a text."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def _segments(url: str) -> list[str]:
+    try:
+        parts = urlsplit(without_credentials(url if "://" in url else f"oci://{url}"))
+    except ValueError:
+        return []
+    path = unquote(unquote(parts.path))
+    return [f"{parts.scheme}://{parts.netloc.lower()}", *filter(None, path.split("/"))] if parts.netloc else []
+
+
+def longest_prefix(url: str, prefixes: Iterable[str]) -> str | None:
+    """Finds the prefix that this URL is, or lies below. One without a scheme is an OCI repository.
+
+    Scheme, host and port must be equal, and the path is compared by whole parts. A URL with `..` matches none.
+    """
+    wanted = _segments(url)
+    if any(part in (".", "..") or ";" in part for part in wanted[1:]) or "\\" in unquote(url):
+        return None
+    found = [each for each in prefixes if (prefix := _segments(each)) and wanted[: len(prefix)] == prefix]
+    return max(found, key=lambda each: len(_segments(each)), default=None)
 
 
 def _folded(url: str, unify_ssh: bool = True) -> str:

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
-from pathlib import Path
 from time import monotonic
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -20,6 +19,7 @@ from requests.adapters import HTTPAdapter
 from inventory.formats.documents import Document, InputError
 from inventory.formats.json_reader import stream_json
 from inventory.kube.objects import Object, text_at
+from inventory.secrets.credentials import UnreadableSecret
 from inventory.sources.config import ApiConfig
 from inventory.sources.deadline import Deadline
 from inventory.sources.loopback import is_loopback
@@ -66,16 +66,13 @@ class ArgoCdClient:
         self._session.close()
 
     def _token(self) -> str:
-        place = self._config.token_file or self._config.token_variable
         try:
-            text = (
-                Path(place).read_text("utf-8-sig", "replace") if self._config.token_file else os.environ.get(place, "")
-            )
-        except OSError as error:
-            raise Unreachable(f"the token file {place} cannot be read: {error.strerror}") from None
-        if not re.fullmatch(r"[!-~]+", token := text.strip()):
+            token = self._config.token.read()
+        except UnreadableSecret as problem:
+            raise Unreachable(f"the token file {problem}") from None
+        if not re.fullmatch(r"[!-~]+", token):
             found = "more than a token" if token else "no token"
-            raise Unreachable(f"{place} holds {found}; `argocd account generate-token` makes one")
+            raise Unreachable(f"{self._config.token} holds {found}; `argocd account generate-token` makes one")
         return token
 
     def token_digest(self) -> str:
@@ -97,7 +94,7 @@ class ArgoCdClient:
             message = ""
         answer = f"HTTP {status}: {message}" if message else f"HTTP {status}"
         if status == 401:
-            place = self._config.token_file or self._config.token_variable
+            place = self._config.token
             return Unreachable(f"{self.address} does not accept the token ({answer}); put a new one in {place}")
         if status >= 500 or status == 429:
             return Unreachable(f"{self.address} fails ({answer})")

@@ -16,6 +16,7 @@ from inventory.formats.yaml_reader import load_yaml_documents
 from inventory.kube.data_kinds import DataKinds
 from inventory.kube.objects import GroupKind, MalformedObject, Object
 from inventory.kube.trim import checked_kind, list_of, typed
+from inventory.secrets.credentials import Credential, SecretPlace
 from inventory.secrets.fields import NEVER_HIDDEN
 from inventory.secrets.names import folded
 
@@ -24,8 +25,17 @@ MAX_INTERVAL = 7 * 24 * 3600
 INSTANCE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 INSTANCE_NAME_RULE = "up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit"
 NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
-FILE_KEYS = ("instances", "repositories", "dataKinds", "kindsWithoutData", "secretNames", "questions")
-API_KEYS = ("tokenEnv", "tokenFile", "caFile", "objects")  # they go with `argocd`
+FILE_KEYS = (
+    "instances",
+    "repositories",
+    "credentials",
+    "generatorServices",
+    "dataKinds",
+    "kindsWithoutData",
+    "secretNames",
+    "questions",
+)
+API_KEYS = ("tokenEnv", "tokenFile", "caFile", "objects", "renderBranches")  # they go with `argocd`
 INSTANCE_KEYS = (
     "name",
     "kubeconfig",
@@ -40,8 +50,10 @@ INSTANCE_KEYS = (
     *API_KEYS,
 )
 ADDRESS_RULE = "an address such as https://argocd.example.com, with no user, password or query"
-DEFAULT_TOKEN_VARIABLE = "ARGOCD_AUTH_TOKEN"
+DEFAULT_TOKEN = SecretPlace("ARGOCD_AUTH_TOKEN")
 REPOSITORY_KEYS = ("url", "render")
+CREDENTIAL_KEYS = ("url", "username", "passwordEnv", "passwordFile", "sshKeyFile", "caFile")
+SERVICE_KEYS = ("url", "tokenEnv", "tokenFile", "caFile")
 QUESTION_KEYS = ("name", "title", "ask", "expect", "shared")
 
 
@@ -50,11 +62,11 @@ class ApiConfig:
     """How to reach Argo CD's API. It names where the token is, and never holds it."""
 
     address: str
-    token_variable: str = DEFAULT_TOKEN_VARIABLE
-    token_file: str = ""
+    token: SecretPlace = DEFAULT_TOKEN
     ca_file: str = ""
     objects: tuple[str, ...] = ()  # files with what the API does not give
     beside_kubernetes: bool = False  # then it gives only health and versions
+    renders_branches: bool = False  # its repo server may be asked to render a commit that is not merged
 
 
 @dataclass(frozen=True)
@@ -99,6 +111,8 @@ class Config:
     rendered_repositories: tuple[str, ...] = ()  # those with `render: true`, for which the server makes plans
     questions: tuple[SavedQuestion, ...] = ()
     secret_names: tuple[str, ...] = ()
+    credentials: tuple[Credential, ...] = ()  # for git, chart and OCI repositories
+    generator_services: tuple[Credential, ...] = ()  # the forges and plugins that generators may ask
 
 
 def current_config() -> Config:
@@ -156,8 +170,45 @@ def _config(document: Object, folder: Path) -> Config:
         raise MalformedObject(f"`repositories[{repositories.index('')}]` has no `url`")
     data_kinds = DataKinds(*(_kinds(document, key) for key in ("dataKinds", "kindsWithoutData")))
     return Config(
-        tuple(instances), tuple(repositories), data_kinds, tuple(rendered), _questions(document), tuple(secrets)
+        tuple(instances),
+        tuple(repositories),
+        data_kinds,
+        tuple(rendered),
+        _questions(document),
+        tuple(secrets),
+        _credentials(document, "credentials", CREDENTIAL_KEYS, "password", folder),
+        _credentials(document, "generatorServices", SERVICE_KEYS, "token", folder),
     )
+
+
+def _file(entry: Object, key: str, path: str, folder: Path) -> str:
+    written: str = typed(entry, key, str, path)
+    return written and str(folder / Path(written).expanduser())
+
+
+def _secret_place(entry: Object, secret: str, path: str, folder: Path) -> SecretPlace:
+    """Reads the keys such as `tokenEnv` and `tokenFile`, where `secret` is "token"."""
+    place = SecretPlace(typed(entry, f"{secret}Env", str, path), _file(entry, f"{secret}File", path, folder))
+    if place.variable and place.file:
+        raise MalformedObject(f"`{path}` takes `{secret}Env` or `{secret}File`, not both")
+    if place.variable and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", place.variable):
+        raise MalformedObject(f"`{path}.{secret}Env` must be the name of an environment variable, not the {secret}")
+    return place
+
+
+def _credentials(
+    document: Object, key: str, known: tuple[str, ...], secret: str, folder: Path
+) -> tuple[Credential, ...]:
+    found = []
+    for path, entry in _entries(document, key, known):
+        url, username = (typed(entry, each, str, path) for each in ("url", "username"))
+        if not url:
+            raise MalformedObject(f"`{path}` has no `url`")
+        if re.search(r"://[^/]*:[^/]*@", url):
+            raise MalformedObject(f"`{path}.url` must hold no password; name its place with `{secret}Env`")
+        files = (_file(entry, each, path, folder) for each in ("sshKeyFile", "caFile"))
+        found.append(Credential(url, _secret_place(entry, secret, path, folder), username, *files))
+    return tuple(found)
 
 
 def _questions(document: Object) -> tuple[SavedQuestion, ...]:
@@ -210,9 +261,8 @@ def _secret_name(written: Any, path: str) -> str:
 
 
 def _instance(entry: Object, path: str, folder: Path) -> InstanceConfig:
-    name, kubeconfig, context, namespace, url = (
-        typed(entry, key, str, path) for key in ("name", "kubeconfig", "context", "namespace", "url")
-    )
+    kubeconfig = _file(entry, "kubeconfig", path, folder)
+    name, context, namespace, url = (typed(entry, key, str, path) for key in ("name", "context", "namespace", "url"))
     interval = 60 if entry.get("interval") is None else entry["interval"]
     if isinstance(interval, str) and re.fullmatch("[0-9]{1,9}", interval):
         interval = int(interval)
@@ -232,7 +282,6 @@ def _instance(entry: Object, path: str, folder: Path) -> InstanceConfig:
     if version and not ArgoVersion.parse(version):
         raise MalformedObject(f"`{path}.version` must be {VERSION_RULE}")
     params = {key: _param(value, f"{path}.params.{key}") for key, value in typed(entry, "params", dict, path).items()}
-    kubeconfig = kubeconfig and str(folder / Path(kubeconfig).expanduser())
     return InstanceConfig(name, kubeconfig, context, namespace or "argocd", url, interval, params, version, api)
 
 
@@ -243,7 +292,7 @@ def is_api_address(text: str) -> bool:
 
 
 def _api(entry: Object, path: str, folder: Path, beside_kubernetes: bool) -> ApiConfig | None:
-    address, variable, token_file, ca_file = (typed(entry, key, str, path) for key in ("argocd", *API_KEYS[:3]))
+    address, token = typed(entry, "argocd", str, path), _secret_place(entry, "token", path, folder)
     objects = list_of(entry, "objects", str, path)
     if not address:
         if stray := next((key for key in API_KEYS if entry.get(key)), None):
@@ -251,17 +300,15 @@ def _api(entry: Object, path: str, folder: Path, beside_kubernetes: bool) -> Api
         return None
     if not is_api_address(address):
         raise MalformedObject(f"`{path}.argocd` must be {ADDRESS_RULE}")
-    if variable and token_file:
-        raise MalformedObject(f"`{path}` takes `tokenEnv` or `tokenFile`, not both")
-    if variable and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", variable):
-        raise MalformedObject(f"`{path}.tokenEnv` must be the name of an environment variable, not the token")
     if objects and beside_kubernetes:
         raise MalformedObject(f"`{path}.objects` is for an instance without a kubeconfig; this one reads Kubernetes")
-    token_file, ca_file, *objects = (
-        each and str(folder / Path(each).expanduser()) for each in (token_file, ca_file, *objects)
-    )
     return ApiConfig(
-        address.rstrip("/"), variable or DEFAULT_TOKEN_VARIABLE, token_file, ca_file, tuple(objects), beside_kubernetes
+        address.rstrip("/"),
+        token or DEFAULT_TOKEN,
+        _file(entry, "caFile", path, folder),
+        tuple(str(folder / Path(each).expanduser()) for each in objects),
+        beside_kubernetes,
+        typed(entry, "renderBranches", bool, path),
     )
 
 

@@ -11,6 +11,7 @@ from inventory.argocd.validator import Validator
 from inventory.index.instances import load_instance
 from inventory.kube.objects import APP_PROJECT
 from inventory.models import Application, Instance, StoredObject
+from inventory.secrets.credentials import SecretPlace
 from inventory.sources import argocd_client
 from inventory.sources.config import ApiConfig, InstanceConfig
 from inventory.sources.connect import connect
@@ -298,14 +299,14 @@ def test_a_sub_path_and_a_private_ca(db, argocd, tmp_path):
 
 def test_the_token_file_is_read_anew_and_as_people_save_it(db, argocd, tmp_path):
     path = tmp_path / "token"
-    assert "cannot be read: No such file" in sync(argocd, token_file=str(path)).error
+    assert "cannot be read: No such file" in sync(argocd, token=SecretPlace(file=str(path))).error
     path.write_text(f"{TOKEN}\nsecond line")
-    assert sync(argocd, token_file=str(path)).error.startswith(f"{path} holds more than a token;")
+    assert sync(argocd, token=SecretPlace(file=str(path))).error.startswith(f"{path} holds more than a token;")
 
     for token in ("first", "second"):
         argocd.token = token
         path.write_text(f"\ufeff{token}\r\n")
-        assert sync(argocd, token_file=str(path)).state == "ok"
+        assert sync(argocd, token=SecretPlace(file=str(path))).state == "ok"
 
 
 def test_two_clusters_of_one_name_stay_two(api, argocd):
