@@ -1,5 +1,7 @@
 """`argoview plan`."""
 
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
 
@@ -14,9 +16,11 @@ from argoview.cli.remote_presents import remote_presents
 from argoview.cli.rendering import NoFetch, Repos, Sources, repo_folders
 from argoview.database import migrate
 from decisions.base.errors import Unknown
+from decisions.git.checkouts import Checkout
 from decisions.git.folders import Folders
 from decisions.plan import engine, gate
 from decisions.plan.inputs.changes import change_of_commit
+from decisions.plan.inputs.pushed import pushed_from
 from decisions.plan.inputs.roots import named_roots
 from decisions.plan.model import Present
 from decisions.plan.reply import reply_of, with_notes
@@ -79,6 +83,8 @@ def plan(
     try:
         commit = commit_in(folder, base, before, urls or (), branch, default_branch, not no_fetch)
         change = change_of_commit(commit, sources.all, Folders(folders, sources.at_hand))
+        if not before and (checkout := Checkout.containing(folder)):
+            change = replace(change, pushed=cache(partial(pushed_from, checkout, commit)))
         named = named_roots(commit, roots or [], root_values or [])
         presents = [] if named else _presents(server, instances or [])
         if presents and not commit.urls:

@@ -1,7 +1,7 @@
 """A server's instances, for a plan that is made on this machine."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,8 +11,9 @@ from decisions.base.snapshot import AppSummary, Snapshot, Tenant
 from decisions.plan import gate
 from decisions.plan.inputs.known_apps import KnownApplications
 from decisions.plan.model import Present, TypeInUse, doubt
-from decisions.service.plan_inputs import MAX_LIVE_APPS, FactsRow, InstanceStateReply, TenantRow
+from decisions.service.plan_inputs import MAX_LIVE_APPS, MAX_RENDERS, FactsRow, InstanceStateReply, TenantRow
 from inventory.argocd.live_facts import LiveFacts
+from inventory.argocd.manifests import Manifests, ManifestsRequest
 from inventory.kube.data_kinds import DataKinds
 from inventory.kube.objects import Object, ObjectName, object_name, parse_kind
 from inventory.secrets.concealer import Concealer
@@ -60,6 +61,11 @@ class RemoteApplications(KnownApplications):
             found |= {ObjectName(each["app_namespace"], each["app"]): each["facts"] or each["problem"] for each in rows}
         return found
 
+    def read_manifests(self, requests: Sequence[ManifestsRequest]) -> list[Manifests]:
+        bodies = ({"instance": self.instance, "apps": batch} for batch in batched(requests, MAX_RENDERS))
+        replies = (json_reply(self.server, "plan/manifests/", gate.UNKNOWN, ["results"], body=each) for each in bodies)
+        return [each for reply in replies for each in reply["results"]]
+
     def managers(self, names: Mapping[str, Collection[str]]) -> dict[str, list[Tenant]]:
         found = defaultdict(list)
         for batch in batched(((server, name) for server, each in names.items() for name in each), _ASKED_AT_ONCE):
@@ -87,7 +93,13 @@ def remote_present(server: str, instance: str) -> Present:
         name = object_name(app["manifest"])
         live.applications[name] = app["manifest"]
         live.summaries[name] = AppSummary(
-            app["appset"], app["project"], app["cluster"], app["server"], app["sync"], app["compared"]
+            app["appset"],
+            app["project"],
+            app["cluster"],
+            app["server"],
+            app["sync"],
+            app["compared"],
+            app["uses_plugin"],
         )
     for each in state["types"]:
         live.types_in_use.setdefault(each["server"], []).append(
@@ -102,6 +114,7 @@ def remote_present(server: str, instance: str) -> Present:
             *(tuple(map(parse_kind, each)) for each in (state["data_kinds"], state["kinds_without_data"]))
         ),
         read_facts=live.read_facts if state["has_api"] else None,
+        read_manifests=live.read_manifests if state["renders_branches"] else None,
         caveats=state["warnings"],
         doubts=[doubt(each, "Use a token that may get them all") for each in state["unknown"]],
     )

@@ -36,12 +36,14 @@ def add_examples(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     """A postprocessing hook of drf-spectacular."""
     instance = _some_instance()
     with_manifest = {"instance": instance, "manifest": as_yaml(_APPLICATION_SET)}
-    with_apps = {"instance": instance, "apps": [{"namespace": "argocd", "name": "guestbook"}]}
+    app = {"namespace": "argocd", "name": "guestbook"}
+    with_apps = {"instance": instance, "apps": [app]}
     examples = {
         "preview": with_manifest,
         "whatif": with_manifest,
         "plan_resources": with_apps,
         "plan_live": with_apps,
+        "plan_manifests": {"instance": instance, "apps": [{**app, "revisions": ["main"]}]},
     }
     for route in result["paths"].values():
         if "post" in route and (example := examples.get(route["post"]["operationId"])):

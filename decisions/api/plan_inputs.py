@@ -1,4 +1,4 @@
-"""`plan/state/`, `plan/resources/` and `plan/live/`, which `argoview plan --server` reads."""
+"""The routes under `plan/`, which `argoview plan --server` reads."""
 
 from collections import defaultdict
 
@@ -6,14 +6,21 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from decisions.api.serializers import LiveRequestSerializer, ManagedRequestSerializer, checked_body
+from decisions.api.serializers import (
+    LiveRequestSerializer,
+    ManagedRequestSerializer,
+    ManifestsRequestSerializer,
+    checked_body,
+)
 from decisions.service.plan_inputs import (
     FactsReply,
     InstanceStateReply,
     ManagedReply,
+    ManifestsReply,
     instance_state,
     live_facts,
     managed_resources,
+    rendered_by_argo_cd,
 )
 from inventory.api import schema
 from inventory.api.base import ApiView
@@ -71,3 +78,16 @@ class LiveFactsView(ApiView):
         body = checked_body(request, LiveRequestSerializer)
         apps = [ObjectName(**each) for each in body.get("apps", ())]
         return Response(live_facts(fleet_of(request), body["instance"], apps))
+
+
+@heavy()
+class ManifestsView(ApiView):
+    @extend_schema(
+        operation_id="plan_manifests",
+        request=ManifestsRequestSerializer,
+        responses={200: schema.of_typed_dict(ManifestsReply), **_REFUSALS},
+    )
+    def post(self, request: Request) -> Response:
+        """Some Applications as Argo CD renders them at other revisions, where its instance has `renderBranches`."""
+        body = checked_body(request, ManifestsRequestSerializer)
+        return Response(rendered_by_argo_cd(fleet_of(request), body["instance"], body.get("apps", [])))

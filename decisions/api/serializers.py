@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 
 from decisions.base.errors import FieldPath, path_text
-from decisions.service.plan_inputs import MAX_LIVE_APPS
+from decisions.service.plan_inputs import MAX_LIVE_APPS, MAX_RENDERS
 from inventory.query.filters import BadQuery
 
 MAX_REMOVALS = 1000
@@ -114,6 +114,19 @@ class LiveRequestSerializer(_Strict):
 
     instance = _Text("The Argo CD instance.", required=True, allow_blank=False)
     apps = _list_of(ApplicationNameSerializer(), MAX_LIVE_APPS)
+
+
+class RevisionsSerializer(ApplicationNameSerializer):
+    """An Application, with a revision for each of its sources."""
+
+    revisions = serializers.ListField(child=_Text("A revision.", allow_blank=False), min_length=1, max_length=100)
+
+
+class ManifestsRequestSerializer(_Strict):
+    """What Argo CD is to render for a plan."""
+
+    instance = _Text("The Argo CD instance.", required=True, allow_blank=False)
+    apps = _list_of(RevisionsSerializer(), MAX_RENDERS)
 
 
 def checked_body(request: Request, serializer: type[serializers.Serializer]) -> dict[str, Any]:

@@ -32,6 +32,7 @@ class AppSummary(NamedTuple):
     server: str
     sync: str  # its sync status; empty if it has no status
     compared: bool  # its list of resources can be trusted
+    uses_plugin: bool = False  # as Argo CD reports, so also where its sources name none
 
 
 class Tenant(NamedTuple):

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -94,13 +94,25 @@ class Checkout:
         found = answer.decode(errors="replace").split()
         return found[0] if found[1:2] == ["commit"] else ""
 
+    def merge_base(self, *commits: str) -> str:
+        """Empty if they have no commit in common here, as in a shallow clone."""
+        return self._run("merge-base", *commits).output.decode().strip()
+
+    def is_on_a_branch_of(self, remotes: Sequence[str], commit: str) -> bool:
+        branches = [f"refs/remotes/{each}" for each in remotes]
+        if not commit or not branches:
+            return False
+        names = self._lines("for-each-ref", "--format=%(refname:lstrip=3)", "--contains", commit, *branches)
+        # People also fetch pull requests, those of forks among them, into these places.
+        return any(not re.match(r"(pr|pull|merge-requests|mr)[/-][0-9]", each) for each in names)
+
     def merged_into(self, tip: str) -> Tree | None:
         """Merges the working tree into a commit. Raises MergeConflict.
 
         None if they have no commit in common here, as in a shallow clone.
         """
         parents = list(filter(None, map(self.commit_of, ("HEAD", "MERGE_HEAD"))))
-        common = self._run("merge-base", tip, *parents).output.decode().strip()
+        common = self.merge_base(tip, *parents)
         if not common or common == tip:
             return self.working_tree if common else None
         objects, shallow = self._lines("rev-parse", "--git-path", "objects", "--git-path", "shallow")

@@ -73,6 +73,10 @@ class Remotes:
         clone = self._clone(url)
         return clone.default_branch() if clone else ""
 
+    def is_tip_of_a_branch(self, url: str, commit: str) -> bool:
+        clone = self._clone(url)
+        return clone is not None and commit in clone.branches().values()
+
     def merge_base(self, url: str, first: str, second: str) -> str:
         """Finds where two commits that `tree` has given meet. Empty if that is too far back, or nowhere."""
         clone = self._clone(url)
@@ -137,6 +141,11 @@ class _Clone:
     def default_branch(self) -> str:
         with self._locked():
             return branch_at_head(self._git("ls-remote", "--symref", "--", self.url, "HEAD"))
+
+    def branches(self) -> dict[str, str]:
+        """Each branch's commit, as of the last `tree`."""
+        refs = self._remote_refs().items()
+        return {name.removeprefix("refs/heads/"): commit for name, commit in refs if name.startswith("refs/heads/")}
 
     def merge_base(self, first: str, second: str) -> str:
         wanted = [f"+{commit}:refs/fetched/{commit}" for commit in {first, second}]

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from decisions.appset.change import ApplicationChange
@@ -26,8 +27,10 @@ from decisions.plan.judging import Judge
 from decisions.plan.live_lookup import LiveLookup
 from decisions.plan.model import Change, Part, Present, Tools, doubt
 from decisions.plan.parts import app_parts
+from decisions.plan.plugins import hide_values, may_read_any_file, pass_on_opacity
 from decisions.plan.reach import Reached, follows
 from decisions.plan.renders import Renders
+from decisions.plan.repo_server import LET_ARGO_CD_RENDER, RepoServer
 from decisions.plan.report import Report
 from decisions.plan.risks import mark_risks
 from decisions.plan.steps import Step, steps_of
@@ -35,7 +38,9 @@ from decisions.plan.successors import pair_successors
 from decisions.plan.timing import report_races, timed
 from inventory.argocd.sync_policy import syncs_automatically
 from inventory.kube.objects import APPLICATION_SET, SECRET, Object, ObjectName, dig
+from inventory.warnings import WarningCode
 
+PLUGIN_MAY_READ = WarningCode("plugin-may-read")
 MAX_DEPTH = 20  # of parents and children
 
 
@@ -51,7 +56,7 @@ class InstancePlan:
     def __init__(self, change: Change, present: Present, tools: Tools, reached: Reached) -> None:
         self._change, self._present, self._tools, self._reached = change, present, tools, reached
         self._renders, self._states = Renders(present, change, tools), LiveLookup(present, tools)
-        snapshot = present.snapshot
+        self._repo_server, snapshot = RepoServer(present, change, tools, self._renders), present.snapshot
         self._given = given_by(change, present)
         # The manifest's CRDs say which kinds there are, at every moment of the change.
         self._base = (
@@ -61,6 +66,7 @@ class InstancePlan:
 
     def parts(self) -> list[Part]:
         present, change = self._present, self._change
+        plugins = self._reach_plugins()
         hub = given = HubChange.of_overlay(present.snapshot, self._given)
         # What parents do changes the Applications, and with them what parents do. So go on until that settles.
         for _ in range(MAX_DEPTH):
@@ -85,11 +91,14 @@ class InstancePlan:
         warn_of_deleted_projects(report, changes, after)
         warn_of_lost_destinations(report, changes, after)
         sharing = check_sharing(apps, present.live)
+        pass_on_opacity(apps, set(hub.parents.values()))
         for app in apps:
             follow_owners(app)
             weigh_data(app)
             mark_risks(app)
             pair_successors(app, after.concealer)
+            if app.is_opaque:
+                hide_values(app)
             self._states.warn_if_unread(app)
         note_renames(apps, present, after)
         report.part()["decisions"] = redecision.moves
@@ -97,8 +106,28 @@ class InstancePlan:
             *instance_parts(present),
             *report.parts.values(),
             *sharing,
+            *plugins,
             *app_parts(apps, present, self._given.appsets, self._tools),
         ]
+
+    def _reach_plugins(self) -> list[Part]:
+        """Adds the apps whose plugins read a change outside their folders, or warns that those cannot be told."""
+        commit, reached, summaries = self._change.commit, self._reached, self._present.live.summaries
+        others = {
+            name: app
+            for name, app in reached.live.items()
+            if name not in reached.files and may_read_any_file(app, summaries[name]) and follows(commit, app)
+        }
+        if not commit or not commit.changed or not others:
+            return []
+        shared, answers = set(chain(*reached.files.values())), self._repo_server.would_change(list(others.values()))
+        files = tuple(sorted(commit.changed - shared or shared))
+        reached.files |= {name: files for name, differs in zip(others, answers, strict=True) if differs}
+        message = (
+            "An app's plugin may read the changed files from outside its folder, and that is not judged. "
+            f"{LET_ARGO_CD_RENDER}, or name what it reads with `manifest-generate-paths`."
+        )
+        return [{"warnings": [PLUGIN_MAY_READ.warning(message)]}] if shared and None in answers else []
 
     @property
     def _previewed(self) -> dict[ObjectName, Object]:
@@ -151,7 +180,9 @@ class InstancePlan:
             racing = {
                 each.name for each in self._generate(hub, with_old_secrets=True).changes if each.action == "delete"
             }
-        judge = Judge(self._present, self._change, self._tools, self._renders, self._states, after, racing)
+        judge = Judge(
+            self._present, self._change, self._tools, self._renders, self._repo_server, self._states, after, racing
+        )
         steps = steps_of(timed(changes, hub, changes_by), self._syncs(after), self._reached.files)
         self.applications = [each for step in steps for each in (step.old, step.new) if each]
         apps = judge.effects_of(steps)

@@ -14,29 +14,31 @@ from decisions.plan.judge.data import can_lose_data
 from decisions.plan.judge.deleting import DELETE_FALSE, Deletion
 from decisions.plan.judge.effects import AT_ONCE, AppEffects, Effect
 from decisions.plan.judge.live import LiveObjects
-from decisions.plan.judge.objects import ObjectKey, Objects, assumed_objects
+from decisions.plan.judge.objects import Objects, assumed_objects
 from decisions.plan.judge.options import USE_THE_API, option_in_effect
 from decisions.plan.judge.pruning import starts_pruning
 from decisions.plan.judge.sync import Sync
 from decisions.plan.live_lookup import LiveLookup
 from decisions.plan.model import MAY_LOSE_DATA, MAY_PRUNE, Change, Doubt, Present, Reason, Tools, doubt
+from decisions.plan.plugins import uses_plugin
 from decisions.plan.reach import follows
 from decisions.plan.renders import Rendering, Renders
+from decisions.plan.repo_server import LET_ARGO_CD_RENDER, RepoServer, unexplained_objects
 from decisions.plan.steps import Step
 from decisions.plan.timing import sync_first
 from decisions.render.jobs import Outcome, Rendered
 from decisions.render.kustomize import NoReplicaTarget
+from decisions.render.planning import NeedsPlugin
 from inventory.argocd.application import sources_of
 from inventory.argocd.clusters import PULL_MODEL_ANNOTATION, RegisteredCluster
 from inventory.argocd.repositories import repository_key
-from inventory.argocd.sync_policy import managed_namespace, prunes_automatically
+from inventory.argocd.sync_policy import prunes_automatically
 from inventory.argocd.validation import Ground
 from inventory.discovery import import_modules_of
 from inventory.kube.data_kinds import CLAIM
 from inventory.kube.objects import (
     APP_PROJECT,
     APPLICATION_SET,
-    NAMESPACE,
     Object,
     ObjectName,
     annotations_of,
@@ -68,6 +70,7 @@ class Judge:
     change: Change
     tools: Tools
     renders: Renders
+    repo_server: RepoServer
     states: LiveLookup
     after: Snapshot
     racing: Collection[ObjectName]  # may be deleted before the same change unregisters their cluster
@@ -84,12 +87,11 @@ class Judge:
         # Where nothing is rendered, the live objects tell more only of an app that is deleted.
         at_stake = (step for step in acting if self.tools.renderer or step.new is None)
         states = self.states.of(*([object_name(each.application) for each in some] for some in (acting, at_stake)))
+        started = [self._with_live_objects(step, states) for step in steps]
+        renderings = self.repo_server.mend(steps, started, self.renders.of(steps, self.after))
         results = []
-        for step, rendering in zip(steps, self.renders.of(steps, self.after), strict=True):
+        for step, result, rendering in zip(steps, started, renderings, strict=True):
             old, new = rendering.first.old, rendering.first.new
-            snapshot = self.after if step.new and not step.is_left_alone else self.present.snapshot
-            result = self._result(step, step.application, snapshot)
-            result.live = self._as_far_as_shown(states.pop(result.name, result.live), result.project)
             self._doubt_guesses(step, result, rendering)
             judged = [result]
             if step.new is None and step.change and step.change.live:
@@ -102,6 +104,13 @@ class Judge:
                     sync_first(each, sync, step.moment)
             results += judged
         return results
+
+    def _with_live_objects(self, step: Step, states: dict[ObjectName, LiveObjects]) -> AppEffects:
+        snapshot = self.after if step.new and not step.is_left_alone else self.present.snapshot
+        result = self._result(step, step.application, snapshot)
+        result.live = self._as_far_as_shown(states.pop(result.name, result.live), result.project)
+        result.is_opaque = uses_plugin(step.application, self.present.live.summaries.get(result.name))
+        return result
 
     def _doubt_guesses(self, step: Step, result: AppEffects, rendering: Rendering) -> None:
         def objects(outcome: Outcome | None, side: int) -> Objects | None:
@@ -284,15 +293,10 @@ class Judge:
     def _as_live(self, result: AppEffects, step: Step, before: Objects, wanted: Objects) -> Objects:
         """A render of the old source counts only where it reproduces what Argo CD has."""
         live = result.live.entries
-        # These are in no source and are never pruned: an operator's copy, which has no status, and a managed Namespace.
-        has_statuses = any(each["status"] for each in live.values())
-        aside = {key for key, each in live.items() if has_statuses and not each["status"]}
-        aside.add(ObjectKey(*NAMESPACE, "", managed_namespace(step.old or {})))
-        known = before.keys() | wanted.keys() | aside
-        unexplained = {key: each for key, each in assumed_objects(live).items() if key not in known}
+        unexplained = unexplained_objects(live, step, before, wanted)
         if self.change.commit is None:
             # No old files are given, so the live list says what there was, and a render can only add to that.
-            return {key: each for key, each in before.items() if key in live or each.hook_phases} | unexplained
+            return {key: each for key, each in before.items() if key in live or each.hook_phases} | dict(unexplained)
         if unexplained and not step.is_bystander:
             cause = f"Argo CD lists {listed(sorted(map(str, unexplained)))}, which the old source does not give here"
             remedy = "Plan against the commit that Argo CD has synced, with fresh data"
@@ -322,8 +326,9 @@ def _note_failure(
     result: AppEffects, step: Step, old: Outcome | None, new: Outcome, fails_only_here: bool, is_drift_shown: bool
 ) -> None:
     if not isinstance(new, ArgoError):
+        remedy = f"{LET_ARGO_CD_RENDER}. {_ASK_ARGO_CD}" if isinstance(new, NeedsPlugin) else _ASK_ARGO_CD
         feeds = f"it reads {listed(step.files)}, but " if step.files else ""
-        result.doubts.append(doubt(f"{feeds}it cannot be rendered: {new}", _ASK_ARGO_CD))
+        result.doubts.append(doubt(f"{feeds}it cannot be rendered: {new}", remedy))
     elif fails_only_here:
         cause = f"Argo CD renders its source, but here that fails even without the change: {old}"
         result.doubts.append(doubt(cause, f"Check the versions of Helm and kustomize, and the base. {_ASK_ARGO_CD}"))

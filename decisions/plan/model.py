@@ -13,9 +13,11 @@ from decisions.ocm.change import DecisionMove
 from decisions.plan.inputs.commit import Commit
 from decisions.plan.inputs.manifest import Manifest
 from decisions.plan.inputs.overlay import ObjectToRemove
+from decisions.plan.inputs.pushed import PushedCommits, not_pushed
 from decisions.render.renderer import SourceRenderer
 from inventory.argocd.finding import MistakeRow
 from inventory.argocd.live_facts import LiveFacts
+from inventory.argocd.manifests import Manifests, ManifestsRequest
 from inventory.argocd.resource_rows import ForbiddenResource, Violations
 from inventory.kube.data_kinds import DataKinds
 from inventory.kube.objects import APP_PROJECT, Object, ObjectName
@@ -53,6 +55,8 @@ class Change:
     unsynced: frozenset[str] = frozenset()
     # Where to look for references to a commit's repository. Fetching every repository would take too long.
     searched: Sides = field(default_factory=Sides)
+    # Takes a URL of the commit's repository. Raises Unknown if the change is not pushed there, as from a fork.
+    pushed: Callable[[str], PushedCommits] = not_pushed
 
 
 class Tools(NamedTuple):
@@ -97,6 +101,8 @@ class Present:
     forbidden_by: Callable[[Snapshot], Violations] | None = None
     # Asks Argo CD's API for each app's facts, and gives the cause where that fails. None where there is no API.
     read_facts: Callable[[Collection[ObjectName]], Mapping[ObjectName, LiveFacts | str]] | None = None
+    # Has Argo CD render Applications at other revisions. None unless the operator allows that.
+    read_manifests: Callable[[Sequence[ManifestsRequest]], list[Manifests]] | None = None
     root: ObjectName | None = None  # the made-up Application that applies one of a repository's root folders
 
     def projects_missing_from(self, after: Snapshot) -> set[str]:

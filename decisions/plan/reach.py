@@ -11,6 +11,7 @@ from decisions.base.snapshot import Snapshot
 from decisions.git.tree import Repositories
 from decisions.plan.inputs.commit import HEAD, Commit
 from decisions.plan.model import Change, Present, Tools
+from decisions.plan.plugins import as_discovered
 from decisions.render.layout import joined
 from decisions.render.reads import ChangedPaths
 from decisions.render.renderer import SourceRenderer
@@ -135,7 +136,12 @@ def reached_by(change: Change, present: Present, tools: Tools) -> Reached:
     tools.progress(f"{present.instance}: finding the Applications that read the change", 0, 0)
     snapshot, reach = present.snapshot, Reach(change.commit, tools.renderer, change.searched.after)
     live = present.live.get(present.live.summaries)
-    files = {name: tuple(found) for name, app in live.items() if (found := reach.files_feeding(app, snapshot.argo))}
+    summaries = present.live.summaries
+    files = {
+        name: tuple(found)
+        for name, app in live.items()
+        if (found := reach.files_feeding(as_discovered(app, summaries[name]), snapshot.argo))
+    }
     appsets = reach.appsets(snapshot)
     # An instance whose data is incomplete may read the repository although nothing stored says so.
     is_incomplete = present.doubts or snapshot.unreadable.keys() & {APPLICATION, APPLICATION_SET}

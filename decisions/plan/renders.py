@@ -12,6 +12,7 @@ from decisions.plan.cluster_types import ApisInUse, Scopes
 from decisions.plan.judge.data import can_lose_data
 from decisions.plan.judge.objects import Objects, desired_objects
 from decisions.plan.model import Change, Present, Tools
+from decisions.plan.plugins import as_discovered
 from decisions.plan.steps import Step
 from decisions.render.guesses import Assumptions, Guesses, Untried
 from decisions.render.jobs import Outcome, Rendered, RenderJob
@@ -53,6 +54,7 @@ class Renders:
             return None
         if self._change.commit:
             application = self._change.commit.as_rendered(application)
+        application = as_discovered(application, self._present.live.summaries.get(object_name(application)))
         argo, cluster = snapshot.argo, snapshot.clusters.cluster_of(application)
         version, server = (cluster.kube_version, cluster.server) if cluster else ("", "")
         inputs = [side, *object_name(application), application["spec"], version, server, dict(argo.settings)]

@@ -57,10 +57,10 @@ def _mark(app: AppEffects, effect: Effect) -> None:
         effect.risk = "outage"
     elif kind in _CARRY_TRAFFIC and old and effect.new and (note := _lost_entrances(old, effect.new)):
         effect.risk = "outage"
-        effect.note(note)
+        effect.note("It loses a port, a host or a path." if app.is_opaque else note)
     elif kind.group == RBAC_GROUP and effect.new and (note := _wider_access(kind.kind, old, effect.new)):
         effect.risk = "access"
-        effect.note(note)
+        effect.note("It allows more." if app.is_opaque else note)
 
 
 def mark_risks(app: AppEffects) -> None:

@@ -14,6 +14,7 @@ from decisions.plan.inputs.commit import Commit, RepositoriesAt
 from decisions.plan.inputs.file_roles import FileRoles, Role, resembles
 from decisions.plan.inputs.repository_settings import SETTINGS_FILE
 from decisions.plan.model import Change, Part, Present, doubt
+from decisions.plan.plugins import as_discovered
 from decisions.plan.reach import Reached, git_generators, loose_pattern
 from decisions.render.reads import ChangedPaths, FilesRead
 from decisions.render.renderer import SourceRenderer
@@ -21,7 +22,7 @@ from inventory.argocd.application import sources_of
 from inventory.argocd.settings import ArgoSettings
 from inventory.formats.documents import InputError
 from inventory.formats.yaml_reader import load_yaml_documents
-from inventory.kube.objects import APPLICATION_SET, Object, dig, group_kind, list_at, text_at
+from inventory.kube.objects import APPLICATION_SET, Object, dig, group_kind, list_at, object_name, text_at
 from inventory.warnings import WarningCode
 from inventory.wording import listed
 
@@ -79,7 +80,8 @@ class UnreadFiles:
         for application in chain(judged, reached.live.values()):
             if not self._roles:
                 return
-            self._strike_read(self._commit.as_rendered(application), present.snapshot.argo, changed)
+            found = as_discovered(application, present.live.summaries.get(object_name(application)))
+            self._strike_read(self._commit.as_rendered(found), present.snapshot.argo, changed)
 
     def _strike(self, paths: Iterable[str], revision: str) -> None:
         is_followed = "{{" in revision or self._commit.is_branch(revision)

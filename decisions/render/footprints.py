@@ -35,7 +35,7 @@ from inventory.kube.objects import Object, list_at, map_at, text_at
 
 # The files whose coming or going decides which tool renders a directory.
 _TOOL_MARKERS = ("Chart.yaml", *KUSTOMIZATION_NAMES)
-_GENERATE_PATHS = "argocd.argoproj.io/manifest-generate-paths"
+GENERATE_PATHS = "argocd.argoproj.io/manifest-generate-paths"
 
 _Revision = tuple[str, str]  # a repository's URL, and a revision of it
 _Paths = dict[_Revision, set[str]]
@@ -200,6 +200,14 @@ class Footprints:
             with suppress(EvaluationStopped):
                 source = with_overrides(source, known.tree, directory, name)
                 tool = tool_of(source, known.tree, named, argo)
+        if tool in (None, "plugin"):
+            paths |= known.whole(directory) if known else {directory}
+            paths.update(search_path(directory, map_at(source, "directory", "jsonnet")))
+            for each in text_at(application, "metadata", "annotations", GENERATE_PATHS).split(";"):
+                if each := each.strip():
+                    paths.add(_before_wildcard(joined("" if each.startswith("/") else directory, each)))
+        if known and tool == "plugin":
+            tool = tool_of({}, known.tree, named, argo)  # most plugins wrap the tool that the folder is for
         if known and tool == "helm":
             paths |= known.chart(directory)
         elif known and tool == "directory":
@@ -208,12 +216,6 @@ class Footprints:
             paths |= known.plain(directory, is_deep, search_path(directory, map_at(options, "jsonnet")))
         elif known and tool == "kustomize":
             self._add_bases(found, repositories, at, directory)
-        else:
-            paths |= known.whole(directory) if known else {directory}
-            paths.update(search_path(directory, map_at(source, "directory", "jsonnet")))
-            for each in text_at(application, "metadata", "annotations", _GENERATE_PATHS).split(";"):
-                if each := each.strip():
-                    paths.add(_before_wildcard(joined("" if each.startswith("/") else directory, each)))
         if options := map_at(source, "kustomize"):
             self._add_options(found, repositories, at, directory, options)
         if options := map_at(source, "helm"):

@@ -30,6 +30,10 @@ _BUILDERS = {"helm": helm_build, "kustomize": kustomize_build, "directory": dire
 _OTHER_COMMIT = "f" * 40
 
 
+class NeedsPlugin(Unknown):
+    """Only Argo CD can render the source."""
+
+
 def builds_of(job: RenderJob, supplies: Supplies) -> list[list[Build]]:
     """Gives each source's build. One that uses the commit's id has a second with another id, to find those fields."""
     sources = sources_of(job.application)
@@ -66,7 +70,7 @@ def _builds(job: RenderJob, source: Object, supplies: Supplies) -> list[Build]:
 def _plugin(source: Object) -> Unknown:
     name = text_at(source, "plugin", "name")
     plugin = f"the plugin {name}" if name else "a plugin"
-    return Unknown(f"its source is for {plugin}, and argoview runs no plugins")
+    return NeedsPlugin(f"its source is for {plugin}, and argoview runs no plugins")
 
 
 def _locate(job: RenderJob, source: Object, supplies: Supplies) -> tuple[Tree, str]:

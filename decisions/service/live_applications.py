@@ -41,7 +41,9 @@ def _one_of_each(keys: Ints, bound: int) -> Ints:
 def _summaries(frame: Frame, slots: Ints) -> dict[ObjectName, AppSummary]:
     columns = (frame[each].values(slots) for each in ("identity", "place", "appset", "project", "app_state"))
     return {
-        ObjectName(namespace, name): AppSummary(appset, project, place.name, place.server, state.sync, state.compared)
+        ObjectName(namespace, name): AppSummary(
+            appset, project, place.name, place.server, state.sync, state.compared, state.uses_plugin
+        )
         for (_, name, namespace), place, appset, project, state in zip(*columns, strict=True)
     }
 

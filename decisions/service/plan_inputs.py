@@ -1,6 +1,6 @@
 """What a server gives `argoview plan --server`, which renders on its own machine. All is within the viewer's rights."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TypedDict, cast
 
 from decisions import ocm
@@ -8,17 +8,19 @@ from decisions.appset.generators.decision_resources import named_kinds
 from decisions.base.snapshot import Snapshot, Tenant
 from decisions.base.visibility import Visibility
 from decisions.plan.reply import Versions, own_versions
+from decisions.service.argocd_api import facts_reader, manifests_reader
 from decisions.service.live_applications import StoredApplications
-from decisions.service.live_facts import facts_reader
 from decisions.service.presents import require_all_clusters, stored_present
 from inventory.argocd.api_report import API_REPORT
 from inventory.argocd.live_facts import LiveFacts
+from inventory.argocd.manifests import Manifests, ManifestsRequest, no_manifests
 from inventory.argocd.settings import RBAC_CONFIG_MAP
 from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, CONFIG_MAP, SECRET, GroupKind, Object, ObjectName
 from inventory.query.fleet import Fleet
 from inventory.warnings import Caveat
 
 MAX_LIVE_APPS = 100  # in one request, so that it holds neither the server nor its memory for long
+MAX_RENDERS = 4
 
 
 class ApplicationState(TypedDict):
@@ -29,6 +31,7 @@ class ApplicationState(TypedDict):
     server: str
     sync: str
     compared: bool
+    uses_plugin: bool
 
 
 class TypeOnCluster(TypedDict):
@@ -59,6 +62,7 @@ class InstanceStateReply(Versions):
     data_kinds: list[str]
     kinds_without_data: list[str]
     has_api: bool  # so that `plan/live/` can answer
+    renders_branches: bool  # and `plan/manifests/`
     stand_in_key: str  # for comparing the secrets in git with the stand-ins here
     secret_names: list[str]
     unknown: list[str]
@@ -91,6 +95,10 @@ class FactsRow(TypedDict):
 
 class FactsReply(TypedDict):
     results: list[FactsRow]
+
+
+class ManifestsReply(TypedDict):
+    results: list[Manifests]  # in the order of the request
 
 
 def _shown_objects(snapshot: Snapshot, access: Visibility) -> list[Object]:
@@ -149,6 +157,7 @@ def instance_state(fleet: Fleet, instance: str) -> InstanceStateReply:
         "data_kinds": names(present.data_kinds.with_data),
         "kinds_without_data": names(present.data_kinds.without_data),
         "has_api": present.read_facts is not None,
+        "renders_branches": present.read_manifests is not None,
         "stand_in_key": snapshot.concealer.key,
         "secret_names": list(snapshot.concealer.names.patterns),
         "unknown": [] if is_whole else [hidden],
@@ -202,12 +211,15 @@ def managed_resources(
     return {"results": rows}
 
 
+def _shown_apps(fleet: Fleet, instance: str, apps: Iterable[ObjectName]) -> set[ObjectName]:
+    summaries, access = StoredApplications(fleet, instance).summaries, fleet.access[instance]
+    return {name for name in apps if name in summaries and access.sees_app(summaries[name].project, *name)}
+
+
 def live_facts(fleet: Fleet, instance: str, apps: list[ObjectName]) -> FactsReply:
     """Asks Argo CD now, about those of `apps` that the viewer may get, and stores nothing."""
     require_all_clusters(fleet, instance, "A plan")
-    summaries, access = StoredApplications(fleet, instance).summaries, fleet.access[instance]
-    shown = {name for name in apps if name in summaries and access.sees_app(summaries[name].project, *name)}
-    read = facts_reader(fleet, instance)
+    shown, read = _shown_apps(fleet, instance, apps), facts_reader(fleet, instance)
     rows = [
         FactsRow(app=name.name, app_namespace=name.namespace, facts=None, problem=found)
         if isinstance(found, str)
@@ -215,3 +227,14 @@ def live_facts(fleet: Fleet, instance: str, apps: list[ObjectName]) -> FactsRepl
         for name, found in (read(shown) if read else {}).items()
     ]
     return {"results": rows}
+
+
+def rendered_by_argo_cd(fleet: Fleet, instance: str, requests: list[ManifestsRequest]) -> ManifestsReply:
+    """Argo CD's own API gives the same to whoever may get the Application."""
+    require_all_clusters(fleet, instance, "A plan")
+    names = [ObjectName(each["namespace"], each["name"]) for each in requests]
+    shown, read = _shown_apps(fleet, instance, names), manifests_reader(fleet, instance)
+    if read is None:
+        return {"results": [no_manifests("its instance does not have `renderBranches: true`") for _ in requests]}
+    found = iter(read([each for each, name in zip(requests, names, strict=True) if name in shown]))
+    return {"results": [next(found) if name in shown else no_manifests("the token may not get it") for name in names]}

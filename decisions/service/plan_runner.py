@@ -5,6 +5,8 @@ The queue is the database. The lock is free the moment its holder dies, so a pla
 
 import logging
 import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import orjson
@@ -14,11 +16,13 @@ from django.utils import timezone
 from decisions.base.errors import Unknown
 from decisions.git.merges import MergeConflict
 from decisions.git.remotes import MERGE_BASE_DEPTHS, Remotes
+from decisions.git.tree import Repositories
 from decisions.models import PlanRun
 from decisions.plan import engine
 from decisions.plan.inputs.changes import change_of_commit
 from decisions.plan.inputs.commit import Commit
-from decisions.plan.model import Plan, Tools
+from decisions.plan.inputs.pushed import pushed_to
+from decisions.plan.model import Change, Plan, Tools
 from decisions.plan.without_instance import plan_without_instance
 from decisions.render.cache import digest
 from decisions.render.confinement import confinement_gap, handling_gaps
@@ -111,7 +115,7 @@ class _StoredProgress:
             _update(self._run, step=step, percent=100 * done // total if total else None)
 
 
-def _commit(run: PlanRun, url: str, cache: Path) -> Commit:
+def _change(run: PlanRun, url: str, cache: Path, others: Repositories) -> Change:
     remotes = Remotes([url], cache / "git", follow_redirects=False)
     after, tip = remotes.tree(url, run.revision), remotes.tree(url, "HEAD")
     branch = remotes.default_branch(url)
@@ -124,9 +128,10 @@ def _commit(run: PlanRun, url: str, cache: Path) -> Commit:
         raise _PlanFailed(f"`{branch}` has that commit already, so there is nothing to merge")
     _update(run, branch=branch, base=tip.commit, commit=after.commit)
     try:
-        return Commit((url,), branch, True, tip, after if base == tip.commit else remotes.merged(url, tip, after))
+        commit = Commit((url,), branch, True, tip, after if base == tip.commit else remotes.merged(url, tip, after))
     except MergeConflict as conflict:
         raise _PlanFailed(f"it cannot be merged into `{branch}`: {conflict}") from None
+    return replace(change_of_commit(commit, others, others), pushed=partial(pushed_to, remotes, commit, base, after))
 
 
 def _plan(run: PlanRun) -> Plan:
@@ -140,8 +145,7 @@ def _plan(run: PlanRun) -> Plan:
     # so each set of rights has its own.
     policy = FetchPolicy(tuple(each for each in config.repositories if without_credentials(each) in run.readable_urls))
     cache = cache_folder() / "plans" / digest(policy.listed)[:16]
-    others = policy.repositories(cache)
-    change = change_of_commit(_commit(run, url, cache), others, others)
+    change = _change(run, url, cache, policy.repositories(cache))
     with handling_gaps(_on_confinement_gap), SourceRenderer(cache, policy, programs_folder()) as renderer:
         tools = Tools(timezone.now(), renderer, _StoredProgress(run))
         if presents := stored_presents(FleetOnDemand()):

@@ -10,8 +10,8 @@ from decisions.plan.inputs.known_apps import KnownApplications
 from decisions.plan.inputs.manifest import Manifest
 from decisions.plan.inputs.overlay import offline_snapshot
 from decisions.plan.model import Present
+from decisions.service.argocd_api import facts_reader, manifests_reader
 from decisions.service.live_applications import StoredApplications
-from decisions.service.live_facts import facts_reader
 from decisions.service.rights import visibility_of
 from decisions.service.stored_state import own_concealer, snapshot_of
 from decisions.service.unindexed_applications import UnindexedApplications
@@ -55,6 +55,7 @@ def stored_present(fleet: Fleet, instance: str) -> Present:
         access=visibility_of(fleet, instance),
         caveats=caveats(Selection(fleet, scope)) if is_indexed else instance_caveats(fleet, scope),
         read_facts=facts_reader(fleet, instance),
+        read_manifests=manifests_reader(fleet, instance),
         forbidden_by=partial(_forbidden, fleet, instance),
     )
 

@@ -25,7 +25,13 @@ class UnindexedApplications(StoredApplications):
             place, _ = contents.places.resolve(Destination.of(outline))
             appset = outline["appset"] or contents.claimed_apps.get((namespace, name), "")
             found[ObjectName(namespace, name)] = AppSummary(
-                appset, outline["project"], place.name, place.server, status["sync"], status["compared"]
+                appset,
+                outline["project"],
+                place.name,
+                place.server,
+                status["sync"],
+                status["compared"],
+                "uses_plugin" in status,
             )
         return found
 

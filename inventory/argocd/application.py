@@ -84,6 +84,7 @@ class Status(TypedDict):
     pending_revisions: NotRequired[list[str]]  # for each source, one that Argo CD resolved but is not known to run
     never_synced: NotRequired[bool]
     resources_hidden: NotRequired[bool]  # whoever gave us the app left `status.resources` out
+    uses_plugin: NotRequired[bool]  # also one that Argo CD found by its discovery rules
     operation: NotRequired[Operation]
     deployed_at: NotRequired[str]  # of the last sync that succeeded
     revisions_since: NotRequired[list[tuple[str, bool]]]  # for each source, a time and whether it is exact
@@ -326,6 +327,8 @@ def status_of(status: Object, resource_types: list[str], is_pulled: bool = False
         "health_hidden": status.get("resourceHealthSource") == "appTree",
         "images_hidden": not images and any(each.startswith(_RUNS_CONTAINERS) for each in resource_types),
     }
+    if "Plugin" in (status.get("sourceType"), *list_at(status, "sourceTypes")):
+        summary["uses_plugin"] = True
     _add_revisions(summary, status, bool(resource_types) or is_pulled)
     if summary["compared"] and _lacks_its_resources(status, summary):
         summary["compared"], summary["resources_hidden"] = False, True

@@ -71,6 +71,7 @@ YAML_FUNCTIONS = Behaviour((2, 9))
 SLUGIFY = Behaviour((2, 10))
 TEMPLATE_PATCH = Behaviour((2, 10))
 FINALIZER_KEEPS_APPS = Behaviour((2, 10))  # of a removed ApplicationSet whose policy forbids deletion
+RENDERS_SOURCES_AT = Behaviour((2, 11))  # before, its API ignored the revisions given for an app with `sources`
 KUSTOMIZE_GETS_CAPABILITIES = Behaviour((2, 13))  # for the charts that it inflates
 CONFIRMS_DELETIONS = Behaviour((2, 14))  # `Prune=confirm` and `Delete=confirm`
 FLAT_LIST = Behaviour((2, 14))

@@ -104,6 +104,7 @@ class AppState(NamedTuple):
     images_hidden: bool
     never_synced: bool
     resources_hidden: bool
+    uses_plugin: bool
     operation: str
 
     @classmethod

@@ -35,6 +35,10 @@ _UNTRUSTED = "from an unknown authority or for another name; give its CA with `c
 _NOT_THE_API = "a proxy's sign-in page may be in the way, or the address may lack Argo CD's sub-path"
 
 
+class ServerFailure(Unreachable):
+    """Argo CD, or a proxy before it, answered that it fails."""
+
+
 class _GoLikeAdapter(HTTPAdapter):
     """Takes the certificates and proxies that Argo CD's own CLI takes."""
 
@@ -97,7 +101,7 @@ class ArgoCdClient:
             place = self._config.token
             return Unreachable(f"{self.address} does not accept the token ({answer}); put a new one in {place}")
         if status >= 500 or status == 429:
-            return Unreachable(f"{self.address} fails ({answer})")
+            return ServerFailure(f"{self.address} fails ({answer})")
         return Refused(status, message or _NOT_THE_API)
 
     def _follow(self, url: str, accept: str, silence: float) -> requests.Response:
@@ -149,8 +153,8 @@ class ArgoCdClient:
         with self._get(path, "application/json", min(seconds, SILENCE_SECONDS), deadline) as response:
             yield from stream_json(io.TextIOWrapper(deadline.body(response), "utf-8", "replace"))
 
-    def reply(self, path: str) -> Object:
-        found = next(self.documents(path, REPLY_SECONDS), None)
+    def reply(self, path: str, seconds: float | None = None) -> Object:
+        found = next(self.documents(path, seconds or REPLY_SECONDS), None)
         if found is None or not isinstance(found.value, dict):
             raise Unreachable(f"{self.address} does not answer as Argo CD's API does; {_NOT_THE_API}")
         return found.value

@@ -106,6 +106,7 @@ class AppEffects:
     warnings: list[Caveat] = field(default_factory=list)
     rendered: list[Object] | None = None  # its objects after the change
     render_failure: str = ""  # why those are not known
+    is_opaque: bool = False  # a plugin may have put secrets anywhere in its objects, so no value is shown
     lacks_replicas_of: str = ""  # the workload that kustomize is to scale, and does not find
 
     def warn(self, code: WarningCode, message: str) -> None:

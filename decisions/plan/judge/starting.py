@@ -8,6 +8,7 @@ from decisions.plan.judge.ignoring import IGNORED, uncovers_drift
 from decisions.plan.judge.pruning import PRUNE_OFF
 from decisions.plan.judge.sync import RuleStage, Sync, rule
 from decisions.plan.model import Reason
+from decisions.render.footprints import GENERATE_PATHS
 from inventory.argocd.application import sources_of
 from inventory.argocd.glob import path_matches
 from inventory.argocd.sync_policy import prunes_automatically, sync_option, syncs_automatically
@@ -26,7 +27,7 @@ OUTSIDE_PATHS = Reason(
 
 
 def _notices_the_commit(sync: Sync) -> bool:
-    written = text_at(annotations_of(sync.application), "argocd.argoproj.io/manifest-generate-paths")
+    written = text_at(annotations_of(sync.application), GENERATE_PATHS)
     folders = [text_at(each, "path") for each in sources_of(sync.application)]
     paths = [
         posixpath.normpath(posixpath.join("/", folder, item))

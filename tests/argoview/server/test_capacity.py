@@ -41,7 +41,7 @@ def takes_turns(address, **headers):
 
 def test_previews_plans_and_suggestions_take_turns():
     both = ("preview/", "whatif/", "explain/", PLAN)
-    api = (*both, "projects/suggestion/", "plan/state/", "plan/resources/", "plan/live/")
+    api = (*both, "projects/suggestion/", "plan/state/", "plan/resources/", "plan/live/", "plan/manifests/")
     pages = (*both, "projects/a/b/suggestion/", "decisions/?appset=web&cluster=east")
 
     assert [each for each in (*(f"api/v1/{each}" for each in api), *pages) if not takes_turns(f"/{each}")] == []

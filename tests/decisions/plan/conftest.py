@@ -23,10 +23,10 @@ def _argocd():
 def give_api(_argocd, settings, tmp_path, monkeypatch):
     """Gives a function that lets the stored instance's API answer with these replies about its apps."""
 
-    def give(replies, instance="default", **more):
+    def give(replies, instance="default", options=None, **more):
         _argocd.live, _argocd.calls, _argocd.intercepts = replies, [], {}
         settings.ARGOVIEW_CONFIG = str(tmp_path / "instances.yaml")
-        config = {"instances": [{"name": instance, "argocd": _argocd.url}], **more}
+        config = {"instances": [{"name": instance, "argocd": _argocd.url, **(options or {})}], **more}
         Path(settings.ARGOVIEW_CONFIG).write_text(json.dumps(config))
         monkeypatch.setenv("ARGOCD_AUTH_TOKEN", TOKEN)
         return _argocd

@@ -1,9 +1,10 @@
-"""Finds the API of a stored instance, from which a plan reads the live objects."""
+"""Finds the API of a stored instance, which gives a plan the live objects, and may render for it."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from decisions.service.stored_state import snapshot_of
 from inventory.argocd.live_facts import LiveFacts
+from inventory.argocd.manifests import Manifests, ManifestsRequest, no_manifests
 from inventory.kube.objects import ObjectName
 from inventory.query.fleet import Fleet
 from inventory.sources.config import ApiConfig, current_config
@@ -31,5 +32,24 @@ def facts_reader(fleet: Fleet, instance: str) -> Callable[[Collection[ObjectName
             return found
         # A cause names the address, and the place of the token.
         return {name: _ADMIN_SEES_WHY if isinstance(each, str) else each for name, each in found.items()}
+
+    return read
+
+
+def manifests_reader(fleet: Fleet, instance: str) -> Callable[[Sequence[ManifestsRequest]], list[Manifests]] | None:
+    """Gives None unless the operator lets the instance render branches."""
+    config = current_config()
+    api = next((each.api for each in config.instances if each.name == instance), None)
+    if not api or not api.renders_branches:
+        return None
+    concealer = snapshot_of(fleet.instances[instance]).with_secret_names(config.secret_names).concealer
+
+    def read(requests: Sequence[ManifestsRequest]) -> list[Manifests]:
+        from inventory.sources.argocd_facts import read_manifests
+
+        found = read_manifests(api, concealer, requests)
+        if fleet.sees_everything(instance):
+            return found
+        return [no_manifests(_ADMIN_SEES_WHY) if each["problem"] and not each["is_broken"] else each for each in found]
 
     return read
