@@ -17,9 +17,11 @@ from decisions.plan.generate.previews import report_rendered
 from decisions.plan.generate.problems import report_projects
 from decisions.plan.generate.renames import note_renames
 from decisions.plan.hub import HubChange
-from decisions.plan.judge.data import weigh_data
+from decisions.plan.judge.data import can_lose_data, weigh_data
 from decisions.plan.judge.effects import AppEffects
 from decisions.plan.judge.evictions import evict
+from decisions.plan.judge.ignore_rules import is_for
+from decisions.plan.judge.objects import ObjectKey
 from decisions.plan.judge.owners import follow_owners
 from decisions.plan.judge.sharing import check_sharing
 from decisions.plan.judge.stranding import warn_of_deleted_projects, warn_of_lost_destinations
@@ -36,6 +38,7 @@ from decisions.plan.risks import mark_risks
 from decisions.plan.steps import Step, steps_of
 from decisions.plan.successors import pair_successors
 from decisions.plan.timing import report_races, timed
+from inventory.argocd.customizations import ignored_everywhere
 from inventory.argocd.sync_policy import syncs_automatically
 from inventory.kube.objects import APPLICATION_SET, SECRET, Object, ObjectName, dig
 from inventory.warnings import WarningCode
@@ -189,11 +192,23 @@ class InstancePlan:
         evict(apps, self._present.live, self._states.of, after.argo, partial(follows, self._change.commit))
         return generated, apps
 
+    def _no_longer_ignored(self, after: Snapshot) -> set[ObjectName]:
+        """The apps whose data may have drift that a rule of argocd-cm has hidden so far."""
+        present, kept = self._present, ignored_everywhere(after.argo.settings)
+        dropped = [each for each in ignored_everywhere(present.snapshot.argo.settings) if each not in kept]
+        return {
+            name
+            for name, entries in (present.live.resources(self._reached.live) if dropped else {}).items()
+            for key in map(ObjectKey.of_entry, entries)
+            if can_lose_data(present.data_kinds, key.group_kind) and any(is_for(rule, key) for rule in dropped)
+        }
+
     def _syncs(self, after: Snapshot) -> list[Step]:
         """The live Applications that a commit may give other objects."""
         live, fed = self._reached.live, self._reached.files
         rendered_anew = _render_settings(after) != _render_settings(self._present.snapshot)
-        reached, summaries = (live if rendered_anew else fed).keys(), self._present.live.summaries
+        reached = live.keys() if rendered_anew else fed.keys() | self._no_longer_ignored(after)
+        summaries = self._present.live.summaries
         # A new revision syncs an app that is OutOfSync, whichever files have changed.
         bystanders = {
             name

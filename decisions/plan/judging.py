@@ -264,7 +264,8 @@ class Judge:
         files: Collection[str] | None = () if self._reads_unsynced(application) else None
         files = commit.changed if commit and follows(commit, application) else files
         was = commit.as_rendered(step.old) if commit and step.old else step.old
-        Sync(result, application, was, before, wanted, after, project, cluster, invalid, self.tools.now, files).judge()
+        sides = application, was, before, wanted, after, self.present.snapshot.argo
+        Sync(result, *sides, project, cluster, invalid, self.tools.now, files).judge()
         while step.is_bystander and result.errors:  # or one app's old fault would stop every pull request
             result.warn(ALREADY_BROKEN, f"its sync fails with and without the change: {result.errors.pop()}.")
         has_projects = self.present.has_instance and after.of(APP_PROJECT)

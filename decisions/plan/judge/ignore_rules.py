@@ -67,6 +67,15 @@ def _merged(source: Any, bare_source: Any, target: Any, bare_target: Any) -> Any
     return target
 
 
+def is_for(rule: Object, key: ObjectKey) -> bool:
+    return (
+        glob_matches(text_at(rule, "group"), key.group)
+        and glob_matches(text_at(rule, "kind"), key.kind)
+        and text_at(rule, "name") in ("", key.name)
+        and text_at(rule, "namespace") in ("", key.namespace)
+    )
+
+
 class IgnoreRules:
     def __init__(self, application: Object, argo: ArgoSettings) -> None:
         self._rules = [*list_at(application, "spec", "ignoreDifferences"), *ignored_everywhere(argo.settings)]
@@ -74,14 +83,7 @@ class IgnoreRules:
         self.are_respected = sync_option(application, "RespectIgnoreDifferences") == "true"
 
     def of(self, key: ObjectKey) -> IgnoredFields:
-        matching = (
-            each
-            for each in self._rules
-            if glob_matches(text_at(each, "group"), key.group)
-            and glob_matches(text_at(each, "kind"), key.kind)
-            and text_at(each, "name") in ("", key.name)
-            and text_at(each, "namespace") in ("", key.namespace)
-        )
+        matching = (each for each in self._rules if is_for(each, key))
         return IgnoredFields(
             tuple((way, str(text)) for each in matching for way in RULE_LISTS for text in list_at(each, way))
         )

@@ -79,7 +79,7 @@ def start(sync: Sync) -> None:
     if not sync.no_start and old and _inputs(old) == _inputs(application) and not _notices_the_commit(sync):
         sync.no_start = OUTSIDE_PATHS
     is_new = old is None or old["spec"] != application["spec"] or sync.changed_files is not None
-    sync.is_started = is_new and not sync.no_start
+    sync.is_started = (is_new or uncovers_drift(sync)) and not sync.no_start
 
 
 @rule(RuleStage.DELAY)

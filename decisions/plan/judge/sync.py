@@ -39,6 +39,7 @@ class Sync:
     before: Objects | None  # None if the old source cannot be rendered
     after: Objects
     snapshot: Snapshot  # after the change
+    old_argo: ArgoSettings
     project: ProjectRules | None  # None if it is not known
     cluster: RegisteredCluster | None
     invalid: list[str]  # why Argo CD would neither compare nor sync it
@@ -65,7 +66,7 @@ class Sync:
 
     @cached_property
     def old_ignore_rules(self) -> IgnoreRules:
-        return IgnoreRules(self.old_application or {}, self.argo)
+        return IgnoreRules(self.old_application or {}, self.old_argo)
 
     def old(self, key: ObjectKey) -> Desired | None:
         return (self.before or {}).get(key)

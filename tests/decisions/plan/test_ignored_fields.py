@@ -145,6 +145,22 @@ def test_dropping_the_rule_lets_a_sync_take_the_added_replicas(cli, load, give_a
     assert rows(reply)["data-db-3"] == ("delete", "automatic", "scaled-away")
 
 
+def test_dropping_the_rule_from_argocd_cm_does_the_same(cli, load, give_api, tmp_path):
+    case = deepcopy(RECORDED["ignored-replicas-are-respected"])
+    child = next(each for each in case["hub"] if each["kind"] == "Application")
+    del child["spec"]["ignoreDifferences"]
+    old = SETTINGS | {"data": {"resource.customizations.ignoreDifferences.apps_StatefulSet": POINTER}}
+    root = deploying("root", {"root/a.yaml": old}, "root", cluster="https://kubernetes.default.svc")
+    root["spec"]["source"] = child["spec"]["source"] | {"path": "root"}
+    load(*case["hub"], root, old)
+    give_api(case["api"])
+
+    sides = (case["before"] | {"root/a.yaml": each} for each in (old, SETTINGS))
+    reply = plan_of(cli, tmp_path, *sides, url=case["url"])
+
+    assert gate(reply) == 3
+
+
 def test_a_rule_that_comes_with_the_change_may_come_too_late(cli, load, tmp_path):
     before, after = ({"shop/db.yaml": database("db", count, whenScaled="Delete")} for count in (3, 2))
     live = deploying("shop", before)

@@ -1,18 +1,21 @@
 """Plans for apps that only Argo CD can render, against what a real one with a plugin answered."""
 
 import json
+import os
 import shutil
 from pathlib import Path
+from unittest import mock
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
 from decisions.plan.gate import FailOn, exit_status
+from decisions.service.plan_runner import run_waiting_plans
 from tests.decisions.plan.plugins import cases
 from tests.support.manifests import REPO, policy
 from tests.support.plans import commit_all, fates, git, happening, write_files
 
-ANSWERS = json.loads(Path(__file__).with_name("answers.json").read_text())
+ANSWERS = json.loads(Path(cases.__file__).with_name("answers.json").read_text())
 
 
 @pytest.fixture(scope="module")
@@ -147,6 +150,27 @@ def test_a_branch_that_is_behind_counts_unless_the_base_has_changed_the_app(argo
     git(clone, "update-ref", "refs/remotes/origin/main", f"origin/{landed}")
 
     assert plan("claim-dropped")["complete"] == is_known
+
+
+@pytest.mark.parametrize("is_on_a_branch", [True, False])
+def test_the_plan_page_sends_only_a_branch(argo, api, origin, settings, tmp_path, is_on_a_branch):
+    argocd, place = argo(), shutil.copytree(origin[0], tmp_path / "origin")
+    git(place, "update-ref", "refs/pull/7/head", "claim-dropped")
+    if not is_on_a_branch:
+        git(place, "branch", "-qD", "claim-dropped")
+    config = Path(settings.ARGOVIEW_CONFIG)
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"repositories": [{"url": REPO, "render": True}]}))
+    rewrite = {
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": f"url.{place.as_uri()}.insteadOf",
+        "GIT_CONFIG_VALUE_0": REPO,
+    }
+
+    with mock.patch.dict(os.environ, rewrite):
+        link = api.client.post("/plans/", {"url": REPO, "revision": "refs/pull/7/head"}).url
+        run_waiting_plans()
+
+    assert api.client.get(f"/api/v1{link}").json()["plan"]["complete"] == bool(renders(argocd)) == is_on_a_branch
 
 
 def test_the_server_has_only_those_apps_rendered_that_the_viewer_may_get(argo, api, origin):
