@@ -1,4 +1,4 @@
-"""Works out which folders an ApplicationSet can deploy, when the clusters that it reads are not known."""
+"""Works out which folders an ApplicationSet can deploy, when its parameters are not known."""
 
 import re
 from collections.abc import Collection
@@ -16,6 +16,10 @@ from inventory.kube.objects import APPLICATION, Object, dig, list_at, map_at, ob
 
 _TAG = re.compile(r"(\{\{.*?\}\})", re.DOTALL)
 _FIELD = re.compile(r"\{\{\s*\.?([\w.]+)\s*\}\}")
+_ONLY_SET_VALUES = {
+    "helm": ("values", "valuesObject", "parameters", "releaseName"),
+    "kustomize": ("images", "namePrefix", "nameSuffix", "namespace", "commonLabels", "commonAnnotations", "replicas"),
+}
 _MAX_PATHS = 1000
 _NAME_LENGTH = 46  # with its number, a name must be short enough for a Helm release
 
@@ -25,17 +29,19 @@ class AssumedApp(NamedTuple):
 
     folder: str
     application: Object
-    is_likely: bool  # false if a tag would have to stand for several folders' names, or for none
+    is_likely: (
+        bool  # false if a tag would have to stand for several folders' names, or for none, or stands in an option
+    )
 
 
 def assumed_apps(appset: Object, directories: Collection[str]) -> list[AssumedApp] | None:
-    """Gives one for each folder that the template can name. None if more than the folder depends on a cluster."""
+    """Gives one for each folder that the template can name. None if more of what it reads depends on a parameter."""
     spec = map_at(appset, "spec", "template", "spec")
     sources = [map_at(each) for each in list_at(spec, "sources")] or [map_at(spec, "source")]
     varying = [each for each in sources if "{{" in text_at(each, "path")]
     if (
         len(varying) > 1
-        or b"{{" in orjson.dumps([{**each, "path": ""} for each in sources])
+        or _has_tags(list(map(_what_names_files, sources)))
         or any(each.get("chart") == APPS_CHART for each in sources)
         or _alters_its_sources(appset)
     ):
@@ -49,12 +55,22 @@ def assumed_apps(appset: Object, directories: Collection[str]) -> list[AssumedAp
         for folder in directories:
             if fnmatchcase(folder, pattern) or fnmatchcase(f"{folder}/", pattern):
                 folders[folder] = folders.get(folder, False) or folder.count("/") == pattern.count("/")
-    found = []
+    found, can_be_rendered = [], not _has_tags([{**each, "path": ""} for each in sources])
     for number, (folder, is_likely) in enumerate(sorted(folders.items()), 1):
         own = [{**each, "path": folder} if each is chosen and varying else each for each in sources]
         cluster = f"any cluster with {folder}/" if varying else "its clusters"
-        found.append(AssumedApp(folder, _application(appset, number, own, cluster), is_likely))
+        found.append(AssumedApp(folder, _application(appset, number, own, cluster), is_likely and can_be_rendered))
     return found
+
+
+def _has_tags(value: object) -> bool:
+    return b"{{" in orjson.dumps(value)
+
+
+def _what_names_files(source: Object) -> Object:
+    """Leaves out its `path`, and the options that only set values."""
+    tools = {tool: {**map_at(source, tool), **dict.fromkeys(keys)} for tool, keys in _ONLY_SET_VALUES.items()}
+    return {**source, "path": "", **tools}
 
 
 def _alters_its_sources(appset: Object) -> bool:
