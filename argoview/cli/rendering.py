@@ -41,7 +41,10 @@ class Sources:
     """The repositories that a command reads."""
 
     def __init__(self, folders: Mapping[str, Path], no_fetch: bool) -> None:
-        self._policy = FetchPolicy(tuple(current_config().repositories), anywhere=not no_fetch)
+        config = current_config()
+        self._policy = FetchPolicy(
+            config.repositories, not no_fetch, config.credentials, config.repository_names, uses_own_logins=True
+        )
         self.all = Folders(folders, self._policy.repositories(cache_folder()))
         self.at_hand = replace(self._policy, anywhere=False).repositories(cache_folder())  # listed, or in the cache
 

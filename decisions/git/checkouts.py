@@ -13,6 +13,7 @@ from decisions.base.memo import memoized
 from decisions.git.merges import scratch_repository
 from decisions.git.processes import Finished, run_git
 from decisions.git.remotes import branch_at_head
+from decisions.git.signing_in import config_variables
 from decisions.git.tree import LINK_MODE, MAX_FILES, SUBMODULE_MODE, Tree
 
 TIMEOUT_SECONDS = 120
@@ -141,10 +142,7 @@ class Checkout:
         """To compare a file, git would run the filter that the branch's `.gitattributes` names, so those are off."""
         names = self._run("config", "-z", "--name-only", "--get-regexp", r"^filter\..*\.(clean|process|required)$")
         keys = [os.fsdecode(each) for each in names.output.split(b"\0") if each]
-        first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-        off = {"GIT_CONFIG_COUNT": str(first + len(keys))}
-        for at, key in enumerate(keys, first):
-            off |= {f"GIT_CONFIG_KEY_{at}": key, f"GIT_CONFIG_VALUE_{at}": ""}
+        off = config_variables([(key, "") for key in keys])
         listing = self._run("ls-files", "--modified", "-z", variables=off).checked()
         edited = {os.fsdecode(each) for each in listing.split(b"\0") if each}
         return edited - self._filtered_and_untouched() if edited and keys else edited

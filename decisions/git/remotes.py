@@ -5,17 +5,20 @@ import hashlib
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from decisions.base.errors import ArgoError, LimitExceeded, Unknown
 from decisions.base.memo import memoized
+from decisions.git.keyring import Keyring, Login
 from decisions.git.merges import scratch_repository
 from decisions.git.processes import run_git
+from decisions.git.signing_in import address_for_git, advice_for, login_variables
 from decisions.git.tree import MAX_FILE_BYTES, MAX_FILES, NoRepositories, Tree
 from decisions.languages.semver import Version, newest
 from inventory.argocd.repositories import address_key, without_credentials
+from inventory.secrets.credentials import Credential
 
 TIMEOUT_SECONDS = 60
 MAX_REVISIONS = 100  # in one evaluation
@@ -32,7 +35,7 @@ def _listed_as(url: str) -> str:
 
 def is_network_url(url: str) -> bool:
     """Whether git would reach this URL over HTTP or SSH, and so not through a local path or a helper program."""
-    return re.fullmatch(r"(https?://|ssh://|\w[\w.-]*@)\w[^\s]*", url) is not None
+    return re.fullmatch(r"(https?://|ssh://|\w[\w.-]*@)\w[^\s?#\\]*", url) is not None
 
 
 def branch_at_head(listing: bytes) -> str:
@@ -45,10 +48,19 @@ class Remotes:
     """Reads the allowed repositories. Use one for one evaluation, since it asks each remote for its refs once."""
 
     def __init__(
-        self, urls: Iterable[str], cache: Path, *, follow_redirects: bool = True, max_revisions: int = MAX_REVISIONS
+        self,
+        urls: Collection[str],
+        cache: Path,
+        credentials: Iterable[Credential] = (),
+        *,
+        follow_redirects: bool = True,
+        max_revisions: int = MAX_REVISIONS,
     ) -> None:
+        self._keyring = Keyring(urls, credentials)
         # git only ever gets the URL that the admin wrote, never the manifest's spelling of it.
-        self._clones = {_listed_as(url): _Clone(url, cache, follow_redirects=follow_redirects) for url in urls}
+        self._clones = {
+            _listed_as(url): _Clone(url, cache, self._keyring, follow_redirects=follow_redirects) for url in urls
+        }
         self._max_revisions, self._revisions_asked = max_revisions, 0
 
     def _clone(self, url: str) -> "_Clone | None":
@@ -91,22 +103,26 @@ class OpenRemotes(Remotes):
     The others have a cache of their own, so that what was fetched because it is listed is only read while it is.
     """
 
-    def __init__(self, urls: Iterable[str], cache: Path, *, fetch: bool, max_revisions: int) -> None:
-        super().__init__(urls, cache, follow_redirects=fetch, max_revisions=max_revisions)
+    def __init__(
+        self, urls: Collection[str], cache: Path, credentials: Iterable[Credential], *, fetch: bool, max_revisions: int
+    ) -> None:
+        super().__init__(urls, cache, credentials, follow_redirects=fetch, max_revisions=max_revisions)
         self._cache, self._fetch = cache / "unlisted", fetch
 
     def _clone(self, url: str) -> "_Clone | None":
         if _listed_as(url) not in self._clones and is_network_url(url):
-            clone = _Clone(url, self._cache, protocols="https:http:ssh" if self._fetch else "none")
+            clone = _Clone(url, self._cache, self._keyring, protocols="https:http:ssh" if self._fetch else "none")
             if self._fetch or clone.saved_refs.exists():
                 self._clones[_listed_as(url)] = clone
         return super()._clone(url)
 
 
 class _Clone:
-    def __init__(self, url: str, cache: Path, *, follow_redirects: bool = True, protocols: str = "") -> None:
-        self.url = url
-        self._folder = cache / hashlib.sha256(url.encode()).hexdigest()[:32]
+    def __init__(
+        self, url: str, cache: Path, keyring: Keyring, *, follow_redirects: bool = True, protocols: str = ""
+    ) -> None:
+        self.url, self._keyring, self._written = address_for_git(url), keyring, Login.written_in(url)
+        self._folder = cache / hashlib.sha256(self.url.encode()).hexdigest()[:32]
         self.saved_refs = self._folder / "argoview.refs"
         self._protocols = protocols
         self._options = [f"--git-dir={self._folder}", "-c", "protocol.ext.allow=never", "-c", "gc.auto=0"]
@@ -114,8 +130,19 @@ class _Clone:
             self._options += ["-c", "http.followRedirects=false"]
 
     def _git(self, *arguments: str, given: bytes = b"") -> bytes:
-        environment = {**os.environ, **({"GIT_ALLOW_PROTOCOL": self._protocols} if self._protocols else {})}
-        return run_git(self._options, arguments, environment, TIMEOUT_SECONDS, given).checked()
+        return run_git(self._options, arguments, os.environ, TIMEOUT_SECONDS, given).checked()
+
+    def _ask_remote(self, *arguments: str) -> bytes:
+        login = self._keyring.login(self.url).or_else(self._written)
+        environment = {**os.environ, **login_variables(self.url, login)}
+        if self._protocols:
+            environment["GIT_ALLOW_PROTOCOL"] = self._protocols
+        done = run_git(self._options, arguments, environment, TIMEOUT_SECONDS)
+        try:
+            return done.checked()
+        except Unknown as problem:
+            advice = advice_for(done.complaint, login)
+            raise Unknown(f"{problem.reason.strip().rstrip('.')}. {advice}" if advice else problem.reason) from None
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -136,14 +163,14 @@ class _Clone:
 
     def default_branch(self) -> str:
         with self._locked():
-            return branch_at_head(self._git("ls-remote", "--symref", "--", self.url, "HEAD"))
+            return branch_at_head(self._ask_remote("ls-remote", "--symref", "--", self.url, "HEAD"))
 
     def merge_base(self, first: str, second: str) -> str:
         wanted = [f"+{commit}:refs/fetched/{commit}" for commit in {first, second}]
         with self._locked():
             for depth in MERGE_BASE_DEPTHS:
                 if depth > 1:
-                    self._git("fetch", "--quiet", "--no-tags", f"--depth={depth}", "--", self.url, *wanted)
+                    self._ask_remote("fetch", "--quiet", "--no-tags", f"--depth={depth}", "--", self.url, *wanted)
                 with suppress(Unknown):
                     return self._git("merge-base", first, second).decode().strip()
         return ""
@@ -158,7 +185,7 @@ class _Clone:
     @memoized
     def _remote_refs(self) -> dict[str, str]:
         if self._protocols != "none":
-            self.saved_refs.write_bytes(self._git("ls-remote", "--", self.url))
+            self.saved_refs.write_bytes(self._ask_remote("ls-remote", "--", self.url))
         lines = self.saved_refs.read_bytes().decode(errors="replace").splitlines()
         return {name: commit for commit, _, name in (line.partition("\t") for line in lines)}
 
@@ -189,7 +216,7 @@ class _Clone:
         fetch, only = ("fetch", "--quiet", "--no-tags"), f"+{name or commit}:refs/fetched/{commit}"
         if name or len(commit) == 40:
             try:
-                self._git(*fetch, "--depth=1", "--", self.url, only)
+                self._ask_remote(*fetch, "--depth=1", "--", self.url, only)
                 return
             except LimitExceeded:
                 raise
@@ -197,7 +224,7 @@ class _Clone:
                 pass
         deepen = ["--unshallow"] if (self._folder / "shallow").exists() else []
         wanted = [only] if name else ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
-        self._git(*fetch, *deepen, "--", self.url, *wanted)
+        self._ask_remote(*fetch, *deepen, "--", self.url, *wanted)
 
     def _list(self, commit: str) -> Tree:
         contents: dict[str, bytes] = {}

@@ -31,6 +31,13 @@ class ChartRepositories:
     def __init__(self, downloads: Downloads) -> None:
         self._downloads = downloads
 
+    def url_of(self, name: str) -> str:
+        """Gives the repository that a dependency calls `@name`."""
+        url = self._downloads.logins.repository_named(name)
+        if not url.startswith(("https://", "http://")):
+            raise ArgoError(f"`@{name}` is no HTTP chart repository, and Argo CD gives Helm the names of only those")
+        return url
+
     @memoized
     def archive(self, repository: str, chart: str, wanted: str) -> tuple[str, bytes]:
         """Gives the version that is meant, and its archive. A repository without a scheme is an OCI one."""
@@ -79,7 +86,7 @@ class ChartRepositories:
         location, checksum = self._index(url)[chart][version]
         if location.startswith("oci://"):
             return self._from_registry(re.sub(r":[^/:]+$", "", location), version)[1]
-        archive = self._downloads.get(urljoin(url + "/", location))
+        archive = self._downloads.get(urljoin(url + "/", location), url)
         if checksum and not checksum.endswith(hashlib.sha256(archive).hexdigest()):
             unpack(archive)  # Helm does not check the digest, but an error page must not be cached as a chart
         return archive

@@ -16,11 +16,13 @@ from decisions.languages.templates.go.encoding import read_first_document
 from decisions.languages.templates.inspection import Keys, inspected_values
 from decisions.render import archives
 from decisions.render.chart_repositories import ChartRepositories
+from decisions.render.downloads import shown
 from decisions.render.layout import Blob, Layout, as_text, files_below, joined, located
 from decisions.render.traits import Traits, traits_of
 from inventory.kube.objects import Object, dig, list_at, text_at
 
 _MAX_NESTING = 8
+_ALIAS = re.compile(r"(?:@|alias:)(.*)")
 
 
 class Chart(NamedTuple):
@@ -96,7 +98,8 @@ class Charts:
             return
         for subchart in present:
             files.pop(subchart, None)  # an archive; a folder stays
-        for dependency in _locked(wanted, _listed(tree, directory, "Chart.lock", "requirements.lock")):
+        lock = _listed(tree, directory, "Chart.lock", "requirements.lock")
+        for dependency in _locked(*self._without_aliases(wanted, lock)):
             name, repository = text_at(dependency, "name"), text_at(dependency, "repository")
             if not re.fullmatch(r"[\w.-]+", name):
                 raise ArgoError(f"`{name[:100]}` is not the name of a chart")
@@ -106,11 +109,33 @@ class Charts:
                 if metadata is None or not satisfies(_version(dependency) or "*", _version(metadata)):
                     raise ArgoError(f"`{path}` has no chart {name} in version `{_version(dependency)}`")
                 _add_files(layout, f"charts/{name}-{_version(metadata)}/", tree, real)
-            elif repository.startswith(("@", "alias:")):
-                raise Unknown(f"the dependency {name} names the repository `{repository}`, which only Argo CD knows")
             elif repository:
                 version, archive = self._repositories.archive(repository, name, _version(dependency))
                 files[f"charts/{name}-{version}.tgz"] = self._memo.get(archive, partial(Blob.of, archive))
+
+    def _without_aliases(self, wanted: list[Object], lock: list[Object]) -> tuple[list[Object], list[Object]]:
+        """Puts the URL in place of each `@name` and `alias:name`."""
+        lock = [self._without_alias(each, "") for each in lock]
+        urls = [text_at(each, "repository") for each in lock] if len(lock) == len(wanted) else [""] * len(wanted)
+        return list(map(self._without_alias, wanted, urls)), lock
+
+    def _without_alias(self, dependency: Object, locked: str) -> Object:
+        """Helm writes the URL into the lock file, and builds only while the name stands for that one."""
+        alias = _ALIAS.fullmatch(text_at(dependency, "repository"))
+        if alias is None:
+            return dependency
+        try:
+            url = self._repositories.url_of(alias[1])
+        except Unknown:
+            if not locked:
+                raise
+            url = locked
+        if locked and url.rstrip("/") != locked.rstrip("/"):
+            raise Unknown(
+                f"`{alias[0][:100]}` is {shown(url)} here, but {shown(locked)} in the chart's lock file. "
+                "Give the name the URL that it has in Argo CD, or run `helm dependency update`"
+            )
+        return {**dependency, "repository": locked or url}
 
     def _subcharts(self, files: dict[str, Blob]) -> dict[str, str]:
         """Gives the names of the charts in `charts/`, by their paths."""

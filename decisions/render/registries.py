@@ -1,6 +1,5 @@
 """Reads tags and layers from an OCI registry."""
 
-import base64
 import hashlib
 import re
 from typing import Any
@@ -9,7 +8,9 @@ from urllib.parse import urlencode, urljoin, urlsplit
 import orjson
 
 from decisions.base.errors import ArgoError, LimitExceeded, Unknown
+from decisions.git.keyring import Login
 from decisions.render.downloads import Download, Downloads, shown
+from decisions.render.logins import is_same_origin
 from inventory.kube.objects import list_at, text_at
 
 _REPOSITORY = re.compile(r"oci://([\w.:\[\]-]+)((?:/[a-zA-Z0-9][\w.-]*)+)")
@@ -27,6 +28,8 @@ class OciRepository:
         self._origin = "https://" + ("registry-1.docker.io" if found[1] == "docker.io" else found[1])
         self._api = f"{self._origin}/v2{found[2]}/"
         self._headers = {"Accept": _MANIFESTS}
+        self._command = f"helm registry login {found[1]}"
+        self._anonymous = self._sent = Login(ca_file=downloads.logins.of(url).ca_file)
 
     def tags(self) -> list[str]:
         tags, page = [], "tags/list"
@@ -62,27 +65,45 @@ class OciRepository:
             raise Unknown(f"{self._url} cannot be fetched: the server is not an OCI registry") from None
 
     def _get(self, path: str) -> Download:
-        reply = self._downloads.request(self._api + path, self._headers, self._url)
-        if reply.status == 401:
-            self._headers["Authorization"] = self._authorization(reply.headers.get("www-authenticate", ""))
-            reply = self._downloads.request(self._api + path, self._headers, self._url)
-        if reply.status != 200:
-            raise Unknown(f"{self._url} cannot be fetched: the registry answers {reply.status} for {path}")
-        return reply
+        logins = self._downloads.logins
+        reply = self._downloads.request(self._api + path, self._sent, self._headers, self._url)
+        # Only the registry itself may say where its credential goes, and not the storage that it redirects to.
+        if reply.status == 401 and is_same_origin(reply.url, self._origin):
+            self._sign_in(reply.headers.get("www-authenticate", ""), logins.of_registry(self._url))
+            reply = self._downloads.request(self._api + path, self._sent, self._headers, self._url)
+        if reply.status == 200:
+            return reply
+        if not is_same_origin(reply.url, self._origin):
+            raise Unknown(f"{self._url} cannot be fetched: {shown(reply.url)}, where it leads, answers {reply.status}")
+        raise self._failure(f"the registry answers {reply.status} for {path}", reply.status)
 
-    def _authorization(self, challenge: str) -> str:
-        credentials = self._downloads.credentials(self._url)
-        basic = "Basic " + base64.b64encode(":".join(credentials).encode()).decode() if credentials else ""
+    def _failure(self, cause: str, status: int) -> Unknown:
+        if status in (401, 403):
+            logins = self._downloads.logins
+            cause += f". {logins.advice(logins.of_registry(self._url), self._command)}"
+        return Unknown(f"{self._url} cannot be fetched: {cause}")
+
+    def _sign_in(self, challenge: str, login: Login) -> None:
         if not challenge.lower().startswith("bearer"):
-            return basic
+            self._sent = login
+            return
         fields = dict(re.findall(r'(\w{1,20})="([^"]*)"', challenge))
         realm = urljoin(self._origin, fields.pop("realm", ""))
-        reply = self._downloads.request(
-            f"{realm}?{urlencode(fields)}",
-            {"Authorization": basic} if basic and realm.startswith("https://") else {},
-            self._url if realm.startswith(self._origin + "/") else "",
-        )
+        if login.signs_in and not realm.startswith("https://"):
+            raise Unknown(f"{self._url} cannot be fetched: its token service has no TLS, so it gets no credential")
+        reply = self._ask_for_token(realm, fields, login)
+        if reply.status != 200 and login.signs_in:
+            reply = self._ask_for_token(realm, fields, Login())  # a login that has expired must not hide what is public
         if reply.status != 200:
-            raise Unknown(f"{self._url} cannot be fetched: list it under `repositories` with a user and password")
+            raise self._failure(f"its token service answers {reply.status}", reply.status)
         answer = self._json(reply)
-        return "Bearer " + (text_at(answer, "token") or text_at(answer, "access_token"))
+        self._headers["Authorization"] = "Bearer " + (text_at(answer, "token") or text_at(answer, "access_token"))
+
+    def _ask_for_token(self, realm: str, fields: dict[str, str], login: Login) -> Download:
+        own = self._url if is_same_origin(realm, self._origin) else ""
+        tls = self._anonymous if own else Login(ca_file=self._downloads.logins.of(realm).ca_file)
+        if login.identity_token:
+            grant = {"grant_type": "refresh_token", "refresh_token": login.identity_token, "client_id": "argoview"}
+            return self._downloads.request(realm, tls, on_behalf_of=own, form=fields | grant)
+        url = f"{realm}{'&' if '?' in realm else '?'}{urlencode(fields)}"
+        return self._downloads.request(url, tls.or_else(login), on_behalf_of=own)

@@ -12,6 +12,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from decisions.base.errors import Unknown
+from decisions.git.keyring import Login
 from decisions.git.merges import MergeConflict
 from decisions.git.remotes import MERGE_BASE_DEPTHS, Remotes
 from decisions.models import PlanRun
@@ -30,7 +31,7 @@ from inventory.folders import cache_folder, programs_folder
 from inventory.formats.documents import InputError
 from inventory.query.fleet import FleetOnDemand
 from inventory.secrets.free_text import redacted
-from inventory.sources.config import current_config
+from inventory.sources.config import Config, current_config
 from inventory.sync.lock import instance_lock
 
 log = logging.getLogger(__name__)
@@ -111,8 +112,8 @@ class _StoredProgress:
             _update(self._run, step=step, percent=100 * done // total if total else None)
 
 
-def _commit(run: PlanRun, url: str, cache: Path) -> Commit:
-    remotes = Remotes([url], cache / "git", follow_redirects=False)
+def _commit(run: PlanRun, url: str, cache: Path, config: Config) -> Commit:
+    remotes = Remotes([url], cache / "git", config.credentials, follow_redirects=False)
     after, tip = remotes.tree(url, run.revision), remotes.tree(url, "HEAD")
     branch = remotes.default_branch(url)
     if not branch:
@@ -137,11 +138,14 @@ def _plan(run: PlanRun) -> Plan:
     if refusal := why_not_rendering():
         raise _PlanFailed(refusal)
     # A branch can name any URL, so it may read only what its requester may. A cache is read without a check of rights,
-    # so each set of rights has its own.
-    policy = FetchPolicy(tuple(each for each in config.repositories if without_credentials(each) in run.readable_urls))
-    cache = cache_folder() / "plans" / digest(policy.listed)[:16]
+    # so each set of rights has its own, as has each choice of credentials.
+    listed = tuple(each for each in config.repositories if without_credentials(each) in run.readable_urls)
+    names = {name: each for name, each in config.repository_names.items() if each in listed}
+    policy = FetchPolicy(listed, credentials=config.credentials, names=names)
+    rights = [(without_credentials(each), Login.written_in(each).signs_in) for each in listed]
+    cache = cache_folder() / "plans" / digest(rights, list(map(repr, config.credentials)))[:16]
     others = policy.repositories(cache)
-    change = change_of_commit(_commit(run, url, cache), others, others)
+    change = change_of_commit(_commit(run, url, cache, config), others, others)
     with handling_gaps(_on_confinement_gap), SourceRenderer(cache, policy, programs_folder()) as renderer:
         tools = Tools(timezone.now(), renderer, _StoredProgress(run))
         if presents := stored_presents(FleetOnDemand()):

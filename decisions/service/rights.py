@@ -28,7 +28,8 @@ def readable_urls(fleet: Fleet | None, instance: str = "") -> list[str]:
 
 
 def repositories_for(fleet: Fleet | None, instance: str, folders: Mapping[str, Path]) -> Repositories:
-    return Folders(folders, Remotes(readable_urls(fleet, instance), cache_folder() / "git"))
+    remotes = Remotes(readable_urls(fleet, instance), cache_folder() / "git", current_config().credentials)
+    return Folders(folders, remotes)
 
 
 def visibility_of(fleet: Fleet, instance: str) -> Visibility:

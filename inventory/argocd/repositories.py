@@ -36,21 +36,24 @@ def without_credentials(text: str) -> str:
 
 
 def _segments(url: str) -> list[str]:
+    if "://" not in url:
+        url = f"ssh://{url.replace(':', '/', 1)}" if _SCP_LIKE.fullmatch(url) else f"oci://{url}"
     try:
-        parts = urlsplit(without_credentials(url if "://" in url else f"oci://{url}"))
+        parts = urlsplit(url)
     except ValueError:
         return []
-    path = unquote(unquote(parts.path))
-    return [f"{parts.scheme}://{parts.netloc.lower()}", *filter(None, path.split("/"))] if parts.netloc else []
+    # The user is cut off only after the split: `https://evil#@host` leads to `evil`.
+    host, path = parts.netloc.rpartition("@")[2].lower(), unquote(unquote(parts.path))
+    return [f"{parts.scheme}://{host}", *filter(None, path.split("/"))] if host else []
 
 
 def longest_prefix(url: str, prefixes: Iterable[str]) -> str | None:
-    """Finds the prefix that this URL is, or lies below. One without a scheme is an OCI repository.
+    """Finds the prefix that this URL is, or lies below. One without a scheme is an OCI repository, or `git@host:path`.
 
     Scheme, host and port must be equal, and the path is compared by whole parts. A URL with `..` matches none.
     """
     wanted = _segments(url)
-    if any(part in (".", "..") or ";" in part for part in wanted[1:]) or "\\" in unquote(url):
+    if any(part in (".", "..") or ";" in part for part in wanted[1:]) or "\\" in unquote(url) or not url.isprintable():
         return None
     found = [each for each in prefixes if (prefix := _segments(each)) and wanted[: len(prefix)] == prefix]
     return max(found, key=lambda each: len(_segments(each)), default=None)

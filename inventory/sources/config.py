@@ -51,7 +51,7 @@ INSTANCE_KEYS = (
 )
 ADDRESS_RULE = "an address such as https://argocd.example.com, with no user, password or query"
 DEFAULT_TOKEN = SecretPlace("ARGOCD_AUTH_TOKEN")
-REPOSITORY_KEYS = ("url", "render")
+REPOSITORY_KEYS = ("url", "render", "name")
 CREDENTIAL_KEYS = ("url", "username", "passwordEnv", "passwordFile", "sshKeyFile", "caFile")
 SERVICE_KEYS = ("url", "tokenEnv", "tokenFile", "caFile")
 QUESTION_KEYS = ("name", "title", "ask", "expect", "shared")
@@ -113,6 +113,7 @@ class Config:
     secret_names: tuple[str, ...] = ()
     credentials: tuple[Credential, ...] = ()  # for git, chart and OCI repositories
     generator_services: tuple[Credential, ...] = ()  # the forges and plugins that generators may ask
+    repository_names: dict[str, str] = field(default_factory=dict)  # the URL that a chart's `@name` stands for
 
 
 def current_config() -> Config:
@@ -164,8 +165,8 @@ def _config(document: Object, folder: Path) -> Config:
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise MalformedObject(f"two instances have the name `{twice}`")
     entries = _entries(document, "repositories", REPOSITORY_KEYS)
-    repositories = [typed(entry, "url", str, path) for path, entry in entries]
-    rendered = [entry.get("url", "") for path, entry in entries if typed(entry, "render", bool, path)]
+    repositories = [_repository_url(entry, path) for path, entry in entries]
+    rendered = [_repository_url(entry, path) for path, entry in entries if typed(entry, "render", bool, path)]
     if "" in repositories:
         raise MalformedObject(f"`repositories[{repositories.index('')}]` has no `url`")
     data_kinds = DataKinds(*(_kinds(document, key) for key in ("dataKinds", "kindsWithoutData")))
@@ -178,7 +179,24 @@ def _config(document: Object, folder: Path) -> Config:
         tuple(secrets),
         _credentials(document, "credentials", CREDENTIAL_KEYS, "password", folder),
         _credentials(document, "generatorServices", SERVICE_KEYS, "token", folder),
+        _repository_names(entries),
     )
+
+
+def _repository_url(entry: Object, path: str) -> str:
+    """A registry may go without its scheme, but only behind one is a password found and left out of messages."""
+    url: str = typed(entry, "url", str, path)
+    return f"oci://{url}" if re.match(r"[^/:@]+:[^/]*@", url) else url
+
+
+def _repository_names(entries: list[tuple[str, Object]]) -> dict[str, str]:
+    found = {}
+    for path, entry in entries:
+        if (name := typed(entry, "name", str, path)) in found:
+            raise MalformedObject(f"two repositories have the name `{name}`")
+        if name:
+            found[name] = _repository_url(entry, path)
+    return found
 
 
 def _file(entry: Object, key: str, path: str, folder: Path) -> str:
@@ -204,7 +222,7 @@ def _credentials(
         url, username = (typed(entry, each, str, path) for each in ("url", "username"))
         if not url:
             raise MalformedObject(f"`{path}` has no `url`")
-        if re.search(r"://[^/]*:[^/]*@", url):
+        if re.search(r"(^|://)[^/]*:[^/]*@", url):
             raise MalformedObject(f"`{path}.url` must hold no password; name its place with `{secret}Env`")
         files = (_file(entry, each, path, folder) for each in ("sshKeyFile", "caFile"))
         found.append(Credential(url, _secret_place(entry, secret, path, folder), username, *files))
