@@ -13,6 +13,7 @@ from decisions.base.memo import memoized
 from decisions.git.checkouts import Checkout
 from decisions.git.folders import read_folder
 from decisions.git.merges import MergeConflict
+from decisions.git.submodules import with_submodules
 from decisions.git.tree import Repositories, Tree
 from decisions.plan.inputs.commit import HEAD, Commit
 from inventory.argocd.repositories import repository_key
@@ -104,5 +105,6 @@ class BeforeFolders:
             checkout = self._checkouts[key]
             with suppress(Unknown):
                 default = known_default_branch(checkout, may_fetch=False) or likely_default_branch(checkout)
-                return _at_revision(checkout, default, revision) or self._at_hand.tree(url, revision)
+                found = _at_revision(checkout, default, revision) or self._at_hand.tree(url, revision).own
+                return with_submodules(found, url, self._after)
         return self._after.tree(url, revision)

@@ -14,17 +14,22 @@ from decisions.git.merges import scratch_repository
 from decisions.git.processes import Finished, run_git
 from decisions.git.remotes import branch_at_head
 from decisions.git.signing_in import config_variables
+from decisions.git.submodules import submodule_url
 from decisions.git.tree import LINK_MODE, MAX_FILES, SUBMODULE_MODE, Tree
+from inventory.argocd.repositories import repository_key
 
 TIMEOUT_SECONDS = 120
 ASK_SECONDS = 5
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
+_OUTER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 _INDEX_ENTRY = re.compile(rb"([^\0]+)\0  ctime: .*\n  mtime: (\d+):(\d+)\n.*\n.*\n  size: (\d+).*\n")
 
 
 class Checkout:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, is_submodule: bool = False) -> None:
         self.root = root
+        # In a hook, git names the outer repository in these variables.
+        self._unset = _OUTER_REPOSITORY if is_submodule else ()
 
     @classmethod
     def containing(cls, folder: Path) -> "Checkout | None":
@@ -37,7 +42,8 @@ class Checkout:
         self, *arguments: str, given: bytes = b"", seconds: float = TIMEOUT_SECONDS, variables: Mapping[str, str] = {}
     ) -> Finished:
         options = ["-C", str(self.root), "-c", "core.fsmonitor=false", "--no-optional-locks"]
-        return run_git(options, arguments, {**os.environ, **variables}, seconds, given)
+        environment = {name: value for name, value in os.environ.items() if name not in self._unset}
+        return run_git(options, arguments, {**environment, **variables}, seconds, given)
 
     def _git(self, *arguments: str, given: bytes = b"") -> bytes:
         return self._run(*arguments, given=given).checked()
@@ -121,9 +127,23 @@ class Checkout:
                 return working.load(path)
             return self._git("cat-file", "blob", tree.blob_ids[path])
 
-        tree = Tree({}, load, commit=commit)
+        tree = Tree({}, load, commit=commit, local_submodule=self._local_submodule)
         tree.add_listing(self._limited(self._records("ls-tree", "-r", "-l", "-z", commit)))
         return tree
+
+    @memoized
+    def _initialised(self, submodule: str) -> "Checkout | None":
+        folder = self.root / submodule
+        return Checkout(folder, is_submodule=True) if (folder / ".git").exists() else None
+
+    def _local_submodule(self, path: str, url: str, commit: str) -> Tree | None:
+        """A clone of another URL does not serve, since it would hide that a new URL lacks the commit."""
+        inner = self._initialised(path)
+        meant = {repository_key(submodule_url(url, each)) for each in (*self.remotes.values(), str(self.root))}
+        with suppress(Unknown):  # it can still be fetched
+            if inner and not meant.isdisjoint(map(repository_key, inner.remotes.values())) and inner.commit_of(commit):
+                return inner.tree_at(commit)
+        return None
 
     def _limited(self, records: list[str]) -> list[str]:
         if len(records) > MAX_FILES:
@@ -176,16 +196,18 @@ class Checkout:
             except OSError as error:
                 raise Unknown(f"{path} cannot be read: {error.strerror}") from None
 
-        tree, root = Tree({}, load), str(self.root)
+        tree, root = Tree({}, load, local_submodule=self._local_submodule), str(self.root)
         # A sparse checkout leaves files off the disk, which must not read as their removal.
         sparse = {path for path, (letter, *_) in self._index.items() if letter == "S"}
         new = self._records("ls-files", "--others", "--exclude-standard", "-z")
         for path in self._limited([*self._index, *new]):
             _, mode, blob = self._index.get(path, ("", "", ""))
-            if path in self._unchanged_on_disk or path in sparse or mode == SUBMODULE_MODE:
+            if path in self._unchanged_on_disk or path in sparse:
                 tree.blob_ids[path] = blob
             if mode == SUBMODULE_MODE:
                 tree.submodules.add(path)
+                inner = None if path in tree.blob_ids else self._initialised(path)
+                tree.blob_ids[path] = (inner and inner.commit_of("HEAD")) or blob  # as `git commit -a` would record
             elif path in sparse:
                 tree.files[path] = 0
                 tree.links.update([path] if mode == LINK_MODE else [])

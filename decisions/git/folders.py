@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from decisions.base.errors import LimitExceeded, Unknown
+from decisions.base.errors import EvaluationStopped, LimitExceeded, Unknown
 from decisions.base.memo import memoized
+from decisions.git.checkouts import Checkout
 from decisions.git.processes import run_git
+from decisions.git.submodules import declared_submodules, with_submodules
 from decisions.git.tree import MAX_FILES, NoRepositories, Repositories, Tree
 from inventory.argocd.repositories import repository_key
 
@@ -20,7 +23,11 @@ class Folders:
 
     def tree(self, url: str, revision: str) -> Tree:
         folder = self._folders.get(repository_key(url))
-        return self._fallback.tree(url, revision) if folder is None else self._read(folder)
+        return self._fallback.tree(url, revision) if folder is None else self._with_submodules(folder, url)
+
+    @memoized
+    def _with_submodules(self, folder: Path, url: str) -> Tree:
+        return with_submodules(self._read(folder), url, self)
 
     @memoized
     def _read(self, folder: Path) -> Tree:
@@ -58,7 +65,17 @@ def read_folder(root: Path) -> Tree:
     for link in _ignored_links(root, tree):
         tree.links.remove(link)
         del tree.files[link]
+    _mark_submodules(root, tree)
     return tree
+
+
+def _mark_submodules(root: Path, tree: Tree) -> None:
+    """One that is not initialised is an empty folder, which must not read as having no files."""
+    with suppress(EvaluationStopped):
+        tree.submodules = tree.empty_directories & declared_submodules(tree).keys()
+        if tree.submodules and (root / ".git").exists():
+            commits = Checkout(root).working_tree.blob_ids
+            tree.blob_ids |= {path: commits[path] for path in tree.submodules & commits.keys()}
 
 
 def _ignored_links(root: Path, tree: Tree) -> list[str]:

@@ -88,7 +88,7 @@ class ScratchRepository:
             side, place = holders[blob]
             return side.load(place)
 
-        tree = Tree({}, load)
+        tree = Tree({}, load, local_submodule=sides[0].local_submodule)
         tree.add_listing(records)
         new = {tree.blob_ids[path] for path in tree.files} - holders.keys()
         blended = {blob: self.git("cat-file", "blob", blob) for blob in new}

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import partial
 from typing import Any
 
 import re2
@@ -22,15 +23,8 @@ def matching_directories(tree: Tree, paths: Paths, include_hidden: bool) -> list
     """Lists the directories that the paths select. An exclude wins wherever it stands."""
     for entry in paths:
         _check_length(entry["path"])
-        segments = entry["path"].split("/")
-        for submodule in tree.submodules:
-            depth = submodule.count("/") + 1
-            if (
-                len(segments) > depth
-                and not entry.get("exclude")
-                and path_matches("/".join(segments[:depth]), submodule)
-            ):
-                raise Unknown(f"`{entry['path']}` reaches into the submodule {submodule}, which argoview does not read")
+        if not entry.get("exclude"):
+            tree.enter_all(partial(_selects_inside, entry["path"].split("/"), include_hidden))
     found = []
     for directory in tree.directories:
         if include_hidden or "/." not in "/" + directory:
@@ -38,6 +32,12 @@ def matching_directories(tree: Tree, paths: Paths, include_hidden: bool) -> list
             if excluded and not any(excluded):
                 found.append(directory)
     return sorted(found, key=lambda directory: directory.split("/"))
+
+
+def _selects_inside(segments: list[str], include_hidden: bool, submodule: str) -> bool:
+    depth = submodule.count("/") + 1
+    is_walked = include_hidden or "/." not in "/" + submodule
+    return is_walked and len(segments) > depth and path_matches("/".join(segments[:depth]), submodule)
 
 
 def matching_files(tree: Tree, paths: Paths, new_globbing: bool) -> list[str]:
@@ -58,13 +58,16 @@ def _check_length(pattern: str) -> None:
 
 
 def _pathspec(tree: Tree, written: str) -> set[str]:
-    """Matches files as `git ls-files` does: `*` crosses `/`, and a directory stands for all below it."""
+    """Matches files as `git ls-files` does: `*` crosses `/`, and a directory stands for all below it.
+
+    It sees none in a submodule.
+    """
     if written.startswith(":"):
         raise Unknown(f"`{written}` uses git's pathspec magic, which argoview does not reproduce")
     pattern = posixpath.normpath(written)
     if pattern.startswith("/") or pattern.split("/")[0] == "..":
         raise ArgoError(f"`{written}` is outside the repository")
-    paths = {*tree.files, *tree.submodules}
+    paths = {*tree.own.files, *tree.own.submodules}
     if pattern == ".":
         return paths
     below = pattern + "/"
@@ -87,16 +90,22 @@ def _glob(tree: Tree, written: str) -> set[str]:
     expression = _compiled(pattern, new_globbing=True)
     if expression is None:
         raise ArgoError(f"`{written}` is not a valid pattern")
-    start = _WILDCARD.split(pattern)[0]
-    for opaque in (*tree.submodules, *tree.links):
-        reached = start.startswith(opaque + "/") or (opaque.startswith(start) and "/" in pattern[len(start) :])
-        if reached and (opaque in tree.submodules or tree.resolve(opaque) not in tree.files):
-            raise Unknown(f"`{written}` may reach into {opaque}, a submodule or linked folder that is not read")
+    may_reach_into = partial(_may_reach_into, pattern)
+    tree.enter_all(may_reach_into)
+    for link in sorted(filter(may_reach_into, tree.links)):
+        if tree.resolve(link) not in tree.files:
+            raise Unknown(f"`{written}` may reach into {link}, a linked folder that is not read")
     return {
         path
         for path in (*tree.files, *tree.directories)
         if expression.fullmatch(as_utf8(path)) or (pattern.endswith("/**") and path == pattern[:-3])
     }
+
+
+def _may_reach_into(pattern: str, folder: str) -> bool:
+    start = _WILDCARD.split(pattern)[0]
+    is_deep_enough = "**" in pattern or pattern.count("/") > folder.count("/")
+    return start.startswith(folder + "/") or (folder.startswith(start) and start != pattern and is_deep_enough)
 
 
 @bounded_cache(256)

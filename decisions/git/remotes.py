@@ -14,7 +14,8 @@ from decisions.base.memo import memoized
 from decisions.git.keyring import Keyring, Login
 from decisions.git.merges import scratch_repository
 from decisions.git.processes import run_git
-from decisions.git.signing_in import address_for_git, advice_for, login_variables
+from decisions.git.signing_in import address_for_git, advice_for, ways_to_sign_in
+from decisions.git.submodules import with_submodules
 from decisions.git.tree import MAX_FILE_BYTES, MAX_FILES, NoRepositories, Tree
 from decisions.languages.semver import Version, newest
 from inventory.argocd.repositories import address_key, without_credentials
@@ -76,7 +77,7 @@ class Remotes:
         if self._revisions_asked > self._max_revisions:
             raise LimitExceeded(f"more than the limit of {self._max_revisions} git revisions are asked for")
         try:
-            return clone.tree(revision)
+            return with_submodules(clone.tree(revision), clone.url, self)
         except Unknown as problem:
             raise Unknown(without_credentials(f"the repository {clone.url} cannot be read: {problem}")) from None
 
@@ -134,15 +135,12 @@ class _Clone:
 
     def _ask_remote(self, *arguments: str) -> bytes:
         login = self._keyring.login(self.url).or_else(self._written)
-        environment = {**os.environ, **login_variables(self.url, login)}
-        if self._protocols:
-            environment["GIT_ALLOW_PROTOCOL"] = self._protocols
-        done = run_git(self._options, arguments, environment, TIMEOUT_SECONDS)
-        try:
-            return done.checked()
-        except Unknown as problem:
-            advice = advice_for(done.complaint, login)
-            raise Unknown(f"{problem.reason.strip().rstrip('.')}. {advice}" if advice else problem.reason) from None
+        environment = {**os.environ, **({"GIT_ALLOW_PROTOCOL": self._protocols} if self._protocols else {})}
+        for variables in ways_to_sign_in(self.url, login):
+            done = run_git(self._options, arguments, environment | variables, TIMEOUT_SECONDS)
+            if not (advice := done.status and advice_for(done.complaint, login)):
+                return done.checked()
+        raise Unknown(f"{done.complaint.strip().splitlines()[0].rstrip('.')}. {advice}")
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

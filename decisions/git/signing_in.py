@@ -29,21 +29,24 @@ def config_variables(settings: list[tuple[str, str]]) -> dict[str, str]:
     return variables
 
 
-def login_variables(address: str, login: Login) -> dict[str, str]:
+def ways_to_sign_in(address: str, login: Login) -> list[dict[str, str]]:
+    """Gives the variables for git. The second set, if there is one, is for when the first is refused."""
     variables = {"GIT_SSL_CAINFO": login.ca_file} if login.ca_file else {}
     if login.ssh_key_file:
         ssh = os.environ.get("GIT_SSH_COMMAND") or "ssh"
         variables["GIT_SSH_COMMAND"] = f"{ssh} -o IdentitiesOnly=yes -i {shlex.quote(login.ssh_key_file)}"
     if not login.signs_in or not address.startswith(("https://", "http://")):
-        return variables
+        return [variables]
     if not (login.username + login.password).isprintable():
         raise Unknown(f"the credential from {login.place} has a control character")
     # A helper for one host, and not a header, which git would also send to where a redirect leads.
     section = "credential.{}://{}".format(*urlsplit(address))
-    # The empty helper turns the user's own off, which would store the password. For a name alone they may have one.
-    first = (f"{section}.helper", "") if login.password else (f"{section}.username", login.username)
-    secrets = {"ARGOVIEW_GIT_USER": login.username, "ARGOVIEW_GIT_PASSWORD": login.password}
-    return variables | secrets | config_variables([first, (f"{section}.helper", _HELPER)])
+    # The empty helper turns the user's own off, which would store the secret.
+    given = config_variables([(f"{section}.helper", ""), (f"{section}.helper", _HELPER)])
+    given |= {"ARGOVIEW_GIT_USER": login.username, "ARGOVIEW_GIT_PASSWORD": login.password}
+    # A name alone is either a token, or a user whose password those helpers have.
+    by_helpers = [] if login.password else [config_variables([(f"{section}.username", login.username)])]
+    return [variables | each for each in (given, *by_helpers)]
 
 
 def advice_for(complaint: str, login: Login) -> str:

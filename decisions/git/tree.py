@@ -26,10 +26,32 @@ class Tree:
     files: dict[str, int]  # path -> size; symbolic links included
     load: Callable[[str], bytes]  # a file's content, or a link's target
     links: set[str] = field(default_factory=set)
-    submodules: set[str] = field(default_factory=set)  # whose content is not here
+    submodules: set[str] = field(default_factory=set)  # see `enter` for their content
     empty_directories: set[str] = field(default_factory=set)
     blob_ids: dict[str, str] = field(default_factory=dict)  # git's, as far as they are known without reading
     commit: str = ""  # empty for a folder
+    # Gives a submodule from a working copy, if that has it. It takes its path, its URL as written, and its commit.
+    local_submodule: Callable[[str, str, str], "Tree | None"] = field(default=lambda path, url, commit: None)
+
+    @property
+    def own(self) -> "Tree":
+        """The repository's own files, without those of any submodule."""
+        return self
+
+    def enter(self, submodule: str) -> None:
+        """Adds a submodule's files to this tree. Only one from `with_submodules` knows where to get them."""
+        raise Unknown(f"the submodule `{submodule[:200]}` is not read here")
+
+    def enter_all(self, is_wanted: Callable[[str], bool]) -> None:
+        """Enters the wanted submodules, and those that come to light in them."""
+        entered: set[str] = set()
+        while wanted := sorted(filter(is_wanted, self.submodules - entered)):
+            for submodule in wanted:
+                self.enter(submodule)
+            entered.update(wanted)
+
+    def enter_below(self, directory: str) -> None:
+        self.enter_all(lambda submodule: not directory or f"{submodule}/".startswith(f"{directory}/"))
 
     def add_listing(self, records: Iterable[str]) -> None:
         """Adds what `git ls-tree -r -l` lists."""
@@ -60,8 +82,9 @@ class Tree:
             *(old.submodules ^ self.submodules),
         }
         found |= {path for path in old.files.keys() & self.files.keys() if old.blob_id(path) != self.blob_id(path)}
+        # A plain folder does not tell a submodule's commit, so that may have moved.
         return found | {
-            path for path in old.submodules & self.submodules if old.blob_ids.get(path) != self.blob_ids.get(path)
+            path for path in old.submodules & self.submodules if old.blob_ids.get(path, "") != self.blob_ids.get(path)
         }
 
     @cached_property
@@ -75,13 +98,12 @@ class Tree:
 
     @cached_property
     def outside_links(self) -> list[str]:
-        """The links that are absolute or that climb above the root, going by their own text alone."""
+        return sorted(filter(self.is_outside_link, self.links))
 
-        def leaves(link: str) -> bool:
-            target = self.load(link).decode(errors="replace")
-            return target.startswith("/") or f"{posixpath.normpath(f'{link}/../{target}')}/".startswith("../")
-
-        return sorted(filter(leaves, self.links))
+    def is_outside_link(self, link: str) -> bool:
+        """Whether it is absolute or climbs above the root, going by its own text alone."""
+        target = self.load(link).decode(errors="replace")
+        return target.startswith("/") or f"{posixpath.normpath(f'{link}/../{target}')}/".startswith("../")
 
     @cached_property
     def _sorted_files(self) -> list[str]:
@@ -91,11 +113,12 @@ class Tree:
         """Lists the files and links at any depth of a directory, without following links."""
         paths = self._sorted_files
         if not directory:
-            return paths
+            return paths[:]
         return paths[bisect_left(paths, directory + "/") : bisect_left(paths, directory + "0")]  # "0" follows "/"
 
-    def resolve(self, path: str, links_passed: list[str] | None = None) -> str:
-        """Follows links within the tree, without asking the file system. It adds them to `links_passed`."""
+    def resolve(self, path: str, passed: list[str] | None = None) -> str:
+        """Follows links and enters submodules, without asking the file system. It adds both to `passed`."""
+        passed = [] if passed is None else passed
         done: list[str] = []
         pending = path.split("/")
         followed = 0
@@ -106,8 +129,7 @@ class Tree:
             if part == "..":
                 done.pop()
             elif (here := "/".join([*done, part])) in self.links:
-                if links_passed is not None:
-                    links_passed.append(here)
+                passed.append(here)
                 target, followed = self.load(here).decode(errors="replace"), followed + 1
                 if target.startswith("/"):
                     raise Unknown("it is a link that leads out of the repository")
@@ -115,14 +137,15 @@ class Tree:
                     raise LinkCircle("it is a link that leads in a circle")
                 pending[:0] = target.split("/")
             elif part not in ("", "."):
+                if here in self.submodules:
+                    passed.append(here)
+                    self.enter(here)
                 done.append(part)
         return "/".join(done)
 
     def read(self, path: str) -> bytes:
         real = self.resolve(path)
         if real not in self.files:
-            if any(real.startswith(submodule + "/") for submodule in self.submodules):
-                raise Unknown("it is in a submodule, which argoview does not read")
             raise ArgoError("it is a directory" if real in self.directories else "it is a link to nothing")
         if self.files[real] > MAX_FILE_BYTES:
             raise LimitExceeded(f"it is larger than the limit of {MAX_FILE_BYTES // 1024 // 1024} MiB")

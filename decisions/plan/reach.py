@@ -113,6 +113,11 @@ class Reach:
         is_fed = ("{{" in url or commit.is_repository(url)) and (
             _may_match(list_at(generator, "directories"), self._changed_folders)
             or _may_match(list_at(generator, "files"), commit.changed)
+            or any(
+                may_lead_into(text_at(entry, "path"), submodule)
+                for submodule in commit.changed_submodules
+                for entry in (*list_at(generator, "directories"), *list_at(generator, "files"))
+            )
         )
         self.is_read_at_head |= is_fed and revision in HEAD
         return is_fed and ("{{" in revision or commit.is_branch(revision))
@@ -158,6 +163,12 @@ def git_generators(appset: Object) -> Iterator[Object]:
 def loose_pattern(path: str) -> str:
     """Gives a pattern for `fnmatchcase` that matches at least what a path does, in any dialect."""
     return _ANYTHING.sub("*", path).removeprefix("./").strip("/").rstrip(".")
+
+
+def may_lead_into(path: str, folder: str) -> bool:
+    """Whether a generator's path may match something below a folder."""
+    start, wildcard, _ = loose_pattern(path).partition("*")
+    return start.startswith(f"{folder}/") or bool(wildcard and folder.startswith(start))
 
 
 def _may_match(entries: Iterable[Object], paths: Collection[str]) -> bool:

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import chain
 
+from decisions.appset.generators.git import NEW_GLOBBING
 from decisions.base.errors import EvaluationStopped
 from decisions.git.tree import Repositories, Tree
 from decisions.plan.inputs.commit import Commit, RepositoriesAt
 from decisions.plan.inputs.file_roles import FileRoles, Role, resembles
 from decisions.plan.inputs.repository_settings import SETTINGS_FILE
 from decisions.plan.model import Change, Part, Present, doubt
-from decisions.plan.reach import Reached, git_generators, loose_pattern
+from decisions.plan.reach import Reached, git_generators, loose_pattern, may_lead_into
 from decisions.render.reads import ChangedPaths, FilesRead
 from decisions.render.renderer import SourceRenderer
 from inventory.argocd.application import sources_of
@@ -39,7 +40,10 @@ class _AtEveryRevision:
     side: RepositoriesAt
 
     def tree(self, url: str, revision: str) -> Tree:
-        return self.side.side if self.side.commit.is_repository(url) else self.side.others.tree(url, revision)
+        return self.side.whole_side(url) if self.side.commit.is_repository(url) else self.side.tree(url, revision)
+
+    def changed_tree(self, url: str, revision: str) -> Tree | None:
+        return self.side.changed_tree(url, revision)
 
 
 class UnreadFiles:
@@ -74,7 +78,7 @@ class UnreadFiles:
         self._strike([path for path in fed if self._roles.get(path) is not Role.VALUES], self._commit.branch)
         for appset in chain(present.snapshot.of(APPLICATION_SET).values(), self._written_appsets(fed)):
             for generator in git_generators(appset):
-                self._strike_generated(generator)
+                self._strike_generated(generator, present.snapshot.argo)
         changed = ChangedPaths(self._roles)
         for application in chain(judged, reached.live.values()):
             if not self._roles:
@@ -99,13 +103,16 @@ class UnreadFiles:
                     documents = (each for each in load_yaml_documents(content) if isinstance(each, dict))
                     yield from (each for each in documents if group_kind(each) == APPLICATION_SET)
 
-    def _strike_generated(self, generator: Object) -> None:
+    def _strike_generated(self, generator: Object, argo: ArgoSettings) -> None:
         url = text_at(generator, "repoURL")
         if "{{" in url or self._commit.is_repository(url):
             written = [text_at(each, "path") for each in list_at(generator, "files")]
             self._named.update(_TAG.sub("*", each) for each in written)
             patterns = list(map(loose_pattern, written))
             read = [path for path in self._roles if any(_matches(path, each) for each in patterns)]
+            if argo.params.get(NEW_GLOBBING, "").lower() == "true":  # the default matching sees no submodule's files
+                submodules = self._commit.changed_submodules
+                read += (path for path in submodules if any(may_lead_into(each, path) for each in written))
             self._strike(read, text_at(generator, "revision"))
 
     def _strike_read(self, application: Object, argo: ArgoSettings, changed: ChangedPaths) -> None:

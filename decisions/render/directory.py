@@ -11,7 +11,7 @@ from decisions.render.builds import Build, LocatedSource, Supplies
 from decisions.render.cache import digest
 from decisions.render.jobs import Rendered
 from decisions.render.jsonnet import JsonnetFiles
-from decisions.render.layout import Blob, Layout, as_text, located, refuse_submodules
+from decisions.render.layout import Blob, Layout, as_text, located
 from decisions.render.objects import flattened
 from decisions.render.sources import ends_in_link, is_enabled
 from inventory.argocd.glob import glob_matches
@@ -58,7 +58,7 @@ def _manifests(tree: Tree, directory: str, options: Object) -> Layout:
     layout, start = Layout(), f"{directory}/" if directory else ""
     include, exclude = options.get("include"), options.get("exclude")
     if options.get("recurse"):
-        refuse_submodules(tree, start)
+        tree.enter_below(directory)
     for path in sorted(tree.below(directory), key=lambda path: path.split("/")):
         name = path[len(start) :]
         if "/" in name and not options.get("recurse"):

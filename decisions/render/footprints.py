@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from decisions.base.errors import EvaluationStopped, Unknown
+from decisions.base.errors import EvaluationStopped
 from decisions.base.memo import memoized
 from decisions.git.tree import Repositories, Tree
 from decisions.languages.templates.go.encoding import read_first_document
@@ -16,6 +16,7 @@ from decisions.render.directory import SUFFIXES
 from decisions.render.jsonnet import imported_paths, search_path
 from decisions.render.kustomizations import helm_charts, plugin_configurations, references, remote_base
 from decisions.render.layout import inside, joined
+from decisions.render.raw_files import raw_file
 from decisions.render.reads import FilesRead
 from decisions.render.sources import (
     KUSTOMIZATION_NAMES,
@@ -47,6 +48,7 @@ class _Step:
 
     paths: set[str] = field(default_factory=set)
     bases: list[tuple[_Revision | None, str]] = field(default_factory=list)  # None: in the same tree
+    urls: list[str] = field(default_factory=list)  # each may be a raw file of a repository
 
 
 def _before_wildcard(path: str) -> str:
@@ -61,13 +63,13 @@ class _TreeFootprints:
         self.tree = tree
 
     def follow(self, path: str, paths: set[str]) -> str:
-        """Adds the links on the way to a path, and gives where it leads."""
+        """Adds the links and submodules on the way to a path, and gives where it leads."""
         if not self.tree.links and not self.tree.submodules:
             return path
         passed: list[str] = []
-        with suppress(Unknown):
+        with suppress(EvaluationStopped):
             path = self.tree.resolve(path, passed)
-        paths.update(passed, (each for each in self.tree.submodules if f"{path}/".startswith(f"{each}/")))
+        paths.update(passed)
         return path
 
     def whole(self, path: str) -> set[str]:
@@ -81,6 +83,8 @@ class _TreeFootprints:
         while pending:
             if (real := self.follow(pending.pop(), paths)) not in seen:
                 seen.add(real)
+                with suppress(EvaluationStopped):
+                    self.tree.enter_below(real)
                 pending += self.tree.links.intersection(self.tree.below(real))
         return paths | seen
 
@@ -95,11 +99,11 @@ class _TreeFootprints:
 
     @memoized
     def plain(self, directory: str, is_deep: bool, libraries: tuple[str, ...]) -> set[str]:
-        files = self.tree.below(directory)
         if is_deep:
             paths = set(self.whole(directory))
+            files = self.tree.below(directory)
         else:
-            files = [path for path in files if path.rpartition("/")[0] == directory]
+            files = [path for path in self.tree.below(directory) if path.rpartition("/")[0] == directory]
             paths = {inside(directory, f"*{suffix}") for suffix in SUFFIXES}
         scripts = [path for path in files if path.endswith(".jsonnet")]
         linked = [path for path in files if path in self.tree.links and path.endswith(SUFFIXES)]
@@ -125,6 +129,7 @@ class _TreeFootprints:
     def add_document(self, step: _Step, directory: str, document: Any) -> None:
         for reference in references(document):
             if reference.is_remote:
+                step.urls.append(reference.text)
                 if reference.role != "file" and (base := remote_base(reference.text)):
                     step.bases.append(((base.url, base.revision), joined("", base.path)))
             elif reference.is_inline:
@@ -222,7 +227,12 @@ class Footprints:
             for written in map(str, (*list_at(options, "valueFiles"), *parameters)):
                 lent = lender(written, application)
                 where, reference = (_revision_of(lent[0]), lent[1]) if lent else (at, written)
-                if (lent or is_git) and "://" not in reference:
+                if "://" in reference:
+                    # A URL with the app's own commit in it moves with its branch.
+                    url = BuildEnvironment(application, source, argo, at[1] or "HEAD").expand(reference)
+                    _add_raw_files(found, repositories, [url])
+                    _add_raw_files(values, repositories, [url])
+                elif lent or is_git:
                     reference = environment.expand(reference)
                     pattern = joined("" if reference.startswith("/") else named, reference)
                     values[where].add(pattern)
@@ -238,6 +248,7 @@ class Footprints:
             known = self._of(repositories, at) or _TreeFootprints(Tree({}, lambda path: b""))
             known.add_document(step, directory, {key: options.get(key) for key in ("components", "patches")})
             found[at] |= step.paths
+            _add_raw_files(found, repositories, step.urls)
             for where, path in step.bases:
                 self._add_bases(found, repositories, where or at, path)
 
@@ -255,10 +266,17 @@ class Footprints:
             known = self._of(repositories, where)
             step = known.kustomization(path) if known else _Step({path})
             found[where] |= step.paths
+            _add_raw_files(found, repositories, step.urls)
             new = {(other or where, base) for other, base in step.bases} - seen
             seen |= new
             pending += new
         return found
+
+
+def _add_raw_files(found: _Paths, repositories: Repositories, urls: Iterable[str]) -> None:
+    for url in urls:
+        if file := raw_file(url, repositories):
+            found[file.repository, file.revision].add(file.path)
 
 
 def _revision_of(source: Object) -> _Revision:

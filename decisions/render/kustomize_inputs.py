@@ -22,6 +22,7 @@ from decisions.render.kustomizations import (
     remote_base,
 )
 from decisions.render.layout import Blob, Layout, is_outside, joined, located
+from decisions.render.raw_files import file_in_change
 from decisions.render.sources import KUSTOMIZATION_NAMES, kustomization_in
 from decisions.render.traits import Traits, traits_of
 from inventory.kube.objects import Object, list_at, text_at
@@ -109,7 +110,8 @@ class KustomizeInputs:
 
     def _add_remote(self, tree: Tree, directory: str, reference: Reference, used_by: Any) -> None:
         here, url = f"{self._root(tree)}/{directory}".rstrip("/"), reference.text
-        base = remote_base(url) if reference.role != "file" else None
+        content = file_in_change(url, self._job.repositories)
+        base = remote_base(url) if reference.role != "file" and content is None else None
         failure = None
         if base:
             try:
@@ -126,7 +128,7 @@ class KustomizeInputs:
                 reference.replace(posixpath.relpath(f"/{self._root(other)}/{path}", f"/{here}"))
                 return
         try:
-            content = self._supplies.downloads.file(url, self._job.concealer)
+            content = self._supplies.downloads.file(url, self._job.concealer) if content is None else content
         except Unknown as problem:
             raise failure or problem from None
         if failure and not re.search(rb"(?m)^[\s{]{0,20}\"?apiVersion\"?:", content):

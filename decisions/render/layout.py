@@ -56,23 +56,14 @@ def inside(directory: str, name: str) -> str:
     return f"{directory}/{name}" if directory else name
 
 
-def located(tree: Tree, path: str, links_passed: list[str] | None = None) -> str:
-    """Follows links. Raises Unknown for a path that leaves the repository or enters a submodule."""
+def located(tree: Tree, path: str, passed: list[str] | None = None) -> str:
+    """Follows links and enters submodules. Raises Unknown for a path that leaves the repository."""
     try:
-        real = tree.resolve(path, links_passed)
+        return tree.resolve(path, passed)
     except LinkCircle as problem:
         raise ArgoError(f"`{path[:200]}` cannot be read: {problem}") from None
     except Unknown as problem:
         raise Unknown(f"`{path[:200]}` is not read: {problem}") from None
-    if any(f"{real}/".startswith(f"{each}/") for each in tree.submodules):
-        raise Unknown(f"`{path[:200]}` is in a submodule, which argoview does not read")
-    return real
-
-
-def refuse_submodules(tree: Tree, prefix: str) -> None:
-    for submodule in tree.submodules:
-        if submodule.startswith(prefix):
-            located(tree, submodule)
 
 
 def files_below(tree: Tree, directory: str) -> Iterator[tuple[str, str | None]]:
@@ -81,7 +72,7 @@ def files_below(tree: Tree, directory: str) -> Iterator[tuple[str, str | None]]:
     while pending:
         prefix, folder, depth = pending.pop()
         start = f"{folder}/" if folder else ""
-        refuse_submodules(tree, start)
+        tree.enter_below(folder)
         for path in tree.below(folder):
             if (count := count + 1) > MAX_FILES or depth > _MAX_DEPTH:
                 raise LimitExceeded(f"`{directory}` has more than {MAX_FILES:,} files, or links in a circle")
@@ -119,7 +110,7 @@ class Layout:
         """Adds a file, or an empty directory, with the links that lead to it. Gives its real path."""
         passed: list[str] = []
         real = located(tree, path, passed)
-        for link in passed:
+        for link in tree.links.intersection(passed):
             self._links[f"{root}/{link}"] = f"{root}/{located(tree, link)}"
         if real in tree.files:
             if f"{root}/{real}" not in self.files:

@@ -8,6 +8,7 @@ from decisions.git.tree import Tree
 from decisions.render.builds import LocatedSource, Supplies
 from decisions.render.layout import Blob, is_outside, joined, located
 from decisions.render.links import refuse_outside_links
+from decisions.render.raw_files import file_in_change
 from decisions.render.sources import lender
 from inventory.kube.objects import text_at
 
@@ -74,7 +75,9 @@ class ValueFiles:
 
     def _read(self, tree: Tree | None, path: str) -> Blob:
         if tree is None:
-            return Blob.of(self._supplies.downloads.file(path, self._source.job.concealer))
+            job = self._source.job
+            content = file_in_change(path, job.repositories)
+            return Blob.of(self._supplies.downloads.file(path, job.concealer) if content is None else content)
         if (real := located(tree, path)) not in tree.files:
             raise ArgoError(f"the file `{path}` does not exist")
         return Blob.at(tree, real)

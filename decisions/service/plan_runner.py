@@ -114,7 +114,7 @@ class _StoredProgress:
 
 def _commit(run: PlanRun, url: str, cache: Path, config: Config) -> Commit:
     remotes = Remotes([url], cache / "git", config.credentials, follow_redirects=False)
-    after, tip = remotes.tree(url, run.revision), remotes.tree(url, "HEAD")
+    after, tip = remotes.tree(url, run.revision).own, remotes.tree(url, "HEAD").own
     branch = remotes.default_branch(url)
     if not branch:
         raise _PlanFailed("the repository does not say which branch is its default")

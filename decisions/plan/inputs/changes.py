@@ -12,7 +12,7 @@ from inventory.argocd.repositories import repository_key
 def change_of_commit(commit: Commit, others: Repositories, at_hand: Repositories) -> Change:
     """`others` are all repositories but the changed one, and `at_hand` those of them that need no fetching."""
     sides, searched = (
-        Sides(*(RepositoriesAt(commit, tree, each) for tree in (commit.before, commit.after)))
+        Sides(*(RepositoriesAt(commit, tree, each, others) for tree in (commit.before, commit.after)))
         for each in (others, at_hand)
     )
     return Change("plan", commit=commit, repositories=sides, sources=sides, searched=searched)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from decisions.base.errors import EvaluationStopped
+from decisions.base.memo import memoized
+from decisions.git.submodules import redeclared_submodules, with_submodules
 from decisions.git.tree import Repositories, Tree
 from decisions.plan.inputs.repository_settings import RepositorySettings
 from decisions.render.layout import joined
@@ -67,14 +69,20 @@ class Commit:
 
     @cached_property
     def changed(self) -> frozenset[str]:
-        """The paths that are added, removed or edited, and the links that lead to one."""
+        """The paths that are added, removed or edited, and the links that lead to one. A submodule is one path."""
         new = self.after
-        found = new.differences_from(self.before)
+        found = new.differences_from(self.before) | redeclared_submodules(self.before, new)
         for link in new.links - found:
+            passed: list[str] = []
             with suppress(EvaluationStopped):
-                if new.resolve(link) in found:
-                    found.add(link)
+                passed.append(new.resolve(link, passed))
+            if not found.isdisjoint(passed):
+                found.add(link)
         return frozenset(found)
+
+    @cached_property
+    def changed_submodules(self) -> frozenset[str]:
+        return self.changed & (self.before.submodules | self.after.submodules)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +92,24 @@ class RepositoriesAt:
     commit: Commit
     side: Tree
     others: Repositories
+    of_submodules: Repositories  # where the changed repository's own are fetched, also if `others` fetch nothing
 
     def tree(self, url: str, revision: str) -> Tree:
         if self.commit.is_followed_by(url, revision):
-            return self.side
+            return self.whole_side(url)
         found = self.commit.other_revision(revision) if self.commit.is_repository(url) else None
-        return found or self.others.tree(url, revision)
+        return self._with_submodules(found, _key_of(url)) if found else self.others.tree(url, revision)
+
+    def whole_side(self, url: str) -> Tree:
+        return self._with_submodules(self.side, _key_of(url))
+
+    def changed_tree(self, url: str, revision: str) -> Tree | None:
+        return self.side if self.commit.is_followed_by(url, revision) else None
+
+    @memoized
+    def _with_submodules(self, tree: Tree, key: str) -> Tree:
+        # Relative URLs start from our own spelling: Argo CD may use SSH where this machine has only a token.
+        url = next(each for each in self.commit.urls if _key_of(each) == key)
+        return with_submodules(
+            tree, url, self.of_submodules, self.commit.changed_submodules if tree is self.side else ()
+        )
