@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text(encoding="utf-8") for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
 # The generated reference names every command and filter by itself, so it does not count as documenting them.
 MANUAL = "\n".join(text for path, text in PAGES.items() if path.parent.name == "docs" and path.name != "cli.md")
-INTERNAL_VARIABLES = {"ARGOVIEW_DEMO_HOME"}
+INTERNAL_VARIABLES = {"ARGOVIEW_GIT_USER", "ARGOVIEW_GIT_PASSWORD", "ARGOVIEW_DEMO_HOME"}
 
 
 def without_code_blocks(text):

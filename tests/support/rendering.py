@@ -110,7 +110,7 @@ def web_server(certificate=None):
             self.wfile.write(as_bytes(content))
 
         def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
+            server.posted.append(self.rfile.read(int(self.headers["Content-Length"])))
             self.do_GET()
 
         def log_message(self, *_):
@@ -121,7 +121,7 @@ def web_server(certificate=None):
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate)
             server.socket = context.wrap_socket(server.socket, server_side=True)
-        server.pages, server.asked = {}, []
+        server.pages, server.asked, server.posted = {}, [], []
         server.url = f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
