@@ -50,4 +50,4 @@ def pushed_to(remotes: Remotes, commit: Commit, start: str, head: Tree, url: str
     own = commit.urls[0]
     if not remotes.is_tip_of_a_branch(own, head.commit):
         raise Unknown(_NOT_ON_A_BRANCH)
-    return _checked(commit, remotes.tree(own, start), head)
+    return _checked(commit, remotes.tree(own, start).own, head)
