@@ -1,0 +1,1 @@
+"""Asks services outside the cluster: GitHub, GitLab, Gitea and generator plugins."""
