@@ -16,6 +16,7 @@ from argoview.cli.remote_presents import remote_present
 from argoview.cli.rendering import NoFetch, Repos, Sources, repo_folders
 from argoview.cli.unrendered import PassedOver
 from decisions.appset.generators.registry import inputs_of
+from decisions.forges.services import Services
 from decisions.plan import engine, gate
 from decisions.plan.inputs.changes import with_repositories
 from decisions.plan.inputs.overlay import ObjectToRemove, is_judged
@@ -24,6 +25,7 @@ from decisions.plan.reply import PlanReply, reply_of
 from decisions.service.presents import no_instance, stored_present
 from decisions.service.preview import answer
 from inventory.kube.objects import Object
+from inventory.sources.config import current_config
 
 
 def preview(
@@ -48,7 +50,7 @@ def preview(
             console.fail("a server reads a git generator's repository by itself, so --repo cannot stand in for it")
         reply = versioned_reply(server, "preview/", body={"instance": instance, "manifest": as_request_text(manifest)})
     else:
-        reply = answer(local_fleet() if instance else None, instance, change, folders)
+        reply = answer(local_fleet() if instance else None, instance, change, folders, _services())
     finish(passed_over.added_to(reply, as_unknown=fail_on is not None), output, fail_on, is_rendered=render)
 
 
@@ -91,8 +93,13 @@ def whatif(
         remove_keys = [{key: value for key, value in each._asdict().items() if value} for each in removals]
         reply = versioned_reply(server, "whatif/", body=body | {"remove": remove_keys})
     else:
-        reply = answer(local_fleet(), instance, Change("whatif", manifest, removals), folders)
+        reply = answer(local_fleet(), instance, Change("whatif", manifest, removals), folders, _services())
     finish(passed_over.added_to(reply, as_unknown=True), output, fail_on)
+
+
+def _services() -> Services:
+    """A command may wait longer for them than a page."""
+    return Services(current_config().generator_services)
 
 
 def _reads_git(appset: Object) -> bool:

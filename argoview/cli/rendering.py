@@ -10,6 +10,7 @@ import typer
 from django.utils import timezone
 
 from argoview.cli import console
+from decisions.forges.services import Services
 from decisions.git.folders import Folders
 from decisions.plan.model import Tools
 from decisions.render.confinement import handling_gaps
@@ -57,4 +58,4 @@ class Sources:
             handling_gaps(warn),
             SourceRenderer(cache_folder(), self._policy, programs_folder()) as renderer,
         ):
-            yield Tools(timezone.now(), renderer, progress)
+            yield Tools(timezone.now(), renderer, progress, services=Services(current_config().generator_services))

@@ -64,7 +64,8 @@ def generator_context(appset: AppSet, environment: Environment) -> Iterator[Cont
         yield Context(
             environment,
             renderer,
-            spec["template"]["spec"]["project"],
+            appset.name.name,
+            spec,
             environment.snapshot.concealers.for_appset({"spec": spec}),
         )
     finally:

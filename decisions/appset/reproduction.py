@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from decisions.appset.evaluate import Evaluation
+from decisions.appset.generators.registry import asks_service, token_views_of
 from decisions.appset.older_versions import has_nested_selector
 from decisions.base.errors import ArgoError
 from decisions.base.snapshot import LiveApplications, Snapshot
@@ -25,6 +26,10 @@ _CHECK_SETTINGS = (
     "If this lasts, see whether the ApplicationSet controller runs, and give its flags under `params` and Argo CD's "
     "`version` in the instances file."
 )
+_CHECK_SERVICE = (
+    "Argo CD asks its services only every 30 minutes by default, so refresh the ApplicationSet. If this lasts, give "
+    "`generatorServices` a token that sees the same as Argo CD's."
+)
 
 
 class Prediction(NamedTuple):
@@ -36,6 +41,8 @@ class Prediction(NamedTuple):
     halted: bool
     deletes: bool
     has_nested_selector: bool
+    asks_service: bool
+    depends_on_token: bool
 
     @classmethod
     def of(cls, evaluation: Evaluation) -> "Prediction":
@@ -46,6 +53,8 @@ class Prediction(NamedTuple):
             evaluation.halted,
             evaluation.policy.deletes,
             has_nested_selector(evaluation.appset),
+            asks_service({"spec": evaluation.appset.spec}),
+            bool(token_views_of({"spec": evaluation.appset.spec})),
         )
 
 
@@ -93,22 +102,28 @@ class Reproduction:
             for app in prediction.valid - owned
             if (found := summaries.get(ObjectName(name.namespace, app))) and not found.appset
         }
-        if is_current and prediction.deletes and not prediction.halted:
+        # An app that the policy keeps looks just like one that argoview's token does not see.
+        if is_current and (prediction.deletes or prediction.depends_on_token) and not prediction.halted:
             extra = self._apps(name, owned - prediction.valid - prediction.invalid.keys())
             result.unexplained = {app for app, obj in extra.items() if not dig(obj, "metadata", "deletionTimestamp")}
         if result.unexplained:
             result.discrepancies.append(self._not_generated(name, prediction, result.unexplained))
+        if is_current and prediction.depends_on_token and APPLICATION not in self.snapshot.never_read:
+            result.discrepancies += self._not_created(name, prediction)
         if self.snapshot.imported:
             result.discrepancies += self._gaps_in_import(name, appset, prediction, result.ownerless)
         if is_current and (error := self._unconfirmed_error(appset, prediction, owned)):
             cause = "its controller reports no error, but from what argoview holds it fails"
             # The error can name any cluster, and any of its Applications.
             may_quote = self.access.all_clusters and all(map(self.access.application, self._apps(name, owned).values()))
-            result.discrepancies.append(Discrepancy(f"{cause}: {error}" if may_quote else cause, self._remedy))
+            result.discrepancies.append(
+                Discrepancy(f"{cause}: {error}" if may_quote else cause, self._remedy(prediction))
+            )
         return result
 
-    @property
-    def _remedy(self) -> str:
+    def _remedy(self, prediction: Prediction) -> str:
+        if prediction.asks_service:
+            return f"{_CHECK_SERVICE} Then import again." if self.snapshot.imported else _CHECK_SERVICE
         return _IMPORT_AGAIN if self.snapshot.imported else _CHECK_SETTINGS
 
     def _apps(self, appset: ObjectName, names: Collection[str]) -> dict[str, Object]:
@@ -130,7 +145,17 @@ class Reproduction:
         )
         if prediction.has_nested_selector and self.snapshot.argo.version is None:
             return Discrepancy(cause, f"The selector of a nested generator applies {NESTED_SELECTORS.doubt}.")
-        return Discrepancy(cause, self._remedy)
+        return Discrepancy(cause, self._remedy(prediction))
+
+    def _not_created(self, appset: ObjectName, prediction: Prediction) -> Iterator[Discrepancy]:
+        absent = sorted(app for app in prediction.valid if ObjectName(appset.namespace, app) not in self.live.summaries)
+        if absent:
+            named = listed(absent) if self.access.everything else counted(len(absent), "Application")
+            cause = (
+                f"it generates {named}, which Argo CD has not made: either Argo CD is about to, or argoview's token "
+                "sees more than Argo CD's"
+            )
+            yield Discrepancy(cause, self._remedy(prediction))
 
     def _gaps_in_import(
         self, name: ObjectName, appset: Object, prediction: Prediction, ownerless: set[str]

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from decisions.appset.change import ApplicationChange
 from decisions.appset.generators.context import Environment
 from decisions.base.snapshot import Snapshot, changed_names
+from decisions.git.tree import Tree
 from decisions.ocm.change import Redecision, redecide
 from decisions.plan.checks import given_by, instance_parts, report_folders, report_given
 from decisions.plan.generate.applications import application_changes, report_placements
+from decisions.plan.generate.forge_reach import ForgeReach
 from decisions.plan.generate.mistakes import report_invalid
 from decisions.plan.generate.postponed import with_postponed
 from decisions.plan.generate.previews import report_rendered
@@ -49,7 +51,8 @@ class _Generated(NamedTuple):
 
 class InstancePlan:
     def __init__(self, change: Change, present: Present, tools: Tools, reached: Reached) -> None:
-        self._change, self._present, self._tools, self._reached = change, present, tools, reached
+        self._forge_reach = ForgeReach(change, present, tools, reached)
+        self._change, self._present, self._tools, self._reached = change, present, tools, self._forge_reach.reached
         self._renders, self._states = Renders(present, change, tools), LiveLookup(present, tools)
         snapshot = present.snapshot
         self._given = given_by(change, present)
@@ -105,13 +108,19 @@ class InstancePlan:
         return self._given.appsets if self._change.kind == "preview" else {}
 
     def _environment(self, snapshot: Snapshot, side: int) -> Environment:
-        present, change = self._present, self._change
+        present, change, commit = self._present, self._change, self._change.commit
+
+        def planned_tree(url: str, branch: str) -> Tree | None:
+            return (commit.before, commit.after)[side] if commit and commit.is_followed_by(url, branch) else None
+
         return Environment(
             snapshot,
             change.repositories[side],
             present.access,
             present.has_instance,
             changed_repositories=change.unsynced,
+            services=self._tools.services,
+            planned_tree=planned_tree,
         )
 
     def _generate(self, hub: HubChange, with_old_secrets: bool = False) -> _Generated:
@@ -153,6 +162,7 @@ class InstancePlan:
             }
         judge = Judge(self._present, self._change, self._tools, self._renders, self._states, after, racing)
         steps = steps_of(timed(changes, hub, changes_by), self._syncs(after), self._reached.files)
+        self._forge_reach.report_doubts(report, steps)
         self.applications = [each for step in steps for each in (step.old, step.new) if each]
         apps = judge.effects_of(steps)
         evict(apps, self._present.live, self._states.of, after.argo, partial(follows, self._change.commit))

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, Protocol, TypedDict
 from decisions.appset.change import Action
 from decisions.base.snapshot import LiveApplications, Snapshot, Tenant
 from decisions.base.visibility import Visibility
+from decisions.forges.services import Services
 from decisions.git.tree import NoRepositories, Repositories
 from decisions.ocm.change import DecisionMove
 from decisions.plan.inputs.commit import Commit
@@ -60,6 +61,7 @@ class Tools(NamedTuple):
     renderer: SourceRenderer | None = None
     progress: Callable[[str, int, int], None] = lambda step, done, total: None
     lists_objects: bool = False  # the plan also holds each app's objects, which is too much to store or send
+    services: Services = Services()  # the forges and plugins that generators may ask
 
 
 class TypeInUse(NamedTuple):

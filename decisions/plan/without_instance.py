@@ -253,7 +253,10 @@ class _Hub:
         self._snapshot = self._snapshot.changed(each for each in put if group_kind(each) != APPLICATION)
 
     def _generate(self) -> None:
-        environment = Environment(self._snapshot, self._search.sides[self._side], has_instance=False)
+        search = self._search
+        environment = Environment(
+            self._snapshot, search.sides[self._side], has_instance=False, services=search.tools.services
+        )
         self._unjudged_sets = {}
         for name, obj in self._snapshot.of(APPLICATION_SET).items():
             try:

@@ -14,7 +14,7 @@ from decisions.service.broken_links import examination_of
 from decisions.service.cluster_names import managed_name, places_meant
 from decisions.service.live_applications import StoredApplications
 from decisions.service.presents import require_instance
-from decisions.service.rights import repositories_for, visibility_of
+from decisions.service.rights import repositories_for, services_for, visibility_of
 from decisions.service.stored_state import snapshot_of
 from inventory.kube.objects import Object, dig, list_at, object_name, text_at
 from inventory.query.filters import BadQuery
@@ -34,7 +34,8 @@ class Explanations:
     def _environment(self) -> Environment:
         fleet, instance = self.fleet, self.instance
         snapshot = snapshot_of(fleet.instances[instance]).with_secret_names(current_config().secret_names)
-        return Environment(snapshot, repositories_for(fleet, instance, {}), visibility_of(fleet, instance))
+        repositories, services = repositories_for(fleet, instance, {}), services_for(fleet, instance)
+        return Environment(snapshot, repositories, visibility_of(fleet, instance), services=services)
 
     def appset(self, written: str) -> Object:
         """Finds an ApplicationSet by `name` or `namespace/name`. Raises Http404 if it is hidden or missing."""

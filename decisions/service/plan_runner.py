@@ -25,6 +25,7 @@ from decisions.render.confinement import confinement_gap, handling_gaps
 from decisions.render.fetching import FetchPolicy
 from decisions.render.renderer import SourceRenderer
 from decisions.service.presents import no_instance, stored_presents
+from decisions.service.rights import EVERY_REPOSITORY, listed_services
 from inventory.argocd.repositories import without_credentials
 from inventory.folders import cache_folder, programs_folder
 from inventory.formats.documents import InputError
@@ -143,7 +144,8 @@ def _plan(run: PlanRun) -> Plan:
     others = policy.repositories(cache)
     change = change_of_commit(_commit(run, url, cache), others, others)
     with handling_gaps(_on_confinement_gap), SourceRenderer(cache, policy, programs_folder()) as renderer:
-        tools = Tools(timezone.now(), renderer, _StoredProgress(run))
+        services = listed_services(EVERY_REPOSITORY in run.readable_urls)
+        tools = Tools(timezone.now(), renderer, _StoredProgress(run), services=services)
         if presents := stored_presents(FleetOnDemand()):
             return engine.plan(change, presents, tools)
         return plan_without_instance(change, False, no_instance(), tools)

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from decisions.models import PlanRun
 from decisions.plan.reply import PlanReply, reply_of
-from decisions.service.rights import readable_urls, visible_to
+from decisions.service.rights import EVERY_REPOSITORY, may_ask_services, readable_urls, visible_to
 from inventory.argocd.repositories import without_credentials
 from inventory.query.filters import BadQuery
 from inventory.query.fleet import Fleet
@@ -35,7 +35,9 @@ def request_plan(fleet: Fleet, url: str, revision: str) -> PlanRun:
         raise PermissionDenied("A plan needs a repository that has `render: true`, and `repositories, get` on it.")
     if not re.fullmatch(r"[^\s-]\S{0,254}", revision) or not revision.isprintable():
         raise BadQuery("give a branch, a tag or a commit, in at most 255 characters and with no space")
-    request = {"url": url, "revision": revision, "readable_urls": list(map(without_credentials, readable_urls(fleet)))}
+    readable = list(map(without_credentials, readable_urls(fleet)))
+    readable += [EVERY_REPOSITORY] if may_ask_services(fleet) else []
+    request = {"url": url, "revision": revision, "readable_urls": readable}
     queued = PlanRun.objects.filter(state=PlanRun.QUEUED)
     run = queued.filter(**request).first()
     if run is None:

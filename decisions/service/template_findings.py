@@ -1,4 +1,4 @@
-"""The template findings of the synced ApplicationSets. They never read git, so that a list never waits for it."""
+"""The template findings of the synced ApplicationSets. They read no git and ask no service, so no list waits."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

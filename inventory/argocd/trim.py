@@ -34,12 +34,14 @@ _CONFIG_MAP_KEYS = {
     ),
     PARAMS_CONFIG_MAP: re.compile(
         r"application\.namespaces|controller\.resource\.health\.persist|applicationsetcontroller\."
-        r"(namespaces|policy|dryrun|enable\..*|global\.preserved\..*|status\.max\.resources\.count)"
+        r"(namespaces|policy|dryrun|enable\..*|global\.preserved\..*|status\.max\.resources\.count"
+        r"|allowed\.scm\.providers)"
         r"|reposerver\.(include\.hidden\.directories|allow\.oob\.symlinks)"
     ),
     RBAC_CONFIG_MAP: re.compile(r"policy\..*|scopes"),
 }
 _GENERATOR_KEYS = re.compile(r"apiVersion|kind|resource|statusListKey|matchKey", re.IGNORECASE)
+_PLUGIN_KEYS = ("baseUrl", "requestTimeout")  # never its `token`
 
 
 def _secret_value(secret: Object, key: str) -> str:
@@ -75,12 +77,13 @@ def trim_cluster_secret(obj: Object) -> Object:
 
 
 def trim_config_map(obj: Object) -> Object:
-    """Keeps the settings that we use of Argo CD's own ConfigMaps, and the decision generator's keys of others."""
+    """Keeps the settings that we use of Argo CD's own ConfigMaps, and the generators' keys of others."""
     trimmed = skeleton(obj)
     trimmed["metadata"].pop("annotations", None)
     wanted = _CONFIG_MAP_KEYS.get(trimmed["metadata"]["name"], _GENERATOR_KEYS)
     data = typed(obj, "data", dict)
-    trimmed["data"] = {key: typed(data, key, str, "data") for key in data if wanted.fullmatch(key)}
+    kept = (key for key in data if wanted.fullmatch(key) or (key in _PLUGIN_KEYS and "baseUrl" in data))
+    trimmed["data"] = {key: typed(data, key, str, "data") for key in kept}
     if trimmed["metadata"]["name"] == SETTINGS_CONFIG_MAP and _asks_userinfo(text_at(data, "oidc.config")):
         trimmed["data"][USERINFO_GROUPS] = "true"
     if trimmed["metadata"]["name"] == SETTINGS_CONFIG_MAP:
@@ -97,9 +100,9 @@ def _asks_userinfo(oidc_config: str) -> bool:
 
 
 def is_relevant_config_map(obj: Object) -> bool:
-    """Whether a ConfigMap is one of Argo CD's own, or could configure a decision generator."""
-    name = text_at(obj, "metadata", "name")
-    return name in _CONFIG_MAP_KEYS or any(_GENERATOR_KEYS.fullmatch(key) for key in map_at(obj, "data"))
+    """Whether a ConfigMap is one of Argo CD's own, or could configure a decision generator or a plugin."""
+    name, keys = text_at(obj, "metadata", "name"), map_at(obj, "data").keys()
+    return name in _CONFIG_MAP_KEYS or any(map(_GENERATOR_KEYS.fullmatch, keys)) or keys >= {"baseUrl", "token"}
 
 
 def trim_project(obj: Object) -> Object:

@@ -1,5 +1,6 @@
 """What a generator may consult."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,10 +10,11 @@ from decisions.base.errors import Unknown, within
 from decisions.base.limits import MAX_APPLICATIONS, STEPS_PER_APPSET, STEPS_PER_REQUEST, Budget
 from decisions.base.snapshot import Snapshot
 from decisions.base.visibility import Visibility
-from decisions.git.tree import NoRepositories, Repositories
+from decisions.forges.services import Services
+from decisions.git.tree import NoRepositories, Repositories, Tree
 from decisions.languages.templates.go.values import StringMap
 from decisions.languages.templates.renderer import Params, Renderer
-from inventory.kube.objects import APP_PROJECT, SECRET, GroupKind
+from inventory.kube.objects import APP_PROJECT, SECRET, GroupKind, Object
 from inventory.secrets.concealer import Concealer
 from inventory.warnings import Caveat, WarningCode
 
@@ -28,7 +30,7 @@ def add_warning(warnings: list[Caveat], warning: Caveat) -> None:
 
 @dataclass(frozen=True)
 class Environment:
-    """Holds the snapshot, repositories, rights and budget that all ApplicationSets of one request share."""
+    """Holds the snapshot, repositories, services, rights and budget that all ApplicationSets of one request share."""
 
     snapshot: Snapshot
     repositories: Repositories = field(default_factory=NoRepositories)
@@ -37,6 +39,9 @@ class Environment:
     budget: Budget = field(default_factory=lambda: Budget(STEPS_PER_REQUEST))
     # The `repository_key`s that `repositories` gives in a changed state, which Argo CD has not seen.
     changed_repositories: frozenset[str] = frozenset()
+    services: Services = field(default_factory=Services)
+    # Takes a URL and a branch. Gives this side of the commit that is being planned, if it lands there.
+    planned_tree: Callable[[str, str], Tree | None] = field(default=lambda url, branch: None)
 
     @cached_property
     def secrets(self) -> ClusterSecrets:
@@ -76,7 +81,8 @@ class Context:
 
     environment: Environment
     renderer: Renderer
-    project: str  # the template's, unrendered
+    name: str  # the ApplicationSet's
+    spec: Object
     concealer: Concealer
     warnings: list[Caveat] = field(default_factory=list)
 

@@ -30,8 +30,8 @@ HIDDEN_DIRECTORIES = "reposerver.include.hidden.directories"
 
 def _params(spec: dict[str, Any], context: Context) -> list[Params]:
     environment = context.environment
-    if "{{" not in context.project:
-        _check_project(context.project, context)
+    if "{{" not in (project := context.spec["template"]["spec"]["project"]):
+        _check_project(project, context)
     if "directories" not in spec and "files" not in spec:
         raise ArgoError("a git generator needs `directories` or `files`")
     tree = environment.repositories.tree(spec["repoURL"], spec["revision"])

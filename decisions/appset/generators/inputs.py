@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from inventory.argocd.repositories import repository_key
 from inventory.kube.objects import CONFIG_MAP, SECRET, GroupKind, Object
@@ -12,6 +13,13 @@ ANY = "*"  # stands for a name that a matrix fills in, and that can therefore be
 Selects = Callable[[list[Object]], bool]
 
 
+class TokenView(NamedTuple):
+    """A list whose content depends on who asks, so that argoview's token may see another than Argo CD's."""
+
+    subject: str  # what is listed
+    credential: str  # how the manifest refers to Argo CD's token
+
+
 @dataclass(frozen=True)
 class GeneratorInputs:
     objects: Mapping[GroupKind, Selects] = field(default_factory=dict)
@@ -19,6 +27,9 @@ class GeneratorInputs:
     # Decision objects are of whichever kind the ConfigMap names, and are matched to cluster secrets by name.
     decisions: Selects | None = None
     repositories: tuple[str, ...] = ()  # by URL, or ANY
+    asks_service: bool = False
+    views: tuple[TokenView, ...] = ()
+    tested_paths: tuple[str, ...] = ()  # whether they exist counts, in any repository that a forge lists
 
     @property
     def kinds(self) -> set[GroupKind]:

@@ -1,6 +1,6 @@
 """Renders the second child of a matrix with each parameter set of the first."""
 
-from decisions.appset.generators.registry import GENERATORS, Generator, kinds_of, known_leaves
+from decisions.appset.generators.registry import Generator, known_leaves
 from decisions.appset.generators.schema import child_schema
 from decisions.appset.types.schema import GENERATOR_VALUES
 from decisions.appset.types.structs import compile_template
@@ -16,13 +16,11 @@ class Interpolation:
         self._generator = generator
         self._renderer = renderer
         self._strict = renderer.strict()
-        free_form: Generator = {key: {} for key in kinds_of(generator) if GENERATORS[key].schema is None}
-        readable: Generator = generator | free_form
-        self._fill = compile_template(readable, child_schema(), (), verbatim=GENERATOR_VALUES)
+        self._fill = compile_template(generator, child_schema(), (), verbatim=GENERATOR_VALUES)
         self._cost = weigh(generator) // 4
         self._needs_second_pass = any(
             kind.after_interpolation or any("{{" in text for text in node.spec.get("values", {}).values())
-            for kind, node in known_leaves(generator_tree([readable]))
+            for kind, node in known_leaves(generator_tree([generator]))
         )
 
     def apply(self, params: Params) -> Generator:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from decisions.appset.generators.context import Context
-from decisions.appset.generators.inputs import GeneratorInputs
+from decisions.appset.generators.inputs import GeneratorInputs, TokenView
 from decisions.appset.generators.target import TargetCluster
 from decisions.appset.types.structs import Struct
 from decisions.languages.templates.renderer import Params
@@ -20,8 +20,8 @@ class GeneratorKind:
     """Holds all that argoview knows about one kind of generator. Each function takes the generator's spec first."""
 
     key: str  # in an entry of `generators`
-    # Its fields in Go's order, or None if they are free-form. `combines` adds `generators` and `template`.
-    schema: Struct | None
+    # Its fields in Go's order. `combines` adds `generators` and `template`.
+    schema: Struct
     # Makes the parameter sets. Raises ArgoError where Argo CD fails, and Unknown where argoview cannot tell.
     params: Callable[[Object, Context], list[Params]]
     # Says why it does or does not give the cluster. The last argument is the parameter sets that name the cluster.
@@ -54,6 +54,14 @@ def known_leaves(nodes: list[GeneratorNode]) -> Iterator[tuple[GeneratorKind, Ge
 def inputs_of(appset: Object) -> list[GeneratorInputs]:
     """Says what each of an ApplicationSet's generators reads, nested ones included."""
     return [kind.inputs(node.spec) for kind, node in known_leaves(generators_of(appset))]
+
+
+def asks_service(appset: Object) -> bool:
+    return any(inputs.asks_service for inputs in inputs_of(appset))
+
+
+def token_views_of(appset: Object) -> set[TokenView]:
+    return {view for inputs in inputs_of(appset) for view in inputs.views}
 
 
 def lists_clusters(generator: Generator) -> bool:

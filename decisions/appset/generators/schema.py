@@ -5,15 +5,13 @@ from functools import cache
 
 from decisions.appset.generators.registry import GENERATORS, Generator, GeneratorKind, kinds_of
 from decisions.appset.types.schema import LABEL_SELECTOR, TEMPLATE
-from decisions.appset.types.structs import JSON, Decoder, ListOf, ScalarType, Struct, Type, always, pointer, struct
-
-_FREE_FORM = ScalarType("a map", lambda value: isinstance(value, dict), None)
+from decisions.appset.types.structs import JSON, Decoder, ListOf, Struct, Type, always, pointer, struct
 
 
 def _entry(combining: Callable[[GeneratorKind], Type] | None) -> Struct:
     """Builds the type of one entry. Without `combining`, it can hold no matrix or merge."""
     kinds = GENERATORS.values()
-    fields = {kind.key: pointer(kind.schema or _FREE_FORM) for kind in kinds if not kind.combines}
+    fields = {kind.key: pointer(kind.schema) for kind in kinds if not kind.combines}
     fields["selector"] = pointer(LABEL_SELECTOR)
     if combining:
         fields |= {kind.key: pointer(combining(kind)) for kind in kinds if kind.combines}
@@ -21,7 +19,7 @@ def _entry(combining: Callable[[GeneratorKind], Type] | None) -> Struct:
 
 
 def _with_children(kind: GeneratorKind, child: Struct, **more: Type) -> Struct:
-    return struct(generators=always(ListOf(child)), **(kind.schema.fields if kind.schema else {}), **more)
+    return struct(generators=always(ListOf(child)), **kind.schema.fields, **more)
 
 
 @cache

@@ -11,7 +11,7 @@ from decisions.appset.evaluate import evaluate_alike
 from decisions.appset.generate import destinations
 from decisions.appset.generators.context import Environment
 from decisions.appset.generators.inputs import GeneratorInputs
-from decisions.appset.generators.registry import inputs_of
+from decisions.appset.generators.registry import asks_service, inputs_of
 from decisions.appset.model import AppSet
 from decisions.appset.older_versions import as_read_by
 from decisions.base.errors import ArgoError, Unknown
@@ -159,6 +159,8 @@ class AffectedAppSets:
                     destinations(as_read_by(self._after.argo, AppSet.read(appset))[0], self._environment)
                 ):
                     reached.add(name)
+                elif asks_service(appset):  # which may tell Argo CD of more
+                    opaque.add(name)
             except Unknown:
                 opaque.add(name)
             except ArgoError:

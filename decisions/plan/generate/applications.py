@@ -15,6 +15,7 @@ from decisions.appset.policy import POLICY
 from decisions.appset.reconcile import LiveState, Reconciler, Reconciliation, due_for_deletion
 from decisions.base.errors import ArgoError, Unknown
 from decisions.base.snapshot import LiveApplications
+from decisions.forges.services import Services
 from decisions.ocm.change import Redecision
 from decisions.plan.generate.affected import AffectedAppSets, readers_of_placement
 from decisions.plan.generate.grounding import Grounding
@@ -73,12 +74,16 @@ def application_changes(
     )
     reached = sorted({*previewed, *others, *also})
     stored = before.snapshot.of(APPLICATION_SET)
-    olds = evaluated([name for name in reached if name not in previewed or report.sees_stored(name)], before, None)
+    removed = [name for name in reached if name in stored and name not in snapshot.of(APPLICATION_SET)]
+    staying = [name for name in reached if name not in removed and (name not in previewed or report.sees_stored(name))]
+    # A removal takes the apps that exist, whatever a service would say now.
+    olds = evaluated(staying, before, None) | evaluated(removed, replace(before, services=Services()), None)
     alike = (affected.only_by_policy() & olds.keys()) - report.given.keys()
     fresh = evaluated([name for name in reached if name not in alike], after, report)
     news = dict(sorted((fresh | {name: under_policy_of(snapshot.argo, olds[name]) for name in alike}).items()))
     state = LiveState.load(live, reached, [*olds.values(), *news.values()])
     grounding.compare(olds, state)
+    grounding.compare_tokens(news)
     earlier, later = ({name: side[name] for name in side if name not in previewed} for side in (olds, news))
     report_new_mistakes(report, earlier, later, after, live)
     report_problems(report, olds, news, previewed, snapshot, now)
@@ -86,7 +91,7 @@ def application_changes(
         report_previewed(report, [news[name] for name in previewed if name in news], after, now)
 
     changes = _direct_changes(hub, live)
-    for name in (name for name in reached if name not in snapshot.of(APPLICATION_SET) and name in stored):
+    for name in removed:
         key, apps = ObjectKey(*APPLICATION_SET, *name), list(state.owned.get(name, {}).values())
         followers = removal_of_appset(stored[name], apps, snapshot, key in hub.in_foreground)
         changes += (replace(each, via=hub.parents.get(key, "")) for each in followers)

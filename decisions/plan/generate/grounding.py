@@ -9,7 +9,7 @@ from decisions.appset.change import ApplicationChange
 from decisions.appset.evaluate import Evaluation
 from decisions.appset.generators.context import Environment
 from decisions.appset.generators.inputs import GeneratorInputs
-from decisions.appset.generators.registry import inputs_of
+from decisions.appset.generators.registry import inputs_of, token_views_of
 from decisions.appset.reconcile import LiveState
 from decisions.appset.reproduction import IMPORT_WITH_KUBECTL, Prediction, Reproduction
 from decisions.base.errors import Unknown
@@ -33,6 +33,7 @@ from inventory.warnings import WarningCode
 
 OWNERS_NOT_READ = WarningCode("owners-not-read")
 APPSETS_NOT_READ = WarningCode("appsets-not-read")
+TOKEN_MAY_DIFFER = WarningCode("token-may-differ")
 
 
 @dataclass
@@ -120,6 +121,19 @@ class Grounding:
             for app in self.live.get(ObjectName(name.namespace, each) for each in comparison.ownerless).values():
                 state.adopt(name, app)
             self._compared.append((evaluation, state))
+
+    def compare_tokens(self, evaluations: Mapping[ObjectName, Evaluation]) -> None:
+        """Reports where the present cannot show that argoview's token sees what Argo CD's will after the change."""
+        for name, evaluation in evaluations.items():
+            views = set() if evaluation.halted else token_views_of({"spec": evaluation.appset.spec})
+            stored = self.before.snapshot.get(APPLICATION_SET, *name) if self.report.sees_stored(name) else None
+            known = token_views_of(stored) if views and stored else set()
+            if {each.subject for each in views - known} & {each.subject for each in known}:
+                cause = "Argo CD will ask with another credential, and what that one sees is not known"
+                self.report.add_unknown(name, Unknown(cause))
+            elif views - known:
+                message = "argoview asked with its own token, and Argo CD's may see more or less."
+                self.report.warn(TOKEN_MAY_DIFFER, f"ApplicationSet {name.name}: {message}", name)
 
     def _expected_finalizers(self, evaluation: Evaluation, state: LiveState) -> dict[ObjectName, list[str]]:
         if not (evaluation.halted and self.before.snapshot.imported):

@@ -5,7 +5,8 @@ from datetime import datetime
 from difflib import get_close_matches
 
 from decisions.appset.evaluate import Evaluation
-from decisions.appset.generators.decision_resources import decision_generators
+from decisions.appset.generators.inputs import ANY
+from decisions.appset.generators.registry import inputs_of
 from decisions.base.snapshot import Snapshot
 from decisions.doctor.examination import Examination
 from decisions.plan.hub import HubChange
@@ -14,7 +15,7 @@ from decisions.plan.report import Report
 from inventory.argocd.finding import Finding, Subject
 from inventory.argocd.projects import unknown_fields
 from inventory.argocd.settings import OWN_CONFIG_MAPS
-from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, CONFIG_MAP, ObjectName, text_at
+from inventory.kube.objects import APP_PROJECT, APPLICATION_SET, CONFIG_MAP, ObjectName
 from inventory.warnings import WarningCode
 from inventory.wording import listed, some_of
 
@@ -29,13 +30,14 @@ def readers_of_config_maps(report: Report, given: Overlay, after: Snapshot) -> s
     names = {name.name for kind, name in given.objects if kind == CONFIG_MAP} - set(OWN_CONFIG_MAPS)
     appsets = after.of(APPLICATION_SET) if names and report.access.all_clusters else {}
     readers = {
-        (text_at(generator, "configMapRef"), name)
+        (config_map, name)
         for name, appset in appsets.items()
-        for generator in decision_generators(appset)
+        for inputs in inputs_of(appset)
+        for config_map in inputs.config_maps
         if report.may_name(name)
     }
     named = {config_map for config_map, _ in readers}
-    for name in sorted(names - named) if appsets else ():
+    for name in sorted(names - named) if appsets and ANY not in named else ():
         if not report.before.get(CONFIG_MAP, after.namespace, name):
             meant = get_close_matches(name, named, cutoff=0.4)
             hint = f"; those that read one name {listed(meant)}" if meant else ""

@@ -107,6 +107,12 @@ class Rights:
             self._tests[key] = self._build_test(*key)
         return self._tests[key](name)
 
+    def may_get_all(self, resource: str) -> bool:
+        """Whether one of the viewer's subjects has a rule for every name, and none that denies a name."""
+        everything = {".*", "^.*$", ".+"} if self.policy.is_regex else {"*", "**"}
+        found = (self._patterns(subject, resource) for subject in self._subjects(None))
+        return any(everything & each.allows[0] and not each.denies[0] for each in found)
+
     def explain(self, resource: str, name: str) -> Explanation:
         """Lists the policy lines that grant or deny an object, without revealing whether it exists."""
 

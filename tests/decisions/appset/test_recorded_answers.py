@@ -30,6 +30,6 @@ def test_the_corpus_gives_what_argo_cd_gives_or_names_the_service_it_needs(corpu
     answers = {name: world.our_answer(each, environment) for name, each in world.corpus_appsets(corpus).items()}
 
     for name, answer in answers.items():
-        if "generator asks a service outside the cluster" in answer:
+        if answer.startswith("unknown: it asks "):
             answers[name] = "external"
     assert answers == json.loads((HERE / "corpus_answers.json").read_text())

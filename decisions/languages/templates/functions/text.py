@@ -6,24 +6,20 @@ from typing import Any
 from decisions.base.errors import ArgoError
 from decisions.base.limits import check_count, check_length
 from decisions.languages.templates.functions.collections import to_strings
-from decisions.languages.templates.go.names import normalize
+from decisions.languages.templates.go.names import SLUG_LENGTH, normalize, whole_words
 from decisions.languages.templates.go.printing import quoted, text_of
 from decisions.languages.templates.go.values import StringList, StringMap, from_bytes, to_bytes
-
-_DEFAULT_SLUG_LENGTH = 50
 
 
 def slugify(*arguments: Any) -> str:
     *options, name = arguments or ("",)
-    limit = options[0] if options else _DEFAULT_SLUG_LENGTH
-    whole_words = options[1] if len(options) > 1 else True
-    if (type(name), type(limit), type(whole_words)) != (str, int, bool) or (limit < 0 and not whole_words):
+    limit = options[0] if options else SLUG_LENGTH
+    keeps_words = options[1] if len(options) > 1 else True
+    if (type(name), type(limit), type(keeps_words)) != (str, int, bool) or (limit < 0 and not keeps_words):
         raise ArgoError("takes a length and a boolean, both optional, and then a string")
-    cut = normalize(name) if whole_words else normalize(name)[:limit]
+    cut = normalize(name) if keeps_words else normalize(name)[:limit]
     slug = re.sub(r"[-.]+", "-", cut).strip("-")
-    if not whole_words or not 0 < limit < len(slug):
-        return slug
-    return slug[: limit + 1].rpartition("-")[0] or slug[:limit]
+    return whole_words(slug, limit) if keeps_words and limit > 0 else slug
 
 
 def trunc(count: int, text: str) -> str:

@@ -13,7 +13,7 @@ import yaml
 from decisions.base.errors import ArgoError, LimitExceeded, Unknown
 from decisions.base.limits import MAX_DEPTH
 from decisions.languages.templates.go.printing import float_text, refuse_random_order, text_of
-from decisions.languages.templates.go.values import NIL_TYPES, GoStruct, from_json_value, valid_text, weigh
+from decisions.languages.templates.go.values import NIL_TYPES, GoStruct, from_json_value, to_bytes, valid_text, weigh
 from inventory.formats.documents import InputError
 from inventory.formats.scalars import plain_value
 from inventory.formats.yaml_reader import load_yaml
@@ -43,10 +43,33 @@ def _json_string(text: str, escape_html: bool) -> str:
     return _HTML_CHARACTERS.sub(escape, encoded) if escape_html else encoded
 
 
+class RawJson(GoStruct):
+    """Kubernetes' holder of any JSON. It has no fields to look into, and prints as its bytes."""
+
+    go_type = "v1.JSON"
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __str__(self) -> str:
+        return f"{{[{' '.join(map(str, to_bytes(to_json(self.value))))}]}}"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RawJson) and self.value == other.value
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    def member(self, name: str, arguments: list[Any]) -> Any:
+        raise Unknown(f"argoview does not reproduce `{name}` of a {self.go_type}; pass it through `toJson`")
+
+
 def to_json(value: Any, escape_html: bool = True, margin: str | None = None) -> str:
     """Writes JSON as Go does. With a margin, which is empty at the top, it is indented."""
     if value is None or isinstance(value, NIL_TYPES):
         return "null"
+    if isinstance(value, RawJson):
+        return to_json(value.value, margin=margin)
     if isinstance(value, GoStruct):
         raise Unknown(f"argoview does not reproduce the JSON of a {value.go_type}")
     if isinstance(value, str):

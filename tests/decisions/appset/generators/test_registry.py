@@ -32,6 +32,6 @@ def test_a_templated_repository_can_be_any():
 
 @pytest.mark.parametrize("key", GENERATORS)
 def test_inputs_are_told_for_a_malformed_spec(key):
-    fields = GENERATORS[key].schema.fields if GENERATORS[key].schema else ()
+    fields = GENERATORS[key].schema.fields
 
     assert GENERATORS[key].inputs(dict.fromkeys(fields, 1)).kinds <= {CONFIG_MAP, SECRET}
