@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
-from decisions.forges.service import Service
+from decisions.forges.service import ServiceApi
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ class ForgeBranch(NamedTuple):
     sha: str
 
 
-class Forge(Service, ABC):
+class Forge(ServiceApi, ABC):
     """Each forge also has `pull_requests` and `repositories`, with the options that its API takes."""
 
     def labels(self, repository: ForgeRepository) -> tuple[str, ...]:

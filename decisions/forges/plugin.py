@@ -5,10 +5,10 @@ from typing import Any
 import orjson
 
 from decisions.forges.forge import exactly
-from decisions.forges.service import Service, asked_once
+from decisions.forges.service import ServiceApi, asked_once
 
 
-class Plugin(Service):
+class Plugin(ServiceApi):
     takes_paths_below = False  # it gets a POST, which a manifest must not be able to aim at a forge's routes
 
     @asked_once

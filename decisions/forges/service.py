@@ -10,7 +10,7 @@ from decisions.forges.client import ServiceClient, ServiceFailure
 Question = TypeVar("Question", bound=Callable[..., Any])
 
 
-class Service:
+class ServiceApi:
     takes_paths_below = True  # whether its address may lie below a listed one, or must be that one
 
     def __init__(self, client: ServiceClient, answers: PlanAnswers) -> None:
@@ -30,7 +30,7 @@ def asked_once(method: Question) -> Question:
     """Keeps the answer to a service's question. A reply that lacks what the method reads is a failure."""
 
     @wraps(method)
-    def recall(service: Service, *arguments: Hashable) -> Any:
+    def recall(service: ServiceApi, *arguments: Hashable) -> Any:
         def ask() -> Any:
             try:
                 return method(service, *arguments)

@@ -7,13 +7,13 @@ from decisions.base.errors import Unknown
 from decisions.base.memo import memoized
 from decisions.forges.answers import PlanAnswers, RecentAnswers
 from decisions.forges.client import Allowance, ServiceClient
-from decisions.forges.service import Service
+from decisions.forges.service import ServiceApi
 from inventory.argocd.repositories import longest_prefix, without_credentials
 from inventory.secrets.credentials import Credential
 
 SECONDS_PER_PLAN = 300
 
-Kind = TypeVar("Kind", bound=Service)
+Kind = TypeVar("Kind", bound=ServiceApi)
 
 
 class Services:
