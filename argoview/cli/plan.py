@@ -19,6 +19,8 @@ from decisions.base.errors import Unknown
 from decisions.git.checkouts import Checkout
 from decisions.git.folders import Folders
 from decisions.plan import engine, gate
+from decisions.plan.accept_file import ACCEPT_FILE, Acceptance, with_lines
+from decisions.plan.accepting import accept
 from decisions.plan.inputs.changes import change_of_commit
 from decisions.plan.inputs.pushed import pushed_from
 from decisions.plan.inputs.roots import named_roots
@@ -27,6 +29,7 @@ from decisions.plan.reply import reply_of, with_notes
 from decisions.plan.without_instance import plan_without_instance
 from decisions.service.presents import no_instance, stored_presents
 from inventory.query.fleet import FleetOnDemand
+from inventory.wording import counted
 
 
 def _presents(server: str, instances: list[str]) -> list[Present]:
@@ -34,6 +37,17 @@ def _presents(server: str, instances: list[str]) -> list[Present]:
         return remote_presents(server, instances)
     migrate()
     return stored_presents(FleetOnDemand(), instances)
+
+
+def _write_accepted(file: Path, lines: list[Acceptance]) -> None:
+    if not lines:
+        console.say("No deletion or unknown stops this plan, so there is nothing to accept.")
+        return
+    if file.is_symlink():
+        console.fail(f"{file} is a symbolic link, and is not written to")
+    old = file.read_bytes().decode("utf-8-sig", "surrogateescape") if file.exists() else ""
+    file.write_bytes(with_lines(old, lines).encode("utf-8", "surrogateescape"))
+    console.say(f"Added {counted(len(lines), 'line')} to {file}. Commit it with the change.")
 
 
 def plan(
@@ -70,12 +84,18 @@ def plan(
         ),
     ] = None,
     fail_on: Gate = None,
+    reason: Annotated[
+        str | None,
+        typer.Option("--accept", metavar="REASON", help=f"Add the lines that let this plan through to {ACCEPT_FILE}."),
+    ] = None,
     output: Output = PlanFormat.table,
     server: Server = "",
 ) -> None:
     """What a commit will create, change and destroy, on every cluster. Nothing is applied."""
     if roots and instances:
         console.fail("give --root or --instance, not both")
+    if reason is not None and not reason.strip():
+        console.fail("--accept needs the reason why this is meant")
     if manifests:
         require_empty(manifests)
     folders = repo_folders(repos)
@@ -83,7 +103,7 @@ def plan(
     try:
         commit = commit_in(folder, base, before, urls or (), branch, default_branch, not no_fetch)
         change = change_of_commit(commit, sources.all, Folders(folders, sources.at_hand))
-        if not before and (checkout := Checkout.containing(folder)):
+        if checkout := None if before else Checkout.containing(folder):
             change = replace(change, pushed=cache(partial(pushed_from, checkout, commit)))
         named = named_roots(commit, roots or [], root_values or [])
         presents = [] if named else _presents(server, instances or [])
@@ -99,4 +119,10 @@ def plan(
     except Unknown as problem:
         console.fail(f"{folder} cannot be read: {problem}", gate.UNKNOWN)
     warnings = write_manifests(result, manifests) if manifests else ()
-    finish(with_notes(reply_of(result), (), warnings), output, fail_on)
+    accept(result, commit.accepted)
+    if reason:
+        added = gate.what_would_pass(result, fail_on, " ".join(reason.split()))
+        _write_accepted((checkout.root if checkout else folder) / ACCEPT_FILE, added)
+        accept(result, added)
+    to_accept = gate.what_would_pass(result, fail_on, "REASON") if fail_on else []
+    finish(with_notes(reply_of(result), (), warnings), output, fail_on, to_accept=list(map(str, to_accept)))

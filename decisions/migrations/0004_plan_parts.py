@@ -5,7 +5,7 @@ from typing import Any
 import orjson
 from django.db import migrations
 
-_ROW = {"after_seconds": 0, "reason": "", "evidence": "git", "via": "", "risk": "", "renamed_to": ""}
+_ROW = {"after_seconds": 0, "reason": "", "evidence": "git", "via": "", "risk": "", "renamed_to": "", "accepted": ""}
 _CHANGE = {
     "when": "automatic",
     "after_seconds": 0,
@@ -13,6 +13,7 @@ _CHANGE = {
     "awaits_confirmation": False,
     "may_prune": False,
     "may_lose_data": False,
+    "accepted": "",
 }
 # These warnings made a gate end with "unknown".
 _DOUBTS = {"instance-not-ok": "gates", "no-instance": "gates", "data-not-judged": "data-loss"}
@@ -20,7 +21,7 @@ _DOUBTS = {"instance-not-ok": "gates", "no-instance": "gates", "data-not-judged"
 
 def _notices(record: dict[str, Any]) -> dict[str, Any]:
     def doubt(cause: str, stops: str, code: str = "", appset: str = "") -> dict[str, str]:
-        return {"cause": cause, "remedy": "", "stops": stops, "code": code, "appset": appset}
+        return {"cause": cause, "remedy": "", "stops": stops, "code": code, "appset": appset, "accepted": ""}
 
     warnings = record["warnings"]
     return {

@@ -128,10 +128,18 @@ class Doubt(TypedDict):
     stops: Stops
     code: str
     appset: str  # empty if it concerns no single one
+    accepted: str  # the reason that `.argoview-accept` gives, or empty
 
 
 def doubt(cause: str, remedy: str, stops: Stops = "always", code: WarningCode | None = None, appset: str = "") -> Doubt:
-    return {"cause": cause, "remedy": remedy, "stops": stops, "code": code.code if code else "", "appset": appset}
+    return {
+        "cause": cause,
+        "remedy": remedy,
+        "stops": stops,
+        "code": code.code if code else "",
+        "appset": appset,
+        "accepted": "",
+    }
 
 
 _RENDER_IT = "`argoview plan` and `argoview preview --render` render the source"
@@ -185,6 +193,7 @@ class Row(TypedDict):
     renamed_to: str  # of a ConfigMap or Secret whose hash changes; `diff` then leads to that one
     note: str
     diff: list[FieldChange]
+    accepted: str  # the reason that `.argoview-accept` gives, or empty
 
 
 class ChangeRow(TypedDict):
@@ -210,6 +219,7 @@ class ChangeRow(TypedDict):
     via: str
     renamed_to: str
     note: str
+    accepted: str  # the reason that `.argoview-accept` gives, or empty
 
 
 class CollateralRow(TypedDict):

@@ -64,6 +64,7 @@ def _row(app: AppEffects, effect: Effect) -> Row:
         "renamed_to": effect.renamed_to,
         "note": " ".join(filter(None, effect.notes)),
         "diff": field_changes(effect.differences),
+        "accepted": "",
     }
 
 
@@ -100,6 +101,7 @@ def _change_row(app: AppEffects, change: ApplicationChange) -> ChangeRow:
         "via": change.via,
         "renamed_to": change.renamed_to,
         "note": " ".join([*_postponement(change, len(destroyed)), *change.notes]),
+        "accepted": "",
     }
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from decisions.plan.accept_file import ACCEPT_FILE
 from decisions.plan.gate import ARGO_ERROR, DELETES, FailOn, exit_status
 from decisions.plan.model import NO_INSTANCE, ChangeRow, Row
 from decisions.plan.reply import PlanReply
@@ -62,13 +63,21 @@ def _going(lines: list[PlanLine]) -> list[PlanLine]:
     return [each for each in lines if each.when != "blocked"]
 
 
+def _deletes(lines: list[PlanLine]) -> str:
+    going = _going(lines)
+    return _first_of("deletes", going) if going else _first_of("would delete, once it is unblocked,", lines)
+
+
 def _worst(reply: PlanReply, found: Sections, sections: list[PlanSection]) -> Iterator[tuple[Tone, str]]:
     """Gives what is true of the change, the worst first. Each completes a sentence that starts "Merging this"."""
-    for lines in found.deletions():
-        going = _going(lines)
-        yield "bad", _first_of("deletes", going) if going else _first_of("would delete, once it is unblocked,", lines)
+    deletions = found.deletions()
+    yield from (
+        ("bad", _deletes(lines)) for each in deletions if (lines := [line for line in each if not line.accepted])
+    )
     if reply["errors"]:
         yield "bad", "makes Argo CD report an error"
+    if deletions and all(each["accepted"] for each in reply["doubts"]):
+        yield "warn", f"{_deletes(deletions[0])}, as accepted"
     if reply["violations"]:
         yield "warn", f"makes an AppProject forbid {counted(len(reply['violations']), 'resource')}"
     if cut_off := _going(found.at_risk("outage")):
@@ -80,7 +89,7 @@ def _worst(reply: PlanReply, found: Sections, sections: list[PlanSection]) -> It
     if blocked := [line for each in sections for line in each.lines if line.when == "blocked"]:
         yield "warn", _first_of("is blocked: Argo CD cannot apply", blocked)
     if any(each["code"] != NO_INSTANCE.code or reply["kind"] != "preview" for each in reply["doubts"]):
-        yield "warn", "has effects that are unknown, so it may delete something"
+        yield "warn", "has effects that are unknown, so it may delete something" + (" more" if deletions else "")
     if widened := found.at_risk("access"):
         yield "warn", _first_of("widens access through", widened)
     if problem := _problems(reply, "remains"):
@@ -117,6 +126,12 @@ def _details(reply: PlanReply) -> Iterator[str]:
     for noun, rows in (("Applications", reply["changes"]), ("Objects", reply["resources"])):
         if tally := Counter(map(_fate, rows)):
             yield f"{noun}: {', '.join(f'{count:,} {fate}' for fate, count in tally.items())}."
+    counts = (
+        (sum(bool(each["accepted"]) for each in (*reply["changes"], *reply["resources"])), "deletion"),
+        (sum(bool(each["accepted"]) for each in reply["doubts"]), "unknown"),
+    )
+    if accepted := [counted(*each) for each in counts if each[0]]:
+        yield f"`{ACCEPT_FILE}` accepts {' and '.join(accepted)}."
     evidence = {each["evidence"] for each in reply["resources"]}
     if "live" in evidence:
         yield f"This rests on the live objects{', but where a line says otherwise' if 'git' in evidence else ''}."

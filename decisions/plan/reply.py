@@ -79,7 +79,8 @@ def own_versions() -> Versions:
 
 
 def doubt_text(doubt: Doubt) -> str:
-    return ". ".join(each.removesuffix(".") for each in (doubt["cause"], doubt["remedy"]) if each)
+    sequel = f"Accepted: {doubt['accepted']}" if doubt["accepted"] else doubt["remedy"]
+    return ". ".join(each.removesuffix(".") for each in (doubt["cause"], sequel) if each)
 
 
 def has_effect(part: Part) -> bool:

@@ -42,6 +42,7 @@ class PlanLine(NamedTuple):
     after_seconds: int = 0
     changes: Sequence[ChangeRow] = ()  # where it is about Applications
     objects: Sequence[str] = ()  # all of them, where `what` does not name each
+    accepted: str = ""  # the reason
 
     @property
     def clusters(self) -> list[str]:
@@ -122,16 +123,18 @@ def _identity(row: Row, name: str) -> tuple[str, ...]:
 def _grouped(rows: Iterable[Row], key: Callable[[Row], Hashable]) -> Iterable[list[Row]]:
     groups: dict[Hashable, list[Row]] = defaultdict(list)
     for row in rows:
-        groups[row["when"], row["after_seconds"], row["note"], key(row)].append(row)
+        groups[row["when"], row["after_seconds"], row["note"], row["accepted"], key(row)].append(row)
     return groups.values()
 
 
 def _soonest_first(lines: Iterable[PlanLine]) -> list[PlanLine]:
-    return sorted(lines, key=lambda line: Moment(line.when, line.after_seconds))
+    """What is not accepted comes before all that is."""
+    return sorted(lines, key=lambda line: (bool(line.accepted), Moment(line.when, line.after_seconds)))
 
 
 def _section(title: str, tone: Tone, lines: list[PlanLine]) -> list[PlanSection]:
     """Gives none if there are no lines."""
+    tone = "warn" if all(each.accepted for each in lines) else tone
     return [PlanSection(title, tone, _soonest_first(lines))] if lines else []
 
 
@@ -171,6 +174,7 @@ class Sections:
             tuple(diff_lines(first["diff"])) if with_diff else (),
             first["after_seconds"],
             objects=names if len(names) > _OBJECTS_NAMED else (),
+            accepted=first["accepted"],
         )
 
     def _lines(self, rows: Iterable[Row]) -> list[PlanLine]:
@@ -243,10 +247,10 @@ class Sections:
         return " ".join(filter(None, (change["note"], *notes)))
 
     def _applications(self, is_wanted: Callable[[ChangeRow], bool]) -> list[PlanLine]:
-        groups: dict[tuple[str, When, int, str, bytes], list[ChangeRow]] = defaultdict(list)
+        groups: dict[tuple[str, When, int, str, bytes, str], list[ChangeRow]] = defaultdict(list)
         for each in filter(is_wanted, self._reply["changes"]):
             key = each["appset"], each["when"], each["after_seconds"], self._note(each), orjson.dumps(each["diff"])
-            groups[key].append(each)
+            groups[*key, each["accepted"]].append(each)
         return [
             PlanLine(
                 f"Application {listed(dict.fromkeys(each['app'] for each in group))}",
@@ -257,8 +261,9 @@ class Sections:
                 tuple(diff_lines(group[0]["diff"])),
                 seconds,
                 group,
+                accepted=accepted,
             )
-            for (appset, when, seconds, note, _), group in groups.items()
+            for (appset, when, seconds, note, _, accepted), group in groups.items()
         ]
 
     def _apps(self, action: str) -> list[PlanLine]:

@@ -19,6 +19,7 @@ from decisions.git.remotes import MERGE_BASE_DEPTHS, Remotes
 from decisions.git.tree import Repositories
 from decisions.models import PlanRun
 from decisions.plan import engine
+from decisions.plan.accepting import accept
 from decisions.plan.inputs.changes import change_of_commit
 from decisions.plan.inputs.commit import Commit
 from decisions.plan.inputs.pushed import pushed_to
@@ -149,5 +150,8 @@ def _plan(run: PlanRun) -> Plan:
     with handling_gaps(_on_confinement_gap), SourceRenderer(cache, policy, programs_folder()) as renderer:
         tools = Tools(timezone.now(), renderer, _StoredProgress(run))
         if presents := stored_presents(FleetOnDemand()):
-            return engine.plan(change, presents, tools)
-        return plan_without_instance(change, False, no_instance(), tools)
+            plan = engine.plan(change, presents, tools)
+        else:
+            plan = plan_without_instance(change, False, no_instance(), tools)
+    accept(plan, change.commit.accepted if change.commit else ())
+    return plan

@@ -1,6 +1,7 @@
 """Writes a plan in the format that was asked for, and ends with the gate's exit status."""
 
 import sys
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +18,7 @@ from argoview.cli.output.text import print_text
 from decisions.languages.templates.go.encoding import to_yaml
 from decisions.pages.results import plan_context
 from decisions.plan import gate
+from decisions.plan.accept_file import ACCEPT_FILE
 from decisions.plan.reply import PlanReply
 from inventory.kube.objects import Object
 from inventory.secrets.stand_ins import stand_ins_in
@@ -56,13 +58,19 @@ def _print_yaml(reply: PlanReply, is_rendered: bool) -> None:
         console.say("warning: secrets are replaced with stand-ins such as `hidden-…`, so do not apply this output")
 
 
-def finish(reply: PlanReply, output: PlanFormat, fail_on: gate.FailOn | None, is_rendered: bool = False) -> None:
+def finish(
+    reply: PlanReply,
+    output: PlanFormat,
+    fail_on: gate.FailOn | None,
+    is_rendered: bool = False,
+    to_accept: Sequence[str] = (),
+) -> None:
     if output is PlanFormat.json:
         print(console.json_text(reply, indent=True))
     elif output is PlanFormat.yaml:
         _print_yaml(reply, is_rendered)
     elif output is PlanFormat.markdown:
-        sys.stdout.write(as_markdown(reply))
+        sys.stdout.write(as_markdown(reply, to_accept))
     elif output is PlanFormat.html:
         sys.stdout.write(escaped_html(as_html(reply)))
     else:
@@ -72,6 +80,12 @@ def finish(reply: PlanReply, output: PlanFormat, fail_on: gate.FailOn | None, is
     for each in reply["unknown"]:
         console.say(f"unknown: {f'ApplicationSet {appset}: ' if (appset := each['appset']) else ''}{each['reason']}")
     console.warn(reply["warnings"])
+    if to_accept:
+        console.say(
+            f"If this is meant, run again with `--accept REASON`, or add this to {ACCEPT_FILE}, with your reason:"
+        )
+        for line in to_accept:
+            console.say(line)
     status, why = gate.exit_status(reply, fail_on)
     if status:
         console.fail(why, status)

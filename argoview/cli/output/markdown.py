@@ -1,27 +1,43 @@
 """A plan as a comment for a pull request."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from argoview.cli.output.fitting import CommentItem, CommentSection, fit
 from argoview.cli.output.markdown_text import code_span, prose
 from argoview.cli.output.text import shortened
 from decisions.appset.overrides import overview
+from decisions.plan.accept_file import ACCEPT_FILE
 from decisions.plan.present import FATES, present
 from decisions.plan.reply import PlanReply
 from decisions.plan.sections import PlanLine, PlanSection
 from inventory.kube.objects import Object, text_at
+from inventory.wording import counted
 
 MAX_CHARACTERS = 60_000  # GitHub takes 65,536 in a comment
 _ROOM_FOR_THE_LAST_LINE = 1500
+_ROOM_FOR_ACCEPTING = 4000
 _MARKS = {"bad": "🛑", "warn": "⚠️", "good": "✅", "plain": "ℹ️"}
+
+
+def _fenced(lines: Sequence[str], language: str) -> list[str]:
+    fence = "`" * max(3, *(len(run) + 1 for each in lines for run in re.findall("`*", each)))
+    return [fence + language, *lines, fence]
+
+
+def _how_to_accept(lines: Sequence[str]) -> str:
+    if not lines:
+        return ""
+    text = f"\nIf this is meant, run `argoview plan --accept REASON` and commit `{ACCEPT_FILE}`."
+    if sum(map(len, lines)) > _ROOM_FOR_ACCEPTING:
+        return f"{text} The job's log has its {counted(len(lines), 'line')}.\n"
+    return "\n".join([f"{text} Or add this to it, with your reason:", "", *_fenced(lines, "text"), ""])
 
 
 def _diff_block(diff: tuple[str, ...], most: int) -> str:
     body = shortened(diff, most)
-    fence = "`" * max(3, *(len(run) + 1 for each in body for run in re.findall("`*", each)))
-    block = [f"{fence}diff", *body, fence]
+    block = _fenced(body, "diff")
     if len(diff) > 12:
         block = ["<details><summary>Diff</summary>", "", *block, "", "</details>"]
     return "\n".join(["", *(f"  {each}".rstrip() for each in block), "", ""])
@@ -30,6 +46,7 @@ def _diff_block(diff: tuple[str, ...], most: int) -> str:
 def _item(line: PlanLine) -> CommentItem:
     by = f" ({prose(line.by)})" if line.apps else ""
     text = f"- {prose(line.what)} on {prose(line.where)}{by}, **{line.when_text}**. {prose(line.note[:2000])}".rstrip()
+    text += f" **Accepted:** {prose(line.accepted[:500])}" if line.accepted else ""
     return CommentItem(text, partial(_diff_block, line.diff) if line.diff else None)
 
 
@@ -88,15 +105,15 @@ def _what_is_cut(section: CommentSection) -> Iterator[str]:
         yield f"the diffs of {diffs:,} {of_all}"
 
 
-def as_markdown(reply: PlanReply) -> str:
-    shown = present(reply)
+def as_markdown(reply: PlanReply, to_accept: Sequence[str] = ()) -> str:
+    shown, advice = present(reply), _how_to_accept(to_accept)
     text = "\n".join(
         [f"### {_MARKS[shown.tone]} {prose(shown.headline)}", "", *(f"- {prose(each)}" for each in shown.details), ""]
     )
     sections = [*_of_lines(shown.losses, are_urgent=True), *_notices(reply), *_of_lines(shown.others, are_urgent=False)]
-    fit(sections, MAX_CHARACTERS - len(text) - _ROOM_FOR_THE_LAST_LINE)
+    fit(sections, MAX_CHARACTERS - len(text) - len(advice) - _ROOM_FOR_THE_LAST_LINE)
     for section in (each for each in sections if each.is_shown):
         text += section.heading + "".join(f"{each.text}\n{each.shown_diff}" for each in section.items if each.is_shown)
     if cut := [each for section in sections for each in _what_is_cut(section)]:
         text += f"\n**Cut to fit a comment:** {'; '.join(cut)}. `-o html` has them all.\n"
-    return text
+    return text + advice

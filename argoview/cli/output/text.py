@@ -45,6 +45,8 @@ def print_text(reply: PlanReply) -> None:
         print(f"\n{section.title}:")
         for line in section.lines:
             _print(2, f"{line.what} on {line.where}{f' ({line.by})' if line.apps else ''}, {line.when_text}")
+            if line.accepted:
+                _print(4, f"Accepted: {line.accepted}")
             if line.note:
                 _print(4, line.note)
             # What is created is in the change itself, so a terminal need not repeat it.

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from decisions.base.errors import EvaluationStopped
 from decisions.git.tree import Repositories, Tree
+from decisions.plan.accept_file import Acceptance, added_lines
 from decisions.plan.inputs.repository_settings import RepositorySettings
 from decisions.render.layout import joined
 from inventory.argocd.application import hydrated_source_of, sources_of
@@ -34,9 +35,13 @@ class Commit:
         """Those of the base, so that a change cannot excuse itself. Raises InputError if they are malformed."""
         return RepositorySettings.read(self.before, "of the base")
 
+    @cached_property
+    def accepted(self) -> list[Acceptance]:
+        return added_lines(self.before, self.after)
+
     def check_settings(self) -> None:
         """Also refuses a change that breaks them, since every later plan would fail."""
-        _ = self.settings, RepositorySettings.read(self.after, "after the change")
+        _ = self.accepted, self.settings, RepositorySettings.read(self.after, "after the change")
 
     @cached_property
     def keys(self) -> frozenset[str]:
