@@ -11,7 +11,7 @@ import orjson
 
 from decisions.base.errors import LimitExceeded, Unknown
 from inventory.argocd.repositories import longest_prefix, without_credentials
-from inventory.secrets.credentials import Credential, UnreadableSecret
+from inventory.secrets.credentials import UnreadableSecret, UrlCredential
 from inventory.sources.deadline import Deadline
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class ServiceClient:
     """Raises ServiceFailure for all but a whole, successful reply."""
 
     def __init__(
-        self, base: str, credential: Credential, sign_in: Callable[[str], dict[str, str]], allowance: Allowance
+        self, base: str, credential: UrlCredential, sign_in: Callable[[str], dict[str, str]], allowance: Allowance
     ) -> None:
         """`base` is the API's address, and `sign_in` makes the headers that carry a token."""
         self.base, self._credential, self._allowance = without_credentials(base).rstrip("/"), credential, allowance
@@ -189,7 +189,7 @@ class ServiceClient:
         raise self._failure(path, cause)
 
 
-def _token_of(credential: Credential) -> str:
+def _token_of(credential: UrlCredential) -> str:
     """Refuses an empty one: without it, a forge would list only what is public."""
     try:
         token = credential.secret.read()

@@ -9,7 +9,7 @@ from decisions.forges.answers import PlanAnswers, RecentAnswers
 from decisions.forges.client import Allowance, ServiceClient
 from decisions.forges.service import ServiceApi
 from inventory.argocd.repositories import longest_prefix, without_credentials
-from inventory.secrets.credentials import Credential
+from inventory.secrets.credentials import UrlCredential
 
 SECONDS_PER_PLAN = 300
 
@@ -21,7 +21,7 @@ class Services:
 
     def __init__(
         self,
-        listed: Iterable[Credential] = (),
+        listed: Iterable[UrlCredential] = (),
         allowance: Allowance | None = None,
         recent: RecentAnswers | None = None,
         refusal: str = "",

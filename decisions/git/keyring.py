@@ -6,7 +6,7 @@ from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
 from inventory.argocd.repositories import longest_prefix, without_credentials
-from inventory.secrets.credentials import Credential, UnreadableSecret
+from inventory.secrets.credentials import UnreadableSecret, UrlCredential
 
 T = TypeVar("T")
 _TOKEN_USER = "x-access-token"  # a forge takes any name beside a token, but not none
@@ -73,24 +73,26 @@ def nearest(url: str, by_prefix: Mapping[str, T]) -> T | None:
 class Keyring:
     """Holds `credentials`, and the users and passwords that are written into listed URLs."""
 
-    def __init__(self, listed: Iterable[str], credentials: Iterable[Credential]) -> None:
+    def __init__(self, listed: Iterable[str], credentials: Iterable[UrlCredential]) -> None:
         self._credentials = tuple(credentials)
         written = {without_credentials(url): login for url in listed if (login := Login.written_in(url)).signs_in}
         self._users = {url: login for url, login in written.items() if not login.password}
-        self._passwords: dict[str, Login | Credential] = {each.url: each for each in self._credentials if each.secret}
+        self._passwords: dict[str, Login | UrlCredential] = {
+            each.url: each for each in self._credentials if each.secret
+        }
         self._passwords |= {url: login for url, login in written.items() if login.password}
 
     def login(self, url: str) -> Login:
         found = nearest(url, self._passwords) or nearest(url, self._users) or Login()
         return replace(
-            _read(found) if isinstance(found, Credential) else found,
+            _read(found) if isinstance(found, UrlCredential) else found,
             ca_file=nearest(url, {each.url: each.ca_file for each in self._credentials if each.ca_file}) or "",
             ssh_key_file=nearest(url, {each.url: each.ssh_key_file for each in self._credentials if each.ssh_key_file})
             or "",
         )
 
 
-def _read(credential: Credential) -> Login:
+def _read(credential: UrlCredential) -> Login:
     try:
         password = credential.secret.read()
     except UnreadableSecret as problem:

@@ -19,7 +19,7 @@ from decisions.git.submodules import with_submodules
 from decisions.git.tree import MAX_FILE_BYTES, MAX_FILES, NoRepositories, Tree
 from decisions.languages.semver import Version, newest
 from inventory.argocd.repositories import address_key, without_credentials
-from inventory.secrets.credentials import Credential
+from inventory.secrets.credentials import UrlCredential
 
 TIMEOUT_SECONDS = 60
 MAX_REVISIONS = 100  # in one evaluation
@@ -52,7 +52,7 @@ class Remotes:
         self,
         urls: Collection[str],
         cache: Path,
-        credentials: Iterable[Credential] = (),
+        credentials: Iterable[UrlCredential] = (),
         *,
         follow_redirects: bool = True,
         max_revisions: int = MAX_REVISIONS,
@@ -109,7 +109,13 @@ class OpenRemotes(Remotes):
     """
 
     def __init__(
-        self, urls: Collection[str], cache: Path, credentials: Iterable[Credential], *, fetch: bool, max_revisions: int
+        self,
+        urls: Collection[str],
+        cache: Path,
+        credentials: Iterable[UrlCredential],
+        *,
+        fetch: bool,
+        max_revisions: int,
     ) -> None:
         super().__init__(urls, cache, credentials, follow_redirects=fetch, max_revisions=max_revisions)
         self._cache, self._fetch = cache / "unlisted", fetch

@@ -23,7 +23,7 @@ _FORMS = (
 )
 
 
-class Subject(NamedTuple):
+class LineSubject(NamedTuple):
     """What a line is about, but for its places. An unknown has no `kind`, and its cause is its `name`."""
 
     kind: str  # with its group, as in `Deployment.apps`, unless that is left out
@@ -32,7 +32,7 @@ class Subject(NamedTuple):
 
 
 class Acceptance(NamedTuple):
-    subject: Subject
+    subject: LineSubject
     places: tuple[str, ...]  # a deletion's clusters, or an unknown's apps
     reason: str
 
@@ -61,11 +61,11 @@ def parse_line(line: str) -> Acceptance | None:
         case []:
             return None
         case ["delete", kind, name, "in", instance, "on", *places] if kind and places:
-            subject = Subject(kind, name, instance)
+            subject = LineSubject(kind, name, instance)
         case ["unknown", cause, "in", instance, "of", *places] if places:
-            subject = Subject("", cause, instance)
+            subject = LineSubject("", cause, instance)
         case ["unknown", cause]:
-            subject, places = Subject("", cause), []
+            subject, places = LineSubject("", cause), []
         case _:
             raise ValueError(f"a line must be {_FORMS}")
     if not reason:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from decisions.plan.accept_file import ACCEPT_FILE, Acceptance, Subject
+from decisions.plan.accept_file import ACCEPT_FILE, Acceptance, LineSubject
 from decisions.plan.model import ChangeRow, Doubt, Plan, Row, Stops
 from inventory.kube.objects import APPLICATION, GroupKind, ObjectName
 from inventory.warnings import WarningCode
@@ -19,24 +19,24 @@ def _lasting(cause: str) -> str:
     return " ".join(re.sub(r"\b[0-9a-f]{40,64}\b", "COMMIT", cause).split())
 
 
-def _items(plan: Plan) -> Iterator[tuple[_Item, Subject, str]]:
+def _items(plan: Plan) -> Iterator[tuple[_Item, LineSubject, str]]:
     """Yields each deletion and doubt, with what a line must name for it: its subject, and its cluster or app."""
     apps = {}
     for change in (each for part in plan["parts"] for each in part.get("changes", ()) if each["action"] == "delete"):
         name = str(ObjectName(change["app_namespace"], change["app"]))
-        subject = Subject(str(APPLICATION), name, change["instance"])
+        subject = LineSubject(str(APPLICATION), name, change["instance"])
         apps[subject] = change["cluster"]
         yield change, subject, change["cluster"]
     for part in plan["parts"]:
         for row in (each for each in part.get("resources", ()) if each["action"] == "delete"):
             kind, name = str(GroupKind(row["group"], row["kind"])), str(ObjectName(row["namespace"], row["name"]))
-            subject = Subject(kind, name, row["instance"])
+            subject = LineSubject(kind, name, row["instance"])
             # A parent's row for a child is the same deletion as the child's own.
             yield row, subject, apps.get(subject, row["cluster"])
         instance, app = part.get("app", ("", ""))
         for each in part.get("doubts", ()):
             cause = f"{each['appset']}: {each['cause']}" if each["appset"] else each["cause"]
-            yield each, Subject("", _lasting(cause), instance), app
+            yield each, LineSubject("", _lasting(cause), instance), app
 
 
 def accept(plan: Plan, lines: Sequence[Acceptance]) -> None:
@@ -48,14 +48,14 @@ def accept(plan: Plan, lines: Sequence[Acceptance]) -> None:
         if line := by_place.get((subject, place)) or by_place.get((without_group, place)):
             item["accepted"] = line.reason
             used.add(line)
-    if idle := [each for each in lines if each not in used and each in by_place.values()]:
+    if idle := [each for each in dict.fromkeys(by_place.values()) if each not in used]:
         message = f"`{ACCEPT_FILE}` has {counted(len(idle), 'new line')} for nothing in this plan, such as: {idle[0]}"
         plan["parts"].append({"warnings": [ACCEPTED_IN_VAIN.warning(message)]})
 
 
 def lines_to_accept(plan: Plan, only_data: bool, stops: Sequence[Stops], reason: str) -> list[Acceptance]:
     """Writes a line for each deletion, or each of data, and for each doubt that `stops` a run."""
-    places: dict[Subject, set[str]] = defaultdict(set)
+    places: dict[LineSubject, set[str]] = defaultdict(set)
     for item, subject, place in _items(plan):
         counts = (item.get("data") or not only_data) if subject.kind else item.get("stops") in stops
         if counts and not item["accepted"]:

@@ -307,8 +307,8 @@ class _Hub:
             changed |= self._unjudged_sets.keys()
         for name, reason in (self._unjudged_sets | after._unjudged_sets).items():
             appset = before.of(APPLICATION_SET).get(name)
-            is_fed = appset and self._may_read_repository(appset) and (reason != _READS_CLUSTERS or self._feed(appset))
-            if is_fed or (name in changed and reason == _READS_CLUSTERS):
+            is_fed = appset and self._may_read_repository(appset) and self._feed(appset)
+            if is_fed or (name in changed and (reason == _READS_CLUSTERS or appset)):
                 yield doubt(reason, _STORE_ONE, appset=name.name)
 
     def _feed(self, appset: Object) -> bool:

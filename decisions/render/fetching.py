@@ -7,7 +7,7 @@ from pathlib import Path
 from decisions.git.remotes import OpenRemotes
 from decisions.git.tree import Repositories
 from inventory.argocd.repositories import longest_prefix
-from inventory.secrets.credentials import Credential
+from inventory.secrets.credentials import UrlCredential
 
 MAX_REVISIONS = 1_000
 
@@ -16,7 +16,7 @@ MAX_REVISIONS = 1_000
 class FetchPolicy:
     listed: tuple[str, ...] = ()  # URLs that the operator listed: git, chart and OCI repositories
     anywhere: bool = False  # also any https://, http:// or oci:// URL, and ssh for git
-    credentials: tuple[Credential, ...] = ()  # they allow no URL by themselves
+    credentials: tuple[UrlCredential, ...] = ()  # they allow no URL by themselves
     names: Mapping[str, str] = field(default_factory=dict)  # the URL that a chart's `@name` stands for
     uses_own_logins: bool = False  # those in the Helm and Docker files of the user that runs this process
 

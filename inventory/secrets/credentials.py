@@ -32,7 +32,7 @@ class SecretPlace:
 
 
 @dataclass(frozen=True)
-class Credential:
+class UrlCredential:
     """For the addresses that start with `url`."""
 
     url: str

@@ -16,7 +16,7 @@ from inventory.formats.yaml_reader import load_yaml_documents
 from inventory.kube.data_kinds import DataKinds
 from inventory.kube.objects import GroupKind, MalformedObject, Object
 from inventory.kube.trim import checked_kind, list_of, typed
-from inventory.secrets.credentials import Credential, SecretPlace
+from inventory.secrets.credentials import SecretPlace, UrlCredential
 from inventory.secrets.fields import NEVER_HIDDEN
 from inventory.secrets.names import folded
 
@@ -111,8 +111,8 @@ class Config:
     rendered_repositories: tuple[str, ...] = ()  # those with `render: true`, for which the server makes plans
     questions: tuple[SavedQuestion, ...] = ()
     secret_names: tuple[str, ...] = ()
-    credentials: tuple[Credential, ...] = ()  # for git, chart and OCI repositories
-    generator_services: tuple[Credential, ...] = ()  # the forges and plugins that generators may ask
+    credentials: tuple[UrlCredential, ...] = ()  # for git, chart and OCI repositories
+    generator_services: tuple[UrlCredential, ...] = ()  # the forges and plugins that generators may ask
     repository_names: dict[str, str] = field(default_factory=dict)  # the URL that a chart's `@name` stands for
 
 
@@ -216,7 +216,7 @@ def _secret_place(entry: Object, secret: str, path: str, folder: Path) -> Secret
 
 def _credentials(
     document: Object, key: str, known: tuple[str, ...], secret: str, folder: Path
-) -> tuple[Credential, ...]:
+) -> tuple[UrlCredential, ...]:
     found = []
     for path, entry in _entries(document, key, known):
         url, username = (typed(entry, each, str, path) for each in ("url", "username"))
@@ -225,7 +225,7 @@ def _credentials(
         if re.search(r"(^|://)[^/]*:[^/]*@", url):
             raise MalformedObject(f"`{path}.url` must hold no password; name its place with `{secret}Env`")
         files = (_file(entry, each, path, folder) for each in ("sshKeyFile", "caFile"))
-        found.append(Credential(url, _secret_place(entry, secret, path, folder), username, *files))
+        found.append(UrlCredential(url, _secret_place(entry, secret, path, folder), username, *files))
     return tuple(found)
 
 

@@ -8,7 +8,7 @@ from decisions.appset.generate import generate
 from decisions.appset.generators.context import Environment
 from decisions.appset.model import AppSet
 from decisions.forges.services import Services
-from inventory.secrets.credentials import Credential, SecretPlace
+from inventory.secrets.credentials import SecretPlace, UrlCredential
 from tests.decisions.appset import service_cases as cases
 from tests.support.forges import TOKEN, Forges
 from tests.support.hubs import snapshot_of
@@ -30,7 +30,7 @@ def answers(appsets, environment, *varying):
 def test_github_gitlab_and_a_plugin_give_what_they_gave_argo_cd(monkeypatch):
     monkeypatch.setenv("FORGE_TOKEN", TOKEN)
     with closing(Forges(cases.REPOSITORIES)) as forges:
-        services = Services([Credential(forges.url, PLACE), Credential(f"{forges.url}/plugin", PLACE)])
+        services = Services([UrlCredential(forges.url, PLACE), UrlCredential(f"{forges.url}/plugin", PLACE)])
         environment = Environment(snapshot_of(*cases.plugin_config_maps(forges.url)), services=services)
 
         found = answers(cases.stand_in_appsets(forges.url), environment)
@@ -40,7 +40,10 @@ def test_github_gitlab_and_a_plugin_give_what_they_gave_argo_cd(monkeypatch):
 
 def test_a_real_gitea_gives_what_it_gave_argo_cd(gitea, monkeypatch):
     monkeypatch.setenv("FORGE_TOKEN", gitea.token)
-    owner, services = cases.fill_gitea(gitea), Services([Credential(gitea.url, PLACE, ca_file=str(gitea.certificate))])
+    owner, services = (
+        cases.fill_gitea(gitea),
+        Services([UrlCredential(gitea.url, PLACE, ca_file=str(gitea.certificate))]),
+    )
 
     found = answers(
         cases.gitea_appsets(gitea.url, owner), Environment(snapshot_of(), services=services), owner, gitea.port
@@ -51,7 +54,7 @@ def test_a_real_gitea_gives_what_it_gave_argo_cd(gitea, monkeypatch):
 
 def test_insecure_in_a_manifest_does_not_turn_off_the_check_of_the_certificate(gitea, monkeypatch):
     monkeypatch.setenv("FORGE_TOKEN", gitea.token)
-    environment = Environment(snapshot_of(), services=Services([Credential(gitea.url, PLACE)]))
+    environment = Environment(snapshot_of(), services=Services([UrlCredential(gitea.url, PLACE)]))
 
     [found] = answers(cases.gitea_appsets(gitea.url, "any")[:1], environment).values()
 

@@ -9,7 +9,7 @@ from decisions.forges.github import GitHub
 from decisions.forges.gitlab import GitLab
 from decisions.forges.plugin import Plugin
 from decisions.forges.services import Services
-from inventory.secrets.credentials import Credential, SecretPlace
+from inventory.secrets.credentials import SecretPlace, UrlCredential
 from tests.support.forges import TOKEN, Forges, Pull, Repository
 from tests.support.trickles import TRICKLES, trickle
 
@@ -30,7 +30,7 @@ def elsewhere():
 
 
 def github(forges, listed="", allowance=None):
-    return Services([Credential(forges.url + listed, PLACE)], allowance).at(GitHub, forges.url)
+    return Services([UrlCredential(forges.url + listed, PLACE)], allowance).at(GitHub, forges.url)
 
 
 def numbers(forge):
@@ -60,7 +60,7 @@ def test_the_address_of_an_api_is_completed_as_its_documentation_has_it(kind, wr
     ["{other}", "{url}/elsewhere", "{url}/listed/../x", "{url}/listed/x?", "{url}/listed/x#", "{url}/listed2"],
 )
 def test_only_a_listed_address_is_called(forges, elsewhere, address):
-    services = Services([Credential(f"{forges.url}/listed", PLACE)])
+    services = Services([UrlCredential(f"{forges.url}/listed", PLACE)])
 
     with pytest.raises(Unknown, match="generatorServices"):
         numbers(services.at(GitHub, address.format(url=forges.url, other=elsewhere.url)))
@@ -70,7 +70,7 @@ def test_only_a_listed_address_is_called(forges, elsewhere, address):
 
 def test_a_plugin_must_be_listed_by_its_whole_address(forges):
     with pytest.raises(Unknown, match="may not call"):
-        Services([Credential(forges.url, PLACE)]).at(Plugin, f"{forges.url}/plugin")
+        Services([UrlCredential(forges.url, PLACE)]).at(Plugin, f"{forges.url}/plugin")
 
 
 @pytest.mark.parametrize("target", ["{other}/api/v3/x", "{url}/outside"])

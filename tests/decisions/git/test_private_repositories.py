@@ -9,7 +9,7 @@ import pytest
 from decisions.base.errors import Unknown
 from decisions.git.keyring import Keyring
 from decisions.git.remotes import Remotes
-from inventory.secrets.credentials import Credential, SecretPlace
+from inventory.secrets.credentials import SecretPlace, UrlCredential
 from tests.decisions.plan.scenarios import web
 from tests.support import gitea as gitea_module
 from tests.support.gitea import USER, Gitea
@@ -51,7 +51,7 @@ def test_a_git_generator_on_the_server_signs_in(api, gitea, url, settings, tmp_p
 
 @pytest.mark.parametrize("user", [f"{USER}:", ""], ids=["password", "token-alone"])
 def test_a_credential_in_a_listed_url_is_in_no_command_line(gitea, url, tmp_path, user):
-    trusted = [Credential(gitea.url, ca_file=str(gitea.certificate))]
+    trusted = [UrlCredential(gitea.url, ca_file=str(gitea.certificate))]
     with pytest.raises(Unknown, match=r"It needs a sign-in; .* under `credentials`"):
         Remotes([url], tmp_path / "git", trusted).tree(url, "HEAD")
     listed = url.replace("://", f"://{user}{gitea.token}@")
@@ -62,7 +62,7 @@ def test_a_credential_in_a_listed_url_is_in_no_command_line(gitea, url, tmp_path
 
 def test_a_name_alone_gets_its_password_from_the_users_helper(gitea, url, tmp_path):
     (tmp_path / "stored").write_text(gitea.signed_in(gitea.url) + "\n")
-    listed, trusted = url.replace("://", f"://{USER}@"), Credential(gitea.url, ca_file=str(gitea.certificate))
+    listed, trusted = url.replace("://", f"://{USER}@"), UrlCredential(gitea.url, ca_file=str(gitea.certificate))
 
     assert Remotes([listed], tmp_path / "git", [trusted]).default_branch(url) == "main"
 
@@ -81,7 +81,7 @@ def test_a_redirect_to_another_host_gets_no_credential(tmp_path, monkeypatch):
             (302, {"Location": moved}, "") if sent["Authorization"] else challenge(sent)
         )
         other.pages["/a.git/info/refs"] = challenge
-        remotes = Remotes([f"{own.url}/a.git"], tmp_path, [Credential(own.url, SecretPlace("TOKEN"))])
+        remotes = Remotes([f"{own.url}/a.git"], tmp_path, [UrlCredential(own.url, SecretPlace("TOKEN"))])
         with pytest.raises(Unknown):
             remotes.tree(f"{own.url}/a.git", "HEAD")
 
@@ -90,7 +90,7 @@ def test_a_redirect_to_another_host_gets_no_credential(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("prefix", ["git@host.invalid:", "git@host.invalid:Org", "ssh://git@host.invalid/org/a"])
 def test_a_key_is_found_for_both_forms_of_an_ssh_address(prefix):
-    keyring = Keyring([], [Credential(prefix, ssh_key_file="key")])
+    keyring = Keyring([], [UrlCredential(prefix, ssh_key_file="key")])
     urls = ("git@host.invalid:org/a.git", "ssh://git@host.invalid/org/a", "git@host.invalid.evil.invalid:org/a")
 
     assert [keyring.login(each).ssh_key_file for each in urls] == ["key", "key", ""]
@@ -112,6 +112,6 @@ def test_it_signs_in_over_ssh(tmp_path, monkeypatch):
         url = f"ssh://git@127.0.0.1:{port}/{USER}/fleet.git"
         with pytest.raises(Unknown, match="It needs an SSH key"):
             Remotes([url], tmp_path / "git").tree(url, "HEAD")
-        credential = Credential(f"ssh://127.0.0.1:{port}", ssh_key_file=str(key))
+        credential = UrlCredential(f"ssh://127.0.0.1:{port}", ssh_key_file=str(key))
 
         assert Remotes([url], tmp_path / "git", [credential]).default_branch(url) == "main"

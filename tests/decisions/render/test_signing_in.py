@@ -17,7 +17,7 @@ from decisions.render.docker_config import registry_login
 from decisions.render.fetching import FetchPolicy
 from decisions.render.helm_config import registry_file
 from inventory.argocd.repositories import longest_prefix
-from inventory.secrets.credentials import Credential, SecretPlace
+from inventory.secrets.credentials import SecretPlace, UrlCredential
 from tests.support.gitea import USER
 from tests.support.processes import loopback_certificate, program
 from tests.support.rendering import archive, chart, names, web_server
@@ -51,7 +51,7 @@ def reason(outcome):
 
 
 def with_password(url, **more):
-    return FetchPolicy(anywhere=True, credentials=(Credential(url, SecretPlace("PASSWORD"), "ana", **more),))
+    return FetchPolicy(anywhere=True, credentials=(UrlCredential(url, SecretPlace("PASSWORD"), "ana", **more),))
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +101,9 @@ def test_a_registry_login_serves_the_cli_alone(repo, gitea, private, monkeypatch
 @pytest.mark.parametrize("kind", ["charts", "registry"])
 def test_the_instances_file_signs_in_and_a_refusal_says_what_to_do(repo, gitea, private, monkeypatch, kind):
     url = getattr(private, kind)
-    policy = FetchPolicy((url,), credentials=(Credential(url, SecretPlace("TOKEN"), USER, "", str(gitea.certificate)),))
+    policy = FetchPolicy(
+        (url,), credentials=(UrlCredential(url, SecretPlace("TOKEN"), USER, "", str(gitea.certificate)),)
+    )
     monkeypatch.delenv("TOKEN", raising=False)
     assert "TOKEN is not set" in reason(repo.render(web(url), policy=policy))
     monkeypatch.setenv("TOKEN", "expired")
