@@ -25,7 +25,7 @@ from argoview.cli.loading import (
     Namespace,
     chosen_instances,
 )
-from decisions.service.plan_runner import why_not_rendering
+from decisions.service.rendering import why_not_rendering
 from inventory.query.access import OPERATOR
 from inventory.query.fleet import Fleet
 from inventory.questions.outcomes import outcomes

@@ -43,6 +43,7 @@ def add_examples(result: dict[str, Any], **_: Any) -> dict[str, Any]:
         "whatif": with_manifest,
         "plan_resources": with_apps,
         "plan_live": with_apps,
+        "plan_statuses": with_apps,
         "plan_manifests": {"instance": instance, "apps": [{**app, "revisions": ["main"]}]},
     }
     for route in result["paths"].values():

@@ -1,4 +1,4 @@
-"""The routes under `plan/`, which `argoview plan --server` reads."""
+"""The routes under `plan/`, which `argoview plan` and `argoview rollout` read with `--server`."""
 
 from collections import defaultdict
 
@@ -17,10 +17,12 @@ from decisions.service.plan_inputs import (
     InstanceStateReply,
     ManagedReply,
     ManifestsReply,
+    ReportedReply,
     instance_state,
     live_facts,
     managed_resources,
     rendered_by_argo_cd,
+    reported,
 )
 from inventory.api import schema
 from inventory.api.base import ApiView
@@ -91,3 +93,16 @@ class ManifestsView(ApiView):
         """Some Applications as Argo CD renders them at other revisions, where its instance has `renderBranches`."""
         body = checked_body(request, ManifestsRequestSerializer)
         return Response(rendered_by_argo_cd(fleet_of(request), body["instance"], body.get("apps", [])))
+
+
+class ReportedAppsView(ApiView):
+    @extend_schema(
+        operation_id="plan_statuses",
+        request=LiveRequestSerializer,
+        responses={200: schema.of_typed_dict(ReportedReply), **_REFUSALS},
+    )
+    def post(self, request: Request) -> Response:
+        """Some Applications as they are stored, with their statuses. It only reads."""
+        body = checked_body(request, LiveRequestSerializer)
+        apps = [ObjectName(**each) for each in body.get("apps", ())]
+        return Response(reported(fleet_of(request), body["instance"], apps))

@@ -12,5 +12,6 @@ urlpatterns = [
     path("plan/state/", plan_inputs.InstanceStateView.as_view()),
     path("plan/resources/", plan_inputs.ManagedResourcesView.as_view()),
     path("plan/live/", plan_inputs.LiveFactsView.as_view()),
+    path("plan/statuses/", plan_inputs.ReportedAppsView.as_view()),
     path("plan/manifests/", plan_inputs.ManifestsView.as_view()),
 ]

@@ -101,6 +101,17 @@ class Checkout:
         found = answer.decode(errors="replace").split()
         return found[0] if found[1:2] == ["commit"] else ""
 
+    def commit_object(self, commit: str) -> bytes:
+        return self._git("cat-file", "commit", commit)
+
+    def fetch_if_missing(self, commit: str) -> None:
+        """Adds objects, and moves no ref. A failure leaves the commit missing."""
+        for remote in self.remotes:
+            if not self.commit_of(commit):
+                with suppress(Unknown):
+                    options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+                    self._run("fetch", *options, "--", remote, commit, variables=_NO_PROMPTS)
+
     def merge_base(self, *commits: str) -> str:
         """Empty if they have no commit in common here, as in a shallow clone."""
         return self._run("merge-base", *commits).output.decode().strip()

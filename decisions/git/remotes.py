@@ -86,9 +86,16 @@ class Remotes:
         clone = self._clone(url)
         return clone.default_branch() if clone else ""
 
-    def is_tip_of_a_branch(self, url: str, commit: str) -> bool:
+    def branches(self, url: str) -> dict[str, str]:
+        """Gives each branch's commit."""
         clone = self._clone(url)
-        return clone is not None and commit in clone.branches().values()
+        return clone.branches() if clone else {}
+
+    def commit_object(self, url: str, commit: str) -> bytes:
+        """Of a commit that `tree` has given."""
+        clone = self._clone(url)
+        assert clone
+        return clone.commit_object(commit)
 
     def merge_base(self, url: str, first: str, second: str) -> str:
         """Finds where two commits that `tree` has given meet. Empty if that is too far back, or nowhere."""
@@ -174,9 +181,12 @@ class _Clone:
             return branch_at_head(self._ask_remote("ls-remote", "--symref", "--", self.url, "HEAD"))
 
     def branches(self) -> dict[str, str]:
-        """Each branch's commit, as of the last `tree`."""
-        refs = self._remote_refs().items()
+        with self._locked():
+            refs = self._remote_refs().items()
         return {name.removeprefix("refs/heads/"): commit for name, commit in refs if name.startswith("refs/heads/")}
+
+    def commit_object(self, commit: str) -> bytes:
+        return self._git("cat-file", "commit", commit)
 
     def merge_base(self, first: str, second: str) -> str:
         wanted = [f"+{commit}:refs/fetched/{commit}" for commit in {first, second}]

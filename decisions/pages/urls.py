@@ -1,6 +1,6 @@
 from django.urls import path
 
-from decisions.pages import cluster_whatif, decision_details, decision_lists, explain, plans, preview
+from decisions.pages import cluster_whatif, decision_details, decision_lists, explain, plans, preview, rollout
 
 urlpatterns = [
     path("decisions/", decision_lists.chain_list, name="decisions"),
@@ -12,6 +12,7 @@ urlpatterns = [
     path("preview/", preview.preview_page, name="preview"),
     path("plans/", plans.plan_list, name="plans"),
     path("plans/<uuid:run_id>/", plans.plan_page, name="plan"),
+    path("rollout/", rollout.rollout_page, name="rollout"),
     path("whatif/", cluster_whatif.cluster_what_if, name="whatif"),
     path("explain/", explain.why_page, name="why"),
 ]

@@ -8,9 +8,11 @@ from decisions.appset.generators.decision_resources import named_kinds
 from decisions.base.snapshot import Snapshot, Tenant
 from decisions.base.visibility import Visibility
 from decisions.plan.reply import Versions, own_versions
+from decisions.rollout.states import ReportedApp
 from decisions.service.argocd_api import facts_reader, manifests_reader
 from decisions.service.live_applications import StoredApplications
 from decisions.service.presents import require_all_clusters, stored_present
+from decisions.service.rollouts import reported_apps
 from inventory.argocd.api_report import API_REPORT
 from inventory.argocd.live_facts import LiveFacts
 from inventory.argocd.manifests import Manifests, ManifestsRequest, no_manifests
@@ -95,6 +97,10 @@ class FactsRow(TypedDict):
 
 class FactsReply(TypedDict):
     results: list[FactsRow]
+
+
+class ReportedReply(TypedDict):
+    results: list[ReportedApp]  # of those that exist
 
 
 class ManifestsReply(TypedDict):
@@ -238,3 +244,9 @@ def rendered_by_argo_cd(fleet: Fleet, instance: str, requests: list[ManifestsReq
         return {"results": [no_manifests("its instance does not have `renderBranches: true`") for _ in requests]}
     found = iter(read([each for each, name in zip(requests, names, strict=True) if name in shown]))
     return {"results": [next(found) if name in shown else no_manifests("the token may not get it") for name in names]}
+
+
+def reported(fleet: Fleet, instance: str, apps: list[ObjectName]) -> ReportedReply:
+    require_all_clusters(fleet, instance, "A rollout")
+    found, access = reported_apps(instance, apps).items(), fleet.access[instance]
+    return {"results": [each for name, each in found if access.sees_app(each["outline"]["project"], *name)]}

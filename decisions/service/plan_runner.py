@@ -7,17 +7,13 @@ import logging
 import time
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import orjson
-from django.conf import settings
 from django.utils import timezone
 
 from decisions.base.errors import Unknown
-from decisions.git.keyring import Login
 from decisions.git.merges import MergeConflict
-from decisions.git.remotes import MERGE_BASE_DEPTHS, Remotes
-from decisions.git.tree import Repositories
+from decisions.git.remotes import MERGE_BASE_DEPTHS
 from decisions.models import PlanRun
 from decisions.plan import engine
 from decisions.plan.accepting import accept
@@ -26,18 +22,14 @@ from decisions.plan.inputs.commit import Commit
 from decisions.plan.inputs.pushed import pushed_to
 from decisions.plan.model import Change, Plan, Tools
 from decisions.plan.without_instance import plan_without_instance
-from decisions.render.cache import digest
-from decisions.render.confinement import confinement_gap, handling_gaps
-from decisions.render.fetching import FetchPolicy
-from decisions.render.renderer import SourceRenderer
 from decisions.service.presents import no_instance, stored_presents
+from decisions.service.rendering import NotConfined, ServerSources, why_not_rendering
 from decisions.service.rights import EVERY_REPOSITORY, listed_services
 from inventory.argocd.repositories import without_credentials
-from inventory.folders import cache_folder, programs_folder
 from inventory.formats.documents import InputError
 from inventory.query.fleet import FleetOnDemand
 from inventory.secrets.free_text import redacted
-from inventory.sources.config import Config, current_config
+from inventory.sources.config import current_config
 from inventory.sync.lock import instance_lock
 
 log = logging.getLogger(__name__)
@@ -50,26 +42,6 @@ _SECONDS_BETWEEN_PROGRESS = 0.5
 
 class _PlanFailed(Exception):
     """Ends a plan. The engines would take an Unknown as the answer for one app, and go on."""
-
-
-def _refusal(gap: str) -> str:
-    return (
-        f"the server renders no repository, since it cannot confine a build: {gap}. Run it on Linux 5.13 or later with "
-        "Landlock on, under a seccomp profile that allows those calls. Or, if you trust everyone who can push to the "
-        "repositories, set `ARGOVIEW_RENDER_UNCONFINED=true`"
-    )
-
-
-def why_not_rendering() -> str:
-    """Gives the cause and the remedy, if this process would refuse every plan."""
-    gap = "" if settings.ARGOVIEW_RENDER_UNCONFINED else confinement_gap()
-    return gap and _refusal(gap)
-
-
-def _on_confinement_gap(gap: str) -> None:
-    if not settings.ARGOVIEW_RENDER_UNCONFINED:
-        raise _PlanFailed(_refusal(gap))
-    log.warning("a plan's builds are not confined, as ARGOVIEW_RENDER_UNCONFINED allows: %s", gap)
 
 
 def has_unfinished_plans() -> bool:
@@ -98,7 +70,7 @@ def _run(run: PlanRun) -> None:
         if len(record) > MAX_RECORD_MIB * 1024 * 1024:
             raise _PlanFailed(f"it is larger than the limit of {MAX_RECORD_MIB} MiB; run `argoview plan` instead")
         _update(run, state=PlanRun.DONE, record=record.decode())
-    except (_PlanFailed, Unknown, InputError) as problem:
+    except (_PlanFailed, NotConfined, Unknown, InputError) as problem:
         _update(run, state=PlanRun.FAILED, problem=redacted(without_credentials(str(problem))).replace("\0", ""))
     except Exception:
         log.exception("the plan %s failed", run.pk)
@@ -118,8 +90,8 @@ class _StoredProgress:
             _update(self._run, step=step, percent=100 * done // total if total else None)
 
 
-def _change(run: PlanRun, url: str, cache: Path, config: Config, others: Repositories) -> Change:
-    remotes = Remotes([url], cache / "git", config.credentials, follow_redirects=False)
+def _change(run: PlanRun, url: str, sources: ServerSources) -> Change:
+    remotes, others = sources.remotes_of(url), sources.repositories
     after, tip = remotes.tree(url, run.revision).own, remotes.tree(url, "HEAD").own
     branch = remotes.default_branch(url)
     if not branch:
@@ -144,15 +116,9 @@ def _plan(run: PlanRun) -> Plan:
         raise _PlanFailed("the repository does not have `render: true` in the instances file that the worker reads")
     if refusal := why_not_rendering():
         raise _PlanFailed(refusal)
-    # A branch can name any URL, so it may read only what its requester may. A cache is read without a check of rights,
-    # so each set of rights has its own, as has each choice of credentials.
-    listed = tuple(each for each in config.repositories if without_credentials(each) in run.readable_urls)
-    names = {name: each for name, each in config.repository_names.items() if each in listed}
-    policy = FetchPolicy(listed, credentials=config.credentials, names=names)
-    rights = [(without_credentials(each), Login.written_in(each).signs_in) for each in listed]
-    cache = cache_folder() / "plans" / digest(rights, list(map(repr, config.credentials)))[:16]
-    change = _change(run, url, cache, config, policy.repositories(cache))
-    with handling_gaps(_on_confinement_gap), SourceRenderer(cache, policy, programs_folder()) as renderer:
+    sources = ServerSources(run.readable_urls)
+    change = _change(run, url, sources)
+    with sources.renderer() as renderer:
         services = listed_services(EVERY_REPOSITORY in run.readable_urls)
         tools = Tools(timezone.now(), renderer, _StoredProgress(run), services=services)
         if presents := stored_presents(FleetOnDemand()):

@@ -37,6 +37,7 @@ def _streamed(question: Question, answer: Answer, wanted: str) -> StreamingHttpR
 
 
 def list_view(question: Question) -> type[ApiView]:
+    @heavy(lambda request: question.is_heavy)
     class ListView(ApiView):
         @extend_schema(
             operation_id=question.path.strip("/").replace("/", "_"),

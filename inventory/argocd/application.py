@@ -1,6 +1,6 @@
 """What is kept of an Application."""
 
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from inventory.argocd.clusters import PULL_MODEL_ANNOTATION
 from inventory.argocd.resources import pack_entries
@@ -11,6 +11,7 @@ from inventory.argocd.syncs import (
     last_operation,
     message_at,
     operation_message,
+    operation_revisions,
     revisions_in,
     revisions_since,
     syncs_of,
@@ -67,6 +68,8 @@ class Operation(TypedDict):
     message: str
     started: str
     is_retried: bool
+    revisions: NotRequired[list[str]]
+    pruned: NotRequired[list[list[str]]]  # group, kind, namespace and name
 
 
 class Status(TypedDict):
@@ -82,6 +85,8 @@ class Status(TypedDict):
     # Stored only where they say something.
     synced_targets: NotRequired[list[str]]  # the target of each source at the last sync
     pending_revisions: NotRequired[list[str]]  # for each source, one that Argo CD resolved but is not known to run
+    compared_revisions: NotRequired[list[str]]  # unless it is Synced, which makes them its `revisions`
+    awaits_comparison: NotRequired[bool]  # its spec has changed, and the rest of this is of the old one
     never_synced: NotRequired[bool]
     resources_hidden: NotRequired[bool]  # whoever gave us the app left `status.resources` out
     uses_plugin: NotRequired[bool]  # also one that Argo CD found by its discovery rules
@@ -91,6 +96,7 @@ class Status(TypedDict):
     health_since: NotRequired[str]
     health_message: NotRequired[str]
     refused_since: NotRequired[str]  # of the condition SyncError
+    error_since: NotRequired[str]  # of the condition that keeps Argo CD from comparing it
     confirms_deletion: NotRequired[bool]  # it has a resource that is deleted only once a person confirms
 
 
@@ -113,6 +119,8 @@ def trim_application(obj: Object) -> Object:
         _follow_charts(trimmed["status"], status, trimmed["outline"]["sources"])
         if _HYDRATED_SOURCE in sources:
             _add_dry_commit(trimmed["status"], map_at(status, "sourceHydrator", "lastSuccessfulOperation"))
+        elif _awaits_comparison(trimmed["spec"], map_at(status, "sync", "comparedTo")):
+            trimmed["status"]["awaits_comparison"] = True
         trimmed["syncs"] = syncs_of(status, list(sources.values()))
         _add_activity(trimmed["status"], status, trimmed["syncs"])
         if "deleting_since" in trimmed["outline"] and any(
@@ -120,6 +128,28 @@ def trim_application(obj: Object) -> Object:
         ):
             trimmed["status"]["confirms_deletion"] = True
     return trimmed
+
+
+def _without_empty(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: kept for key, each in value.items() if (kept := _without_empty(each))}
+    return list(map(_without_empty, value)) if isinstance(value, list) else value
+
+
+def _awaits_comparison(spec: Object, compared_to: Object) -> bool:
+    """Argo CD writes into the status the sources that it compared, where Go leaves out or adds empty fields."""
+    sides = [
+        (list_at(each, "sources") or [map_at(each, "source")], text_at(each, "destination", "namespace"))
+        for each in (spec, compared_to)
+    ]
+    if sides[0] == sides[1] or not text_at(sides[1][0][0], "repoURL"):
+        return False
+    return sides[0][1] != sides[1][1] or _without_empty(sides[0][0]) != _without_empty(sides[1][0])
+
+
+def comparison_error(status: Status) -> str | None:
+    """Gives Argo CD's message, if it cannot compare the Application with its sources."""
+    return next((each["message"] for each in status["conditions"] if each["type"] in _SPOILS_THE_LIST), None)
 
 
 def _outline(app: Object) -> SpecSummary:
@@ -212,6 +242,8 @@ def _last_sync_record(status: Object) -> Object:
 def _add_revisions(summary: Status, status: Object, has_resources: bool) -> None:
     """Adds what each source runs. `status.sync` names the revision compared with, which runs only while in sync."""
     compared_with = revisions_in(map_at(status, "sync"))
+    if summary["sync"] != "Synced" and any(compared_with):
+        summary["compared_revisions"] = compared_with
     if summary["sync"] == "Synced":
         summary["revisions"] = compared_with
     elif record := _last_sync_record(status):
@@ -261,7 +293,11 @@ def _add_activity(summary: Status, status: Object, syncs: list[SyncRecord]) -> N
             "message": operation_message(state),
             "started": time_at(state, "startedAt"),
             "is_retried": bool(state.get("retryCount")),
+            "revisions": operation_revisions(state),
         }
+        results = (each for each in list_at(state, "syncResult", "resources") if text_at(each, "status") == "Pruned")
+        if pruned := [[text_at(each, key) for key in ("group", "kind", "namespace", "name")] for each in results]:
+            summary["operation"]["pruned"] = pruned
     if succeeded := [each["at"] for each in syncs if each["result"] == SUCCEEDED]:
         summary["deployed_at"] = max(succeeded)
         summary["revisions_since"] = revisions_since(syncs, summary["revisions"])
@@ -272,6 +308,8 @@ def _add_activity(summary: Status, status: Object, syncs: list[SyncRecord]) -> N
     for condition in list_at(status, "conditions"):
         if condition.get("type") == "SyncError":
             summary["refused_since"] = time_at(condition, "lastTransitionTime")
+        elif condition.get("type") in _SPOILS_THE_LIST:
+            summary.setdefault("error_since", time_at(condition, "lastTransitionTime"))
 
 
 def _why_degraded(status: Object) -> str:

@@ -94,19 +94,27 @@ def _from_history(record: Object, today: Sequence[Object]) -> SyncRecord:
     }
 
 
+def _synced_or_asked(state: Object) -> Object:
+    done = map_at(state, "syncResult")
+    return done if any(revisions_in(done)) else map_at(state, "operation", "sync")
+
+
+def operation_revisions(state: Object) -> list[str]:
+    return revisions_in(_synced_or_asked(state))
+
+
 def _from_operation(state: Object, today: Sequence[Object]) -> SyncRecord:
-    asked, done = map_at(state, "operation", "sync"), map_at(state, "syncResult")
     started, phase = time_at(state, "startedAt"), text_at(state, "phase")
     sync: SyncRecord = {
         # Between two retries an operation has a `finishedAt` although it still runs.
         "at": started if phase in UNDER_WAY else time_at(state, "finishedAt") or started,
         "started": started,
-        "sources": _sources(done if any(revisions_in(done)) else asked, today),
+        "sources": _sources(_synced_or_asked(state), today),
         "initiated_by": _initiator(map_at(state, "operation")),
         "result": phase,
         "message": operation_message(state),
     }
-    if asked.get("resources"):
+    if dig(state, "operation", "sync", "resources"):
         sync["partial"] = True
     return sync
 

@@ -105,6 +105,7 @@ class Journal:
         status |= {"conditions": [each | {"message": ""} for each in status["conditions"]], "last_sync": []}
         if "operation" in status:
             status["operation"]["message"] = ""
+            status["operation"].pop("pruned", None)
         outline["appset"] = self._appset(app, outline)
         return PastApp(to_json(self._cluster(outline)), to_json(outline), to_json(status), known.resources)
 

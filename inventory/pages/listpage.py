@@ -16,7 +16,7 @@ from inventory.requests import fleet_of, is_fragment, params_of
 from inventory.warnings import Caveat
 
 _PAGING = ("limit", "offset")
-_NO_CHIP = (*_PAGING, "ordering", "by", "view", "of", "a", "b", "column")
+_NO_CHIP = (*_PAGING, "ordering", "by", "view", "of", "a", "b", "column", "commit")
 _ADDING = ("add_filter", "add_operator", "add_value")
 
 

@@ -65,6 +65,7 @@ class Question:
     columns: Mapping[str, Any]  # a row's keys and their JSON types
     answer: Callable[[Fleet, Criteria], Answer]
     command: str = ""  # the CLI command that asks the same, if there is one
+    is_heavy: bool = False  # it can hold every Application in memory
 
     def ask(self, fleet: Fleet, params: Params) -> Answer:
         criteria = self.filters.criteria(params)
@@ -90,7 +91,7 @@ QUESTIONS: dict[str, Question] = {}
 
 
 def question(
-    path: str, filters: type[Filters], columns: type | Mapping[str, Any], command: str = ""
+    path: str, filters: type[Filters], columns: type | Mapping[str, Any], command: str = "", is_heavy: bool = False
 ) -> Callable[[Callable[[Fleet, Criteria], Answer]], Question]:
     """Declares a list route. The function's docstring is its summary.
 
@@ -99,7 +100,7 @@ def question(
 
     def register(answer: Callable[[Fleet, Criteria], Answer]) -> Question:
         types = get_type_hints(columns) if isinstance(columns, type) else columns
-        QUESTIONS[path] = Question(path, answer.__doc__ or "", filters, types, answer, command)
+        QUESTIONS[path] = Question(path, answer.__doc__ or "", filters, types, answer, command, is_heavy)
         return QUESTIONS[path]
 
     return register

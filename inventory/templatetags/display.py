@@ -20,10 +20,10 @@ from inventory.templatetags.links import NOTHING
 register = template.Library()
 
 _TONES = {
-    **dict.fromkeys(("Healthy", "Synced", "ok", "added", "create", "Succeeded"), "good"),
+    **dict.fromkeys(("Healthy", "healthy", "Synced", "ok", "added", "create", "Succeeded"), "good"),
     **dict.fromkeys(("Degraded", "failed", "error", "removed", "delete", "Failed", "Error", "Deleting"), "bad"),
-    **dict.fromkeys(("OutOfSync", "Missing", "partial", "stale", "warning", "keep"), "warn"),
-    **dict.fromkeys(("Progressing", "update", "Running", "Terminating"), "busy"),
+    **dict.fromkeys(("OutOfSync", "Missing", "partial", "stale", "warning", "keep", "waiting"), "warn"),
+    **dict.fromkeys(("Progressing", "update", "Running", "Terminating", "syncing"), "busy"),
 }
 _PROBLEMS = {
     "confirmation": ("Needs confirmation", "warn"),

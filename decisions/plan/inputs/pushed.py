@@ -48,6 +48,6 @@ def pushed_from(checkout: Checkout, commit: Commit, url: str) -> PushedCommits:
 def pushed_to(remotes: Remotes, commit: Commit, start: str, head: Tree, url: str) -> PushedCommits:
     """For the server, which was given any revision: a forge also serves its forks' commits. Raises Unknown."""
     own = commit.urls[0]
-    if not remotes.is_tip_of_a_branch(own, head.commit):
+    if head.commit not in remotes.branches(own).values():
         raise Unknown(_NOT_ON_A_BRANCH)
     return _checked(commit, remotes.tree(own, start).own, head)

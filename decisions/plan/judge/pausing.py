@@ -11,12 +11,17 @@ PAUSED = Reason("reconcile-skipped", f"Nothing happens until `{SKIP_RECONCILE}` 
 _TRUE = ("1", "t", "T", "true", "True", "TRUE")  # as Go reads it
 
 
-def wait_if_paused(result: AppEffects, application: Object, cluster: RegisteredCluster | None) -> None:
+def paused_at(application: Object, cluster: RegisteredCluster | None) -> list[str]:
     own = annotations_of(application)
     if PULL_MODEL_ANNOTATION in own:
-        return  # OCM pauses the hub's copy, and the cluster's own Argo CD syncs it
-    for place, annotations in (("Application", own), ("cluster", cluster.annotations if cluster else {})):
-        for each in result.effects if annotations.get(SKIP_RECONCILE) in _TRUE else ():
+        return []  # OCM pauses the hub's copy, and the cluster's own Argo CD syncs it
+    places = {"Application": own, "cluster": cluster.annotations if cluster else {}}
+    return [place for place, annotations in places.items() if annotations.get(SKIP_RECONCILE) in _TRUE]
+
+
+def wait_if_paused(result: AppEffects, application: Object, cluster: RegisteredCluster | None) -> None:
+    for place in paused_at(application, cluster):
+        for each in result.effects:
             each.postpone("blocked", PAUSED, place)
 
 

@@ -1,0 +1,1 @@
+"""Follows a commit that has landed to the Applications that it reaches."""
