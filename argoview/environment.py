@@ -4,12 +4,14 @@ import os
 import re
 import secrets
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import dj_database_url
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
+from django.utils.functional import SimpleLazyObject
 
 
 def variable(name: str, default: str = "") -> str:
@@ -53,10 +55,14 @@ def home() -> Path:
 
 
 def secret_key(folder: Path) -> str:
-    """Returns ARGOVIEW_SECRET_KEY, or else a key that is generated once and kept in `folder`."""
-    if key := variable("ARGOVIEW_SECRET_KEY"):
-        return key
-    path, key = folder / "secret-key", secrets.token_urlsafe(50)
+    """Returns ARGOVIEW_SECRET_KEY, or else a key that is kept in `folder` from its first use on."""
+    # Drawn now, so that a server's workers agree on it even if the folder cannot be written.
+    kept = SimpleLazyObject(partial(_kept_key, folder, secrets.token_urlsafe(50)))
+    return variable("ARGOVIEW_SECRET_KEY") or cast(str, kept)
+
+
+def _kept_key(folder: Path, key: str) -> str:
+    path = folder / "secret-key"
     with suppress(OSError):
         if not path.exists():
             # Linking a finished file into place lets processes that start together agree on one key.

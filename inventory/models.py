@@ -5,7 +5,7 @@ import uuid
 from typing import Literal
 
 from django.conf import settings
-from django.db import models
+from django.db import connection, models
 
 # `stale` is never stored: it follows from the time of the last sync.
 InstanceState = Literal["ok", "partial", "stale", "failed"]
@@ -20,6 +20,11 @@ class JsonText(models.TextField):
         Without a placeholder it sends arrays to PostgreSQL, and escaping their quotes triples the time of a sync.
         """
         return "%s"
+
+
+def is_in_memory() -> bool:
+    """Whether the database ends with this process. It then needs no lock, and nothing of it may get onto the disk."""
+    return "mode=memory" in str(connection.settings_dict["NAME"])
 
 
 def own_stand_in_key() -> str:

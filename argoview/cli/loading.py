@@ -59,6 +59,17 @@ def _instance_name(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9._-]+", "-", text)[-63:].lstrip("._-") or "default"
 
 
+def api_at(argocd: str, beside_kubernetes: bool = False) -> ApiConfig:
+    if not is_api_address(argocd):
+        fail(f"--argocd must be {ADDRESS_RULE}")
+    return ApiConfig(argocd.rstrip("/"), beside_kubernetes=beside_kubernetes)
+
+
+def name_of_api(api: ApiConfig) -> str:
+    """Lines of `.argoview-accept` hold this name, so the rule must stay."""
+    return _instance_name(api.address.partition("://")[2])
+
+
 def chosen_instances(
     kubeconfig: str, context: str, namespace: str, current_context: bool, argocd: str = ""
 ) -> Callable[[], Sequence[InstanceConfig]]:
@@ -71,17 +82,15 @@ def chosen_instances(
     if not (kubeconfig or context or namespace or current_context or argocd):
         return lambda: current_config().instances
     _check_namespace(namespace)
-    if argocd and not is_api_address(argocd):
-        fail(f"--argocd must be {ADDRESS_RULE}")
     names_a_cluster = bool(kubeconfig or context or current_context)
-    api = ApiConfig(argocd.rstrip("/"), beside_kubernetes=names_a_cluster) if argocd else None
+    api = api_at(argocd, names_a_cluster) if argocd else None
     common = InstanceConfig("", namespace=namespace or "argocd", api=api)
 
     def one_instance(**own: Any) -> Callable[[], Sequence[InstanceConfig]]:
         return lambda: [replace(common, **own, secret_names=list(current_config().secret_names))]
 
     if api and not names_a_cluster:
-        return one_instance(name=_instance_name(api.address.partition("://")[2]))
+        return one_instance(name=name_of_api(api))
 
     from inventory.sources.credentials import CredentialError, context_name
 

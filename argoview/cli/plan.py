@@ -11,10 +11,9 @@ from argoview.cli import console
 from argoview.cli.commits import commit_in
 from argoview.cli.output.formats import Gate, Output, PlanFormat, finish
 from argoview.cli.output.manifest_files import require_empty, write_manifests
+from argoview.cli.presents import ReadArgoCd, RenderBranches, chosen_presents
 from argoview.cli.remote import Server
-from argoview.cli.remote_presents import remote_presents
 from argoview.cli.rendering import NoFetch, Repos, Sources, repo_folders
-from argoview.database import migrate
 from decisions.base.errors import Unknown
 from decisions.git.checkouts import Checkout
 from decisions.git.folders import Folders
@@ -24,19 +23,10 @@ from decisions.plan.accepting import accept
 from decisions.plan.inputs.changes import change_of_commit
 from decisions.plan.inputs.pushed import pushed_from
 from decisions.plan.inputs.roots import named_roots
-from decisions.plan.model import Present
 from decisions.plan.reply import reply_of, with_notes
 from decisions.plan.without_instance import plan_without_instance
-from decisions.service.presents import no_instance, stored_presents
-from inventory.query.fleet import FleetOnDemand
+from decisions.service.presents import no_instance
 from inventory.wording import counted
-
-
-def _presents(server: str, instances: list[str]) -> list[Present]:
-    if server:
-        return remote_presents(server, instances)
-    migrate()
-    return stored_presents(FleetOnDemand(), instances)
 
 
 def _write_accepted(file: Path, lines: list[Acceptance]) -> None:
@@ -51,6 +41,7 @@ def _write_accepted(file: Path, lines: list[Acceptance]) -> None:
 
 
 def plan(
+    context: typer.Context,
     folder: Annotated[
         Path, typer.Argument(metavar="[DIR]", help="The repository after the change, as it stands.")
     ] = Path(),
@@ -90,6 +81,8 @@ def plan(
     ] = None,
     output: Output = PlanFormat.table,
     server: Server = "",
+    argocd: ReadArgoCd = "",
+    render_branches: RenderBranches = False,
 ) -> None:
     """What a commit will create, change and destroy, on every cluster. Nothing is applied."""
     if roots and instances:
@@ -106,7 +99,7 @@ def plan(
         if checkout := None if before else Checkout.containing(folder):
             change = replace(change, pushed=cache(partial(pushed_from, checkout, commit)))
         named = named_roots(commit, roots or [], root_values or [])
-        presents = [] if named else _presents(server, instances or [])
+        presents = [] if named else chosen_presents(context, server, instances or [], argocd, render_branches)
         if presents and not commit.urls:
             console.fail("the repository has no git remote; give the URL that its Applications name with --url")
         with sources.tools() as rendering:

@@ -5,30 +5,26 @@ from typing import Annotated
 import typer
 
 from argoview.cli.console import fail, say
+from argoview.cli.presents import ReadArgoCd, chosen_presents
 from argoview.cli.remote import Server
-from argoview.cli.remote_presents import remote_presents
-from argoview.database import migrate
 from decisions.base.errors import EvaluationStopped
 from decisions.render.releases import install_release, nearest_release
-from decisions.service.presents import stored_presents
 from inventory.argocd.bundled import PROGRAMS, ProgramVersion, possible_versions, registered_kustomizes
 from inventory.argocd.settings import ArgoSettings
 from inventory.argocd.versions import VERSION_RULE, ArgoVersion
 from inventory.folders import programs_folder
-from inventory.query.fleet import FleetOnDemand
 
 app = typer.Typer(no_args_is_help=True, help="Install the programs that render sources.", rich_markup_mode=None)
 
 
-def _instances(server: str, names: list[str], versions: list[str]) -> list[ArgoSettings]:
+def _instances(
+    context: typer.Context, server: str, argocd: str, names: list[str], versions: list[str]
+) -> list[ArgoSettings]:
     if versions:
         if not all(map(ArgoVersion.parse, versions)):
             fail(f"--argocd-version must be {VERSION_RULE}")
         return [ArgoSettings(version=ArgoVersion.parse(each)) for each in versions]
-    if not server:
-        migrate()
-    presents = remote_presents(server, names) if server else stored_presents(FleetOnDemand(), names)
-    return [each.snapshot.argo for each in presents] or [ArgoSettings()]
+    return [each.snapshot.argo for each in chosen_presents(context, server, names, argocd)] or [ArgoSettings()]
 
 
 def _wanted(argo: ArgoSettings) -> set[tuple[str, ProgramVersion]]:
@@ -39,6 +35,7 @@ def _wanted(argo: ArgoSettings) -> set[tuple[str, ProgramVersion]]:
 
 @app.command()
 def install(
+    context: typer.Context,
     instances: Annotated[
         list[str] | None, typer.Option("--instance", metavar="NAME", help="Only for this instance; else for all.")
     ] = None,
@@ -50,11 +47,13 @@ def install(
         str, typer.Option(envvar="ARGOVIEW_TOOLS_MIRROR", metavar="URL", help="Fetch the archives from this folder.")
     ] = "",
     server: Server = "",
+    argocd: ReadArgoCd = "",
 ) -> None:
     """Fetch the Helm and kustomize that the instances use, and check their digests. Prints where each is."""
-    if instances and versions:
-        fail("give --instance or --argocd-version, not both")
-    wanted = {each for argo in _instances(server, instances or [], versions or []) for each in _wanted(argo)}
+    if versions and (instances or argocd):
+        fail(f"give {'--instance' if instances else '--argocd'} or --argocd-version, not both")
+    chosen = _instances(context, server, argocd, instances or [], versions or [])
+    wanted = {each for argo in chosen for each in _wanted(argo)}
     folder, failures = programs_folder(), []
     for name, version in sorted(wanted):
         try:

@@ -1,16 +1,32 @@
 """Finds the API of a stored instance, which gives a plan the live objects, and may render for it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from decisions.service.stored_state import snapshot_of
 from inventory.argocd.live_facts import LiveFacts
 from inventory.argocd.manifests import Manifests, ManifestsRequest, no_manifests
 from inventory.kube.objects import ObjectName
 from inventory.query.fleet import Fleet
-from inventory.sources.config import ApiConfig, current_config
+from inventory.sources.config import ApiConfig, Config, InstanceConfig, current_config
 
 Facts = Mapping[ObjectName, LiveFacts | str]
 _ADMIN_SEES_WHY = "Argo CD's API gave no answer; an admin can see the cause"
+_GIVEN: list[InstanceConfig] = []
+
+
+@contextmanager
+def using_api(instance: InstanceConfig) -> Iterator[None]:
+    """For an instance that a command line names. It goes before any of that name in the instances file."""
+    _GIVEN.append(instance)
+    try:
+        yield
+    finally:
+        _GIVEN.pop()
+
+
+def _configured_api(config: Config, instance: str) -> ApiConfig | None:
+    return next((each.api for each in (*_GIVEN, *config.instances) if each.name == instance), None)
 
 
 def facts_reader(fleet: Fleet, instance: str) -> Callable[[Collection[ObjectName]], Facts] | None:
@@ -18,7 +34,7 @@ def facts_reader(fleet: Fleet, instance: str) -> Callable[[Collection[ObjectName
     config = current_config()
     snapshot = snapshot_of(fleet.instances[instance]).with_secret_names(config.secret_names)
     report = snapshot.argo.api
-    configured = next((each.api for each in config.instances if each.name == instance), None)
+    configured = _configured_api(config, instance)
     if not configured and not report.address:
         return None
 
@@ -39,7 +55,7 @@ def facts_reader(fleet: Fleet, instance: str) -> Callable[[Collection[ObjectName
 def manifests_reader(fleet: Fleet, instance: str) -> Callable[[Sequence[ManifestsRequest]], list[Manifests]] | None:
     """Gives None unless the operator lets the instance render branches."""
     config = current_config()
-    api = next((each.api for each in config.instances if each.name == instance), None)
+    api = _configured_api(config, instance)
     if not api or not api.renders_branches:
         return None
     concealer = snapshot_of(fleet.instances[instance]).with_secret_names(config.secret_names).concealer

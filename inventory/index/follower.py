@@ -14,6 +14,7 @@ from inventory.index.columns import Bools, Column, Ints
 from inventory.index.instances import InstanceView, load_instances
 from inventory.index.memory import release_unused_memory
 from inventory.index.revisions import only_wrote_since
+from inventory.models import is_in_memory
 
 _BATCH = 500
 _PARSED_AT_ONCE = 100  # the few objects that stay would pin the memory of a larger batch
@@ -176,7 +177,9 @@ class Follower(Generic[View_co]):
         if is_starting:
             self._replica = self._file = self._tried = None
         self._change_over(instances)
-        if self._replica is None or self._is_due(self._catch_up(instances), is_starting):
+        if is_in_memory():
+            self._catch_up(instances)
+        elif self._replica is None or self._is_due(self._catch_up(instances), is_starting):
             # Of processes that start together, one reads the database and the others wait for its file. One that
             # has a replica answers from that meanwhile.
             with cache_file.writing(wait=self._replica is None) as is_free:

@@ -5,12 +5,14 @@ The lock belongs to a database connection or an open file, so it is free the mom
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
 from filelock import FileLock, Timeout
+
+from inventory.models import is_in_memory
 
 
 @contextmanager
@@ -18,7 +20,7 @@ def instance_lock(name: str, wait: bool) -> Iterator[bool]:
     """Yields whether the lock was taken; with `wait` it always is."""
     digest = hashlib.sha256(f"argoview instance {name}".encode()).digest()[:8]
     lock = _advisory_lock if connection.vendor == "postgresql" else _file_lock
-    with lock(digest, wait) as taken:
+    with nullcontext(True) if is_in_memory() else lock(digest, wait) as taken:
         yield taken
 
 

@@ -73,5 +73,5 @@ def test_any_command_drops_the_old_caches_and_nothing_else(argoview):
 
     argoview.run("--version")
 
-    assert {str(each.relative_to(home)) for each in home.rglob("*") if each.is_file()} == {*own, "secret-key"}
-    assert {each.name for each in home.iterdir()} == {"downloads", "git", "secret-key"}
+    assert {str(each.relative_to(home)) for each in home.rglob("*") if each.is_file()} == own
+    assert {each.name for each in home.iterdir()} == {"downloads", "git"}

@@ -50,6 +50,12 @@ def test_it_fetches_an_instances_programs_once_and_a_render_finds_them(cli, load
     assert found.path == str(tmp_path / "programs/helm-3.19.4")
 
 
+def test_it_asks_an_argo_cd_that_is_not_stored(cli, argocd, mirror, tmp_path):
+    assert cli("tools", "install", "--argocd", argocd.url).code == 0
+    assert installed(tmp_path) == ["helm-4.2.4", "kustomize-5.8.1"]
+    assert [each.name for each in tmp_path.iterdir() if each.name != "digests"] == ["programs"]
+
+
 def test_without_a_version_it_fetches_both_helms(cli, mirror, tmp_path):
     assert cli("tools", "install").code == 0
     assert installed(tmp_path) == ["helm-3.19.4", "helm-4.2.4", "kustomize-5.8.1"]
