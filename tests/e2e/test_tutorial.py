@@ -4,7 +4,6 @@ import doctest
 import re
 import subprocess
 
-from tests.e2e.test_ci_recipes import FAKE_GH, GITHUB_STEPS
 from tests.inventory.sources.record import FILES
 from tests.support.manifests import REPO
 from tests.support.plans import commit_all, git, write_files
@@ -44,8 +43,8 @@ def test_the_demo_answers_as_shown(argoview, tmp_path):
     replay(text.replace("http://127.0.0.1:8000", site.url), tmp_path, argoview.env)
 
 
-def test_a_token_leads_to_a_gated_pull_request(argocd, argoview, tmp_path):
-    """`argocd` is what a real one answered while it deployed `FILES`."""
+def test_a_token_leads_to_a_gated_change(argocd, argoview, tmp_path):
+    """`argocd` is what a real one answered while it deployed `FILES`. test_ci.py runs the last section."""
 
     def here(text):
         instance = argocd.url.removeprefix("http://").replace(":", "-")
@@ -63,14 +62,6 @@ def test_a_token_leads_to_a_gated_pull_request(argocd, argoview, tmp_path):
     eventually(lambda: site.column("state", "instances/") == ["ok"])
     replay(connect, tmp_path, argoview.env)
     replay(here(section("tutorial.md", "Plan a change")), clone, argoview.env)
-
-    commit_all(clone)
-    runner = argoview.env | {"ARGOVIEW_HOME": str(tmp_path / "runner"), "RUNNER_TEMP": str(tmp_path)}
-    runner |= {"GITHUB_BASE_REF": "main", "NUMBER": "7"}
-    sync, plan, comment = (run(FAKE_GH + here(step), clone, runner) for step in GITHUB_STEPS)
-
-    assert (sync.returncode, plan.returncode) == (0, 3), sync.stdout + plan.stdout
-    assert code_blocks(section("tutorial.md", "Gate every pull request"), "markdown")[0] in comment.stdout
 
 
 def test_the_example_of_a_preview_is_real(argoview):
