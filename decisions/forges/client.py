@@ -1,5 +1,6 @@
 """A JSON client for one API at a listed address. Its token goes nowhere else."""
 
+import copy
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -22,14 +23,10 @@ MAX_REPLY_MIB = 16
 MAX_REQUESTS = 2000
 MAX_WAIT_SECONDS = 10  # before another try
 TIMEOUT_SECONDS = 30
+GATEWAY_FAILURES = (502, 503, 504)
 _MIB = 1024 * 1024
 _TRIES = 3
 _MAX_REDIRECTS = 5
-_REMEDIES = {
-    401: "give a valid token under `generatorServices`",
-    403: "give the token under `generatorServices` the right to read that",
-    404: "check the name, and that the token under `generatorServices` may see it",
-}
 
 Query = Mapping[str, str]
 
@@ -42,11 +39,20 @@ class ServiceFailure(Unknown):
         self.status = status
 
 
+class Remedies(NamedTuple):
+    """What to do about a failure, which depends on where the user gave the token and the address."""
+
+    by_status: Mapping[int, str]
+    private_certificate: str
+
+
 class Allowance:
     """The time and the requests that the clients of one task share. Only time spent asking counts."""
 
-    def __init__(self, seconds: float, remedy: str = "narrow the generator's filters") -> None:
-        self._limit, self._remedy = seconds, remedy
+    def __init__(
+        self, seconds: float, remedy: str = "narrow the generator's filters", longest_wait: float = MAX_WAIT_SECONDS
+    ) -> None:
+        self._limit, self._remedy, self.longest_wait = seconds, remedy, longest_wait
         self.seconds, self.requests = seconds, MAX_REQUESTS
 
     def check(self) -> None:
@@ -65,14 +71,26 @@ class ServiceClient:
     """Raises ServiceFailure for all but a whole, successful reply."""
 
     def __init__(
-        self, base: str, credential: UrlCredential, sign_in: Callable[[str], dict[str, str]], allowance: Allowance
+        self,
+        base: str,
+        credential: UrlCredential,
+        sign_in: Callable[[str], dict[str, str]],
+        allowance: Allowance,
+        remedies: Remedies,
     ) -> None:
         """`base` is the API's address, and `sign_in` makes the headers that carry a token."""
         self.base, self._credential, self._allowance = without_credentials(base).rstrip("/"), credential, allowance
+        self._remedies = remedies
         token = _token_of(credential)
         self._headers = {"User-Agent": "argoview", "Accept": "application/json", **(sign_in(token) if token else {})}
         self.identity = self.base, credential, hash(token)  # clients with the same one get the same answers
         self._outage = ""  # once it is down or out of quota, further requests would only wait
+
+    def at(self, base: str) -> "ServiceClient":
+        """For another API of the same service. It too must lie below the credential's address."""
+        other = copy.copy(self)
+        other.base = base
+        return other
 
     def call(
         self, method: str, path: str, query: Query | None = None, body: Any = None, timeout: float = TIMEOUT_SECONDS
@@ -124,7 +142,7 @@ class ServiceClient:
             if 200 <= reply.status < 300:
                 return reply
             if reply.status not in followed:
-                remedy = _REMEDIES.get(reply.status, "see whether the service works, and try again")
+                remedy = self._remedies.by_status.get(reply.status, "see whether the service works, and try again")
                 raise self._failure(path, f"answers {reply.status}; {remedy}", reply.status)
             with suppress(ValueError):
                 url = urljoin(url, reply.headers.get("location", ""))
@@ -135,10 +153,10 @@ class ServiceClient:
             reply = self._send(method, url, path, body, timeout)
             wait, is_limited = _seconds_to_wait(reply.headers), _is_rate_limited(reply)
             # A write that failed at a gateway may have happened.
-            if not is_limited and not (method == "GET" and reply.status in (502, 503, 504)):
+            if not is_limited and not (method == "GET" and reply.status in GATEWAY_FAILURES):
                 break
             wait = attempt / 2 if wait is None else wait
-            if attempt == _TRIES or wait > min(MAX_WAIT_SECONDS, self._allowance.seconds):
+            if attempt == _TRIES or wait > min(self._allowance.longest_wait, self._allowance.seconds):
                 if is_limited:
                     self._outage = f"is over its rate limit; try again in {wait:.0f} seconds, or give another token"
                     raise self._failure(path, self._outage)
@@ -175,13 +193,14 @@ class ServiceClient:
                 return ServiceReply(reply.status_code, reply.headers, content)
             cause = f"answers with more than the limit of {MAX_REPLY_MIB} MiB; ask for less"
         except requests.exceptions.SSLError:
-            cause = self._outage = "fails the TLS check; if its certificate is private, give `caFile` with its address"
+            cause = f"fails the TLS check; if its certificate is private, {self._remedies.private_certificate}"
+            self._outage = cause
         except (TimeoutError, requests.Timeout, urllib3.exceptions.TimeoutError):
             cause = f"gives no whole answer within {seconds:.0f} seconds; try again"
         except requests.ConnectionError:
             cause = self._outage = "cannot be reached from here; check the address and the network"
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:  # its text can quote a header
-            cause = f"cannot be asked ({type(error).__name__}); check its address, token and `caFile`"
+            cause = f"cannot be asked ({type(error).__name__}); check its address, token and CA file"
         finally:
             self._allowance.seconds -= time.monotonic() - started
             self._allowance.requests -= 1

@@ -3,12 +3,12 @@
 from typing import Any
 from urllib.parse import quote
 
-from decisions.forges.forge import Forge, ForgeBranch, ForgeRepository, PullRequest, exactly, segment, texts
-from decisions.forges.github import pull_request_of, repository_path
-from decisions.forges.service import asked_once
+from decisions.forges.forge import ForgeBranch, ForgeRepository, PullRequest, exactly, segment, texts
+from decisions.forges.github import GitHubStyle, pull_request_of, repository_path
+from decisions.forges.service import asked_once, checked
 
 
-class Gitea(Forge):
+class Gitea(GitHubStyle):
     @staticmethod
     def base_of(written: str) -> str:
         return f"{written.removesuffix('/')}/api/v1"
@@ -49,6 +49,24 @@ class Gitea(Forge):
     def has_path(self, repository: ForgeRepository, branch: str, path: str) -> bool:
         found = self.client.find(f"{_path(repository)}/contents/{quote(path.removeprefix('/'))}", {"ref": branch})
         return found is not None
+
+    @checked
+    def own_id(self) -> int:
+        return exactly(int, self.client.call("GET", "user")["id"])
+
+    @checked
+    def merged_request(self, repository: str, commit: str) -> int | None:
+        path = f"repos/{quote(repository)}"
+        # The second call takes only a whole hash, and its 404 would hide that the token cannot see the repository.
+        whole = self.client.call("GET", f"{path}/git/commits/{segment(commit)}", {"stat": "false", "files": "false"})
+        found = self.client.find(f"{path}/commits/{segment(whole['sha'])}/pull")
+        return None if found is None else exactly(int, found["number"])
+
+    @checked
+    def page_of_run(self, repository: str, run_id: str) -> str:
+        """Its address has the run's number in some versions, and its id in others."""
+        found = self.client.call("GET", f"repos/{quote(repository)}/actions/runs/{segment(run_id)}")
+        return exactly(str, found["html_url"])
 
 
 def _path(repository: ForgeRepository) -> str:

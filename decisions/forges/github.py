@@ -3,13 +3,52 @@
 from typing import Any
 from urllib.parse import quote
 
-from decisions.forges.forge import Forge, ForgeBranch, ForgeRepository, PullRequest, exactly, segment, texts
-from decisions.forges.service import asked_once
+from decisions.forges.forge import (
+    Forge,
+    ForgeBranch,
+    ForgeComment,
+    ForgeRepository,
+    PullRequest,
+    RequestState,
+    exactly,
+    likeliest_request,
+    segment,
+    texts,
+)
+from decisions.forges.service import asked_once, checked
 
 _FULL_PAGES = {"per_page": "100"}
 
 
-class GitHub(Forge):
+class GitHubStyle(Forge):
+    """The calls that Gitea has in common with GitHub."""
+
+    @checked
+    def request_state(self, repository: str, number: int) -> RequestState:
+        found = self.client.call("GET", f"repos/{quote(repository)}/pulls/{number}")
+        head, target, state = texts([found["head"]["sha"], found["base"]["ref"], found["state"]])
+        return RequestState(head, target, state == "open")
+
+    @checked
+    def comments(self, repository: str, number: int) -> list[ForgeComment]:
+        return [
+            ForgeComment(exactly(int, each["id"]), (each["user"] or {}).get("id"), exactly(str, each.get("body") or ""))
+            for each in self.client.pages(f"repos/{quote(repository)}/issues/{number}/comments", _FULL_PAGES)
+        ]
+
+    @checked
+    def add_comment(self, repository: str, number: int, body: str) -> int:
+        added = self.client.call("POST", f"repos/{quote(repository)}/issues/{number}/comments", body={"body": body})
+        return exactly(int, added["id"])
+
+    def edit_comment(self, repository: str, number: int, comment: int, body: str) -> None:
+        self.client.call("PATCH", f"repos/{quote(repository)}/issues/comments/{comment}", body={"body": body})
+
+    def delete_comment(self, repository: str, number: int, comment: int) -> None:
+        self.client.call("DELETE", f"repos/{quote(repository)}/issues/comments/{comment}")
+
+
+class GitHub(GitHubStyle):
     @staticmethod
     def base_of(written: str) -> str:
         base = written.removesuffix("/") or "https://api.github.com"
@@ -37,6 +76,23 @@ class GitHub(Forge):
     @asked_once
     def has_path(self, repository: ForgeRepository, branch: str, path: str) -> bool:
         return self.client.find(f"{_path(repository)}/contents/{quote(path)}", {"ref": branch}) is not None
+
+    @checked
+    def own_id(self) -> int:
+        """The token of a job or an app may not call `/user`, but GraphQL answers every kind of token."""
+        graphql = self.client.at(self.client.base.removesuffix("/v3"))
+        found = graphql.call("POST", "graphql", body={"query": "{ viewer { databaseId } }"})
+        return exactly(int, found["data"]["viewer"]["databaseId"])
+
+    @checked
+    def merged_request(self, repository: str, commit: str) -> int | None:
+        merged = {
+            exactly(int, each["number"]): [each["merge_commit_sha"]]
+            for each in self.client.pages(f"repos/{quote(repository)}/commits/{segment(commit)}/pulls", _FULL_PAGES)
+            # In a fork, the list can hold requests of the repository that it was forked from.
+            if each["merged_at"] and each["base"]["repo"]["full_name"].lower() == repository.lower()
+        }
+        return likeliest_request(commit, merged)
 
 
 def repository_path(owner: str, name: str) -> str:

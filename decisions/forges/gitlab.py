@@ -3,8 +3,19 @@
 from typing import Any, NamedTuple
 
 from decisions.forges.client import ServiceFailure
-from decisions.forges.forge import Forge, ForgeBranch, ForgeRepository, PullRequest, exactly, segment, texts
-from decisions.forges.service import asked_once
+from decisions.forges.forge import (
+    Forge,
+    ForgeBranch,
+    ForgeComment,
+    ForgeRepository,
+    PullRequest,
+    RequestState,
+    exactly,
+    likeliest_request,
+    segment,
+    texts,
+)
+from decisions.forges.service import asked_once, checked
 
 _FULL_PAGES = {"per_page": "100"}
 
@@ -64,6 +75,51 @@ class GitLab(Forge):
             self.client.find(f"{_path(repository)}/files/{segment(path)}", {"ref": branch}) is not None
             or self.client.find(f"{_path(repository)}/tree", {"path": path, "ref": branch}) is not None
         )
+
+    @checked
+    def own_id(self) -> int:
+        return exactly(int, self.client.call("GET", "user")["id"])
+
+    @checked
+    def request_state(self, repository: str, number: int) -> RequestState:
+        found = self.client.call("GET", _request_path(repository, number))
+        head, target, state = texts([found["sha"], found["target_branch"], found["state"]])
+        return RequestState(head, target, state == "opened")
+
+    @checked
+    def merged_request(self, repository: str, commit: str) -> int | None:
+        path = f"projects/{segment(repository)}/repository/commits/{segment(commit)}/merge_requests"
+        merged = {
+            exactly(int, each["iid"]): [each.get(key) for key in ("merge_commit_sha", "squash_commit_sha", "sha")]
+            for each in self.client.pages(path, _FULL_PAGES)
+            if each["state"] == "merged"
+        }
+        return likeliest_request(commit, merged)
+
+    @checked
+    def comments(self, repository: str, number: int) -> list[ForgeComment]:
+        # Oldest first, so that a note that is added meanwhile moves none to another page.
+        query = _FULL_PAGES | {"order_by": "created_at", "sort": "asc"}
+        return [
+            ForgeComment(exactly(int, each["id"]), (each["author"] or {}).get("id"), exactly(str, each["body"]))
+            for each in self.client.pages(f"{_request_path(repository, number)}/notes", query)
+            if not each["system"]
+        ]
+
+    @checked
+    def add_comment(self, repository: str, number: int, body: str) -> int:
+        added = self.client.call("POST", f"{_request_path(repository, number)}/notes", body={"body": body})
+        return exactly(int, added["id"])
+
+    def edit_comment(self, repository: str, number: int, comment: int, body: str) -> None:
+        self.client.call("PUT", f"{_request_path(repository, number)}/notes/{comment}", body={"body": body})
+
+    def delete_comment(self, repository: str, number: int, comment: int) -> None:
+        self.client.call("DELETE", f"{_request_path(repository, number)}/notes/{comment}")
+
+
+def _request_path(project: str, number: int) -> str:
+    return f"projects/{segment(project)}/merge_requests/{number}"
 
 
 def _path(repository: ForgeRepository) -> str:

@@ -26,18 +26,26 @@ class ServiceApi:
         return {"Authorization": f"Bearer {token}"}
 
 
+def checked(method: Question) -> Question:
+    """A reply that lacks what the method reads is a failure."""
+
+    @wraps(method)
+    def ask(service: ServiceApi, *arguments: Any) -> Any:
+        try:
+            return method(service, *arguments)
+        except (LookupError, TypeError, AttributeError):
+            cause = f"{service.client.base} does not answer as a {type(service).__name__} API does"
+            raise ServiceFailure(f"{cause}; check the address") from None
+
+    return cast(Question, ask)
+
+
 def asked_once(method: Question) -> Question:
-    """Keeps the answer to a service's question. A reply that lacks what the method reads is a failure."""
+    """Keeps the checked answer to a service's question."""
+    ask = checked(method)
 
     @wraps(method)
     def recall(service: ServiceApi, *arguments: Hashable) -> Any:
-        def ask() -> Any:
-            try:
-                return method(service, *arguments)
-            except (LookupError, TypeError, AttributeError):
-                cause = f"{service.client.base} does not answer as a {type(service).__name__} API does"
-                raise ServiceFailure(f"{cause}; check the address") from None
-
-        return service.answers.get((service.client.identity, method, arguments), ask)
+        return service.answers.get((service.client.identity, method, arguments), lambda: ask(service, *arguments))
 
     return cast(Question, recall)

@@ -6,12 +6,20 @@ from typing import TypeVar
 from decisions.base.errors import Unknown
 from decisions.base.memo import memoized
 from decisions.forges.answers import PlanAnswers, RecentAnswers
-from decisions.forges.client import Allowance, ServiceClient
+from decisions.forges.client import Allowance, Remedies, ServiceClient
 from decisions.forges.service import ServiceApi
 from inventory.argocd.repositories import longest_prefix, without_credentials
 from inventory.secrets.credentials import UrlCredential
 
 SECONDS_PER_PLAN = 300
+_REMEDIES = Remedies(
+    {
+        401: "give a valid token under `generatorServices`",
+        403: "give the token under `generatorServices` the right to read that",
+        404: "check the name, and that the token under `generatorServices` may see it",
+    },
+    "give `caFile` with its address",
+)
 
 Kind = TypeVar("Kind", bound=ServiceApi)
 
@@ -46,4 +54,4 @@ class Services:
                 f"it asks {base.partition('?')[0][:200]}, which argoview may not call; list that address with a token "
                 "under `generatorServices` in the instances file"
             )
-        return kind(ServiceClient(base, self._listed[listing], kind.sign_in, self._allowance), self._answers)
+        return kind(ServiceClient(base, self._listed[listing], kind.sign_in, self._allowance, _REMEDIES), self._answers)

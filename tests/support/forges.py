@@ -1,6 +1,7 @@
 """Stand-ins on loopback for GitHub, GitLab and a generator plugin, written from their API documentation."""
 
 import hashlib
+import itertools
 import json
 import re
 import threading
@@ -10,10 +11,18 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 TOKEN = "forge-token-of-the-operator"
+ACCOUNT = 41898282  # that of the token
 
 
 def sha_of(text):
     return hashlib.sha1(text.encode()).hexdigest()
+
+
+@dataclass
+class Comment:
+    id: int
+    author: int
+    body: str
 
 
 @dataclass
@@ -25,6 +34,8 @@ class Pull:
     labels: tuple = ()
     is_open: bool = True
     sha: str = ""
+    merged_as: str = ""  # the commit
+    comments: list = field(default_factory=list)  # oldest first
 
     def __post_init__(self):
         self.sha = self.sha or sha_of(self.branch)
@@ -61,9 +72,10 @@ class Call(BaseHTTPRequestHandler):
     def _answer(self):
         self.route, self.query = urlsplit(self.path).path, dict(parse_qsl(urlsplit(self.path).query))
         self.body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        self.is_gitlab = self.route.startswith("/api/v4/")
         self.server.forges.answer(self)
 
-    do_GET = do_POST = do_PUT = do_PATCH = _answer
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _answer
 
     def reply(self, status, body, **headers):
         content = body if isinstance(body, bytes) else json.dumps(body).encode()
@@ -85,7 +97,22 @@ class Forges:
         self.repositories, self.page_size = list(repositories), 2
         self.calls, self.intercept = [], lambda call: False
         github, gitlab = r"/api/v3/repos/([^/]+/[^/]+)", r"/api/v4/projects/([^/]+)"
+        self._comment_ids = itertools.count(100)
+        comments = rf"{github}/issues/(\d+)/comments", rf"{gitlab}/merge_requests/(\d+)/notes"
         self.routes = {
+            ("POST", "/api/graphql"): self._github_viewer,
+            ("GET", "/api/v3/user"): lambda call: call.reply(403, {"message": "Not accessible by integration"}),
+            ("GET", "/api/v4/user"): lambda call: {"id": ACCOUNT, "username": "project_1_bot"},
+            ("GET", rf"{github}/pulls/(\d+)"): lambda call, *names: self._github_pull(names[0], self._pull(*names)),
+            ("GET", rf"{gitlab}/merge_requests/(\d+)"): lambda call, *names: self._gitlab_request(self._pull(*names)),
+            ("GET", rf"{github}/commits/(\w+)/pulls"): self._requests_of_commit,
+            ("GET", rf"{gitlab}/repository/commits/(\w+)/merge_requests"): self._requests_of_commit,
+            **{("GET", each): self._comments for each in comments},
+            **{("POST", each): self._add_comment for each in comments},
+            ("PATCH", rf"{github}/issues/comments/(\d+)"): self._change_comment,
+            ("DELETE", rf"{github}/issues/comments/(\d+)"): self._change_comment,
+            ("PUT", rf"{gitlab}/merge_requests/\d+/notes/(\d+)"): self._change_comment,
+            ("DELETE", rf"{gitlab}/merge_requests/\d+/notes/(\d+)"): self._change_comment,
             ("GET", r"/api/v3/orgs/([^/]+)/repos"): self._github_repositories,
             ("GET", rf"{github}/pulls"): self._github_pulls,
             ("GET", rf"{github}/branches(?:/(.+))?"): self._branches,
@@ -108,29 +135,30 @@ class Forges:
         self._server.server_close()
 
     def answer(self, call):
-        """A route gives the body, a list to be paged, or None for 404."""
+        """A route gives the body, a list to be paged, None for 404, or True if it has replied."""
         self.calls.append(call.path)
         if self.intercept(call):
             return None
-        is_gitlab = call.route.startswith("/api/v4/")
         if call.headers["Authorization"] != f"Bearer {TOKEN}" and not (
-            is_gitlab and call.headers["PRIVATE-TOKEN"] == TOKEN
+            call.is_gitlab and call.headers["PRIVATE-TOKEN"] == TOKEN
         ):
             return call.reply(401, {"message": "Bad credentials"})
         for (method, pattern), route in self.routes.items():
             if method == call.command and (found := re.fullmatch(pattern, call.route)):
                 with suppress(StopIteration):
                     body = route(call, *(each and unquote(each) for each in found.groups()))
+                    if body is True:
+                        return True
                     if body is not None:
-                        return self._page(call, body, is_gitlab) if isinstance(body, list) else call.reply(200, body)
+                        return self._page(call, body) if isinstance(body, list) else call.reply(200, body)
         return call.reply(404, {"message": "Not Found"})
 
-    def _page(self, call, items, is_gitlab):
+    def _page(self, call, items):
         size, page = min(self.page_size, int(call.query.get("per_page", 20))), int(call.query.get("page", 1))
         last, headers = max(1, -(-len(items) // size)), {}
         if page < last:
             headers["Link"] = f'<{self.url}{call.route}?{urlencode({**call.query, "page": page + 1})}>; rel="next"'
-        if is_gitlab:
+        if call.is_gitlab:
             headers |= {"X_Page": page, "X_Total_Pages": last, "X_Next_Page": page + 1 if page < last else ""}
         return call.reply(200, items[(page - 1) * size : page * size], **headers)
 
@@ -141,7 +169,7 @@ class Forges:
         return next(each for each in self.repositories if name in (each.path, str(self._id(each))))
 
     def _branches(self, call, name, branch):
-        repository, key = self._named(name), "id" if call.route.startswith("/api/v4/") else "sha"
+        repository, key = self._named(name), "id" if call.is_gitlab else "sha"
         found = {each: {"name": each, "commit": {key: repository.tip(each)}} for each in repository.branches}
         return found.get(branch) if branch else list(found.values())
 
@@ -161,19 +189,63 @@ class Forges:
             if each.path.rpartition("/")[0] == organization.lower()
         ] or None
 
+    def _github_pull(self, name, pull):
+        return {
+            "number": pull.number,
+            "state": "open" if pull.is_open else "closed",
+            "title": pull.title,
+            "user": {"login": "ana"},
+            "labels": [{"name": label} for label in pull.labels],
+            "head": {"ref": pull.branch, "sha": pull.sha},
+            "base": {"ref": pull.target, "repo": {"full_name": name}},
+            "merged_at": "2026-01-26T19:01:12Z" if pull.merged_as else None,
+            "merge_commit_sha": pull.merged_as or None,
+        }
+
     def _github_pulls(self, call, name):
-        return [
-            {
-                "number": each.number,
-                "title": each.title,
-                "user": {"login": "ana"},
-                "labels": [{"name": label} for label in each.labels],
-                "head": {"ref": each.branch, "sha": each.sha},
-                "base": {"ref": each.target},
-            }
-            for each in self._named(name).pulls
-            if each.is_open
-        ]
+        return [self._github_pull(name, each) for each in self._named(name).pulls if each.is_open]
+
+    def _github_viewer(self, call):
+        return {"data": {"viewer": {"databaseId": ACCOUNT}}} if "viewer { databaseId }" in call.body["query"] else None
+
+    def _pull(self, name, number):
+        return next(each for each in self._named(name).pulls if each.number == int(number))
+
+    def _requests_of_commit(self, call, name, commit):
+        pulls = [each for each in self._named(name).pulls if commit in (each.sha, each.merged_as)]
+        return [self._gitlab_request(each) if call.is_gitlab else self._github_pull(name, each) for each in pulls]
+
+    def _comment(self, call, comment):
+        author = {"id": comment.author}
+        rest = {"author": author, "system": False} if call.is_gitlab else {"user": author}
+        return {"id": comment.id, "body": comment.body, **rest}
+
+    def _comments(self, call, name, number):
+        found = [self._comment(call, each) for each in self._pull(name, number).comments]
+        return found[::-1] if call.is_gitlab and call.query.get("sort") != "asc" else found
+
+    def _refuses_size(self, call):
+        limit, status = (1_000_000, 400) if call.is_gitlab else (65_536, 422)
+        return len(call.body["body"]) > limit and call.reply(status, {"message": "The body is too long"})
+
+    def comment(self, pull, body, author=ACCOUNT):
+        pull.comments.append(Comment(next(self._comment_ids), author, body))
+        return pull.comments[-1]
+
+    def _add_comment(self, call, name, number):
+        pull, body = self._pull(name, number), call.body["body"]
+        return self._refuses_size(call) or call.reply(201, self._comment(call, self.comment(pull, body)))
+
+    def _change_comment(self, call, name, id_):
+        pulls = self._named(name).pulls
+        pull, comment = next((pull, each) for pull in pulls for each in pull.comments if each.id == int(id_))
+        if call.command == "DELETE":
+            pull.comments.remove(comment)
+            return call.reply(204, b"")
+        if self._refuses_size(call):
+            return True
+        comment.body = call.body["body"]
+        return self._comment(call, comment)
 
     def _github_contents(self, call, name, path):
         repository, branch = self._named(name), call.query["ref"]
@@ -206,22 +278,25 @@ class Forges:
 
         return [self._gitlab_project(each) for each in self.repositories if is_listed(each)]
 
+    def _gitlab_request(self, pull):
+        return {
+            "id": 5000 + pull.number,
+            "iid": pull.number,
+            "state": "merged" if pull.merged_as else "opened" if pull.is_open else "closed",
+            "title": pull.title,
+            "author": {"username": "ana"},
+            "labels": pull.labels,
+            "source_branch": pull.branch,
+            "target_branch": pull.target,
+            "sha": pull.sha,
+            "merge_commit_sha": None,
+            "squash_commit_sha": pull.merged_as or None,
+        }
+
     def _gitlab_merge_requests(self, call, name):
         labels = set(filter(None, call.query.get("labels", "").split(",")))
-        return [
-            {
-                "id": 5000 + each.number,
-                "iid": each.number,
-                "title": each.title,
-                "author": {"username": "ana"},
-                "labels": each.labels,
-                "source_branch": each.branch,
-                "target_branch": each.target,
-                "sha": each.sha,
-            }
-            for each in self._named(name).pulls
-            if labels <= set(each.labels) and call.query.get("state") in (None, "opened" if each.is_open else "closed")
-        ]
+        found = [self._gitlab_request(each) for each in self._named(name).pulls if labels <= set(each.labels)]
+        return [each for each in found if call.query.get("state") in (None, each["state"])]
 
     def _gitlab_file(self, call, name, path):
         return {"file_path": path} if path in self._named(name).branches.get(call.query["ref"], ()) else None
