@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
+from argoview.cli.ci_job import JobRequest, current_job
 from argoview.cli.console import fail
 from argoview.cli.default_branch import known_default_branch, likely_default_branch
 from decisions.base.errors import Unknown
@@ -23,6 +24,26 @@ _FETCH_MORE = "fetch its history (`fetch-depth: 0` in GitHub Actions, `GIT_DEPTH
 
 def _own_checkout(folder: Path) -> Checkout | None:
     return Checkout(folder.resolve()) if (folder / ".git").exists() else None
+
+
+def checkout_of(folder: Path, before: Path | None) -> Checkout | None:
+    """With --before, DIR is the repository's root, even if it lies inside some other working copy."""
+    return _own_checkout(folder) if before else Checkout.containing(folder)
+
+
+def own_request(checkout: Checkout | None, urls: Sequence[str] = ()) -> JobRequest | None:
+    """The request that the CI's job runs for, if that is one of this repository."""
+    job = current_job()
+    if job and job.request and job.belongs_to([*urls, *(checkout.remotes.values() if checkout else ())]):
+        return job.request
+    return None
+
+
+def holds(checkout: Checkout, request: JobRequest) -> bool:
+    """Whether the request's commit is checked out, by itself or in a merge."""
+    head = checkout.commit_of("HEAD")
+    # In a shallow clone, the forge's merge has no parents.
+    return head in (request.head, request.merge) or checkout.merge_base(head, request.head) == request.head
 
 
 def _files_of(folder: Path, checkout: Checkout | None) -> Tree:
@@ -62,8 +83,15 @@ def commit_in(
             fail(f"{option}: {each} is not a folder")
     if base and before:
         fail("give --base or --before, not both")
-    # With --before, DIR is the repository's root, even if it lies inside some other working copy.
-    checkout = _own_checkout(folder) if before else Checkout.containing(folder)
+    checkout = checkout_of(folder, before)
+    if request := own_request(checkout, urls):
+        branch = branch or request.target_branch
+        # The base would be compared with itself, and pass every gate.
+        if request.starts_on_base and checkout and not holds(checkout, request):
+            fail(
+                f"a `pull_request_target` job checks out the base, and not the request's commit {request.head[:12]}; "
+                "give the checkout `ref: ${{ github.event.pull_request.head.sha }}`"
+            )
     known = default_branch.removeprefix("refs/heads/") or known_default_branch(checkout, may_fetch)
     default_branch = known or likely_default_branch(checkout)
     # With no --branch, the change lands on the default one by definition. Its name then matters only to find the base.

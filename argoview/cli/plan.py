@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from argoview.cli import console
-from argoview.cli.commits import commit_in
-from argoview.cli.output.formats import Gate, Output, PlanFormat, finish
+from argoview.cli.commenting import JobReport
+from argoview.cli.commits import checkout_of, commit_in
+from argoview.cli.output.formats import Gate, Output, PlanFormat, finish, format_of, save
 from argoview.cli.output.manifest_files import require_empty, write_manifests
 from argoview.cli.remote import Server
 from argoview.cli.remote_presents import remote_presents
@@ -61,7 +62,9 @@ def plan(
     urls: Annotated[
         list[str] | None, typer.Option("--url", metavar="URL", help="How Applications name it; else its git remotes.")
     ] = None,
-    branch: Annotated[str, typer.Option(metavar="NAME", help="Where the change lands; else the default branch.")] = "",
+    branch: Annotated[
+        str, typer.Option(metavar="NAME", help="Where it lands; else the request's target, or the default branch.")
+    ] = "",
     default_branch: Annotated[
         str, typer.Option(metavar="NAME", help="The branch that HEAD follows; else git, the CI or the remote is asked.")
     ] = "",
@@ -89,40 +92,56 @@ def plan(
         typer.Option("--accept", metavar="REASON", help=f"Add the lines that let this plan through to {ACCEPT_FILE}."),
     ] = None,
     output: Output = PlanFormat.table,
+    saved: Annotated[
+        list[Path] | None,
+        typer.Option("--save", metavar="FILE", help="Also write the plan to this .json, .html or .md file."),
+    ] = None,
+    comment: Annotated[
+        bool, typer.Option("--comment", help="In a CI job, keep one comment on the pull request up to date.")
+    ] = False,
     server: Server = "",
 ) -> None:
     """What a commit will create, change and destroy, on every cluster. Nothing is applied."""
-    if roots and instances:
-        console.fail("give --root or --instance, not both")
-    if reason is not None and not reason.strip():
-        console.fail("--accept needs the reason why this is meant")
-    if manifests:
-        require_empty(manifests)
-    folders = repo_folders(repos)
-    sources = Sources(folders, no_fetch)
-    try:
-        commit = commit_in(folder, base, before, urls or (), branch, default_branch, not no_fetch)
-        change = change_of_commit(commit, sources.all, Folders(folders, sources.at_hand))
-        if checkout := None if before else Checkout.containing(folder):
-            change = replace(change, pushed=cache(partial(pushed_from, checkout, commit)))
-        named = named_roots(commit, roots or [], root_values or [])
-        presents = [] if named else _presents(server, instances or [])
-        if presents and not commit.urls:
-            console.fail("the repository has no git remote; give the URL that its Applications name with --url")
-        with sources.tools() as rendering:
-            tools = rendering._replace(lists_objects=manifests is not None)
-            result = (
-                engine.plan(change, presents, tools)
-                if presents
-                else plan_without_instance(change, not urls, no_instance(), tools, named)
-            )
-    except Unknown as problem:
-        console.fail(f"{folder} cannot be read: {problem}", gate.UNKNOWN)
-    warnings = write_manifests(result, manifests) if manifests else ()
-    accept(result, commit.accepted)
-    if reason:
-        added = gate.what_would_pass(result, fail_on, " ".join(reason.split()))
-        _write_accepted((checkout.root if checkout else folder) / ACCEPT_FILE, added)
-        accept(result, added)
-    to_accept = gate.what_would_pass(result, fail_on, "REASON") if fail_on else []
-    finish(with_notes(reply_of(result), (), warnings), output, fail_on, to_accept=list(map(str, to_accept)))
+    scope = {"instance": instances, "root": roots, "root-values": root_values, "server": [server] if server else None}
+    report = JobReport(comment, scope, checkout_of(folder, before))
+    with report.noting_failure():
+        if comment and reason is not None:
+            console.fail("give --accept or --comment, not both: the comment would show lines that no commit has")
+        files = {each: format_of(each) for each in saved or ()}
+        if roots and instances:
+            console.fail("give --root or --instance, not both")
+        if reason is not None and not reason.strip():
+            console.fail("--accept needs the reason why this is meant")
+        if manifests:
+            require_empty(manifests)
+        folders = repo_folders(repos)
+        sources = Sources(folders, no_fetch)
+        try:
+            commit = commit_in(folder, base, before, urls or (), branch, default_branch, not no_fetch)
+            change = change_of_commit(commit, sources.all, Folders(folders, sources.at_hand))
+            if checkout := None if before else Checkout.containing(folder):
+                change = replace(change, pushed=cache(partial(pushed_from, checkout, commit)))
+            named = named_roots(commit, roots or [], root_values or [])
+            presents = [] if named else _presents(server, instances or [])
+            if presents and not commit.urls:
+                console.fail("the repository has no git remote; give the URL that its Applications name with --url")
+            with sources.tools() as rendering:
+                tools = rendering._replace(lists_objects=manifests is not None)
+                result = (
+                    engine.plan(change, presents, tools)
+                    if presents
+                    else plan_without_instance(change, not urls, no_instance(), tools, named)
+                )
+        except Unknown as problem:
+            console.fail(f"{folder} cannot be read: {problem}", gate.UNKNOWN)
+        warnings = write_manifests(result, manifests) if manifests else ()
+        accept(result, commit.accepted)
+        if reason:
+            added = gate.what_would_pass(result, fail_on, " ".join(reason.split()))
+            _write_accepted((checkout.root if checkout else folder) / ACCEPT_FILE, added)
+            accept(result, added)
+        to_accept = gate.what_would_pass(result, fail_on, "REASON") if fail_on else []
+        reply, lines = with_notes(reply_of(result), (), warnings), list(map(str, to_accept))
+    report.publish(reply, fail_on, lines)
+    save(reply, files, lines)
+    finish(reply, output, fail_on, to_accept=lines)

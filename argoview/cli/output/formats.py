@@ -1,7 +1,7 @@
 """Writes a plan in the format that was asked for, and ends with the gate's exit status."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +12,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from argoview.cli import console
-from argoview.cli.escaping import escaped_html, escaped_yaml
+from argoview.cli.escaping import escaped_html, escaped_text, escaped_yaml
 from argoview.cli.output.markdown import as_markdown
 from argoview.cli.output.text import print_text
 from decisions.languages.templates.go.encoding import to_yaml
@@ -33,6 +33,8 @@ class PlanFormat(StrEnum):
     yaml = "yaml"
     html = "html"
 
+
+_SUFFIXES = {".json": PlanFormat.json, ".html": PlanFormat.html, ".md": PlanFormat.markdown}
 
 Output = Annotated[PlanFormat, typer.Option("--output", "-o")]
 Gate = Annotated[
@@ -58,6 +60,25 @@ def _print_yaml(reply: PlanReply, is_rendered: bool) -> None:
         console.say("warning: secrets are replaced with stand-ins such as `hidden-…`, so do not apply this output")
 
 
+def _document(reply: PlanReply, output: PlanFormat, to_accept: Sequence[str]) -> str:
+    if output is PlanFormat.json:
+        return console.json_text(reply, indent=True) + "\n"
+    return escaped_html(as_html(reply)) if output is PlanFormat.html else escaped_text(as_markdown(reply, to_accept))
+
+
+def format_of(file: Path) -> PlanFormat:
+    if file.is_dir():
+        console.fail(f"--save: {file} is a folder")
+    return _SUFFIXES.get(file.suffix.lower()) or console.fail(f"--save: {file} must end in .json, .html or .md")
+
+
+def save(reply: PlanReply, files: Mapping[Path, PlanFormat], to_accept: Sequence[str]) -> None:
+    for file, output in files.items():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.unlink(missing_ok=True)  # the change may have put a symbolic link there
+        file.write_text(_document(reply, output, to_accept), "utf-8", "replace")
+
+
 def finish(
     reply: PlanReply,
     output: PlanFormat,
@@ -65,16 +86,12 @@ def finish(
     is_rendered: bool = False,
     to_accept: Sequence[str] = (),
 ) -> None:
-    if output is PlanFormat.json:
-        print(console.json_text(reply, indent=True))
+    if output is PlanFormat.table:
+        print_text(reply)
     elif output is PlanFormat.yaml:
         _print_yaml(reply, is_rendered)
-    elif output is PlanFormat.markdown:
-        sys.stdout.write(as_markdown(reply, to_accept))
-    elif output is PlanFormat.html:
-        sys.stdout.write(escaped_html(as_html(reply)))
     else:
-        print_text(reply)
+        sys.stdout.write(_document(reply, output, to_accept))
     for error in reply["errors"]:
         console.say(f"error: {error}")
     for each in reply["unknown"]:

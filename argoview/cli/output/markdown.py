@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from argoview.cli.output.fitting import CommentItem, CommentSection, fit
-from argoview.cli.output.markdown_text import code_span, prose
+from argoview.cli.output.markdown_text import code_span, link, prose
 from argoview.cli.output.text import shortened
+from argoview.logs import printable
 from decisions.appset.overrides import overview
 from decisions.plan.accept_file import ACCEPT_FILE
 from decisions.plan.present import FATES, present
@@ -36,7 +37,8 @@ def _how_to_accept(lines: Sequence[str]) -> str:
 
 
 def _diff_block(diff: tuple[str, ...], most: int) -> str:
-    body = shortened(diff, most)
+    # A line break in a key would end the list item, and with it the code block.
+    body = [printable(each).replace("\n", "\\n") for each in shortened(diff, most)]
     block = _fenced(body, "diff")
     if len(diff) > 12:
         block = ["<details><summary>Diff</summary>", "", *block, "", "</details>"]
@@ -105,15 +107,18 @@ def _what_is_cut(section: CommentSection) -> Iterator[str]:
         yield f"the diffs of {diffs:,} {of_all}"
 
 
-def as_markdown(reply: PlanReply, to_accept: Sequence[str] = ()) -> str:
+def as_markdown(
+    reply: PlanReply, to_accept: Sequence[str] = (), limit: int = MAX_CHARACTERS, whole_plan_url: str = ""
+) -> str:
     shown, advice = present(reply), _how_to_accept(to_accept)
     text = "\n".join(
         [f"### {_MARKS[shown.tone]} {prose(shown.headline)}", "", *(f"- {prose(each)}" for each in shown.details), ""]
     )
     sections = [*_of_lines(shown.losses, are_urgent=True), *_notices(reply), *_of_lines(shown.others, are_urgent=False)]
-    fit(sections, MAX_CHARACTERS - len(text) - len(advice) - _ROOM_FOR_THE_LAST_LINE)
+    fit(sections, limit - len(whole_plan_url) - len(text) - len(advice) - _ROOM_FOR_THE_LAST_LINE)
     for section in (each for each in sections if each.is_shown):
         text += section.heading + "".join(f"{each.text}\n{each.shown_diff}" for each in section.items if each.is_shown)
     if cut := [each for section in sections for each in _what_is_cut(section)]:
-        text += f"\n**Cut to fit a comment:** {'; '.join(cut)}. `-o html` has them all.\n"
+        rest = f"See {link('the whole plan', whole_plan_url)}" if whole_plan_url else "`-o html` has them all"
+        text += f"\n**Cut to fit:** {'; '.join(cut)}. {rest}.\n"
     return text + advice

@@ -1,6 +1,7 @@
 """Writes text so that Markdown shows it as text."""
 
 import re
+from urllib.parse import quote
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|#~&$!]")
 # These would become a mention, a reference or a link, whatever is escaped around them.
@@ -11,6 +12,10 @@ def code_span(text: object) -> str:
     """Makes a code span. Only a table's bar and a backtick need escaping in one."""
     flat = " ".join(str(text).split()).replace("`", "'").replace("\\|", "\\ |").replace("|", "\\|")
     return f"`{flat}`" if flat else ""
+
+
+def link(text: str, url: str) -> str:
+    return f"[{text}]({quote(url, safe='%/:?#=&@+,;')})" if url else text
 
 
 def prose(text: str) -> str:
