@@ -120,5 +120,5 @@ def as_markdown(
         text += section.heading + "".join(f"{each.text}\n{each.shown_diff}" for each in section.items if each.is_shown)
     if cut := [each for section in sections for each in _what_is_cut(section)]:
         rest = f"See {link('the whole plan', whole_plan_url)}" if whole_plan_url else "`-o html` has them all"
-        text += f"\n**Cut to fit:** {'; '.join(cut)}. {rest}.\n"
+        text += f"\n**Cut to fit a comment:** {'; '.join(cut)}. {rest}.\n"
     return text + advice

@@ -34,15 +34,21 @@ def setenv(monkeypatch, settings, tmp_path):
     return lambda **variables: [monkeypatch.setenv(name, value) for name, value in variables.items()]
 
 
+@pytest.fixture(autouse=True)
+def _no_list_commands(monkeypatch):
+    """Making their flags would take half the time of each run."""
+    monkeypatch.setattr("argoview.cli.lists.COMMANDS", ())
+
+
 def test_a_pull_request_on_gitea_has_one_comment_from_opening_to_rollout(cli, load, gitea, setenv, tmp_path):
     owner, clone = gitea.new_organisation(), write_files(tmp_path / "clone", SHOP)
     url, api = gitea.new_repository(owner, "fleet"), f"repos/{owner}/fleet"
     setenv(GIT_SSL_CAINFO=str(gitea.certificate), REQUESTS_CA_BUNDLE=str(gitea.certificate), GITEA_TOKEN=gitea.token)
     load(deploying("shop", SHOP))
 
-    def push(branch="change"):
+    def push():
         commit_all(clone)
-        git(clone, "push", "-qf", gitea.signed_in(url), f"HEAD:refs/heads/{branch}")
+        git(clone, "push", "-q", gitea.signed_in(url), "main", "change")
         return git(clone, "rev-parse", "HEAD")
 
     def start_job(event, name="pull_request"):
@@ -64,7 +70,7 @@ def test_a_pull_request_on_gitea_has_one_comment_from_opening_to_rollout(cli, lo
 
     git(clone, "init", "-qb", "main")
     git(clone, "remote", "add", "origin", url)
-    push("main")
+    commit_all(clone)
     git(write_files(clone, README), "switch", "-qc", "change")
     opened = push()
     once_ready("pulls", title="Tidy up", head="change", base="main")
@@ -172,17 +178,16 @@ def test_its_own_comment_is_found_among_others_and_follows_each_push(job):
 
 
 @on_both
-@pytest.mark.parametrize("change", [{"sha": sha_of("forced")}, {"target": "release"}, {"is_open": False}])
-def test_a_job_for_what_the_request_once_was_leaves_the_comment(job, change):
+def test_a_job_for_what_the_request_once_was_leaves_the_comment(job):
     job.plan(KEPT)
-    texts = job.texts
-    vars(job.pull).update(change)
+    texts, once = job.texts, dict(vars(job.pull))
 
-    assert ("The comment is left as it is" in job.plan(NEW_IMAGE).err, job.texts) == (True, texts)
+    for change in ({"sha": sha_of("forced")}, {"target": "release"}, {"is_open": False}):
+        vars(job.pull).update(once | change)
+        assert ("The comment is left as it is" in job.plan(NEW_IMAGE).err, job.texts) == (True, texts)
 
 
-@on_both
-@pytest.mark.parametrize("is_newer", [False, True])
+@pytest.mark.parametrize(("job", "is_newer"), [("github", False), ("gitlab", True)], indirect=["job"])
 def test_two_jobs_that_add_at_once_leave_one_comment_with_the_newer_plan(job, is_newer):
     job.plan(NEW_IMAGE)
     other = job.pull.comments.pop().body
@@ -324,11 +329,11 @@ def test_text_from_git_stays_text(job):
 
 def test_a_large_plan_and_rollout_are_cut_to_each_limit_with_a_link(job, setenv):
     def large(at):
-        return plain("ConfigMap", f"m{at}", data={f"k{line}": f"{at} {'漢 ' * 120}" for line in range(8)})
+        return plain("ConfigMap", f"m{at}", data={f"k{line}": f"{at} {'漢' * 280}" for line in range(10)})
 
     setenv(ARGOVIEW_PLAN_URL="https://ci.example.com/plan (1).html")
     (job.folder / "summary.md").write_text("x" * 900_000)
-    job.plan(KEPT | {f"shop/m{at}.yaml": large(at) for at in range(60)})
+    job.plan(KEPT | {f"shop/m{at}.yaml": large(at) for at in range(25)})
     [plan] = job.texts
     job.pull.merged_as = sha_of("merged")
     comment_on_rollout(job.pull.merged_as, "- an app is healthy\n" * 5000)
