@@ -154,7 +154,7 @@ def test_only_what_no_old_rule_allowed_is_wider(old, new, added):
 
 
 def reply_with(claims, diffs, errors=()):
-    row = dict.fromkeys(("instance", "group", "via", "note", "reason", "risk", "renamed_to"), "")
+    row = dict.fromkeys(("instance", "group", "via", "note", "accepted", "reason", "risk", "renamed_to"), "")
     row |= {"when": "automatic", "after_seconds": 0}
     row |= {"cluster": "east", "app": "shop", "app_namespace": "argocd", "namespace": "shop", "evidence": "git"}
     lost = row | {"kind": "PersistentVolumeClaim", "action": "delete", "data": True, "diff": []}
