@@ -59,7 +59,7 @@ def really(cli, argocd, runner, monkeypatch):
         argocd.drop("applications", "by-hand")
         git(runner.checkout, "remote", "set-url", "origin", REPO)
         monkeypatch.chdir(runner.checkout)
-        line = re.sub(r" --comment| --save \S+", "", " ".join(job.calls[-1])).replace(URL, argocd.url)
+        line = " ".join(job.calls[-1]).replace(URL, argocd.url)
         return cli(*line.split(), "--default-branch", "main", *more)
 
     return run
