@@ -81,6 +81,8 @@ def main() -> None:
             stopping = (each for each in reply["doubts"] if each["stops"] != "delete")
             causes = [each["cause"] for each in stopping if each["code"] != NO_INSTANCE.code]
             kinds = {each: next(name for name, sign in _OUTCOMES.items() if sign.search(each)) for each in causes}
+            if "needs a forge" in kinds.values():  # the apps that could not be generated may read those files
+                kinds = {each: kind for each, kind in kinds.items() if not each.startswith("No Application or git")}
             outcome = max(kinds.values(), key=list(_OUTCOMES).index, default="known")
             outcomes[outcome] += 1
             example = next((each for each, kind in kinds.items() if kind == outcome), "")

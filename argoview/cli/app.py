@@ -28,7 +28,7 @@ def argoview(
 
 
 def _add_all_commands(app: typer.Typer) -> None:
-    from argoview.cli import explain, loading, plan, preview, projects, serving, tokens, tools
+    from argoview.cli import explain, loading, plan, preview, projects, rollout, serving, tokens, tools
 
     app.command()(serving.demo)
     app.command()(serving.serve)
@@ -40,6 +40,7 @@ def _add_all_commands(app: typer.Typer) -> None:
     app.command()(preview.preview)
     app.command()(preview.whatif)
     app.command()(plan.plan)
+    app.command()(rollout.rollout)
     app.command()(projects.suggest_project)
     app.add_typer(tokens.app, name="token")
     app.add_typer(tools.app, name="tools")

@@ -138,13 +138,13 @@ def _explain_refusal(response: Any, shown: str, is_json: bool, failure_code: int
     fail(f"{shown} answered {response.status_code}: {detail.rstrip('.')}{hint}", failure_code)
 
 
-def ask(server: str, path: str, params: Params) -> Rows:
+def ask(server: str, path: str, params: Params, failure_code: int = 1) -> Rows:
     """Returns all rows of a list, from one consistent state of the fleet."""
     if not server:
         QUESTIONS[path].filters.criteria(params)
         answer = QUESTIONS[path].ask(local_fleet(), params)
         return Rows(answer.columns, answer.count, answer.warnings, answer.all_rows())
-    lines = _json_lines(call(server, path, {**params, "format": ["jsonl"]}))
+    lines = _json_lines(call(server, path, {**params, "format": ["jsonl"]}, failure_code=failure_code))
     head = next(lines, None)
     if not isinstance(head, dict) or "columns" not in head:
         fail("the server's reply is not argoview's", 1)

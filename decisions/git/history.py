@@ -48,11 +48,11 @@ class History(Protocol):
 
 
 class CheckoutHistory:
-    def __init__(self, checkout: Checkout, urls: tuple[str, ...], default_branch: str) -> None:
-        self._checkout, self.urls, self.default_branch = checkout, urls, default_branch
+    def __init__(self, checkout: Checkout, urls: tuple[str, ...], default_branch: str, may_fetch: bool) -> None:
+        self._checkout, self.urls, self.default_branch, self._may_fetch = checkout, urls, default_branch, may_fetch
 
     def find(self, revision: str) -> CommitRecord | None:
-        if COMMIT_ID.fullmatch(revision):
+        if self._may_fetch and COMMIT_ID.fullmatch(revision):
             self._checkout.fetch_if_missing(revision)
         found = self._checkout.commit_of(revision)
         return CommitRecord.read(found, self._checkout.commit_object(found)) if found else None

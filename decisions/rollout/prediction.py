@@ -33,7 +33,7 @@ def _deleted(instance: str, app: ObjectName, key: ObjectKey) -> Deleted:
     return _of_app(instance, key.object_name) if key.group_kind == APPLICATION else Deleted(instance, app, key)
 
 
-class Prediction:
+class DeletionCheck:
     """Argo CD tells only of an app's last sync, so give it every report."""
 
     def __init__(self, plan: PlanReply, commit: str) -> None:

@@ -14,7 +14,7 @@ from decisions.plan.model import Present, Tools
 from decisions.render.diff import object_differences
 from decisions.rollout.landing import Landing
 from decisions.rollout.reaching import RolloutTargets, SpecChange, targets_of
-from decisions.rollout.states import AppProgress, ReportedApp, RolloutState, Stage
+from decisions.rollout.states import AppProgress, AppStage, ReportedApp, RolloutState
 from inventory.argocd.repositories import repository_key
 from inventory.argocd.syncs import time_text
 from inventory.kube.objects import Object, ObjectName, annotations_of, labels_of
@@ -121,11 +121,11 @@ class _InstanceRollout:
     def rows(
         self, apps: Mapping[ObjectName, ReportedApp], now: datetime, not_before: datetime | None
     ) -> Iterator[RolloutRow]:
-        stages: dict[ObjectName, Stage] = {}
+        stages: dict[ObjectName, AppStage] = {}
 
-        def stage_of(name: ObjectName) -> Stage:
+        def stage_of(name: ObjectName) -> AppStage:
             if name not in stages:
-                stages[name] = Stage("unnoticed", "")  # an app may be its own parent
+                stages[name] = AppStage("unnoticed", "")  # an app may be its own parent
                 progress = self._progress(name, apps[name], now, not_before) if name in apps else None
                 stages[name] = self._stage(name, progress, stage_of)
             return stages[name]
@@ -160,15 +160,19 @@ class _InstanceRollout:
             app, self.present.snapshot, have_commit if needs_revision else None, landing.commit.at, now, not_before
         )
 
-    def _stage(self, name: ObjectName, progress: AppProgress | None, stage_of: Callable[[ObjectName], Stage]) -> Stage:
+    def _stage(
+        self, name: ObjectName, progress: AppProgress | None, stage_of: Callable[[ObjectName], AppStage]
+    ) -> AppStage:
         change = self.targets.changes.get(name)
         if change and not self._has_arrived(change, progress) and not self._is_undone(name):
             return (progress and progress.of_deletion()) or self._behind(change, stage_of)
         if progress is None:
-            return Stage("healthy", "it is deleted")
+            return AppStage("healthy", "it is deleted")
         is_synced_since = progress.app["status"].get("deployed_at", "") >= time_text(progress.landed_at)
         if not change and progress.have_commit is None and not is_synced_since:
-            return Stage("unnoticed", "it reads the repository as a remote base, which only a hard refresh reads anew")
+            return AppStage(
+                "unnoticed", "it reads the repository as a remote base, which only a hard refresh reads anew"
+            )
         return progress.stage()
 
     def _has_arrived(self, change: SpecChange, progress: AppProgress | None) -> bool:
@@ -193,13 +197,13 @@ class _InstanceRollout:
         """By a later commit, such as a revert."""
         return self._still_changed is not None and name not in self._still_changed
 
-    def _behind(self, change: SpecChange, stage_of: Callable[[ObjectName], Stage]) -> Stage:
+    def _behind(self, change: SpecChange, stage_of: Callable[[ObjectName], AppStage]) -> AppStage:
         fate = "deleted" if change.new is None else "created" if change.old is None else "updated"
         parent = stage_of(change.parent) if change.parent else None
         if parent and parent.state in ("waiting", "failed"):
             how = "waits" if parent.state == "waiting" else "has failed"
-            return Stage("waiting", f"it is not {fate} yet, since its parent {how}", parent.since)
-        return Stage("unnoticed", f"its {'ApplicationSet' if change.appset else 'parent'} has not {fate} it yet")
+            return AppStage("waiting", f"it is not {fate} yet, since its parent {how}", parent.since)
+        return AppStage("unnoticed", f"its {'ApplicationSet' if change.appset else 'parent'} has not {fate} it yet")
 
 
 def _differing_fields(concealer: Concealer, one: Object, other: Object) -> set[str]:

@@ -50,7 +50,7 @@ class RolloutTargets:
 def targets_of(change: Change, present: Present, tools: Tools, why_not_rendered: str = "") -> RolloutTargets:
     """With `why_not_rendered`, no program is started, and what parents do is a gap."""
     reached = reached_by(change, present, tools)
-    search = _Search(change, present, tools, why_not_rendered, RolloutTargets(set(reached.files)))
+    search = _TargetSearch(change, present, tools, why_not_rendered, RolloutTargets(set(reached.files)))
     steps = [Step(reached.live[name], reached.live[name]) for name in sorted(reached.files)]
     appsets = set(reached.appsets)
     for _ in range(MAX_DEPTH):
@@ -64,7 +64,7 @@ def targets_of(change: Change, present: Present, tools: Tools, why_not_rendered:
 
 
 @dataclass
-class _Search:
+class _TargetSearch:
     change: Change
     present: Present
     tools: Tools

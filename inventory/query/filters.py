@@ -105,9 +105,18 @@ def selector(value: str) -> Selector | None:
     return None if value == NONE else parse_selector(value)
 
 
+_DURATION = re.compile(r"([0-9]{1,5})([smhd])")
+
+
+def duration(value: str) -> timedelta:
+    if not (found := _DURATION.fullmatch(value)):
+        raise ValueError("write a time as 90s, 30m, 12h or 7d")
+    return timedelta(seconds=int(found[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[found[2]])
+
+
 def moment(value: str) -> datetime:
-    if ago := re.fullmatch(r"([0-9]{1,5})([smhd])", value):
-        return timezone.now() - timedelta(seconds=int(ago[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[ago[2]])
+    if _DURATION.fullmatch(value):
+        return timezone.now() - duration(value)
     try:
         # A `+` that was not escaped in the URL arrives as a space.
         found = datetime.fromisoformat(re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", value))

@@ -27,6 +27,11 @@ class CommentSection:
     def heading(self) -> str:
         return "\n".join(["", f"#### {self.title}", "", *self.head, ""])
 
+    @property
+    def text(self) -> str:
+        items = (f"{each.text}\n{each.shown_diff}" for each in self.items if each.is_shown)
+        return self.heading + "".join(items) if self.is_shown else ""
+
     def show(self, items: list[CommentItem], room: int) -> int:
         """Shows those that fit, and gives the room that they take."""
         used = 0

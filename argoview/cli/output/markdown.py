@@ -116,8 +116,7 @@ def as_markdown(
     )
     sections = [*_of_lines(shown.losses, are_urgent=True), *_notices(reply), *_of_lines(shown.others, are_urgent=False)]
     fit(sections, limit - len(whole_plan_url) - len(text) - len(advice) - _ROOM_FOR_THE_LAST_LINE)
-    for section in (each for each in sections if each.is_shown):
-        text += section.heading + "".join(f"{each.text}\n{each.shown_diff}" for each in section.items if each.is_shown)
+    text += "".join(each.text for each in sections)
     if cut := [each for section in sections for each in _what_is_cut(section)]:
         rest = f"See {link('the whole plan', whole_plan_url)}" if whole_plan_url else "`-o html` has them all"
         text += f"\n**Cut to fit a comment:** {'; '.join(cut)}. {rest}.\n"
