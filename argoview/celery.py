@@ -78,3 +78,11 @@ def make_plans() -> None:
     from argoview.background.periodic import PLANS
 
     PLANS.run(())
+
+
+@app.task(name="argoview.drift")
+def read_drift(name: str) -> None:
+    from argoview.background.periodic import DRIFT
+    from inventory.sources.config import current_config
+
+    DRIFT.run(current_config().instances, name)

@@ -1,5 +1,6 @@
 """Numbers and lists in messages."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 NAMED_AT_MOST = 10
@@ -28,3 +29,9 @@ def some_of(names: Sequence[str], total: int = 0, most: int = NAMED_AT_MOST, sep
 def listed(names: Iterable[str]) -> str:
     """The first few names, each in backticks."""
     return some_of([f"`{name}`" for name in names])
+
+
+def plural_of_kind(kind: str) -> str:
+    if kind.endswith("s"):
+        return f"{kind}es" if kind.endswith(("ss", "us")) else kind
+    return re.sub("(?<=[^aeiou])y$", "ie", kind) + "s"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from django.conf import settings
 from django.db import Error as DatabaseError
 
-from decisions.service import plan_runner
+from decisions.service import drift_reading, plan_runner
 from inventory.index.instances import WRITE_FAILURES
 from inventory.sources.config import InstanceConfig
 from inventory.sources.source import Source
@@ -54,6 +54,16 @@ def _due_plans(_: KnownInstances) -> list[DueJob]:
     return [DueJob(plan_runner.PLANS_LOCK)] if plan_runner.has_unfinished_plans() else []
 
 
+def _due_drift(instances: KnownInstances) -> list[DueJob]:
+    return [DueJob(drift_reading.lock_of(name), (name,)) for name in drift_reading.due_instances(instances)]
+
+
+def _read_drift(instances: Sequence[InstanceConfig], name: str) -> None:
+    for config in (each for each in instances if each.name == name):
+        drift_reading.read_drift(config)
+
+
 SYNCS = PeriodicWork("argoview.sync", _due_syncs, _sync, settings.ARGOVIEW_SYNCS)
 PLANS = PeriodicWork("argoview.plans", _due_plans, lambda _: plan_runner.run_waiting_plans(), 1)
-PERIODIC_WORK = (PLANS, SYNCS)
+DRIFT = PeriodicWork("argoview.drift", _due_drift, _read_drift, 2)
+PERIODIC_WORK = (PLANS, SYNCS, DRIFT)

@@ -28,7 +28,7 @@ def argoview(
 
 
 def _add_all_commands(app: typer.Typer) -> None:
-    from argoview.cli import explain, loading, plan, preview, projects, rollout, serving, tokens, tools
+    from argoview.cli import diff, explain, loading, plan, preview, projects, rollout, serving, tokens, tools
 
     app.command()(serving.demo)
     app.command()(serving.serve)
@@ -37,6 +37,7 @@ def _add_all_commands(app: typer.Typer) -> None:
     app.command("import")(loading.import_files)
     lists.add_commands(app)
     app.command()(explain.explain)
+    app.command()(diff.diff)
     app.command()(preview.preview)
     app.command()(preview.whatif)
     app.command()(plan.plan)

@@ -119,12 +119,15 @@ def sync(
     if not instances:
         fail(f"no instance to sync; {HOW_TO_NAME_AN_INSTANCE}")
 
+    from decisions.service.drift_reading import read_drift
     from inventory.sources.connect import connect
     from inventory.sync.full import SyncResult, sync_instance
 
     def run(instance: InstanceConfig) -> SyncResult:
         try:
-            return sync_instance(instance, connect, report)
+            result = sync_instance(instance, connect, report)
+            read_drift(instance)
+            return result
         finally:
             connection.close()
 

@@ -2,12 +2,13 @@
 
 from django.urls import path
 
-from decisions.api import plan_inputs, plans, views
+from decisions.api import diffs, plan_inputs, plans, views
 
 urlpatterns = [
     path("preview/", views.PreviewView.as_view()),
     path("whatif/", views.WhatIfView.as_view()),
     path("explain/", views.ExplainView.as_view()),
+    path("diff/", diffs.DiffView.as_view(), name="api-diff"),
     path("plans/<uuid:run_id>/", plans.PlanRunView.as_view(), name="api-plan"),
     path("plan/state/", plan_inputs.InstanceStateView.as_view()),
     path("plan/resources/", plan_inputs.ManagedResourcesView.as_view()),

@@ -62,7 +62,7 @@ def plan_context(reply: PlanReply, is_served: bool = True) -> dict[str, Any]:
     applications = reply["applications"] or reply["if_fixed"]
     columns, rows = overview(applications[:most])
     # A commit's losses come from its files, so no filter of the live resources picks them out.
-    is_linked = reply["kind"] != "plan"
+    is_linked = reply["kind"] in ("preview", "whatif")
 
     def with_lines(section: PlanSection) -> tuple[PlanSection, list[Any]]:
         room, lines = _ROWS_SHOWN if is_served else 0, []

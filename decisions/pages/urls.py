@@ -1,6 +1,8 @@
 from django.urls import path
 
-from decisions.pages import cluster_whatif, decision_details, decision_lists, explain, plans, preview, rollout
+from decisions.pages import cluster_whatif, decision_details, decision_lists, diffs, explain, plans, preview, rollout
+
+_APP = "applications/<name:instance>/<name:namespace>/<name:name>"
 
 urlpatterns = [
     path("decisions/", decision_lists.chain_list, name="decisions"),
@@ -12,6 +14,9 @@ urlpatterns = [
     path("preview/", preview.preview_page, name="preview"),
     path("plans/", plans.plan_list, name="plans"),
     path("plans/<uuid:run_id>/", plans.plan_page, name="plan"),
+    path("drift/", diffs.drift_list, name="drift"),
+    path(f"{_APP}/diff/", diffs.pending_sync_page, name="pending-sync"),
+    path(f"{_APP}/deploys/<int:number>/", diffs.deploy_page, name="deploy"),
     path("rollout/", rollout.rollout_page, name="rollout"),
     path("whatif/", cluster_whatif.cluster_what_if, name="whatif"),
     path("explain/", explain.why_page, name="why"),

@@ -24,7 +24,7 @@ from inventory.kube.data_kinds import DataKinds
 from inventory.kube.objects import APP_PROJECT, Object, ObjectName
 from inventory.warnings import Caveat, WarningCode
 
-PlanKind = Literal["preview", "whatif", "plan"]
+PlanKind = Literal["preview", "whatif", "plan", "sync", "deploy"]
 When = Literal["automatic", "manual", "blocked"]  # the soonest first
 ResourceAction = Literal["delete", "keep", "update", "create"]  # the most dangerous first
 Evidence = Literal["live", "git"]  # whether a row rests on the live objects, or on git and the list of resources

@@ -19,7 +19,13 @@ _DONE = {
     "create": "created",
     "unchanged": "unchanged",
 }
-_SUBJECTS = {"plan": "Merging this", "whatif": "Doing this", "preview": "Applying this"}
+_SUBJECTS = {
+    "plan": "Merging this",
+    "whatif": "Doing this",
+    "preview": "Applying this",
+    "sync": "The next sync",
+    "deploy": "This deploy",
+}
 
 
 class Presentation(NamedTuple):
@@ -147,7 +153,7 @@ def _details(reply: PlanReply) -> Iterator[str]:
         yield f"Problems: {', '.join(f'{count:,} {FATES[fate]}' for fate, count in fates.items())}."
     if reply["unknown"]:
         yield "Part of the answer is unknown, so there may be more."
-    if reply["instances"]:
+    if reply["instances"] and reply["kind"] not in ("sync", "deploy"):
         reached = f"{counted(reply['reached'], 'Application')} in {listed(reply['instances'])}"
         yield f"It reaches {reached}; {reply['unchanged']:,} unchanged."
 

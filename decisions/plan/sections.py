@@ -17,7 +17,7 @@ from decisions.plan.judge.effects import Moment
 from decisions.plan.model import ChangeRow, FieldChange, NamedObject, Risk, Row, When
 from decisions.plan.reply import PlanReply
 from inventory.kube.objects import APPLICATION
-from inventory.wording import counted, listed, some_of, span_of_time
+from inventory.wording import counted, listed, plural_of_kind, some_of, span_of_time
 
 Tone = Literal["bad", "warn", "plain", "good"]
 
@@ -110,12 +110,6 @@ def _named(rows: list[Row]) -> str:
     return some_of([f"`{each}`" for each in _names(rows)], most=_OBJECTS_NAMED)
 
 
-def _plural(kind: str) -> str:
-    if kind.endswith("s"):
-        return f"{kind}es" if kind.endswith(("ss", "us")) else kind
-    return re.sub("(?<=[^aeiou])y$", "ie", kind) + "s"
-
-
 def _identity(row: Row, name: str) -> tuple[str, ...]:
     return row["instance"], row["app_namespace"], row["app"], row["kind"], row["namespace"], name
 
@@ -186,7 +180,9 @@ class Sections:
             is_summed_up = (
                 count > 1 and first["action"] == "update" and first["when"] != "blocked" and not first["risk"]
             )
-            what = f"The same change in {count:,} {_plural(first['kind'])} ({_named(same)})" if is_summed_up else ""
+            what = (
+                f"The same change in {count:,} {plural_of_kind(first['kind'])} ({_named(same)})" if is_summed_up else ""
+            )
             return self._line(same, what, with_diff=True)
 
         return [line(each) for same in equal_changes(rows) for each in _grouped(same, lambda row: row["group"])]

@@ -14,7 +14,7 @@ import orjson
 
 from inventory.argocd.live_facts import LiveFacts, facts_of
 from inventory.argocd.manifests import Manifests, ManifestsRequest, no_manifests
-from inventory.kube.objects import ObjectName, list_at, map_at, text_at
+from inventory.kube.objects import Object, ObjectName, list_at, map_at, text_at
 from inventory.secrets.concealer import Concealer
 from inventory.sources.argocd_client import REPLY_SECONDS, SILENCE_SECONDS, ArgoCdClient, ServerFailure
 from inventory.sources.config import ApiConfig
@@ -43,12 +43,16 @@ class _AppReader:
         parameters = urlencode([("appNamespace", app.namespace), *query])
         return f"/api/v1/applications/{quote(app.name, safe='')}/{route}?{parameters}"
 
-    def facts(self, app: ObjectName) -> LiveFacts:
+    def managed_resources(self, app: ObjectName) -> list[Object]:
         documents = list(self._client.documents(self._path(app, "managed-resources"), REPLY_SECONDS))
         items = [map_at(each.value) for each in documents if each.enclosing is not None]
         is_empty = len(documents) == 1 and documents[0].value in ({}, {"items": None}, {"items": []})
         if not (is_empty or (items and all(text_at(each, "kind") and "liveState" in each for each in items))):
             raise ValueError
+        return items
+
+    def facts(self, app: ObjectName) -> LiveFacts:
+        items = self.managed_resources(app)
         return facts_of(items, self._client.reply(self._path(app, "resource-tree")), self._concealer)
 
     def manifests(self, request: ManifestsRequest) -> Manifests:
@@ -123,3 +127,11 @@ def read_manifests(config: ApiConfig, concealer: Concealer, requests: Sequence[M
     with closing(ArgoCdClient(config)) as client:
         found = _ask_each(client, concealer, _AppReader.manifests, requests, PARALLEL_RENDERS)
     return [no_manifests(each) if isinstance(each, str) else each for each in found]
+
+
+def read_comparisons(
+    config: ApiConfig, apps: Sequence[ObjectName], keep: Callable[[ObjectName, list[Object]], Answer]
+) -> list[Answer | str]:
+    """Hands `keep` each Application's `managed-resources`, with their secrets, and gives what it keeps of them."""
+    with closing(ArgoCdClient(config)) as client:
+        return _ask_each(client, Concealer(), lambda reader, app: keep(app, reader.managed_resources(app)), apps, 2)

@@ -48,7 +48,8 @@ class Recorder:
         self.refresh(*(each["metadata"]["name"] for each in self.objects() if each["kind"] == "Application"))
 
     def sync(self, name):
-        patch = {"operation": {"initiatedBy": {"username": "admin"}, "sync": {"prune": True}}}
+        options = self.cluster.get("applications")[name]["spec"].get("syncPolicy", {}).get("syncOptions", [])
+        patch = {"operation": {"initiatedBy": {"username": "admin"}, "sync": {"prune": True, "syncOptions": options}}}
         self.cluster.run("patch", "application", name, "-n", "argocd", "--type=merge", "-p", json.dumps(patch))
 
     def land(self, files):
