@@ -2,6 +2,7 @@
 
 import hashlib
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,7 +11,7 @@ from typing import Any, Literal, NamedTuple, NotRequired, TypedDict, cast
 import orjson
 
 from inventory.argocd.repositories import address_key
-from inventory.argocd.syncs import FAILED, SUCCEEDED, UNDER_WAY, SyncRecord
+from inventory.argocd.syncs import AUTOMATIC, FAILED, SUCCEEDED, UNDER_WAY, SyncRecord
 
 # The result of a sync that was last seen running, and that Argo CD has no record of since.
 RESULT_UNKNOWN = "Unknown"
@@ -20,7 +21,8 @@ _SOON_SECONDS = 3600
 
 # `same` is a sync of what already ran, as self-heal and a change of parameters are.
 Direction = Literal["new", "same", "rollback"]
-EventKind = Literal["deploy", "degraded", "recovered"]
+# A deploy that changed several sources has a key of the kind `also` for each but the first, right after its own.
+EventKind = Literal["deploy", "also", "degraded", "recovered"]
 
 
 class Deploy(SyncRecord):
@@ -40,7 +42,7 @@ class HealthChange(TypedDict):
 
 
 class EventKey(NamedTuple):
-    """What the index holds of an event. A health change has the `change` and `revisions` of the deploy before it."""
+    """What the index holds of an event. A health change has the other fields of the deploy that it is blamed on."""
 
     number: int
     at: int  # in seconds
@@ -54,15 +56,18 @@ class EventKey(NamedTuple):
     revisions: str  # separated by spaces; that of the leading source comes first
 
 
-def leading_source(deploy: Deploy) -> int:
-    """The position of the first source whose revision the deploy changed, or else of the first."""
+_NO_DEPLOY = EventKey(0, 0, 0, "deploy", "", "", "", "", "", "")
+
+
+def changed_sources(deploy: Deploy) -> list[int]:
+    """The positions of the sources whose revision the deploy changed, or else that of the first."""
     pairs = enumerate(zip(deploy["sources"], deploy["previous"], strict=True))
-    return next((position for position, (source, previous) in pairs if source[2] != previous), 0)
+    return [position for position, (source, previous) in pairs if source[2] != previous] or [0]
 
 
-def change_id(deploy: Deploy) -> str:
+def change_id(deploy: Deploy, position: int) -> str:
     """A short text that is equal for the deploys of one commit or chart version, whichever apps they are of."""
-    repo, chart, revision = deploy["sources"][leading_source(deploy)]
+    repo, chart, revision = deploy["sources"][position]
     key = orjson.dumps([address_key(repo), chart, revision, deploy["direction"]])
     return hashlib.blake2b(key, digest_size=8).hexdigest()
 
@@ -110,10 +115,27 @@ def _seconds(time: str) -> int:
     return int(datetime.fromisoformat(time).timestamp())
 
 
-def health_after(deploy: Deploy, changes: Sequence[HealthChange]) -> str:
-    """The last health that the app changed to soon after a deploy. A later change is not put down to the deploy."""
-    soon = (each for each in reversed(changes) if _seconds(each["at"]) <= _seconds(deploy["at"]) + _SOON_SECONDS)
-    return next((each["health"] for each in soon), "")
+def is_self_heal(sync: SyncRecord) -> bool:
+    """Argo CD syncs only some resources by itself for no other reason."""
+    return "partial" in sync and sync["initiated_by"] == AUTOMATIC
+
+
+def is_repeat(deploy: Deploy, earlier: Deploy | None) -> bool:
+    """Whether it brought nothing new. `earlier` is the last deploy before it that did."""
+    if "partial" in deploy:
+        is_as_before = earlier is not None and earlier["sources"] == deploy["sources"]
+        return is_as_before or deploy["direction"] == "same" or is_self_heal(deploy)
+    # A parameter can change an image while the revision stays.
+    return deploy["direction"] == "same" and set(deploy.get("images_after", ())) <= set(deploy.get("images_before", ()))
+
+
+def _decisive(changes: Sequence[HealthChange]) -> HealthChange:
+    return next((each for each in changes if each["health"] == "Degraded"), changes[-1])
+
+
+def health_after(blamed: Sequence[HealthChange]) -> str:
+    """Degraded if one of the changes that are blamed on a deploy was to that, and otherwise the last of them."""
+    return _decisive(blamed)["health"] if blamed else ""
 
 
 @dataclass
@@ -173,7 +195,14 @@ class AppEvents:
         by_worth = sorted(deploys[:-1], key=lambda each: each["direction"] != "same")
         dropped = {each["number"] for each in by_worth[: max(len(deploys) - MOST_EVENTS, 0)]}
         self.deploys = [each for each in deploys if each["number"] not in dropped]
-        self.health_changes = [each for each in self.health_changes if each["at"] > cut][-MOST_EVENTS:]
+        self.health_changes = [each for each in self.health_changes if each["at"] > cut]
+        if len(self.health_changes) > MOST_EVENTS:
+            # A crash loop must not erase what a deploy did.
+            kept = {
+                each["number"]
+                for each in (*map(_decisive, self.blamed_changes().values()), *self.health_changes[-MOST_EVENTS:])
+            }
+            self.health_changes = [each for each in self.health_changes if each["number"] in kept]
 
     def changes_by_deploy(self) -> list[list[HealthChange]]:
         """The health changes before the first deploy, and then those after the start of each."""
@@ -183,21 +212,59 @@ class AppEvents:
             found[bisect_right(starts, change["at"])].append(change)
         return found
 
-    def keys(self) -> Iterator[EventKey]:
-        """Yields every deploy, every fall to Degraded, and every return from there to Healthy."""
-        is_degraded = False
+    def _blame(self) -> Iterator[tuple[HealthChange, list[Deploy]]]:
+        """Yields each health change with the deploys that it is blamed on, oldest first."""
+        if not self.health_changes:
+            return
+        suspects: list[Deploy] = []  # those that brought something new, and that no later one has replaced
+        repeat, is_bad = None, False
         for deploy, changes in zip([None, *self.deploys], self.changes_by_deploy(), strict=True):
-            key = EventKey(0, 0, 0, "deploy", "", "", "", "", "", "")
-            if deploy:
-                at, revisions = _seconds(deploy["at"]), _revisions(deploy)
-                revisions.insert(0, revisions.pop(leading_source(deploy)))
-                outcome = deploy["result"], deploy["direction"], health_after(deploy, changes)
-                what = deploy["initiated_by"], change_id(deploy), " ".join(revisions)
-                key = EventKey(deploy["number"], at, at, "deploy", *outcome, *what)
-                yield key
+            if deploy and is_repeat(deploy, suspects[-1] if suspects else None):
+                repeat = repeat if is_self_heal(deploy) else deploy
+            elif deploy and ("partial" in deploy or deploy["result"] in FAILED):
+                suspects, repeat = [*suspects, deploy], None
+            elif deploy:
+                suspects, repeat, is_bad = [deploy], None, False
             for change in changes:
-                is_degraded = is_degraded or change["before"] == "Degraded"
-                if change["health"] == "Degraded" or (is_degraded and change["health"] == "Healthy"):
-                    is_degraded = change["health"] == "Degraded"
-                    kind: EventKind = "degraded" if is_degraded else "recovered"
-                    yield key._replace(number=change["number"], at=_seconds(change["at"]), kind=kind)
+                earliest = _seconds(change["at"]) - _SOON_SECONDS
+                blamed = [each for each in suspects if _seconds(each["at"]) >= earliest]
+                is_bad = is_bad or (bool(blamed) and change["health"] == "Degraded")
+                # A repeat may have changed a parameter, so it is blamed where no deploy explains the change.
+                if not blamed and not is_bad and repeat and _seconds(repeat["at"]) >= earliest:
+                    blamed = [repeat]
+                yield change, blamed
+
+    def blamed_changes(self) -> dict[int, list[HealthChange]]:
+        """The health changes that are blamed on each deploy, by its number."""
+        found = defaultdict(list)
+        for change, deploys in self._blame():
+            for deploy in deploys:
+                found[deploy["number"]].append(change)
+        return dict(found)
+
+    def packed_keys(self) -> str:
+        """The keys as they are stored: one list for each field."""
+        return orjson.dumps(list(zip(*self._keys(), strict=True))).decode()
+
+    def _keys(self) -> Iterator[EventKey]:
+        """Yields every deploy, every fall to Degraded, and every return from there to Healthy."""
+        blamed, of_deploys = self.blamed_changes(), {}
+        for deploy in self.deploys:
+            number, at, revisions = deploy["number"], _seconds(deploy["at"]), _revisions(deploy)
+            changed = changed_sources(deploy)
+            revisions.insert(0, revisions.pop(changed[0]))
+            change, *others = dict.fromkeys(change_id(deploy, position) for position in changed)
+            outcome = deploy["result"], deploy["direction"], health_after(blamed.get(number, ()))
+            what = deploy["initiated_by"], change, " ".join(revisions)
+            key = of_deploys[number] = EventKey(number, at, at, "deploy", *outcome, *what)
+            yield key
+            yield from (key._replace(kind="also", change=each) for each in others)
+        is_degraded = False
+        for each, deploys in self._blame():
+            is_degraded = is_degraded or each["before"] == "Degraded"
+            if each["health"] == "Degraded" or (is_degraded and each["health"] == "Healthy"):
+                is_degraded = each["health"] == "Degraded"
+                # Of several, a fall is blamed on the whole deploy, and a recovery is owed to the last sync.
+                key = of_deploys[deploys[0 if is_degraded else -1]["number"]] if deploys else _NO_DEPLOY
+                kind: EventKind = "degraded" if is_degraded else "recovered"
+                yield key._replace(number=each["number"], at=_seconds(each["at"]), kind=kind)

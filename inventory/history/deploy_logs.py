@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-import orjson
 from django.conf import settings
 
 from inventory.argocd.application import Status
-from inventory.argocd.deploys import AppEvents, Deploy
+from inventory.argocd.deploys import AppEvents, Deploy, is_repeat
 from inventory.argocd.syncs import UNDER_WAY, SyncRecord, time_text
 from inventory.kube.objects import ObjectName
 from inventory.kube.trim import to_json
@@ -45,7 +44,7 @@ def retention_cut(now: datetime) -> datetime:
 
 def fill(log: DeployLog, events: AppEvents, revision: int) -> None:
     log.revision, log.oldest = revision, datetime.fromisoformat(events.oldest)
-    log.events, log.keys = to_json(vars(events)), orjson.dumps(list(zip(*events.keys(), strict=True))).decode()
+    log.events, log.keys = to_json(vars(events)), events.packed_keys()
 
 
 def save_logs(logs: Sequence[DeployLog]) -> None:
@@ -54,25 +53,30 @@ def save_logs(logs: Sequence[DeployLog]) -> None:
 
 def _health_change(old: Status | None, new: Status, now: datetime) -> tuple[str, str, str] | None:
     before, since = old["health"] if old else "", new.get("health_since", "")
+    since_before = old.get("health_since", "") if old else ""
     if before and new["health"] and before != new["health"]:
-        is_renewed = old is not None and since != old.get("health_since", "")
-        return since if since and is_renewed else time_text(now), before, new["health"]
-    is_first_sight = old is None or not before
-    return (since, "", new["health"]) if is_first_sight and since and new["health"] == "Degraded" else None
+        return since if since and since != since_before else time_text(now), before, new["health"]
+    # A later time for the same health means that it had another in between, which was not seen.
+    is_unseen = not before or "" < since_before < since
+    return (since, "", new["health"]) if is_unseen and since and new["health"] == "Degraded" else None
 
 
 def _note_images(events: AppEvents, added: list[Deploy], old: Status, new: Status, now: datetime) -> None:
     """Gives the last deploy its images. If several came at once, it is not known whose they are."""
     if not events.deploys:
         return
-    last = events.deploys[-1]
+    last, settled = events.deploys[-1], time_text(now - _SETTLES_WITHIN)
+    # A self-heal in the middle of a rollout does not bring the rollout's images.
+    whole = next((each for each in reversed(events.deploys) if "partial" not in each), None)
+    if whole and whole["at"] > settled and "partial" in last and is_repeat(last, whole):
+        last, added = whole, [each for each in added if each["at"] <= whole["at"] and each is not last]
     # An app that never synced reports no images because it has none.
     knew_images = old["sync"] and (old.get("never_synced") or not old["images_hidden"])
     # If the old status tells of no sync and ran the same revisions, its images may be from after this deploy.
     came_since = old["revisions"] != new["revisions"] or old.keys() & {"operation", "deployed_at", "never_synced"}
     if added == [last] and knew_images and came_since:
         last["images_before"] = old["images"]
-    is_settling = last["result"] in UNDER_WAY or last["at"] > time_text(now - _SETTLES_WITHIN)
+    is_settling = last["result"] in UNDER_WAY or last["at"] > settled
     is_its = added == [last] or is_settling or old["health"] == "Progressing"
     if is_its and "images_before" in last and not new["images_hidden"]:
         last["images_after"] = new["images"]

@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from inventory.argocd.deploys import Deploy, HealthChange, change_id, health_after, leading_source
+from inventory.argocd.deploys import Deploy, HealthChange, change_id, changed_sources, health_after
 from inventory.argocd.repositories import commit_url
 from inventory.argocd.syncs import time_text
 from inventory.index.columns import Bools, Ints, run_starts
@@ -31,6 +31,7 @@ class DeployedSource(TypedDict):
     revision: str
     previous_revision: str
     commit_url: str
+    change: str
 
 
 class HealthRow(TypedDict):
@@ -63,6 +64,7 @@ class DeployRow(TypedDict):
     sources: list[DeployedSource]
     change: str
     server: str
+    blamed_changes: list[HealthRow]  # those that `health_after` sums up
 
 
 class RevisionRow(TypedDict):
@@ -87,7 +89,7 @@ class DeployFilters(ResourceFilters):
     until = HistoryFilters.base_filters["until"]
     result = OwnMatch("How the sync ended: Succeeded, Failed or Error; or Running, Terminating or Unknown.")
     initiated_by = OwnMatch("The user who started the sync, or `automatic`.")
-    health_after = OwnMatch("The health that the app last changed to in the hour after the sync, such as Degraded.")
+    health_after = OwnMatch("Degraded, if the app became so in the hour after the deploy; else its last change in it.")
     direction = OwnMatch("`new`; `rollback`, to a revision that ran earlier; or `same`, as self-heal is.")
     change = OwnMatch("The `change` of a row, which the deploys of one commit or chart version share.")
 
@@ -109,12 +111,23 @@ def _matching(selection: DeploySelection, condition: Condition) -> Bools:
     return events.coded[condition.name].where(lambda each: each.lower() in wanted)
 
 
-def _select(fleet: Fleet, criteria: Criteria) -> tuple[DeploySelection, Ints, list[Caveat]]:
-    """Finds the matching deploys, newest first, and the warnings."""
+def _by_any_source(matching: Bools, is_further: Bools) -> Bools:
+    """Marks a deploy's own key too, where one of the further keys that follow it is marked."""
+    found, own = matching.copy(), np.flatnonzero(~is_further)
+    found[own[own.searchsorted(np.flatnonzero(matching & is_further)) - 1]] = True
+    return found
+
+
+def _select(fleet: Fleet, criteria: Criteria, by_source: bool = False) -> tuple[DeploySelection, Ints, list[Caveat]]:
+    """Finds the matching deploys, newest first, and the warnings. `by_source` gives one for each changed source."""
     selection = DeploySelection(fleet, criteria.without(_OWN_FILTERS))
-    kept = selection.events & selection.index.events.coded["kind"].among(["deploy"])
+    kinds = selection.index.events.coded["kind"]
+    kept = selection.events & kinds.among(["deploy", "also"] if by_source else ["deploy"])
     for condition in criteria.only(_OWN_FILTERS).conditions:
-        kept &= _matching(selection, condition) != condition.negated
+        matching = _matching(selection, condition)
+        if condition.name == "change" and not by_source:
+            matching = _by_any_source(matching, kinds.among(["also"]))
+        kept &= matching != condition.negated
     order, today = selection.index.oldest_first[::-1], selection.selections[0]
     # Whether Argo CD can list an app's resources says nothing of its syncs.
     ignored = () if today.filters_resources else (APPS_NOT_COMPARED.code, RESOURCES_NOT_REPORTED.code)
@@ -130,14 +143,21 @@ def _sources(deploy: Deploy) -> list[DeployedSource]:
             "revision": revision,
             "previous_revision": previous,
             "commit_url": commit_url(repo, revision),
+            "change": change_id(deploy, at),
         }
-        for (repo, chart, revision), previous in zip(deploy["sources"], deploy["previous"], strict=True)
+        for at, ((repo, chart, revision), previous) in enumerate(
+            zip(deploy["sources"], deploy["previous"], strict=True)
+        )
     ]
 
 
-def _row(app: LoggedApp, deploy: Deploy, changes: list[HealthChange]) -> DeployRow:
+def _health_rows(changes: list[HealthChange]) -> list[HealthRow]:
+    return [{"at": each["at"], "health": each["health"]} for each in changes]
+
+
+def _row(app: LoggedApp, deploy: Deploy, changes: list[HealthChange], blamed: list[HealthChange]) -> DeployRow:
     sources = _sources(deploy)
-    leading, is_known = sources[leading_source(deploy)], "images_after" in deploy
+    leading, is_known = sources[changed_sources(deploy)[0]], "images_after" in deploy
     before, after = (deploy["images_before"], deploy["images_after"]) if is_known else ([], [])
     return {
         "instance": app.instance,
@@ -158,24 +178,28 @@ def _row(app: LoggedApp, deploy: Deploy, changes: list[HealthChange]) -> DeployR
         "started_at": deploy["started"],
         "direction": deploy["direction"],
         "partial": deploy.get("partial", False),
-        "health_after": health_after(deploy, changes),
-        "health_changes": [{"at": each["at"], "health": each["health"]} for each in changes],
+        "health_after": health_after(blamed),
+        "health_changes": _health_rows(changes),
         "commit_url": leading["commit_url"],
         "sources": sources,
-        "change": change_id(deploy),
+        "change": leading["change"],
         "server": app.place.server,
+        "blamed_changes": _health_rows(blamed),
     }
 
 
-def _rows(selection: DeploySelection, events: Ints) -> list[DeployRow]:
+def _rows_or_none(selection: DeploySelection, events: Ints) -> list[DeployRow | None]:
+    """None stands for a deploy that has expired since the index was read."""
     logs, numbers = selection.index.owners[events], selection.index.events.numbers["number"][events]
-    stored = {
-        (log, deploy["number"]): (deploy, changes)
-        for log, whole in selection.whole_events(logs.tolist()).items()
-        for deploy, changes in zip(whole.deploys, whole.changes_by_deploy()[1:], strict=True)
-    }
+    stored = {}
+    for log, whole in selection.whole_events(logs.tolist()).items():
+        blamed = whole.blamed_changes()
+        for deploy, changes in zip(whole.deploys, whole.changes_by_deploy()[1:], strict=True):
+            stored[log, deploy["number"]] = deploy, changes, blamed.get(deploy["number"], [])
     keys = zip(logs.tolist(), numbers.tolist(), strict=True)
-    return [_row(app, *stored[key]) for app, key in zip(selection.apps(logs), keys, strict=True) if key in stored]
+    return [
+        _row(app, *stored[key]) if key in stored else None for app, key in zip(selection.apps(logs), keys, strict=True)
+    ]
 
 
 def _answer(
@@ -198,11 +222,15 @@ def _answer(
 def deploys(fleet: Fleet, criteria: Criteria) -> Answer:
     """Each sync of an Application, newest first, with the health changes that followed. `revision` is the sync's."""
     selection, events, warnings = _select(fleet, criteria)
-    return _answer(events, lambda some: _rows(selection, some), list(DeployRow.__annotations__), criteria, warnings)
+
+    def rows(some: Ints) -> list[DeployRow]:
+        return [row for row in _rows_or_none(selection, some) if row]
+
+    return _answer(events, rows, list(DeployRow.__annotations__), criteria, warnings)
 
 
-def _revision_row(selection: DeploySelection, last: DeployRow, events: Ints) -> RevisionRow:
-    index, source = selection.index, next(each for each in last["sources"] if each["revision"] == last["revision"])
+def _revision_row(selection: DeploySelection, last: DeployRow, source: DeployedSource, events: Ints) -> RevisionRow:
+    index = selection.index
     logs = np.unique(index.owners[events])
     degraded = [health == "Degraded" for health in index.events.coded["health_after"].values(events)]
     return {
@@ -210,7 +238,7 @@ def _revision_row(selection: DeploySelection, last: DeployRow, events: Ints) -> 
         "first_at": time_text(datetime.fromtimestamp(int(index.events.numbers["at"][events[-1]]), UTC)),
         "repo": source["repo"],
         "chart": source["chart"],
-        "revision": last["revision"],
+        "revision": source["revision"],
         "direction": last["direction"],
         "deploys": len(events),
         "apps": len(np.unique(index.logs.coded["identity"].codes(logs))),
@@ -218,15 +246,15 @@ def _revision_row(selection: DeploySelection, last: DeployRow, events: Ints) -> 
         "results": dict(sorted(Counter(index.events.coded["result"].values(events)).items())),
         "degraded": sum(degraded),
         "initiated_by": sorted(set(index.events.coded["initiated_by"].values(events)) - {""}),
-        "commit_url": last["commit_url"],
-        "change": last["change"],
+        "commit_url": source["commit_url"],
+        "change": source["change"],
     }
 
 
 @question("deploys/revisions/", DeployFilters, RevisionRow, command="revisions")
 def revisions(fleet: Fleet, criteria: Criteria) -> Answer:
     """Deploys, with one row for each commit or chart version, however many clusters it reached."""
-    selection, events, warnings = _select(fleet, criteria)
+    selection, events, warnings = _select(fleet, criteria, by_source=True)
     changes = selection.index.events.coded["change"]
     codes = changes.codes(events)
     newest = np.full(changes.size, len(events))
@@ -239,9 +267,11 @@ def revisions(fleet: Fleet, criteria: Criteria) -> Answer:
         members = members[np.argsort(codes[members], kind="stable")]
         groups = np.split(events[members], run_starts(codes[members])[1:]) if len(members) else []
         by_change = {changes.values(group[:1])[0]: group for group in groups}
-        lasts = _rows(selection, events[positions])
+        lasts = zip(changes.values(events[positions]), _rows_or_none(selection, events[positions]), strict=True)
         return [
-            _revision_row(selection, last, by_change[last["change"]]) for last in lasts if last["change"] in by_change
+            _revision_row(selection, last, source, by_change[change])
+            for change, last in lasts
+            if last and (source := next((each for each in last["sources"] if each["change"] == change), None))
         ]
 
     return _answer(np.sort(newest[newest < len(events)]), rows, list(RevisionRow.__annotations__), criteria, warnings)

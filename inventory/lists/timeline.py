@@ -102,7 +102,7 @@ class _Events:
             for slot, instance in zip(slots.tolist(), of_happenings.values(slots), strict=True):
                 yield instance in fleet.access and _is_visible(fleet, instance, happenings.happening(slot))
 
-        logged = np.flatnonzero(self._deploys.events)
+        logged = np.flatnonzero(self._deploys.events & ~index.events.coded["kind"].among(["also"]))
         seconds = index.events.numbers["at"].take(logged)
         logged = look_up(logged.astype(np.int32), sort_in_place(seconds))
         happened = np.flatnonzero(fleet.visible_slots(HAPPENINGS, happenings.table_id, happenings.alive, sees))
@@ -146,8 +146,9 @@ class _Events:
             ]
             shown: list[EventRow] = []
             for app, key in zip(self._deploys.apps(index.owners[some]), map(EventKey, *columns), strict=True):
-                detail = {"cluster": app.place.name, "appset": app.appset, "at": _time(key.at)}
-                detail |= {"revision": key.revisions.partition(" ")[0], "deploy_at": _time(key.deploy_at)}
+                revision, _, others = key.revisions.partition(" ")
+                detail: dict[str, Any] = {"cluster": app.place.name, "appset": app.appset, "at": _time(key.at)}
+                detail |= {"revision": revision, "other_revisions": others.split(), "deploy_at": _time(key.deploy_at)}
                 detail |= {"initiated_by": key.initiated_by, "direction": key.direction, "change": key.change}
                 detail |= {"health_after": key.health_after} if key.kind == "deploy" else {}
                 shown.append({"type": event_type.name, "name": app.name, "namespace": app.namespace, "detail": detail})
