@@ -23,6 +23,7 @@ QUESTIONS = (
     "deploys/revisions/",
     "deploys/revisions/?cluster_label=env=prod",
     "stuck/",
+    "stuck/causes/",
     "timeline/?limit=25",
     "/deploys/",
     "/stuck/",

@@ -36,6 +36,7 @@ class ListCommand:
     path: str
     shown: Sequence[str]  # the columns of `-o table`; none if they depend on the question
     noun: str = "row"
+    run: Callable[[str, dict[str, list[str]], ListFormat], None] | None = None  # if it does not simply print the rows
 
 
 def _with_marks(row: Row) -> Row:
@@ -128,7 +129,7 @@ def add_list_command(app: typer.Typer, command: ListCommand) -> None:
         else:
             print_rows(ask(server, command.path, params), output, command.shown, command.noun)
 
-    app.command(command.name)(with_filter_flags(command.path, run))
+    app.command(command.name)(with_filter_flags(command.path, command.run or run))
 
 
 def _doctor(server: str, params: dict[str, list[str]], output: ListFormat) -> None:
@@ -151,6 +152,29 @@ def _doctor(server: str, params: dict[str, list[str]], output: ListFormat) -> No
     else:
         print_rows(found._replace(rows=iter(rows)), output, found.columns, "finding")
     raise typer.Exit(int(any(row["severity"] == "error" for row in rows)))
+
+
+def _cause_line(row: Row) -> Row:
+    return row | {key: "*" for key in ("app", "cluster") if row[f"{key}s"] > 1}
+
+
+def _stuck(server: str, params: dict[str, list[str]], output: ListFormat) -> None:
+    """The table has one line for each cause. The other formats, and one cause's table, have one for each app."""
+    shown = ("since", "instance", "app", "cluster", "problem")
+    if output is not ListFormat.table or "cause" in params:
+        print_rows(ask(server, "stuck/", params), output, (*shown, "reason"), "Application")
+        return
+    found = ask(server, "stuck/causes/", params)
+    rows = list(map(_cause_line, found.rows))
+    if rows:
+        console.print_table((*shown, "apps", "cause", "reason"), rows)
+    sys.stdout.flush()
+    apps = sum(row["apps"] for row in rows)
+    hint = (
+        f", {counted(len(rows), 'cause')}. --cause lists the apps of one, and -o wide all." if apps > len(rows) else ""
+    )
+    console.say(counted(apps, "Application") + hint if rows else "No Application matches.")
+    console.warn(found.warnings)
 
 
 _RESOURCE = ("instance", "cluster", "app", "kind", "namespace", "name")
@@ -188,7 +212,7 @@ COMMANDS = (
         ("at", "repo", "chart", "revision", "direction", "apps", "clusters", "results", "degraded"),
         "revision",
     ),
-    ListCommand("stuck", "stuck/", ("since", "instance", "app", "cluster", "problem", "message"), "Application"),
+    ListCommand("stuck", "stuck/", (), run=_stuck),
     ListCommand("timeline", "timeline/", ("started_at", "instance", "summary"), "incident"),
     ListCommand("questions", "questions/", ("name", "state", "count", "expect", "title", "error"), "question"),
     ListCommand("clustersets", "clustersets/", ("instance", "name", "selector_type", "namespaces", "clusters"), "set"),

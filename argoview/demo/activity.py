@@ -12,6 +12,7 @@ from inventory.argocd.syncs import time_text
 from inventory.kube.objects import Object
 
 BAD_DEPLOY = "a deploy goes wrong"
+MISTYPED_LABEL = "a label is mistyped"
 _NOW = timezone.now()
 _AUTOMATED = {"automated": True}
 
@@ -55,7 +56,7 @@ def add_history(app: Object, earlier_version: str = "") -> None:
         _deploy(app, earlier_version, last)
         last -= 7 * 1440
     _deploy(app, revision, last)
-    if app["status"]["health"]["status"] == "Degraded":
+    if app["status"]["health"]["status"] != "Healthy":
         app["status"]["health"]["lastTransitionTime"] = ago(hours=5 + last % 20)
 
 
@@ -80,10 +81,61 @@ def _bad_deploy(apps: Mapping[str, Object]) -> None:
             app["status"]["summary"]["images"].append(old)
             app["status"]["health"] |= {"lastTransitionTime": ago(minutes=39.5)}
             app["status"]["resources"][0]["health"]["message"] = "RolloutAborted: the metric error-rate failed"
+            # The self-heal comes between the deploy and its effect, and does not take the blame.
+            _operation(
+                app, _commit("checkout 3.15.0"), 40, "Succeeded", "successfully synced (all tasks run)", _AUTOMATED
+            )
+            app["status"]["operationState"]["operation"]["sync"] = {
+                "resources": [{"kind": "Service", "name": "checkout"}]
+            }
+
+
+def _flapping(app: Object, happened: frozenset[str]) -> None:
+    """A deploy of three hours ago made it Degraded for a while. It has recovered by itself."""
+    if MISTYPED_LABEL in happened:
+        _deploy(app, _commit("ledger: a smaller pool"), 200)
+        has_recovered = BAD_DEPLOY in happened
+        set_state(app, health="Healthy" if has_recovered else "Degraded")
+        app["status"]["health"]["lastTransitionTime"] = ago(minutes=170 if has_recovered else 195)
+
+
+def unreachable_cluster(apps: Mapping[str, Object], server: str) -> None:
+    message = (
+        f'Failed to load live state: failed to get cluster info for "{server}": error synchronizing cache state : '
+        f'failed to get server version: Get "{server}/version?timeout=32s": dial tcp 10.40.0.1:443: i/o timeout'
+    )
+    for app in apps.values():
+        if app["spec"]["destination"]["server"] == server:
+            app["status"]["sync"]["status"] = "Unknown"
+            app["status"]["conditions"] = [
+                {"type": "ComparisonError", "message": message, "lastTransitionTime": ago(hours=26)}
+            ]
+
+
+def never_synced(app: Object) -> Object:
+    del app["spec"]["syncPolicy"]["automated"]
+    health = {"status": "Missing", "lastTransitionTime": ago(hours=20)}
+    app["status"] |= {"health": health, "summary": {}, "sync": app["status"]["sync"] | {"status": "OutOfSync"}}
+    for each in app["status"]["resources"]:
+        each |= {"status": "OutOfSync", "health": {"status": "Missing"}}
+    return app
+
+
+def with_values(app: Object, chart: str, versions: tuple[str, str]) -> Object:
+    """Gives an app a chart behind its values repository, and a deploy that changes both."""
+    values = {"repoURL": app["spec"].pop("source")["repoURL"], "targetRevision": "main", "ref": "values"}
+    for number, (version, minutes) in enumerate(zip(versions, (12 * 1440, 1440), strict=True)):
+        sources = [values, {"repoURL": "https://charts.example.com", "chart": chart, "targetRevision": version}]
+        revisions = [_commit(f"values of {version}"), version]
+        record = {"id": number, "sources": sources, "revisions": revisions, "deployedAt": ago(minutes=minutes)}
+        app["status"].setdefault("history", []).append(record | {"initiatedBy": _AUTOMATED})
+        app["spec"]["sources"], app["status"]["sync"] = sources, {"status": "Synced", "revisions": revisions}
+    return app
 
 
 def add_incidents(apps: Mapping[str, Object], happened: frozenset[str]) -> None:
     _half_done_rollout(apps)
+    _flapping(apps["ledger-prod-us-east"], happened)
     waiting = "waiting for pruning confirmation of /ConfigMap/catalog-flags-v1"
     _operation(apps["catalog-prod-us-west"], _commit("drop the flags"), 3 * 1440, "Running", waiting, _AUTOMATED)
     if BAD_DEPLOY in happened:

@@ -13,7 +13,7 @@ from inventory.kube.objects import Object
 STORY = {
     "a cluster joins": timedelta(days=6),
     "the queue is retired": timedelta(days=2),
-    "a label is mistyped": timedelta(hours=3),
+    activity.MISTYPED_LABEL: timedelta(hours=3),
     activity.BAD_DEPLOY: timedelta(minutes=40),
 }
 _REPLICAS = {"qa": "1", "e2e": "2", "stage": "3", "prod": "5"}
@@ -39,7 +39,7 @@ def _production_clusters(happened: frozenset[str]) -> list[Cluster]:
         ),
         *(_cluster(f"edge-{each}", "edge", "stable") for each in ("eu-berlin", "eu-lisbon", "us-denver")),
     ]
-    if "a label is mistyped" in happened:
+    if activity.MISTYPED_LABEL in happened:
         clusters[3].labels["backups"] = "enable"
     if "a cluster joins" in happened:
         clusters.append(_cluster("prod-ap-south", "prod", "stable", "policies", "backups"))
@@ -172,10 +172,15 @@ def _staging() -> list[Object]:
     ]
     lost = _single("load-test", "data", Cluster("perf-eu").server, "Deployment Service ConfigMap", "grafana/k6:1.0.0")
     builders.set_state(lost, health="Unknown", sync="Unknown")
-    lost["status"]["conditions"] = [{"type": "InvalidSpecError", "message": "the destination cluster was not found"}]
+    invalid = {"type": "InvalidSpecError", "message": "the destination cluster was not found"}
+    lost["status"]["conditions"] = [invalid | {"lastTransitionTime": activity.ago(days=4)}]
     objects = [*_instance("staging", clusters, "stage"), *_storefront(clusters[0].server), lost]
     builders.set_state(_apps(objects)["recommender-stage-us"], health="Degraded")
     _add_histories(_apps(objects))
+    activity.unreachable_cluster(_apps(objects), clusters[2].server)
+    logs = _single("logs", "platform", clusters[0].server, "StatefulSet Service ConfigMap", "grafana/loki:3.5.0")
+    reports = _single("reports", "data", clusters[1].server, "Deployment Service", "")
+    objects += [activity.with_values(logs, "loki", ("6.29.0", "6.30.1")), activity.never_synced(reports)]
     for app in _apps(objects).values():
         builders.as_argo_cd_3(app)
     return objects

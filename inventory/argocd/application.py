@@ -59,6 +59,8 @@ class SpecSummary(TypedDict):
     # Only while the Application is being deleted.
     deleting_since: NotRequired[str]
     deletion_approved: NotRequired[bool]
+    # Only for one that was read from a cluster, and has no sync status yet.
+    created_at: NotRequired[str]
 
 
 class Operation(TypedDict):
@@ -111,6 +113,8 @@ def trim_application(obj: Object) -> Object:
     if not trimmed["spec"]:
         raise MalformedObject("`spec` is missing")
     trimmed["outline"] = _outline(trimmed)
+    if not text_at(obj, "status", "sync", "status") and (created := time_at(obj, "metadata", "creationTimestamp")):
+        trimmed["outline"]["created_at"] = created
     if status := typed(obj, "status", dict):
         trimmed["resources"] = pack_entries(status)
         is_pulled = bool(trimmed["outline"]["pull_cluster"])
@@ -303,7 +307,7 @@ def _add_activity(summary: Status, status: Object, syncs: list[SyncRecord]) -> N
         summary["revisions_since"] = revisions_since(syncs, summary["revisions"])
     if since := time_at(status, "health", "lastTransitionTime"):
         summary["health_since"] = since
-    if summary["health"] == "Degraded" and (message := _why_degraded(status)):
+    if summary["health"] not in ("", "Healthy") and (message := _why_unhealthy(status, summary["health"])):
         summary["health_message"] = message
     for condition in list_at(status, "conditions"):
         if condition.get("type") == "SyncError":
@@ -312,11 +316,11 @@ def _add_activity(summary: Status, status: Object, syncs: list[SyncRecord]) -> N
             summary.setdefault("error_since", time_at(condition, "lastTransitionTime"))
 
 
-def _why_degraded(status: Object) -> str:
+def _why_unhealthy(status: Object, health: str) -> str:
     named = (
-        f"{each['kind']} {text_at(each, 'name')}: {message_at(each, 'health', 'message') or 'Degraded'}"
+        f"{each['kind']} {text_at(each, 'name')}: {message_at(each, 'health', 'message') or health}"
         for each in list_at(status, "resources")
-        if text_at(each, "health", "status") == "Degraded"
+        if text_at(each, "health", "status") == health
     )
     return message_at(status, "health", "message") or next(named, "")
 

@@ -1,4 +1,4 @@
-"""Apps whose sync fails or waits for a person, and apps whose deletion does not end."""
+"""Apps whose sync fails or waits for a person, whose deletion does not end, or that Argo CD cannot compare."""
 
 import shlex
 from collections.abc import Callable, Iterator
@@ -7,23 +7,30 @@ from datetime import datetime
 from django.utils import timezone
 
 from inventory.argocd.finding import Finding, Subject, finding_code
-from inventory.argocd.problems import Problem, counts_at, problems_of
+from inventory.argocd.problems import Problem, counts_at
 from inventory.findings.registry import FleetFinding, app_check, fleet_check
 from inventory.index.table import Entry
 from inventory.query.fleet import Fleet
 from inventory.query.selection import Selection, select
+from inventory.query.stuck_selection import StuckFilters, StuckSelection
+from inventory.wording import counted
 
 _CODES = {
     "deleting": finding_code("app-stuck-deleting", "warning"),
     "failing": finding_code("sync-failing", "warning"),
     "confirmation": finding_code("sync-needs-confirmation", "warning"),
 }
+COMPARISON_FAILING = finding_code("comparison-failing", "warning")
+
+
+def _since(problem: Problem) -> str:
+    return f" since {datetime.fromisoformat(problem.since.time):%Y-%m-%d %H:%M} UTC" if problem.since.time else ""
 
 
 def _texts(entry: Entry, problem: Problem) -> tuple[str, str]:
     """The message and the fix."""
     app, is_deleting = shlex.quote(f"{entry.namespace}/{entry.name}"), "deleting_since" in entry.outline
-    since = f" since {datetime.fromisoformat(problem.since.time):%Y-%m-%d %H:%M} UTC" if problem.since.time else ""
+    since = _since(problem)
     says = f" Argo CD says: {problem.message}" if problem.message else ""
     if problem.name == "confirmation":
         what = "deletion" if is_deleting and not problem.message else "sync"
@@ -49,10 +56,10 @@ def _texts(entry: Entry, problem: Problem) -> tuple[str, str]:
 
 def _findings(apps: Selection, is_wanted: Callable[[Problem], bool]) -> Iterator[tuple[int, FleetFinding]]:
     for slot, problems in zip(apps.app_slots.tolist(), apps.values("problems"), strict=True):
-        if any(name in _CODES for name, _ in problems):
+        if any(each.name in _CODES for each in problems):
             entry = apps.frame.entries[slot]
             subject = Subject("Application", entry.namespace, entry.name)
-            for problem in filter(is_wanted, problems_of(entry.outline, entry.status, entry.first_seen)):
+            for problem in filter(is_wanted, problems):
                 finding = Finding(_CODES[problem.name], subject, *_texts(entry, problem))
                 yield slot, FleetFinding(entry.instance, finding)
 
@@ -66,5 +73,24 @@ def failing_or_waiting(apps: Selection) -> Iterator[tuple[int, FleetFinding]]:
 def stuck_deletions(fleet: Fleet) -> Iterator[FleetFinding]:
     """A deletion becomes a finding by lasting, while its app stays the same."""
     counts, deleting = counts_at(timezone.now()), select(fleet, deleting=True)
-    for _, found in _findings(deleting, lambda each: each.name == "deleting" and counts(each.name, each.since)):
+    for _, found in _findings(deleting, lambda each: each.name == "deleting" and counts(each)):
         yield found
+
+
+@fleet_check
+def failing_comparisons(fleet: Fleet) -> Iterator[FleetFinding]:
+    """One finding for each cause. `unknown-destination` and `app-invalid` tell of an InvalidSpecError."""
+    found = StuckSelection(
+        fleet, StuckFilters.criteria({"problem": ["comparison-error"], "condition": ["ComparisonError"]})
+    )
+    causes = found.causes()
+    for members in map(causes.members_of, range(len(causes.starts))):
+        (instance, name, namespace), *others = fleet.frame["identity"].values(found.slots[members])
+        problem, _ = found.problems(int(members[0]))
+        apps = f"{name} and {counted(len(others), 'other Application')}" if others else name
+        message = f"Argo CD has not been able to compare or sync {apps}{_since(problem)}. {problem.reason}"
+        fix = f"argocd app get {shlex.quote(f'{namespace}/{name}')} --hard-refresh   # after mending the cause"
+        if others:
+            fix = f"argoview stuck --problem comparison-error --cause {problem.cause}   # lists them\n{fix}"
+        finding = Finding(COMPARISON_FAILING, Subject("Application", namespace, name), message, fix)
+        yield FleetFinding(instance, finding, also_about=tuple(f"Application/{each[2]}/{each[1]}" for each in others))

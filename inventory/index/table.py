@@ -9,6 +9,7 @@ import numpy as np
 import orjson
 
 from inventory.argocd.application import SpecSummary, Status
+from inventory.argocd.causes import StuckApp, with_cause
 from inventory.argocd.problems import FirstSeen, image_since, problems_of
 from inventory.argocd.revisions import SourceRevision, is_pinned, source_revisions
 from inventory.index.columns import (
@@ -160,11 +161,13 @@ class Table:
     def add(self, batch: Sequence[tuple[Entry, str]]) -> None:
         """Appends entries, each with its packed resources. One of the past loses its JSON, which nothing reads."""
         rows: dict[str, list[list[tuple[Any, ...]]]] = {part: [] for part in _COLUMNS if part != "resources"}
-        for entry, _ in batch:
+        packed = [orjson.loads(resources) for _, resources in batch]
+        for (entry, _), resources in zip(batch, packed, strict=True):
             outline, status, seen = entry.outline, entry.status, entry.first_seen
             destination = (entry.instance, entry.cluster_json or Destination.of(outline))
             owners = (entry.instance, entry.name, entry.namespace), outline["project"], outline["appset"], destination
-            problems = tuple((each.name, each.since) for each in problems_of(outline, status, seen))
+            app = StuckApp(entry.instance, entry.name, entry.namespace, outline, status, resources)
+            problems = () if entry.at else tuple(with_cause(each, app) for each in problems_of(outline, status, seen))
             rows["entries"].append(
                 [(*owners, AppState.of(status), AppPolicy.of(outline), problems, entry.event, entry.at)]
             )
@@ -172,7 +175,6 @@ class Table:
             rows["images"].append([(image, image_since(image, status, seen)) for image in status["images"] or [""]])
             rows["conditions"].append([(each["type"],) for each in status["conditions"]] or [("",)])
             rows["sources"].append(list(source_revisions(outline, status)))
-        packed = [orjson.loads(resources) for _, resources in batch]
         sizes = np.array([len(columns[0]) for columns in packed], np.int32)
         slots = np.arange(len(self.entries), len(self.entries) + len(batch))
 

@@ -1,22 +1,17 @@
-"""The list `stuck/`: the Applications that need attention, and since when."""
+"""The lists `stuck/` and `stuck/causes/`: the Applications that need attention, why, and since when."""
 
-from collections import Counter
-from typing import TypedDict, get_args
+from collections.abc import Callable
+from typing import Any, TypedDict
 
 import numpy as np
-from django.utils import timezone
 
-from inventory.argocd.problems import ProblemName, Since, counts_at, problems_of
 from inventory.index.columns import Ints
 from inventory.query.answer import Answer, question
 from inventory.query.caveats import caveats
-from inventory.query.filters import Criteria, one_of
+from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
-from inventory.query.fleet_filters import OwnMatch, ResourceFilters
 from inventory.query.rows import app_url
-from inventory.query.selection import Selection
-
-PROBLEMS: tuple[ProblemName, ...] = get_args(ProblemName)
+from inventory.query.stuck_selection import StuckFilters, StuckSelection
 
 
 class StuckRow(TypedDict):
@@ -33,63 +28,74 @@ class StuckRow(TypedDict):
     message: str
     other_problems: list[str]
     argocd_url: str
+    cause: str  # equal for the apps that share it; empty if it is not known
+    reason: str  # the resource or condition
 
 
-class StuckFilters(ResourceFilters):
-    problem = OwnMatch(f"What the app waits for or suffers from: {', '.join(PROBLEMS)}.", one_of(*PROBLEMS))
+class CauseRow(StuckRow):
+    """The row of the app that has had the cause for longest."""
+
+    apps: int
+    clusters: int
 
 
-def count_by_problem(fleet: Fleet, criteria: Criteria) -> Counter[str]:
-    counts, found = counts_at(timezone.now()), Counter[str]()
-    for problems, apps in Counter(Selection(fleet, criteria).values("problems")).items():
-        found.update(dict.fromkeys((name for name, since in problems if counts(name, since)), apps))
-    return found
+def _rows(found: StuckSelection, positions: Ints) -> list[StuckRow]:
+    fleet, slots = found.selection.fleet, found.slots[positions]
+    columns = (fleet.frame[name].values(slots) for name in ("identity", "project", "appset", "place"))
+    rows: list[StuckRow] = []
+    for position, (instance, name, namespace), project, appset, place in zip(positions.tolist(), *columns, strict=True):
+        gravest, others = found.problems(position)
+        rows.append(
+            {
+                "instance": instance,
+                "app": name,
+                "app_namespace": namespace,
+                "cluster": place.name,
+                "server": place.server,
+                "project": project,
+                "appset": appset,
+                "problem": gravest.name,
+                "since": gravest.since.time,
+                "since_exact": gravest.since.is_exact,
+                "message": gravest.message,
+                "other_problems": [each.name for each in others],
+                "argocd_url": app_url(fleet, instance, namespace, name),
+                "cause": gravest.cause,
+                "reason": gravest.reason,
+            }
+        )
+    return rows
+
+
+def _answer(found: StuckSelection, row: type, count: int, rows: Callable[[Ints], list[Any]]) -> Answer:
+    columns, warnings = list(row.__annotations__), caveats(found.selection, ["operation"])
+    criteria, numbers = found.selection.criteria, np.arange(count)
+    if criteria.values("ordering"):
+        return Answer.of_rows(rows(numbers), columns, criteria, warnings)
+    return Answer(columns, count, lambda start, stop: rows(numbers[start:stop]), warnings)
 
 
 @question("stuck/", StuckFilters, StuckRow, command="stuck")
 def stuck(fleet: Fleet, criteria: Criteria) -> Answer:
-    """Applications that are degraded, out of sync, failing, waiting or stuck deleting, oldest first."""
-    counts = counts_at(timezone.now())
-    wanted = {name for name in PROBLEMS if criteria.keeps({"problem": name})}
+    """Applications in a state that will not end by itself, oldest first."""
+    found = StuckSelection(fleet, criteria)
+    return _answer(found, StuckRow, len(found.slots), lambda positions: _rows(found, positions))
 
-    def since(problems: tuple[tuple[ProblemName, Since], ...]) -> str | None:
-        return next((began.time for name, began in problems if name in wanted and counts(name, began)), None)
 
-    selection, frame = Selection(fleet, criteria), fleet.frame
-    times = frame["problems"].derive(since)
-    slots = frame.order[(selection.apps & ~times.among([None])).take(frame.order)]
-    # Where no time is known, it may be the oldest.
-    slots = slots[np.argsort(times.derive(lambda time: time or "").ranks(slots)[0], kind="stable")]
+def causes_of(found: StuckSelection) -> Answer:
+    groups, places = found.causes(), found.selection.frame["place"]
 
-    def rows(some: Ints) -> list[StuckRow]:
-        found: list[StuckRow] = []
-        for slot, appset, place in zip(
-            some.tolist(), frame["appset"].values(some), frame["place"].values(some), strict=True
-        ):
-            entry = frame.entries[slot]
-            outline = entry.outline
-            problems = [each for each in problems_of(outline, entry.status, entry.first_seen) if counts(*each[:2])]
-            gravest = next(each for each in problems if each.name in wanted)
-            found.append(
-                {
-                    "instance": entry.instance,
-                    "app": entry.name,
-                    "app_namespace": entry.namespace,
-                    "cluster": place.name,
-                    "server": place.server,
-                    "project": outline["project"],
-                    "appset": appset,
-                    "problem": gravest.name,
-                    "since": gravest.since.time,
-                    "since_exact": gravest.since.is_exact,
-                    "message": gravest.message,
-                    "other_problems": [each.name for each in problems if each is not gravest],
-                    "argocd_url": app_url(fleet, entry.instance, entry.namespace, entry.name),
-                }
-            )
-        return found
+    def rows(some: Ints) -> list[CauseRow]:
+        members = [found.slots[groups.members_of(group)] for group in some.tolist()]
+        return [
+            {**oldest, "apps": len(slots), "clusters": len({(each.name, each.server) for each in places.values(slots)})}
+            for oldest, slots in zip(_rows(found, groups.members[groups.starts[some]]), members, strict=True)
+        ]
 
-    columns, warnings = list(StuckRow.__annotations__), caveats(selection, ["operation"])
-    if criteria.values("ordering"):
-        return Answer.of_rows(rows(slots), columns, criteria, warnings)
-    return Answer(columns, len(slots), lambda start, stop: rows(slots[start:stop]), warnings)
+    return _answer(found, CauseRow, len(groups.starts), rows)
+
+
+@question("stuck/causes/", StuckFilters, CauseRow, command="stuck")
+def causes(fleet: Fleet, criteria: Criteria) -> Answer:
+    """Stuck Applications, with one row for each cause, such as a cluster that cannot be reached."""
+    return causes_of(StuckSelection(fleet, criteria))

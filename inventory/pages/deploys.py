@@ -1,19 +1,15 @@
 """Deploys, the apps that need attention, and both on an Application's page."""
 
-from typing import get_args
-
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
-from inventory.argocd.problems import ProblemName
 from inventory.index.table import Entry
 from inventory.lists import deploys, stuck
 from inventory.pages.listpage import ListPage, tidy_address
 from inventory.pages.panels import panel
-from inventory.query.filters import Params
-from inventory.query.fleet import Fleet
+from inventory.query.stuck_selection import PROBLEMS, StuckFilters, StuckSelection
 from inventory.requests import fleet_of, is_fragment
 
 _PERIODS = (("Last hour", "1h"), ("Day", "1d"), ("Week", "7d"), ("All", ""))
@@ -47,20 +43,36 @@ def deploy_list(request: HttpRequest) -> HttpResponse:
     )
 
 
-def problem_counts(fleet: Fleet, params: Params) -> list[tuple[str, int]]:
+def problem_counts(found: StuckSelection) -> list[tuple[str, int]]:
     """Counts the matching apps that have each problem, where any do."""
-    criteria = stuck.StuckFilters.criteria(params).without(["problem"])
-    counts = stuck.count_by_problem(fleet, criteria)
-    return [(name, counts[name]) for name in get_args(ProblemName) if counts[name]]
+    counts = found.count_by_problem()
+    return [(name, counts[name]) for name in PROBLEMS if counts[name]]
 
 
 @require_safe
 @tidy_address
 def stuck_list(request: HttpRequest) -> HttpResponse:
-    page, chosen = ListPage(request, stuck.stuck), request.GET.getlist("problem")
-    counts = [] if page.error else problem_counts(fleet_of(request), page.asked)
-    problems = [(name, count, page.url(problem=name), [name] == chosen) for name, count in counts]
-    return page.render(request, "deploys/stuck.html", problems=problems, all_url=page.url(problem=None), chosen=chosen)
+    """Lists one line for each cause or, with `view=each`, each app."""
+    is_each, chosen = request.GET.get("view") == "each" or "cause" in request.GET, request.GET.getlist("problem")
+    page = ListPage(request, stuck.stuck if is_each else stuck.causes, page_only=["view"])
+    found = None if page.error else StuckSelection(fleet_of(request), StuckFilters.criteria(page.asked))
+    return page.render(
+        request,
+        "deploys/stuck.html",
+        is_each=is_each,
+        apps=len(found.slots) if found else 0,
+        lines=[(row, row.get("apps", 1) > 1 and page.url(cause=row["cause"], ordering=None)) for row in page.rows],
+        views=[
+            ("By cause", page.url(view=None, cause=None, ordering=None), not is_each),
+            ("Each app", page.url(view="each", ordering=None), is_each),
+        ],
+        problems=[
+            (name, count, page.url(problem=name, cause=None), [name] == chosen)
+            for name, count in (problem_counts(found) if found else [])
+        ],
+        all_url=page.url(problem=None, cause=None),
+        chosen=chosen,
+    )
 
 
 @panel("application")

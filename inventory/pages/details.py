@@ -7,7 +7,6 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from inventory.argocd.problems import problems_of
 from inventory.formats.yaml_writer import as_yaml
 from inventory.kube.objects import Object, list_at, map_at
 from inventory.lists import applications, applicationsets, clusters, counts, projects, resources
@@ -18,6 +17,7 @@ from inventory.projects.suggestion import SuggestionFilters, suggest_project
 from inventory.projects.tightening import patch_command
 from inventory.query.answer import Question, Row
 from inventory.query.filters import Params
+from inventory.query.selection import select
 from inventory.query.spelling import Spelling
 from inventory.requests import fleet_of, heavy
 
@@ -63,7 +63,7 @@ def application(request: HttpRequest, instance: str, namespace: str, name: str) 
     row = _only_row(request, applications.applications, scope)
     about = {"instance": [instance], "object": [f"Application/{namespace}/{name}"]}
     context = {"app": row, "api": api_url("applications/", scope), "about": with_query("", about)}
-    problems = list(problems_of(entry.outline, entry.status, entry.first_seen))
+    [problems] = select(fleet_of(request), instance=instance, app=f"{namespace}/{name}").values("problems")
     return _page(request, "application", entry, scope, problems=problems, **context)
 
 

@@ -13,8 +13,10 @@ from inventory.findings.collection import finding_rows
 from inventory.lists import counts, stuck
 from inventory.pages.addresses import api_url
 from inventory.pages.deploys import problem_counts
+from inventory.query.filters import Criteria
 from inventory.query.fleet import Fleet
 from inventory.query.selection import Selection, select
+from inventory.query.stuck_selection import StuckSelection
 from inventory.requests import fleet_of
 
 _KINDS_SHOWN = 8
@@ -96,11 +98,12 @@ def overview(request: HttpRequest) -> HttpResponse:
     fleet = fleet_of(request)
     selection = select(fleet)
     kinds = list(counts.resource_counts.ask(fleet, {"by": ["kind"]}).all_rows())
-    attention = stuck.stuck.ask(fleet, {})
+    found = StuckSelection(fleet, Criteria())
+    attention = stuck.causes_of(found)
     context = {
         "stuck": attention.fetch(0, _STUCK_SHOWN),
-        "all_stuck": attention.count,
-        "problems": problem_counts(fleet, {}),
+        "all_stuck": len(found.slots),
+        "problems": problem_counts(found),
         "has_instances": bool(fleet.instances),
         "totals": [
             ("Applications", selection.app_count, reverse("applications")),

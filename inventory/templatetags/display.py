@@ -28,10 +28,16 @@ _TONES = {
 _PROBLEMS = {
     "confirmation": ("Needs confirmation", "warn"),
     "deleting": ("Deleting", "bad"),
+    "comparison-error": ("Cannot compare", "bad"),
     "failing": ("Sync failing", "bad"),
     "degraded": ("Degraded", "bad"),
     "syncing": ("Syncing", "busy"),
+    "missing": ("Missing", "warn"),
+    "progressing": ("Progressing", "busy"),
+    "health-unknown": ("Health unknown", "warn"),
+    "not-reconciled": ("Not reconciled", "warn"),
     "out-of-sync": ("OutOfSync", "warn"),
+    "suspended": ("Suspended", "plain"),
 }
 _TONE_ORDER = ("good", "busy", "warn", "bad", "plain")
 

@@ -3,8 +3,10 @@
 import json
 import sys
 import threading
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from argoview.background.scheduler import Scheduler
 from inventory.models import Instance
@@ -12,6 +14,8 @@ from inventory.sources import apiserver as transport
 from inventory.sources.config import InstanceConfig
 from inventory.sources.connect import connect
 from inventory.sync.full import sync_instance
+from tests.inventory.history.stuck_apps import VERSIONS
+from tests.inventory.history.test_recorded_deploys import last_time_in
 from tests.support.manifests import application, cluster_secret, config_map, manifest
 from tests.support.processes import eventually
 
@@ -57,6 +61,31 @@ def test_changes_of_every_kind_arrive_without_another_list(watch, hub, relay, ap
         ("removed", "Service"),
         ("added", "Job"),
     ]
+
+
+def test_an_app_that_stays_progressing_one_that_flaps_and_one_that_heals_itself(watch, hub, relay, api, monkeypatch):
+    """Replays each status that a real Argo CD wrote for them, at the time when it did."""
+    clock = [last_time_in(VERSIONS[0])]
+    monkeypatch.setattr(timezone, "now", lambda: clock[0])
+    watch()
+    for app in VERSIONS:
+        name, health = app["metadata"]["name"], app["status"]["health"].get("status")
+        if name in ("stuck-slow", "stuck-flaps", "stuck-heals") and health:
+            clock[0] = max(clock[0], last_time_in(app))
+            hub.apply(application(name) | {key: app[key] for key in ("spec", "status")})
+            eventually(lambda name=name, health=health: api.column("health", "applications/", app=name) == [health])
+    clock[0] += timedelta(minutes=11)
+
+    assert [(row["app"], row["problem"], row["reason"]) for row in api.results("stuck/")] == [
+        ("stuck-slow", "progressing", "Caused by apps/Deployment:stuck-apps/web"),
+        ("stuck-heals", "degraded", "Caused by Pod:stuck-apps/heals"),
+    ]
+    flapped = api.results("deploys/", app="stuck-flaps")[0]
+    assert [each["health"] for each in flapped["blamed_changes"]] == ["Degraded", "Healthy"] * 2
+    assert flapped["health_after"] == "Degraded"
+    healed = [(row["partial"], row["health_after"]) for row in api.results("deploys/", app="stuck-heals")]
+    assert healed == [(True, ""), (False, "Degraded"), (False, "Healthy")]
+    assert len(relay.seen("applications")) == 1
 
 
 def test_a_status_write_that_changes_nothing_kept_costs_no_write(watch, hub, api):

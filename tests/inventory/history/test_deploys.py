@@ -114,7 +114,8 @@ def test_self_heal_and_flapping_health_displace_nothing_else(load, api, monkeypa
 
     assert api.column("direction", "deploys/", app="web") == ["same", "new", "new"]
     assert api.json("deploys/", app="calm")["count"] == 1
-    assert len(AppEvents.read(DeployLog.objects.get(name="web").events).health_changes) == 3
+    # The last three, and the one that a sync is blamed for.
+    assert len(AppEvents.read(DeployLog.objects.get(name="web").events).health_changes) == 4
 
 
 def test_an_app_that_comes_and_goes_displaces_only_its_own_history(load, api, monkeypatch):
