@@ -28,8 +28,8 @@ _WORD = re.compile(r"[\w.-]*\w")
 # Commits, UUIDs, addresses, times and counts. A short number inside a name, as in `db-2`, is part of that name.
 _VOLATILE = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{7,}|[\d.TZ-]+")
 _NOT_REPORTED = (
-    "The resource is not known: Argo CD 3 gives the health of resources only through its API. Give the instance "
-    "`argocd`, the URL of that API."
+    "The resource is not known: Argo CD 3 gives the health of resources only through its API. Add that API's URL "
+    "to the instance, under the key argocd"
 )
 
 

@@ -84,7 +84,7 @@ def test_an_app_that_stays_progressing_one_that_flaps_and_one_that_heals_itself(
     assert [each["health"] for each in flapped["blamed_changes"]] == ["Degraded", "Healthy"] * 2
     assert flapped["health_after"] == "Degraded"
     healed = [(row["partial"], row["health_after"]) for row in api.results("deploys/", app="stuck-heals")]
-    assert healed == [(True, ""), (False, "Degraded"), (False, "Healthy")]
+    assert healed == [(True, ""), (True, ""), (False, "Degraded"), (False, "Healthy")]
     assert len(relay.seen("applications")) == 1
 
 
