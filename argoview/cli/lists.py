@@ -158,6 +158,15 @@ def _cause_line(row: Row) -> Row:
     return row | {key: "*" for key in ("app", "cluster") if row[f"{key}s"] > 1}
 
 
+def _drift(server: str, params: dict[str, list[str]], output: ListFormat) -> None:
+    found = ask(server, "drift/", params)
+    rows = list(found.rows)
+    shown = ("kind", "field", "cause", "resources", "apps", "clusters", "managers")
+    print_rows(found._replace(rows=iter(rows)), output, shown, "field")
+    for row in (each for each in rows if each["cause"] == "controller" and output is ListFormat.table):
+        print(f"\nTo end the drift of {row['kind']} {row['field']}:\n{row['fix']}")
+
+
 def _stuck(server: str, params: dict[str, list[str]], output: ListFormat) -> None:
     """The table has one line for each cause. The other formats, and one cause's table, have one for each app."""
     shown = ("since", "instance", "app", "cluster", "problem")
@@ -203,7 +212,18 @@ COMMANDS = (
     ListCommand(
         "deploys",
         "deploys/",
-        ("at", "instance", "app", "cluster", "revision", "images_added", "initiated_by", "result", "health_after"),
+        (
+            "at",
+            "instance",
+            "app",
+            "id",
+            "cluster",
+            "revision",
+            "images_added",
+            "initiated_by",
+            "result",
+            "health_after",
+        ),
         "deploy",
     ),
     ListCommand(
@@ -213,6 +233,8 @@ COMMANDS = (
         "revision",
     ),
     ListCommand("stuck", "stuck/", (), run=_stuck),
+    ListCommand("drift", "drift/", (), run=_drift),
+    ListCommand("drifted", "drift/resources/", (*_RESOURCE, "field", "cause", "manager"), "field"),
     ListCommand("timeline", "timeline/", ("started_at", "instance", "summary"), "incident"),
     ListCommand("questions", "questions/", ("name", "state", "count", "expect", "title", "error"), "question"),
     ListCommand("clustersets", "clustersets/", ("instance", "name", "selector_type", "namespaces", "clusters"), "set"),

@@ -147,10 +147,12 @@ def demo(port: Port = 8000) -> None:
         os.execve(sys.executable, command, {**os.environ, **own, "ARGOVIEW_HOME": folder, _DEMO_MARK: folder})
 
     from argoview.background.scheduler import Scheduler
-    from argoview.demo import keep_fresh, load_demo
+    from argoview.demo import demo_apis, keep_fresh, load_demo
     from argoview.server import startup
+    from decisions.service.argocd_api import using_api
 
     try:
-        startup.run(_listen("127.0.0.1", port), Scheduler(list, keep_fresh), prepare=load_demo)
+        with using_api(*demo_apis()):
+            startup.run(_listen("127.0.0.1", port), Scheduler(list, keep_fresh), prepare=load_demo)
     finally:
         shutil.rmtree(settings.ARGOVIEW_HOME, ignore_errors=True)

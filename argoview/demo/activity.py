@@ -13,6 +13,7 @@ from inventory.kube.objects import Object
 
 BAD_DEPLOY = "a deploy goes wrong"
 MISTYPED_LABEL = "a label is mistyped"
+EDITED_BY_HAND, RESCALED = "search-prod-us-east", "recommender-prod-"  # an app, and the start of several
 _NOW = timezone.now()
 _AUTOMATED = {"automated": True}
 
@@ -21,7 +22,7 @@ def ago(**age: float) -> str:
     return time_text(_NOW - timedelta(**age))
 
 
-def _commit(text: str) -> str:
+def made_up_commit(text: str) -> str:
     return hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()
 
 
@@ -51,7 +52,7 @@ def add_history(app: Object, earlier_version: str = "") -> None:
     what = source.get("chart") or source["repoURL"]
     last = (8 + zlib.crc32(what.encode()) % 20) * 1440 + zlib.crc32(app["metadata"]["name"].encode()) % 60 / 60
     if "chart" not in source:
-        _deploy(app, _commit(f"{what} before"), last + 9 * 1440)
+        _deploy(app, made_up_commit(f"{what} before"), last + 9 * 1440)
     elif earlier_version and earlier_version != revision:
         _deploy(app, earlier_version, last)
         last -= 7 * 1440
@@ -73,7 +74,7 @@ def _half_done_rollout(apps: Mapping[str, Object]) -> None:
 def _bad_deploy(apps: Mapping[str, Object]) -> None:
     """One commit reaches every cluster of checkout, and breaks one."""
     for position, (name, app) in enumerate(each for each in apps.items() if each[0].startswith("checkout-")):
-        _deploy(app, _commit("checkout 3.15.0"), 41 - position / 10)
+        _deploy(app, made_up_commit("checkout 3.15.0"), 41 - position / 10)
         old = app["status"]["summary"]["images"][0]
         app["status"]["summary"]["images"] = [old.replace("3.14.2", "3.15.0")]
         if name == "checkout-prod-us-east":
@@ -83,7 +84,12 @@ def _bad_deploy(apps: Mapping[str, Object]) -> None:
             app["status"]["resources"][0]["health"]["message"] = "RolloutAborted: the metric error-rate failed"
             # The self-heal comes between the deploy and its effect, and does not take the blame.
             _operation(
-                app, _commit("checkout 3.15.0"), 40, "Succeeded", "successfully synced (all tasks run)", _AUTOMATED
+                app,
+                made_up_commit("checkout 3.15.0"),
+                40,
+                "Succeeded",
+                "successfully synced (all tasks run)",
+                _AUTOMATED,
             )
             app["status"]["operationState"]["operation"]["sync"] = {
                 "resources": [{"kind": "Service", "name": "checkout"}]
@@ -93,7 +99,7 @@ def _bad_deploy(apps: Mapping[str, Object]) -> None:
 def _flapping(app: Object, happened: frozenset[str]) -> None:
     """A deploy of three hours ago made it Degraded for a while. It has recovered by itself."""
     if MISTYPED_LABEL in happened:
-        _deploy(app, _commit("ledger: a smaller pool"), 200)
+        _deploy(app, made_up_commit("ledger: a smaller pool"), 200)
         has_recovered = BAD_DEPLOY in happened
         set_state(app, health="Healthy" if has_recovered else "Degraded")
         app["status"]["health"]["lastTransitionTime"] = ago(minutes=170 if has_recovered else 195)
@@ -126,7 +132,7 @@ def with_values(app: Object, chart: str, versions: tuple[str, str]) -> Object:
     values = {"repoURL": app["spec"].pop("source")["repoURL"], "targetRevision": "main", "ref": "values"}
     for number, (version, minutes) in enumerate(zip(versions, (12 * 1440, 1440), strict=True)):
         sources = [values, {"repoURL": "https://charts.example.com", "chart": chart, "targetRevision": version}]
-        revisions = [_commit(f"values of {version}"), version]
+        revisions = [made_up_commit(f"values of {version}"), version]
         record = {"id": number, "sources": sources, "revisions": revisions, "deployedAt": ago(minutes=minutes)}
         app["status"].setdefault("history", []).append(record | {"initiatedBy": _AUTOMATED})
         app["spec"]["sources"], app["status"]["sync"] = sources, {"status": "Synced", "revisions": revisions}
@@ -135,8 +141,11 @@ def with_values(app: Object, chart: str, versions: tuple[str, str]) -> Object:
 
 def add_incidents(apps: Mapping[str, Object], happened: frozenset[str]) -> None:
     _half_done_rollout(apps)
+    for name in (name for name in apps if name == EDITED_BY_HAND or name.startswith(RESCALED)):
+        set_state(apps[name], sync="OutOfSync")
+        apps[name]["spec"]["syncPolicy"]["automated"]["selfHeal"] = name != EDITED_BY_HAND
     _flapping(apps["ledger-prod-us-east"], happened)
     waiting = "waiting for pruning confirmation of /ConfigMap/catalog-flags-v1"
-    _operation(apps["catalog-prod-us-west"], _commit("drop the flags"), 3 * 1440, "Running", waiting, _AUTOMATED)
+    _operation(apps["catalog-prod-us-west"], made_up_commit("drop the flags"), 3 * 1440, "Running", waiting, _AUTOMATED)
     if BAD_DEPLOY in happened:
         _bad_deploy(apps)

@@ -82,7 +82,7 @@ def past_deploy(
     if cause := _why_not_comparable(application, deploy):
         app.doubts.append(doubt(cause, f"`argocd app history {app.name.name}` lists what Argo CD has kept"))
         return plan_of_app("deploy", present, app)
-    step = Step(*(_at(application, each) for each in sides))
+    step = Step(_at(application, sides[0]), _at(application, sides[1]))
     renders = Renders(present, Change("deploy", sources=Sides(repositories, repositories)), tools)
     outcomes: list[Outcome | None] = [Unknown(why_not_rendered)] * 2
     if not why_not_rendered:

@@ -74,7 +74,9 @@ def _depth_owned(fields: Any, path: FieldPath, nodes: list[Any]) -> int:
             return depth
         if isinstance(holder, list):  # an item is named by some of its own fields
             keys = (key for key in fields if key.startswith("k:"))
-            fields = fields.get(next((key for key in keys if orjson.loads(key[2:]).items() <= map_at(node).items()), ""))
+            fields = fields.get(
+                next((key for key in keys if orjson.loads(key[2:]).items() <= map_at(node).items()), "")
+            )
         else:
             fields = fields.get(f"f:{step}")
         if not isinstance(fields, dict):

@@ -16,13 +16,13 @@ _GIVEN: list[InstanceConfig] = []
 
 
 @contextmanager
-def using_api(instance: InstanceConfig) -> Iterator[None]:
-    """For an instance that a command line names. It goes before any of that name in the instances file."""
-    _GIVEN.append(instance)
+def using_api(*instances: InstanceConfig) -> Iterator[None]:
+    """For the instances that a command brings. They go before any of their names in the instances file."""
+    _GIVEN.extend(instances)
     try:
         yield
     finally:
-        _GIVEN.pop()
+        del _GIVEN[-len(instances) :]
 
 
 def _configured_api(config: Config, instance: str) -> ApiConfig | None:

@@ -79,7 +79,8 @@ class FleetDrift:
         stored = {slot: found.fields if (found := self._of(identity)) else {} for slot, (identity, _) in apps.items()}
         keys = zip(*map(selection.values, ("group", "kind", "namespace", "name")), strict=True)
         for slot, key in zip(selection.owners.tolist(), keys, strict=True):
-            yield DriftedResource(*apps[slot], key, stored[slot].get(key, _NOT_READ))
+            identity, place = apps[slot]
+            yield DriftedResource(identity, place, key, stored[slot].get(key, _NOT_READ))
 
     def warnings(self) -> Iterator[Caveat]:
         fleet, causes = self._selection.fleet, Counter[tuple[str, str]]()

@@ -88,6 +88,7 @@ class Status(TypedDict):
     synced_targets: NotRequired[list[str]]  # the target of each source at the last sync
     pending_revisions: NotRequired[list[str]]  # for each source, one that Argo CD resolved but is not known to run
     compared_revisions: NotRequired[list[str]]  # unless it is Synced, which makes them its `revisions`
+    source_changed: NotRequired[bool]  # it is OutOfSync, and has other sources than at its last sync
     awaits_comparison: NotRequired[bool]  # its spec has changed, and the rest of this is of the old one
     never_synced: NotRequired[bool]
     resources_hidden: NotRequired[bool]  # whoever gave us the app left `status.resources` out
@@ -123,8 +124,8 @@ def trim_application(obj: Object) -> Object:
         _follow_charts(trimmed["status"], status, trimmed["outline"]["sources"])
         if _HYDRATED_SOURCE in sources:
             _add_dry_commit(trimmed["status"], map_at(status, "sourceHydrator", "lastSuccessfulOperation"))
-        elif _awaits_comparison(trimmed["spec"], map_at(status, "sync", "comparedTo")):
-            trimmed["status"]["awaits_comparison"] = True
+        else:
+            _note_other_sources(trimmed["status"], trimmed["spec"], status)
         trimmed["syncs"] = syncs_of(status, list(sources.values()))
         _add_activity(trimmed["status"], status, trimmed["syncs"])
         if "deleting_since" in trimmed["outline"] and any(
@@ -140,15 +141,24 @@ def _without_empty(value: Any) -> Any:
     return list(map(_without_empty, value)) if isinstance(value, list) else value
 
 
-def _awaits_comparison(spec: Object, compared_to: Object) -> bool:
-    """Argo CD writes into the status the sources that it compared, where Go leaves out or adds empty fields."""
-    sides = [
-        (list_at(each, "sources") or [map_at(each, "source")], text_at(each, "destination", "namespace"))
-        for each in (spec, compared_to)
-    ]
-    if sides[0] == sides[1] or not text_at(sides[1][0][0], "repoURL"):
-        return False
-    return sides[0][1] != sides[1][1] or _without_empty(sides[0][0]) != _without_empty(sides[1][0])
+def _has_other_sources(spec: Object, record: Object) -> bool:
+    """Argo CD copies the sources into its records, where Go leaves out or adds empty fields."""
+    own, recorded = (list_at(each, "sources") or [map_at(each, "source")] for each in (spec, record))
+    return own != recorded and bool(text_at(recorded[0], "repoURL")) and _without_empty(own) != _without_empty(recorded)
+
+
+def _note_other_sources(summary: Status, spec: Object, status: Object) -> None:
+    compared_to = map_at(status, "sync", "comparedTo")
+    wanted, compared = (text_at(each, "destination", "namespace") for each in (spec, compared_to))
+    if _has_other_sources(spec, compared_to) or compared not in ("", wanted):
+        summary["awaits_comparison"] = True
+    if summary["sync"] == "OutOfSync" and _has_other_sources(spec, _last_sync_record(status)):
+        summary["source_changed"] = True
+
+
+def has_new_source(status: Status) -> bool:
+    """Whether the revision or the source that it is compared with is not the one that was last synced."""
+    return "source_changed" in status or status.get("compared_revisions", status["revisions"]) != status["revisions"]
 
 
 def comparison_error(status: Status) -> str | None:

@@ -46,6 +46,7 @@ class DeployRow(TypedDict):
     cluster: str
     project: str
     appset: str
+    id: int | None  # in Argo CD's history, which has only whole syncs that succeeded
     at: str
     revision: str  # of the first source that changed
     previous_revision: str
@@ -166,6 +167,7 @@ def _row(app: LoggedApp, deploy: Deploy, changes: list[HealthChange], blamed: li
         "cluster": app.place.name,
         "project": app.project,
         "appset": app.appset,
+        "id": deploy.get("history_id"),
         "at": deploy["at"],
         "revision": leading["revision"],
         "previous_revision": leading["previous_revision"],

@@ -54,7 +54,7 @@ class ArgoCdClient:
         self.address, self._config = config.address, config
         self._session = requests.Session()
         for scheme in ("https://", "http://"):
-            self._session.mount(scheme, _GoLikeAdapter())
+            self._session.mount(scheme, config.adapter or _GoLikeAdapter())
         self._session.headers["User-Agent"] = "argoview"
         self._session.auth = self._authorize  # as `auth`, so that no .netrc replaces it
         host = urlsplit(config.address).hostname or ""

@@ -67,6 +67,7 @@ class ApiConfig:
     objects: tuple[str, ...] = ()  # files with what the API does not give
     beside_kubernetes: bool = False  # then it gives only health and versions
     renders_branches: bool = False  # its repo server may be asked to render a commit that is not merged
+    adapter: Any = None  # a transport of `requests` that answers in place of the network, for the demo
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from django.utils.safestring import SafeString
 from inventory.query.instance_states import instance_state
 from inventory.requests import fleet_of
 from inventory.templatetags.links import NOTHING
+from inventory.wording import plural_of_kind
 
 register = template.Library()
 
@@ -65,6 +66,9 @@ def tone(word: str) -> str:
 def ticks(text: str) -> SafeString:
     """Escapes a message, and turns its `backticks` into `<code>`."""
     return SafeString(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text)))
+
+
+register.filter("plural", plural_of_kind)
 
 
 @register.filter

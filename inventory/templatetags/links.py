@@ -1,6 +1,7 @@
 """Template tags that link a name: to its own page if the viewer may open that, otherwise to a list filtered by it."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from django import template
@@ -85,6 +86,15 @@ def past_app_link(context: template.Context, instance: str, namespace: str, name
     if _fleet(context).app(instance, namespace, name):
         return app_link(instance, namespace, name)
     return _link(filtered("history", instance=instance, app=f"{namespace}/{name}"), name)
+
+
+@register.simple_tag(takes_context=True)
+def deploy_link(context: template.Context, row: Mapping[str, Any]) -> SafeString:
+    """Links a deploy to what it changed, if it is in the history of an app that still exists."""
+    app = row["instance"], row["app_namespace"], row["app"]
+    if row["id"] is None or not row["previous_revision"] or not _fleet(context).app(*app):
+        return SafeString("")
+    return format_html("<small>{}</small>", _link(reverse("deploy", args=[*app, row["id"]]), f"Deploy {row['id']}"))
 
 
 @register.simple_tag(takes_context=True)
