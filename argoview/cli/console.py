@@ -46,7 +46,7 @@ def progress() -> Iterator[Progress]:
             nonlocal last
             if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
                 last = time.monotonic()
-                say(f"{what}: {done:,}" + (f" of {total:,}" if total else ""))
+                say(what + (f": {done:,}" if done or total else "") + (f" of {total:,}" if total else ""))
 
         yield line
         return

@@ -104,7 +104,8 @@ def _cause(live: Object, target: Object, path: FieldPath, has_new_source: bool) 
     if has_changed:
         return "pending", ""
     if _nodes(live, path)[-1] is None:
-        return "manual", ""  # nothing records who takes a field away
+        # Nothing records who takes a field away. An empty one is dropped as the object is stored.
+        return "manual" if _nodes(target, path)[-1] else "controller", ""
     # Argo CD wrote what git has, and it was stored as something else.
     return "controller" if managers else "unknown", ""
 

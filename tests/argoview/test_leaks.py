@@ -89,7 +89,7 @@ def previewed(name, generator, project="shop"):
 
 
 PATHS = [
-    {"instance": "default", "namespace": "argocd", "name": name}
+    {"instance": "default", "namespace": "argocd", "name": name, "number": "0"}
     for name in ("hush-app", "hush-set", "hush-project", "veil-cluster", "web-east", "web", "east", "shop")
 ]
 PATHS += [{**PATHS[0], "name": name} for name in ("prod", "veil-placement", "veil-clusters")]
@@ -145,6 +145,7 @@ BODIES += [
         {"names": [{"server": "https://east.example.com:6443", "name": "settings"}]},
     )
 ]
+BODIES += [{"instance": "default", "apps": [{"namespace": "argocd", "name": "hush-app", "revisions": ["main"]}]}]
 _VARYING = re.compile(
     r'<time.*?</time>|\d{4}-\d\d-\d\d[T ][\d:.%A]+Z?|seen=\w+|name="csrfmiddlewaretoken" value="\w+"|\d\d%3A[\d%A.]+Z'
 )
@@ -203,8 +204,8 @@ def saved_questions(settings, tmp_path):
 def test_no_route_tells_of_what_the_viewer_may_not_get(load, api):
     load_fleet(load, ("hush", 2), ("veil", 2))
     root = api.as_user("root")
-    # A stored plan needs a repository, so the tests of the Plan pages check what each viewer sees of one.
-    asks = [ask for route in routes() if "run_id" not in route for ask in asks_for(route, root)]
+    # A stored plan and a rollout need a repository, so their own tests check what each viewer sees of them.
+    asks = [ask for route in routes() if not re.search("run_id|v1/rollout", route) for ask in asks_for(route, root)]
     hidden_from = {"stranger": ("hush", "veil"), "team": ("hush", "veil"), "operators": ("hush",)}
     viewers = {user: api.as_user(user) for user in hidden_from}
     before = {(user, index): ask.of(viewer) for user, viewer in viewers.items() for index, ask in enumerate(asks)}

@@ -56,3 +56,17 @@ def test_the_longest_names_wrap_in_chains_placements_and_sets(argoview, page):
         assert page.goto(site.url + path).ok, path
         settle(page)
         assert misfits(page) == [], path
+
+
+def test_the_demo_leads_from_a_rollout_to_the_change_and_from_drift_to_the_field(demo, page):
+    page.goto(f"{demo.url}/rollout/")
+    page.locator(".planned a").first.click()
+    page.get_by_role("row").filter(has_text="Failed").get_by_role("link").click()
+    page.get_by_role("link", name="Deploy 2").click()
+    expect(page.locator("pre .added")).to_contain_text("checkout:3.15.0")
+
+    page.get_by_role("link", name="Drift").click()
+    expect(page.locator("tbody tr").first).to_contain_text("Rewritten by a controller")
+    page.get_by_role("row").filter(has_text="Edited by hand").get_by_role("link").click()
+    page.get_by_role("link", name="search-prod-us-east").click()
+    expect(page.locator("#pending-sync pre .removed")).to_contain_text("-hotfix")

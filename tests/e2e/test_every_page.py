@@ -13,6 +13,7 @@ LISTS = [
     *("/projects/", "/applicationsets/", "/findings/", "/history/", "/timeline/", "/instances/", "/questions/"),
     *("/versions/", "/versions/?of=image", "/stuck/", "/deploys/", "/deploys/?view=each", "/search/?q=prod"),
     *("/decisions/", "/decisions/clusters/", "/placements/", "/clustersets/", "/preview/", "/plans/", "/access/"),
+    *("/drift/", "/rollout/"),
 ]
 DETAILS = [
     *("/applications/production/argocd/checkout-prod-us-east/", "/clusters/production/prod-eu-west/"),
@@ -20,12 +21,14 @@ DETAILS = [
     *("/applicationsets/production/argocd/velero/", "/applicationsets/production/argocd/consent/"),
     *("/placements/production/argocd/consent/", "/clustersets/production/prod/"),
     "/decisions/?appset=consent&cluster=prod-eu-west",
+    "/applications/production/argocd/checkout-prod-us-east/deploys/2/",
     "/compare/?a=prod-eu-west&b=dev-eu",
 ]
 # These are plain lists, whose colours the dark check of /applications/ covers.
 LIKE_APPLICATIONS = {
     *("/resources/?by=kind,app", "/clusters/", "/projects/", "/applicationsets/", "/history/", "/placements/"),
     *("/clustersets/", "/versions/?of=image", "/deploys/?view=each", "/decisions/clusters/"),
+    *("/drift/", "/rollout/", "/applications/production/argocd/checkout-prod-us-east/deploys/2/"),
 }
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 

@@ -138,7 +138,7 @@ def test_search_leads_to_all_of_each_type_and_finds_a_server_url(demo, page):
 
 def test_the_api_page_leads_back_and_its_post_examples_work(demo, page):
     page.goto(f"{demo.url}/api/v1/docs/")
-    expect(page.locator(".opblock-post")).to_have_count(4)
+    expect(page.locator(".opblock-post")).to_have_count(6)
     assert serious_violations(page) == []
     page.emulate_media(color_scheme="dark")
     expect(page.locator("html")).to_have_css("color-scheme", "dark")

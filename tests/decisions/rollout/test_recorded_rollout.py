@@ -191,6 +191,8 @@ def test_the_route_and_the_page_read_a_listed_repository(at_stage, api, listed, 
     page = api.client.get(f"/rollout/?commit={repository.commit}&state=waiting").content.decode()
 
     assert ({each["app"]: each["state"] for each in reply["results"]}, reply["warnings"]) == (NOTICED, [])
+    assert api.column("app", "rollout/", commit=repository.commit, app__not="slow", state="syncing") == ["hooked"]
+    assert api.results("rollout/", commit=repository.commit, cluster="another") == []
     assert "Someone must sync it" in page and "Progressing" not in page
 
 

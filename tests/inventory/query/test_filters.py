@@ -17,11 +17,13 @@ def test_no_filter_of_any_list_lets_every_row_through(load):
 
     for path, question in QUESTIONS.items():
         base = {"by": ["kind"]} if "by" in question.filters.base_filters else {}
+        if path == "rollout/":
+            continue  # it needs a repository, so its own tests try its filters
         if path == "compare/":
             base = {"a": [fleet.places[0].id], "b": [fleet.places[-1].id]}
         for name in (name for name, each in question.filters.base_filters.items() if each.negatable):
             assert question.ask(fleet, base).count, f"the demo has no row in {path}"
-            for value in ("true", "added", "error", "degraded"):
+            for value in ("true", "added", "error", "degraded", "manual"):
                 try:
                     answer = question.ask(fleet, {**base, name: [value], f"{name}__not": [value]})
                 except BadQuery:
