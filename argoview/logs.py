@@ -1,7 +1,6 @@
 """Keeps credentials and control characters out of logs and tracebacks."""
 
 import logging
-import logging.config
 import re
 import sys
 import threading
@@ -56,7 +55,9 @@ def redact_tracebacks() -> None:
 
 def configure(config: dict[str, Any]) -> None:
     """Sets up logging. Django calls it in every process: a command, a WSGI server or a Celery worker."""
-    logging.config.dictConfig(config)
+    from logging.config import dictConfig  # slow to import, and many commands log nothing
+
+    dictConfig(config)
     logging.captureWarnings(True)
     redact_tracebacks()
 

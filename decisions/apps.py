@@ -1,14 +1,17 @@
 from django.apps import AppConfig
 
-from inventory.discovery import import_modules_of
+from inventory.discovery import LEFT_OUT, extend
+
+_WITH_PANELS = ("decision_panels", "decision_subjects", "diffs", "preview_panels")
 
 
 class DecisionsConfig(AppConfig):
     name = "decisions"
 
     def ready(self) -> None:
-        from decisions.pages import decision_panels, decision_subjects, diffs, preview_panels  # noqa: F401
-        from decisions.sync import kinds
+        extend("panels", *(f"decisions.pages.{each}" for each in _WITH_PANELS))
+        extend("lists", "decisions.lists", "decisions.service")
+        if "kinds" not in LEFT_OUT:
+            from decisions.sync import kinds
 
-        import_modules_of("decisions.lists", "decisions.service")
-        kinds.register()
+            kinds.register()

@@ -4,7 +4,7 @@ from django.apps import AppConfig
 from django.db import connections
 from django.db.models.signals import pre_migrate
 
-from inventory.discovery import import_modules_of
+from inventory.discovery import extend
 from inventory.folders import drop_old_caches
 
 
@@ -22,4 +22,4 @@ class InventoryConfig(AppConfig):
     def ready(self) -> None:
         drop_old_caches()
         pre_migrate.connect(_use_write_ahead_log, sender=self)
-        import_modules_of("inventory.lists", "inventory.findings")
+        extend("lists", "inventory.lists", "inventory.findings")

@@ -4,9 +4,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-import typer
-
-from argoview.cli.app import build_app
+from argoview.cli.front import DESCRIPTION, description
 from decisions.plan.model import REASON_CODES
 from docs import cli_reference
 from inventory.argocd.finding import SEVERITIES
@@ -81,12 +79,13 @@ def test_every_list_is_documented_with_its_own_filters():
 
 
 def test_every_command_is_documented():
-    commands = set(typer.main.get_command(build_app()).commands)
+    commands = set(description()["commands"])
 
     assert commands - set(re.findall(r"argoview ([a-z-]+)", MANUAL)) == set()
 
 
 def test_the_cli_reference_is_up_to_date():
+    assert DESCRIPTION.read_text() == cli_reference.description(), "run `make docs`"
     assert PAGES[ROOT / "docs" / "cli.md"] == cli_reference.reference(), "run `make docs`"
 
 

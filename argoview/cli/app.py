@@ -1,61 +1,57 @@
-"""Registers the commands, in the order in which `--help` lists them."""
+"""The commands that are no lists. Typer makes them from their functions."""
 
 import os
-from collections.abc import Sequence
-from typing import Annotated
+from importlib import import_module
+from typing import NamedTuple
 
 import typer
 
-from argoview.cli import lists
-from argoview.cli.remote import Server
+from argoview.cli.options import Server
+from argoview.cli.startup import start_django
+from inventory.discovery import Extension
+
+_NO_LISTS: tuple[Extension, ...] = ("lists", "panels")
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version as installed_version
-
-        print(f"argoview {installed_version('argoview')}")
-        raise typer.Exit
+class TyperCommand(NamedTuple):
+    place: str  # its module under `argoview.cli`, and its function or Typer app there
+    left_out: tuple[Extension, ...] = ()
 
 
-def argoview(
-    server: Server = "",
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
-) -> None:
-    """What Argo CD deploys across a fleet, why it lands there, and what a change would do."""
+COMMANDS = {
+    "demo": TyperCommand("serving.demo"),
+    "serve": TyperCommand("serving.serve"),
+    "sync": TyperCommand("loading.sync", _NO_LISTS),
+    "watch": TyperCommand("serving.watch", _NO_LISTS),
+    "import": TyperCommand("loading.import_files", _NO_LISTS),
+    "explain": TyperCommand("explain.explain"),
+    "diff": TyperCommand("diff.diff", _NO_LISTS),
+    "preview": TyperCommand("preview.preview", _NO_LISTS),
+    "whatif": TyperCommand("preview.whatif", _NO_LISTS),
+    "plan": TyperCommand("plan.plan", _NO_LISTS),
+    "rollout": TyperCommand("rollout.rollout"),
+    "suggest-project": TyperCommand("projects.suggest_project"),
+    "token": TyperCommand("tokens.app", _NO_LISTS),
+    "tools": TyperCommand("tools.app", _NO_LISTS),
+    "forget": TyperCommand("loading.forget", _NO_LISTS),
+    "migrate": TyperCommand("loading.migrate", _NO_LISTS),
+}
+
+
+def _take_server(server: Server = "") -> None:
     if server:
         os.environ["ARGOVIEW_SERVER"] = server
 
 
-def _add_all_commands(app: typer.Typer) -> None:
-    from argoview.cli import diff, explain, loading, plan, preview, projects, rollout, serving, tokens, tools
-
-    app.command()(serving.demo)
-    app.command()(serving.serve)
-    app.command()(loading.sync)
-    app.command()(serving.watch)
-    app.command("import")(loading.import_files)
-    lists.add_commands(app)
-    app.command()(explain.explain)
-    app.command()(diff.diff)
-    app.command()(preview.preview)
-    app.command()(preview.whatif)
-    app.command()(plan.plan)
-    app.command()(rollout.rollout)
-    app.command()(projects.suggest_project)
-    app.add_typer(tokens.app, name="token")
-    app.add_typer(tools.app, name="tools")
-    app.command()(loading.forget)
-    app.command()(loading.migrate)
-
-
-def build_app(words: Sequence[str] = ()) -> typer.Typer:
-    """If the command line names a list, only that command is made. Making all would take longer than answering."""
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.callback()(argoview)
-    name = next(iter(words[2:] if words and words[0] == "--server" else words), "")
-    if command := next((each for each in lists.COMMANDS if each.name == name), None):
-        lists.add_list_command(app, command)
+def build_app(name: str) -> typer.Typer:
+    """Makes an app with that one command."""
+    start_django(COMMANDS[name].left_out)
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_take_server)
+    module, _, attribute = COMMANDS[name].place.partition(".")
+    command = getattr(import_module(f"argoview.cli.{module}"), attribute)
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=name)
     else:
-        _add_all_commands(app)
+        app.command(name)(command)
     return app

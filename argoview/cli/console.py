@@ -8,12 +8,10 @@ from itertools import chain, islice
 from typing import NoReturn, TextIO, cast
 
 import orjson
-from rich.cells import cell_len
 
 from argoview.cli.escaping import EscapingStream, escaped_json, escaped_text
 from argoview.logs import printable
-from inventory.query.answer import Row
-from inventory.query.export import as_text
+from inventory.formats.tables import Row, as_text
 from inventory.secrets.free_text import redacted
 from inventory.sync.report import Progress
 from inventory.warnings import Caveat
@@ -67,6 +65,14 @@ def progress() -> Iterator[Progress]:
         )
 
 
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
 def print_table(columns: Sequence[str], rows: Iterable[Row]) -> None:
     """Prints an aligned table as kubectl does, one line for each row, so that grep and awk work on it."""
 
@@ -76,9 +82,9 @@ def print_table(columns: Sequence[str], rows: Iterable[Row]) -> None:
 
     lines = ([cell(row[name]) for name in columns] for row in rows)
     first = [[name.upper() for name in columns], *islice(lines, _ROWS_THAT_SET_WIDTHS)]
-    widths = [max(map(cell_len, column)) for column in zip(*first, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*first, strict=True)]
     for line in chain(first, lines):
-        padded = (text + " " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True))
+        padded = (text + " " * (width - _width(text)) for text, width in zip(line, widths, strict=True))
         sys.stdout.write("  ".join(padded).rstrip() + "\n")
 
 

@@ -6,9 +6,10 @@ import typer
 from django.http import Http404
 
 from argoview.cli import console
+from argoview.cli.options import Server
 from argoview.cli.output.formats import Output, PlanFormat, finish
 from argoview.cli.presents import ReadArgoCd, refuse_server, use_argocd
-from argoview.cli.remote import Server, local_fleet, versioned_reply
+from argoview.cli.remote import local_fleet, versioned_reply
 from argoview.cli.rendering import NoFetch, Sources
 from decisions.plan.reply import PlanReply
 from decisions.service.diffs import AppDiffs, find_app, find_deploy

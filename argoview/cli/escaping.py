@@ -8,8 +8,6 @@ import sys
 from contextlib import suppress
 from typing import Any, TextIO
 
-import yaml
-
 from argoview.logs import printable
 
 # .NET's runners compare by culture, and so pass over invisible characters.
@@ -49,6 +47,8 @@ def escaped_yaml(text: str) -> str:
     """Only a double-quoted scalar has escapes, and a folded one can start a line with any of its words."""
     if escaped_text(text) == text:
         return text
+    import yaml  # slow to import
+
     events = list(yaml.parse(text, yaml.CBaseLoader))
     for event in events:
         # The colon follows a key.

@@ -7,7 +7,8 @@ import typer
 from django.http import Http404
 
 from argoview.cli import console
-from argoview.cli.remote import Server, json_reply, local_fleet
+from argoview.cli.options import Server
+from argoview.cli.remote import json_reply, local_fleet
 from decisions.service.explain_reply import ExplainReply, explain_reply
 
 

@@ -1,23 +1,24 @@
 """The commands that print a list. Their flags are made from the API's filters, so the two cannot differ."""
 
-import inspect
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, Any
+from functools import partial
+from importlib import import_module
+from typing import Any, get_args
 
-import typer
+import click
 
 from argoview.cli import console
 from argoview.cli.escaping import escaped_csv
-from argoview.cli.remote import Rows, Server, ask
-from inventory.argocd.finding import SEVERITIES
+from argoview.cli.front import SERVER_HELP, FlagDescription, description
+from argoview.cli.remote import Rows, ask
+from argoview.cli.startup import start_django
 from inventory.argocd.syncs import FAILED
-from inventory.query.answer import QUESTIONS, Row
-from inventory.query.export import csv_chunks
-from inventory.query.filters import NEGATION, REGEX, BadQuery, boolean
+from inventory.discovery import Extension
+from inventory.formats.tables import Row, csv_chunks
 from inventory.wording import counted
 
 _MARKS = {"hook": "hook", "requires_pruning": "awaits-pruning", "deleting_since": "deleting"}
@@ -37,6 +38,7 @@ class ListCommand:
     shown: Sequence[str]  # the columns of `-o table`; none if they depend on the question
     noun: str = "row"
     run: Callable[[str, dict[str, list[str]], ListFormat], None] | None = None  # if it does not simply print the rows
+    summary: str = ""  # if not that of its list
 
 
 def _with_marks(row: Row) -> Row:
@@ -60,86 +62,26 @@ def print_rows(found: Rows, output: ListFormat, shown: Sequence[str], noun: str)
     console.warn(found.warnings)
 
 
-def _parameter(name: str, annotation: Any, default: Any = None) -> inspect.Parameter:
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
-
-
-def with_filter_flags(path: str, run: Callable[[str, dict[str, list[str]], ListFormat], None]) -> Callable[..., None]:
-    """Builds a command that takes a list's filters as flags and passes them to `run` as API parameters."""
-    question = QUESTIONS[path]
-    declared = question.filters.base_filters
-    filters = {name: each for name, each in declared.items() if not name.endswith((NEGATION, REGEX))}
-    if counts := QUESTIONS.get(f"{path}counts/"):
-        filters["by"] = counts.filters.base_filters["by"]
-    parameters = []
-    for name, each in filters.items():
-        flag, help_text = f"--{name.replace('_', '-')}", each.extra["help_text"]
-        if each.extra["parse"] is boolean:
-            option = typer.Option(f"{flag}/--no-{flag[2:]}", help=help_text, show_default=False)
-            parameters.append(_parameter(name, Annotated[bool | None, option]))
-        else:
-            option = typer.Option(
-                flag, *{"label": ["-l"], "namespace": ["-n"]}.get(name, []), help=help_text, metavar="TEXT"
-            )
-            parameters.append(_parameter(name, Annotated[list[str] | None, option]))
-    exclude = typer.Option("--not", metavar="FILTER=VALUE", help="Leave out what a filter matches: --not kind=Secret.")
-    parameters.append(_parameter("excluded", Annotated[list[str] | None, exclude]))
-    if any(name.endswith(REGEX) for name in declared):
-        search = typer.Option("--regex", metavar="FILTER=PATTERN", help="Match by an RE2 pattern: --regex name=^web-.")
-        parameters.append(_parameter("patterns", Annotated[list[str] | None, search]))
-    parameters.append(_parameter("output", Annotated[ListFormat, typer.Option("--output", "-o")], ListFormat.table))
-    parameters.append(_parameter("server", Server, ""))
-
-    def command(
-        output: ListFormat, server: str, excluded: list[str] | None, patterns: list[str] | None = None, **flags: Any
-    ) -> None:
-        params: dict[str, list[str]] = defaultdict(list)
-        for name, value in flags.items():
-            if value is not None and value != []:
-                params[name] = [str(value).lower()] if isinstance(value, bool) else list(value)
-        for written in excluded or []:
-            name, equals, value = written.partition("=")
-            if not equals:
-                raise BadQuery(f"--not takes FILTER=VALUE, such as kind=Secret, not `{written}`")
-            params[name.replace("-", "_") + NEGATION].append(value)
-        for written in patterns or []:
-            name, _, pattern = written.partition("=")
-            if not pattern.strip():
-                raise BadQuery(f"--regex takes FILTER=PATTERN, such as name=^web-, not `{written}`")
-            params[name.replace("-", "_") + REGEX].append(pattern)
-        if empty := next((name for name, values in params.items() if not all(map(str.strip, values))), None):
-            raise BadQuery(f'--{empty.replace("_", "-")} has no value; write `-` for "has none"')
-        run(server, params, output)
-
-    command.__doc__ = question.summary
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {each.name: each.annotation for each in parameters}
-    return command
-
-
-def add_list_command(app: typer.Typer, command: ListCommand) -> None:
-    def run(server: str, params: dict[str, list[str]], output: ListFormat) -> None:
-        if not command.shown:
-            found = ask(server, command.path, params)
-            shown = [each for each in found.columns if not each.startswith(("has_", "cluster_id", "since_exact"))]
-            print_rows(found, output, shown, command.noun)
-        elif "by" in params:
-            found = ask(server, f"{command.path}counts/", params)
-            print_rows(found, output, found.columns, "group")
-        else:
-            print_rows(ask(server, command.path, params), output, command.shown, command.noun)
-
-    app.command(command.name)(with_filter_flags(command.path, command.run or run))
+def _print_list(command: ListCommand, server: str, params: dict[str, list[str]], output: ListFormat) -> None:
+    if not command.shown:
+        found = ask(server, command.path, params)
+        shown = [each for each in found.columns if not each.startswith(("has_", "cluster_id", "since_exact"))]
+        print_rows(found, output, shown, command.noun)
+    elif "by" in params:
+        found = ask(server, f"{command.path}counts/", params)
+        print_rows(found, output, found.columns, "group")
+    else:
+        print_rows(ask(server, command.path, params), output, command.shown, command.noun)
 
 
 def _doctor(server: str, params: dict[str, list[str]], output: ListFormat) -> None:
     # In a pipeline, a mistyped code or instance must not look like "no findings".
-    known = {"code": frozenset(SEVERITIES)}
+    known = {"code": frozenset(description()["codes"])}
     if "instance" in params:
         known["instance"] = frozenset(row["name"] for row in ask(server, "instances/", {}).rows)
     for name, values in known.items():
         if unknown := set(params.get(name, ())) - values:
-            raise BadQuery(f"there is no {name} `{min(unknown)}`; there are: {', '.join(sorted(values)) or 'none'}")
+            console.fail(f"there is no {name} `{min(unknown)}`; there are: {', '.join(sorted(values)) or 'none'}")
     found = ask(server, "findings/", params)
     rows = list(found.rows)
     if output is ListFormat.table:
@@ -151,7 +93,7 @@ def _doctor(server: str, params: dict[str, list[str]], output: ListFormat) -> No
         console.warn(found.warnings)
     else:
         print_rows(found._replace(rows=iter(rows)), output, found.columns, "finding")
-    raise typer.Exit(int(any(row["severity"] == "error" for row in rows)))
+    sys.exit(int(any(row["severity"] == "error" for row in rows)))
 
 
 def _cause_line(row: Row) -> Row:
@@ -245,12 +187,69 @@ COMMANDS = (
     ListCommand(
         "access", "access/", ("instance", "user", "groups", "applications", "clusters", "allowed", "denied"), "instance"
     ),
+    ListCommand(
+        "doctor",
+        "findings/",
+        (),
+        run=_doctor,
+        summary="What is wrong, what Argo CD does about it, and the fix. Exits with 1 on an error.",
+    ),
 )
 
 
-def add_commands(app: typer.Typer) -> None:
-    for command in COMMANDS:
-        add_list_command(app, command)
-    app.command("doctor", help="What is wrong, what Argo CD does about it, and the fix. Exits with 1 on an error.")(
-        with_filter_flags("findings/", _doctor)
-    )
+def _params_of(flags: dict[str, Any], excluded: Sequence[str], patterns: Sequence[str]) -> dict[str, list[str]]:
+    params: dict[str, list[str]] = defaultdict(list)
+    for name, value in flags.items():
+        if value is not None and value != ():
+            params[name] = [str(value).lower()] if isinstance(value, bool) else list(value)
+    for written in excluded:
+        name, equals, value = written.partition("=")
+        if not equals:
+            console.fail(f"--not takes FILTER=VALUE, such as kind=Secret, not `{written}`")
+        params[f"{name.replace('-', '_')}__not"].append(value)
+    for written in patterns:
+        name, _, pattern = written.partition("=")
+        if not pattern.strip():
+            console.fail(f"--regex takes FILTER=PATTERN, such as name=^web-, not `{written}`")
+        params[f"{name.replace('-', '_')}__regex"].append(pattern)
+    if empty := next((name for name, values in params.items() if not all(map(str.strip, values))), None):
+        console.fail(f'--{empty.replace("_", "-")} has no value; write `-` for "has none"')
+    return params
+
+
+def _filter_option(flag: FlagDescription) -> click.Option:
+    if flag["takes_value"]:
+        return click.Option(flag["names"], multiple=True, metavar="TEXT", help=flag["help"])
+    return click.Option([f"{flag['names'][0]}/--no-{flag['names'][0][2:]}"], default=None, help=flag["help"])
+
+
+def list_command(name: str) -> click.Command:
+    """Makes a command that takes a list's filters as flags."""
+    command, found = next(each for each in COMMANDS if each.name == name), description()["commands"][name]
+
+    def run(
+        output: str, server: str | None, excluded: Sequence[str], patterns: Sequence[str] = (), **flags: Any
+    ) -> None:
+        params = _params_of(flags, excluded, patterns)
+        if not server:
+            start_django(get_args(Extension) if found["modules"] else ["panels"])
+            for module in found["modules"]:
+                import_module(module)
+        (command.run or partial(_print_list, command))(server or "", params, ListFormat(output))
+
+    repeated = partial(click.Option, multiple=True)
+    exclude = "Leave out what a filter matches: --not kind=Secret."
+    search = "Match by an RE2 pattern: --regex name=^web-."
+    options: list[click.Parameter] = [
+        *(_filter_option(description()["filters"][key]) for key in found["filters"]),
+        repeated(["--not", "excluded"], metavar="FILTER=VALUE", help=exclude),
+        *([repeated(["--regex", "patterns"], metavar="FILTER=PATTERN", help=search)] if found["takes_regex"] else []),
+        click.Option(
+            ["--output", "-o"],
+            type=click.Choice([each.value for each in ListFormat]),
+            default="table",
+            show_default=True,
+        ),
+        click.Option(["--server"], envvar="ARGOVIEW_SERVER", show_envvar=True, metavar="URL", help=SERVER_HELP),
+    ]
+    return click.Command(name, callback=run, params=options, help=found["summary"])

@@ -10,10 +10,10 @@ import typer
 from argoview.cli import console
 from argoview.cli.commenting import JobReport
 from argoview.cli.commits import checkout_of, commit_in
+from argoview.cli.options import Server
 from argoview.cli.output.formats import Gate, Output, PlanFormat, finish, format_of, save
 from argoview.cli.output.manifest_files import require_empty, write_manifests
 from argoview.cli.presents import ReadArgoCd, RenderBranches, chosen_presents
-from argoview.cli.remote import Server
 from argoview.cli.rendering import NoFetch, Repos, Sources, repo_folders
 from decisions.base.errors import Unknown
 from decisions.git.checkouts import Checkout

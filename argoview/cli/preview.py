@@ -10,8 +10,9 @@ import typer
 from argoview.cli import console
 from argoview.cli.commits import BeforeFolders
 from argoview.cli.manifests import as_request_text, read_manifest
+from argoview.cli.options import Server
 from argoview.cli.output.formats import Gate, Output, PlanFormat, finish
-from argoview.cli.remote import Server, local_fleet, versioned_reply
+from argoview.cli.remote import local_fleet, versioned_reply
 from argoview.cli.remote_presents import remote_present
 from argoview.cli.rendering import NoFetch, Repos, Sources, repo_folders
 from argoview.cli.unrendered import PassedOver

@@ -7,7 +7,8 @@ from django.http import Http404
 
 from argoview.cli.console import fail, say
 from argoview.cli.escaping import escaped_yaml
-from argoview.cli.remote import Server, call, local_fleet
+from argoview.cli.options import Server
+from argoview.cli.remote import call, local_fleet
 from inventory.formats.yaml_writer import as_yaml
 from inventory.kube.objects import annotations_of
 from inventory.projects import suggestion

@@ -4,24 +4,20 @@ import os
 import random
 import time
 from collections.abc import Collection, Iterator, Sequence
-from typing import Annotated, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import orjson
-import typer
 
 from argoview.cli.console import fail, say
+from inventory.formats.tables import Row
 from inventory.kube.objects import text_at
-from inventory.query.access import OPERATOR
-from inventory.query.answer import QUESTIONS, Row
-from inventory.query.filters import Params
-from inventory.query.fleet import Fleet
 from inventory.secrets.free_text import redacted
 from inventory.warnings import Caveat
 
-Server = Annotated[
-    str,
-    typer.Option(envvar="ARGOVIEW_SERVER", metavar="URL", help="Ask this server, with the token in ARGOVIEW_TOKEN."),
-]
+if TYPE_CHECKING:
+    from inventory.query.filters import Params
+    from inventory.query.fleet import Fleet
+
 _TIMEOUTS = (10, 300)
 _MOST_SECONDS_BUSY = 120
 
@@ -33,8 +29,10 @@ class Rows(NamedTuple):
     rows: Iterator[Row]
 
 
-def local_fleet() -> Fleet:
+def local_fleet() -> "Fleet":
     from argoview.database import migrate
+    from inventory.query.access import OPERATOR
+    from inventory.query.fleet import Fleet
 
     migrate()
     return Fleet(OPERATOR)
@@ -61,7 +59,7 @@ def _request_patiently(shown: str, *arguments: Any, **options: Any) -> Any:
         time.sleep(seconds)
 
 
-def call(server: str, path: str, params: Params | None = None, body: Any = None, failure_code: int = 1) -> Any:
+def call(server: str, path: str, params: "Params | None" = None, body: Any = None, failure_code: int = 1) -> Any:
     """Calls the API and returns the successful response, unread. With a body it is a POST.
 
     A 400 exits with 2, and any other failure with `failure_code`.
@@ -96,7 +94,7 @@ def call(server: str, path: str, params: Params | None = None, body: Any = None,
 
 
 def json_reply(
-    server: str, path: str, failure_code: int, keys: Collection[str], params: Params | None = None, body: Any = None
+    server: str, path: str, failure_code: int, keys: Collection[str], params: "Params | None" = None, body: Any = None
 ) -> Any:
     """Calls the API, and exits unless the reply is whole and has these keys."""
     import requests
@@ -111,7 +109,7 @@ def json_reply(
     return reply
 
 
-def versioned_reply(server: str, path: str, params: Params | None = None, body: Any = None) -> Any:
+def versioned_reply(server: str, path: str, params: "Params | None" = None, body: Any = None) -> Any:
     """Asks for a plan or its inputs. Without a readable reply it exits as unknown, so that a gate stays shut."""
     from decisions.plan.gate import UNKNOWN
     from decisions.plan.reply import own_versions
@@ -138,9 +136,11 @@ def _explain_refusal(response: Any, shown: str, is_json: bool, failure_code: int
     fail(f"{shown} answered {response.status_code}: {detail.rstrip('.')}{hint}", failure_code)
 
 
-def ask(server: str, path: str, params: Params, failure_code: int = 1) -> Rows:
+def ask(server: str, path: str, params: "Params", failure_code: int = 1) -> Rows:
     """Returns all rows of a list, from one consistent state of the fleet."""
     if not server:
+        from inventory.query.answer import QUESTIONS
+
         QUESTIONS[path].filters.criteria(params)
         answer = QUESTIONS[path].ask(local_fleet(), params)
         return Rows(answer.columns, answer.count, answer.warnings, answer.all_rows())

@@ -16,10 +16,10 @@ from argoview.cli import console
 from argoview.cli.commenting import comment_on_rollout
 from argoview.cli.default_branch import known_default_branch, likely_default_branch
 from argoview.cli.following import Look, LookFromCheckout, look_by_route
+from argoview.cli.options import Server
 from argoview.cli.output.rollouts import print_rollout, rollout_markdown
 from argoview.cli.output.summary import add_to_summary
 from argoview.cli.presents import ReadArgoCd, UnstoredInstance, refuse_server, use_argocd
-from argoview.cli.remote import Server
 from argoview.cli.rendering import NoFetch, Sources
 from decisions.base.errors import Unknown
 from decisions.git.checkouts import Checkout

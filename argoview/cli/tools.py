@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from argoview.cli.console import fail, say
+from argoview.cli.options import Server
 from argoview.cli.presents import ReadArgoCd, chosen_presents
-from argoview.cli.remote import Server
 from decisions.base.errors import EvaluationStopped
 from decisions.render.releases import install_release, nearest_release
 from inventory.argocd.bundled import PROGRAMS, ProgramVersion, possible_versions, registered_kustomizes

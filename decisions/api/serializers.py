@@ -8,7 +8,7 @@ from rest_framework.request import Request
 
 from decisions.base.errors import FieldPath, path_text
 from decisions.service.plan_inputs import MAX_LIVE_APPS, MAX_RENDERS
-from inventory.query.filters import BadQuery
+from inventory.query.errors import BadQuery
 
 MAX_REMOVALS = 1000
 MAX_NAMES = 2000

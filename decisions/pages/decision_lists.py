@@ -10,8 +10,9 @@ from decisions.lists.placements import placements
 from decisions.pages.decision_answers import ChainAnswers
 from decisions.pages.decision_diagram import chains_in_scope
 from decisions.service.visible_hubs import hub_caveats
+from inventory.formats.tables import Row
 from inventory.pages.listpage import ListPage, list_page, tidy_address
-from inventory.query.answer import Answer, Question, Row
+from inventory.query.answer import Answer, Question
 from inventory.query.caveats import instance_caveats
 from inventory.query.filters import Criteria, InstanceFilters, Option
 from inventory.query.fleet import Fleet

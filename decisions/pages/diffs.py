@@ -11,7 +11,8 @@ from decisions.service.diffs import AppDiffs, find_app, find_deploy
 from inventory.index.table import Entry
 from inventory.pages.listpage import ListPage, tidy_address
 from inventory.pages.panels import panel
-from inventory.query.filters import NONE, BadQuery
+from inventory.query.errors import BadQuery
+from inventory.query.filters import NONE
 from inventory.requests import fleet_of, heavy, is_fragment
 
 _CAUSES = {

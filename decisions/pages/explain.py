@@ -10,7 +10,8 @@ from decisions.pages.results import HtmxRequest
 from decisions.service.explanations import Explanations
 from inventory.kube.objects import Object, object_name
 from inventory.pages.addresses import api_url, with_query
-from inventory.query.filters import BadQuery, Filters, Option
+from inventory.query.errors import BadQuery
+from inventory.query.filters import Filters, Option
 from inventory.query.paging import Paging
 from inventory.requests import fleet_of, heavy, params_of
 

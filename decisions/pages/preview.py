@@ -12,7 +12,8 @@ from decisions.plan.inputs.manifest import Manifest
 from decisions.plan.model import Change
 from decisions.service.preview import answer
 from inventory.formats.documents import InputError
-from inventory.query.filters import BadQuery, Filters, Option, boolean, one_of
+from inventory.query.errors import BadQuery
+from inventory.query.filters import Filters, Option, boolean, one_of
 from inventory.query.fleet import Fleet
 from inventory.requests import fleet_of, heavy, params_of
 

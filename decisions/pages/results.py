@@ -16,7 +16,7 @@ from decisions.plan.sections import PlanSection
 from inventory.formats.documents import InputError
 from inventory.kube.objects import CRD
 from inventory.pages.addresses import filtered
-from inventory.query.filters import BadQuery
+from inventory.query.errors import BadQuery
 
 REFUSALS = (BadQuery, InputError, PermissionDenied)
 _ROWS_SHOWN = 300  # of each section

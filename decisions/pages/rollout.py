@@ -11,9 +11,9 @@ from decisions.lists.rollout import rollout
 from decisions.rollout.summary import STATE_TITLES
 from decisions.service.rights import readable_urls
 from inventory.argocd.repositories import repository_key
+from inventory.formats.tables import Row
 from inventory.lists.deploys import revisions
 from inventory.pages.listpage import ListPage, tidy_address
-from inventory.query.answer import Row
 from inventory.query.fleet import Fleet
 from inventory.requests import fleet_of, heavy
 

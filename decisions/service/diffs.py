@@ -17,7 +17,7 @@ from inventory.argocd.repositories import repository_key, without_credentials
 from inventory.index.table import Entry
 from inventory.kube.objects import ObjectName
 from inventory.models import DeployLog
-from inventory.query.filters import BadQuery
+from inventory.query.errors import BadQuery
 from inventory.query.fleet import Fleet
 from inventory.query.selection import select
 from inventory.sources.config import current_config

@@ -17,7 +17,7 @@ from decisions.service.presents import require_instance
 from decisions.service.rights import repositories_for, services_for, visibility_of
 from decisions.service.stored_state import snapshot_of
 from inventory.kube.objects import Object, dig, list_at, object_name, text_at
-from inventory.query.filters import BadQuery
+from inventory.query.errors import BadQuery
 from inventory.query.fleet import Fleet
 from inventory.sources.config import current_config
 from inventory.wording import listed

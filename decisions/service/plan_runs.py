@@ -13,7 +13,7 @@ from decisions.models import PlanRun
 from decisions.plan.reply import PlanReply, reply_of
 from decisions.service.rights import EVERY_REPOSITORY, may_ask_services, readable_urls, visible_to
 from inventory.argocd.repositories import without_credentials
-from inventory.query.filters import BadQuery
+from inventory.query.errors import BadQuery
 from inventory.query.fleet import Fleet
 from inventory.sources.config import current_config
 from inventory.warnings import WarningCode

@@ -19,7 +19,8 @@ from inventory.argocd.resource_rows import Violations
 from inventory.kube.objects import APP_PROJECT, object_name
 from inventory.projects.violations import new_violations
 from inventory.query.caveats import caveats, instance_caveats
-from inventory.query.filters import BadQuery, Condition, Criteria
+from inventory.query.errors import BadQuery
+from inventory.query.filters import Condition, Criteria
 from inventory.query.fleet import Fleet, FleetOnDemand
 from inventory.query.selection import Selection
 from inventory.sources.config import current_config

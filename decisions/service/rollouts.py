@@ -19,7 +19,7 @@ from inventory.argocd.resources import unpack
 from inventory.formats.documents import InputError
 from inventory.kube.objects import ObjectName
 from inventory.models import Application
-from inventory.query.filters import BadQuery
+from inventory.query.errors import BadQuery
 from inventory.query.fleet import Fleet
 from inventory.query.selection import select
 from inventory.sources.config import current_config

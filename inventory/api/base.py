@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 
 from inventory.api.rendering import JsonRenderer
 from inventory.formats.documents import InputError
-from inventory.query.filters import BadQuery
+from inventory.query.errors import BadQuery
 from inventory.warnings import Caveat
 
 WARNINGS_HEADER = "X-Argoview-Warnings"

@@ -8,12 +8,13 @@ from rest_framework.utils.urls import remove_query_param, replace_query_param
 
 from inventory.api import schema
 from inventory.api.base import ApiView, warnings_header
+from inventory.formats.tables import csv_chunks
 from inventory.projects.suggestion import SuggestionFilters, suggest_project
 from inventory.query.answer import Answer, Question
 from inventory.query.caveats import caveats
-from inventory.query.export import csv_chunks, json_line_chunks
+from inventory.query.errors import BadQuery
+from inventory.query.export import json_line_chunks
 from inventory.query.facets import FACETS, FacetValue, facets
-from inventory.query.filters import BadQuery
 from inventory.query.fleet_filters import FleetFilters
 from inventory.query.paging import Paging
 from inventory.query.selection import Selection

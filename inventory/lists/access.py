@@ -8,7 +8,8 @@ from inventory.argocd.rbac.policy import READ_RESOURCES
 from inventory.query.access import Access, Viewer
 from inventory.query.answer import Answer, question
 from inventory.query.caveats import instance_caveats, instances_in_scope
-from inventory.query.filters import BadQuery, Criteria, InstanceFilters, Option, one_of
+from inventory.query.errors import BadQuery
+from inventory.query.filters import Criteria, InstanceFilters, Option, one_of
 from inventory.query.fleet import Fleet
 from inventory.query.policy_names import PolicyName, policy_names
 from inventory.query.selection import select

@@ -10,7 +10,8 @@ from inventory.argocd.tags import is_older, may_move
 from inventory.lists.versions import hidden_apps_caveats
 from inventory.query.answer import Answer, question
 from inventory.query.caveats import caveats
-from inventory.query.filters import BadQuery, Condition, Criteria, Option, one_of
+from inventory.query.errors import BadQuery
+from inventory.query.filters import Condition, Criteria, Option, one_of
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import ResourceFilters
 from inventory.query.matchers import names_of

@@ -14,7 +14,8 @@ from inventory.index.columns import Bools, Ints, run_starts
 from inventory.query.answer import Answer, ordering_of, question
 from inventory.query.caveats import APPS_NOT_COMPARED, RESOURCES_NOT_REPORTED, caveats, shortened_caveats
 from inventory.query.deploy_selection import DeploySelection, LoggedApp
-from inventory.query.filters import BadQuery, Condition, Criteria
+from inventory.query.errors import BadQuery
+from inventory.query.filters import Condition, Criteria
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import HistoryFilters, OwnMatch, ResourceFilters
 from inventory.query.matchers import is_revision, regex

@@ -6,12 +6,14 @@ from typing import TypedDict
 import numpy as np
 
 from inventory.argocd.repositories import address_key
+from inventory.formats.tables import Row
 from inventory.index.columns import Ints
 from inventory.index.sorting import combined, sort_in_place
 from inventory.lists.clusters import APPS_HIDDEN
-from inventory.query.answer import Answer, Row, ordering_of, question
+from inventory.query.answer import Answer, ordering_of, question
 from inventory.query.caveats import caveats, instances_in_scope
-from inventory.query.filters import BadQuery, Criteria, Option, boolean, one_of
+from inventory.query.errors import BadQuery
+from inventory.query.filters import Criteria, Option, boolean, one_of
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import ResourceFilters
 from inventory.query.grouping import grouping_dimensions

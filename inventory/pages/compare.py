@@ -5,10 +5,10 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
+from inventory.formats.tables import Row
 from inventory.lists.compare import cluster_id, compare
 from inventory.pages.drilldown import DrillDown, Value
 from inventory.pages.listpage import ListPage, tidy_address
-from inventory.query.answer import Row
 from inventory.query.fleet import Fleet
 from inventory.query.running import VERSIONED
 from inventory.query.selection import known_places

@@ -7,6 +7,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from inventory.formats.tables import Row
 from inventory.formats.yaml_writer import as_yaml
 from inventory.kube.objects import Object, list_at, map_at
 from inventory.lists import applications, applicationsets, clusters, counts, projects, resources
@@ -15,7 +16,7 @@ from inventory.pages.listpage import ListPage, tidy_address
 from inventory.pages.panels import render_panels
 from inventory.projects.suggestion import SuggestionFilters, suggest_project
 from inventory.projects.tightening import patch_command
-from inventory.query.answer import Question, Row
+from inventory.query.answer import Question
 from inventory.query.filters import Params
 from inventory.query.selection import select
 from inventory.query.spelling import Spelling

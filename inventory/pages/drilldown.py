@@ -5,9 +5,9 @@ from typing import NamedTuple
 from django.urls import reverse
 
 from inventory.argocd.tags import image_name
+from inventory.formats.tables import Row
 from inventory.kube.objects import SECRET_TYPE_LABEL
 from inventory.pages.addresses import with_query
-from inventory.query.answer import Row
 from inventory.query.filters import NONE, Params
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import word_or_exact

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from inventory.formats.tables import Row
 from inventory.pages.drilldown import DrillDown, Value
 from inventory.pages.listpage import ListPage
-from inventory.query.answer import Row
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import RESOURCE_FILTERS, FleetFilters
 from inventory.query.selection import Selection

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from inventory.formats.tables import Row
 from inventory.pages.drilldown import DrillDown, Value
 from inventory.pages.listpage import ListPage
-from inventory.query.answer import Row
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import FleetFilters
 from inventory.query.grouping import group

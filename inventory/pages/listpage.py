@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from inventory.formats.tables import Row
 from inventory.pages.addresses import api_url, with_query
-from inventory.query.answer import Question, Row
-from inventory.query.filters import NEGATION, REGEX, BadQuery, boolean, filter_name
+from inventory.query.answer import Question
+from inventory.query.errors import BadQuery
+from inventory.query.filters import NEGATION, REGEX, boolean, filter_name
 from inventory.query.paging import DEFAULT_LIMIT, Paging
 from inventory.requests import fleet_of, is_fragment, params_of
 from inventory.warnings import Caveat

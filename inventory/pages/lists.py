@@ -7,10 +7,10 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from inventory.findings.deprecated import DEPRECATED_API
+from inventory.formats.tables import Row
 from inventory.lists import applicationsets, clusters, instances, projects
 from inventory.lists.findings import findings, release
 from inventory.pages.listpage import ListPage, list_page, tidy_address
-from inventory.query.answer import Row
 from inventory.query.filters import filter_name
 from inventory.requests import fleet_of, is_fragment
 

@@ -7,6 +7,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from inventory.formats.tables import Row
 from inventory.index.memory import large_query_lock
 from inventory.lists import counts, resources
 from inventory.pages.addresses import with_query
@@ -15,10 +16,10 @@ from inventory.pages.groups import grouped_context
 from inventory.pages.heat_map import heat_map
 from inventory.pages.history import traces_in_history
 from inventory.pages.listpage import ListPage, tidy_address
-from inventory.query.answer import Row
 from inventory.query.caveats import HEALTH_NOT_REPORTED, caveats
+from inventory.query.errors import BadQuery
 from inventory.query.facets import facets
-from inventory.query.filters import NEGATION, BadQuery
+from inventory.query.filters import NEGATION
 from inventory.query.fleet_filters import FleetFilters
 from inventory.query.selection import Selection
 from inventory.requests import fleet_of, params_of

@@ -8,11 +8,11 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from inventory.formats.tables import Row
 from inventory.lists.search import RESULTS_PER_TYPE, search
 from inventory.pages.addresses import filtered, with_query
 from inventory.pages.history import traces_in_history
 from inventory.pages.listpage import ListPage
-from inventory.query.answer import Row
 from inventory.query.fleet import Fleet
 from inventory.requests import fleet_of, is_fragment
 

@@ -8,11 +8,11 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from inventory.argocd.revisions import UNKNOWN_REVISION
+from inventory.formats.tables import Row
 from inventory.index.columns import Ints
 from inventory.lists.versions import MatrixAnswer, VersionRow, versions
 from inventory.pages.drilldown import DrillDown, Value, dimension_choices
 from inventory.pages.listpage import ListPage, tidy_address
-from inventory.query.answer import Row
 from inventory.query.fleet import Fleet
 from inventory.requests import fleet_of
 

@@ -6,13 +6,14 @@ from typing import Any, get_type_hints
 
 import orjson
 
-from inventory.query.filters import BadQuery, Criteria, Filters, Params
+from inventory.formats.tables import Row
+from inventory.query.errors import BadQuery
+from inventory.query.filters import Criteria, Filters, Params
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import FLEET_FILTERS, FleetFilters, HistoryFilters
 from inventory.query.near_misses import near_misses
 from inventory.warnings import Caveat, WarningCode
 
-Row = dict[str, Any]
 _STREAMED_AT_ONCE = 5000
 EMPTY_FILTER = WarningCode("empty-filter")
 COMMA_IN_FILTER = WarningCode("comma-in-filter")

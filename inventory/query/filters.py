@@ -13,6 +13,7 @@ from django.utils import timezone
 from django.utils.datastructures import MultiValueDict
 
 from inventory.kube.selectors import Selector, parse_selector
+from inventory.query.errors import BadQuery
 from inventory.query.patterns import NamePattern
 
 NONE = "-"
@@ -22,10 +23,6 @@ MAX_VALUES = 500
 MAX_VALUE_LENGTH = 4096
 
 Params = Mapping[str, Sequence[str]]
-
-
-class BadQuery(ValueError):
-    """A query parameter is unknown or invalid. The message names it."""
 
 
 class Condition(NamedTuple):

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from inventory.argocd.repositories import address_key
+from inventory.formats.tables import Row
 from inventory.index.columns import Dimension, Ints, is_run_start, look_up, pieces, spans
 from inventory.index.sorting import SortKey, combined, directed, sort_in_place
 from inventory.kube.selectors import is_label_key
-from inventory.query.answer import Row
-from inventory.query.filters import BadQuery, Criteria
+from inventory.query.errors import BadQuery
+from inventory.query.filters import Criteria
 from inventory.query.fleet_filters import FLEET_FILTERS, HISTORY_ONLY
 from inventory.query.label_dimensions import SECRETS, SecretRows
 from inventory.query.selection import Selection, select

@@ -16,7 +16,8 @@ from inventory.index.frame import Frame
 from inventory.index.places import Place, shown_name
 from inventory.kube.objects import SECRET_TYPE_LABEL
 from inventory.kube.selectors import Selector
-from inventory.query.filters import BadQuery, Condition
+from inventory.query.errors import BadQuery
+from inventory.query.filters import Condition
 from inventory.query.fleet import Fleet
 from inventory.query.patterns import PatternTooSlow
 from inventory.query.ranges import VersionRange

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from inventory.argocd.tags import image_name
+from inventory.formats.tables import Row
 from inventory.index.columns import Ints
-from inventory.query.answer import Row
 from inventory.query.filters import Criteria
 from inventory.query.fleet_filters import ITEM_FILTERS
 from inventory.query.grouping import group

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from inventory.query.filters import BadQuery
+from inventory.query.errors import BadQuery
 
 DEFAULT_LIMIT = 100
 MAX_LIMIT = 1000

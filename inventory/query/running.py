@@ -9,10 +9,10 @@ import numpy as np
 from inventory.argocd import tags
 from inventory.argocd.problems import Since
 from inventory.argocd.revisions import UNKNOWN_REVISION
+from inventory.formats.tables import Row
 from inventory.index.columns import Dimension, Ints, is_run_start, run_starts
 from inventory.index.frame import Frame
 from inventory.index.sorting import combined, sort_in_place
-from inventory.query.answer import Row
 from inventory.query.filters import Condition, Criteria
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import FLEET_FILTERS

@@ -4,7 +4,8 @@ import difflib
 from urllib.parse import parse_qs, urlencode
 
 from inventory.query.answer import QUESTIONS, Question
-from inventory.query.filters import BadQuery, Params
+from inventory.query.errors import BadQuery
+from inventory.query.filters import Params
 
 OWN_ROUTE = "questions/"
 # They shape a reply and leave its count alone. An address that was copied from the API may have them.

@@ -11,9 +11,11 @@ from django.utils import timezone
 from inventory.argocd.finding import SEVERITIES, finding_code
 from inventory.caching import remembered
 from inventory.formats.documents import InputError
-from inventory.query.answer import Question, Row
+from inventory.formats.tables import Row
+from inventory.query.answer import Question
 from inventory.query.caveats import instance_caveats, instances_in_scope
-from inventory.query.filters import BadQuery, Criteria, Params
+from inventory.query.errors import BadQuery
+from inventory.query.filters import Criteria, Params
 from inventory.query.fleet import Fleet
 from inventory.questions.asks import read_ask, write_ask
 from inventory.sources.config import SavedQuestion, current_config

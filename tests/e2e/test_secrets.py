@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from argoview.cli.app import build_app
+from argoview.cli.front import description
 from argoview.cli.lists import COMMANDS, ListFormat
 from argoview.cli.output.formats import PlanFormat
 from tests.release import harness
@@ -30,7 +30,7 @@ def commands(url):
         asked += [f"preview appset.json -o {form}", f"preview appset.json --instance default {RENDER} -o {form}"]
         asked += [f"whatif change.json --instance default -o {form}"]
     asked += [f"{PLAN} -o {form}" for form in PlanFormat]
-    asked += ["doctor", "doctor -o json", "explain mail east --instance default"]
+    asked += ["diff shop --instance default", "rollout HEAD", "explain mail east --instance default"]
     asked += ["suggest-project default --instance default"]
     return [*asked, *(f"{each} --server {url}" for each in asked)]
 
@@ -40,7 +40,7 @@ def requests_of(site, plan):
     about = {"instance": "default", "appset": "mail", "cluster": "east", "project": "default", "action": "remove"}
     for route in routes():
         for name in NAMES if ":name>" in route else [""]:
-            known = {"instance": "default", "namespace": "argocd", "name": name, "run_id": plan}
+            known = {"instance": "default", "namespace": "argocd", "name": name, "run_id": plan, "number": "0"}
             path = re.sub(r"<(?:\w+:)?(\w+)>", lambda found: known[found[1]], route)  # noqa: B023
             for query in ({}, {"format": "csv"}, {"format": "jsonl"}, {"instance": "default"}, about, {"q": "o"}):
                 yield site.get(path, **query)
@@ -79,7 +79,7 @@ def test_no_planted_secret_is_shown_or_stored(argoview, hub, database, request, 
     # It was all really asked, and answered.
     assert [each.url for each in replies if each.status_code not in (200, 400, 404, 405)] == []
     assert [each["said"] for each in results.values() if each["exit"] == 2] == []
-    names = {each.name or each.callback.__name__.replace("_", "-") for each in build_app().registered_commands}
+    names = description()["commands"].keys()
     assert names - NOT_ASKED <= {line.split()[0] for line in (*lines, *commands(""))}
     local = results[f"{PLAN} -o json"]["body"]
     remote = json.loads(results[f"{PLAN} -o json --server {site.url}"]["printed"])

@@ -1,9 +1,8 @@
 import json
 
 import pytest
-import typer
 
-from argoview.cli.app import build_app
+from argoview.cli.front import description
 from tests.support.clients import run_command
 from tests.support.manifests import application_set
 from tests.support.processes import free_port
@@ -15,11 +14,13 @@ ARGUMENTS = {
     "explain": ["web", "west", "--instance", "prod"],
     "plan": [".", "--before", "."],
     "tools": ["install"],
+    "diff": ["web"],
+    "rollout": ["abcdef0"],
     "suggest-project": ["shop", "--instance", "prod"],
 }
 
 
-@pytest.mark.parametrize("command", sorted(typer.main.get_command(build_app()).commands.keys() - NEED_THE_DATABASE))
+@pytest.mark.parametrize("command", sorted(description()["commands"].keys() - NEED_THE_DATABASE))
 def test_every_reading_command_goes_to_the_server_and_never_to_the_database(capsys, monkeypatch, tmp_path, command):
     """Without the `db` fixture any query fails the test."""
     (tmp_path / "appset.json").write_text(json.dumps(application_set("web")))

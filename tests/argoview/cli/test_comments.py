@@ -34,12 +34,6 @@ def setenv(monkeypatch, settings, tmp_path):
     return lambda **variables: [monkeypatch.setenv(name, value) for name, value in variables.items()]
 
 
-@pytest.fixture(autouse=True)
-def _no_list_commands(monkeypatch):
-    """Making their flags would take half the time of each run."""
-    monkeypatch.setattr("argoview.cli.lists.COMMANDS", ())
-
-
 def test_a_pull_request_on_gitea_has_one_comment_from_opening_to_rollout(cli, load, gitea, setenv, tmp_path):
     owner, clone = gitea.new_organisation(), write_files(tmp_path / "clone", SHOP)
     url, api = gitea.new_repository(owner, "fleet"), f"repos/{owner}/fleet"

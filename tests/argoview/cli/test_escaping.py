@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from argoview.cli.console import json_text
 from argoview.cli.escaping import EscapingStream, escaped_csv, escaped_html, escaped_yaml
 from decisions.languages.templates.go.encoding import to_yaml
+from inventory.formats.tables import csv_chunks
 from inventory.formats.yaml_writer import as_yaml
-from inventory.query.export import csv_chunks
 from tests.support.manifests import app_project, application, cluster_secret, resource
 from tests.support.plans import deploying, plain, run_plan, write_files
 
@@ -157,12 +157,12 @@ def test_logs_and_tracebacks_hold_none_and_do_not_split_a_line_of_the_results(ar
     script = f"""
 import django, logging
 django.setup()
-import argoview.cli.app
-def command(prog_name):
+import argoview.cli.front
+def command(words):
     print("result", end=" ")
     logging.getLogger("inventory").warning({HOSTILE!r})
     raise RuntimeError({HOSTILE!r})
-argoview.cli.app.build_app = lambda words: command
+argoview.cli.front.run = command
 argoview.cli.main()
 """
     env = argoview.env | {"DJANGO_SETTINGS_MODULE": "argoview.settings", "PYTHONUNBUFFERED": ""}

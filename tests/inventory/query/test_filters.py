@@ -3,7 +3,8 @@ import pytest
 from argoview.demo.fleet import STORY, instances
 from inventory.query.access import OPERATOR
 from inventory.query.answer import QUESTIONS
-from inventory.query.filters import BadQuery, Match
+from inventory.query.errors import BadQuery
+from inventory.query.filters import Match
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import FLEET_FILTERS, On, ResourceFilters
 

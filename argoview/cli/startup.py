@@ -1,0 +1,15 @@
+"""Sets Django up, for the commands that need it."""
+
+from collections.abc import Collection
+
+from inventory import discovery
+
+
+def start_django(left_out: Collection[discovery.Extension] = ()) -> None:
+    """`left_out` is what this command never asks for, and so need not import."""
+    import django
+    from django.apps import apps
+
+    if not apps.ready:
+        discovery.LEFT_OUT.update(left_out)
+        django.setup()

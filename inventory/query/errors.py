@@ -1,0 +1,2 @@
+class BadQuery(ValueError):
+    """A query parameter is unknown or invalid. The message names it."""
