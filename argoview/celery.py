@@ -2,8 +2,12 @@
 
 import logging
 import os
+import signal
+import threading
+from contextlib import suppress
 from typing import Any
 
+from billiard import active_children
 from celery import Celery, signals
 from django.conf import settings
 
@@ -14,6 +18,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "argoview.settings")
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 3
+GRACE_SECONDS = 4  # for running tasks, once a worker is told to stop
 
 app = Celery("argoview", broker=settings.REDIS_URL or "redis://127.0.0.1:6379/0")
 app.conf.update(
@@ -44,6 +49,20 @@ signals.after_task_publish.connect(heartbeat.beat)
 @signals.setup_logging.connect
 def _keep_our_logging(**_: Any) -> None:
     """Stops Celery from configuring logging, which it skips when this signal has a receiver."""
+
+
+@signals.worker_shutting_down.connect
+def _limit_the_wait_for_tasks(**_: Any) -> None:
+    """Celery would wait for a plan to its end. A task that is cut off does no harm, and its programs end with it."""
+
+    def kill_pool() -> None:
+        for child in active_children():
+            with suppress(ProcessLookupError):
+                os.kill(child.pid, signal.SIGKILL)
+
+    timer = threading.Timer(GRACE_SECONDS, kill_pool)
+    timer.daemon = True
+    timer.start()
 
 
 # The tasks import what they need as they run, since Celery loads this module before Django is set up.

@@ -67,11 +67,13 @@ def _kept_key(folder: Path, key: str) -> str:
         if not path.exists():
             # Linking a finished file into place lets processes that start together agree on one key.
             draft = folder / f"secret-key.{os.getpid()}"
-            draft.touch(mode=0o600)
-            draft.write_text(key)
-            with suppress(FileExistsError):
-                path.hardlink_to(draft)
-            draft.unlink()
+            try:
+                draft.touch(mode=0o600)
+                draft.write_text(key)
+                with suppress(FileExistsError):
+                    path.hardlink_to(draft)
+            finally:
+                draft.unlink(missing_ok=True)
         return path.read_text().strip() or key
     return key
 

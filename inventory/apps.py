@@ -6,6 +6,7 @@ from django.db.models.signals import pre_migrate
 
 from inventory.discovery import import_modules_of
 from inventory.folders import drop_old_caches
+from inventory.system.lifetime import clear_abandoned_scratch
 
 
 def _use_write_ahead_log(using: str, **_: Any) -> None:
@@ -21,5 +22,6 @@ class InventoryConfig(AppConfig):
 
     def ready(self) -> None:
         drop_old_caches()
+        clear_abandoned_scratch()
         pre_migrate.connect(_use_write_ahead_log, sender=self)
         import_modules_of("inventory.lists", "inventory.findings")

@@ -12,6 +12,7 @@ from django.db import Error as DatabaseError
 from argoview.cli.escaping import escape_standard_streams
 from argoview.logs import redact_tracebacks
 from inventory.secrets.free_text import redacted
+from inventory.system.lifetime import stop_programs, stop_programs_on_ctrl_c
 
 
 def main() -> None:
@@ -21,6 +22,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8, whatever the locale or a Windows pipe says
         sys.stdout.reconfigure(encoding="utf-8")
     escape_standard_streams()
+    stop_programs_on_ctrl_c()
     # Parsing makes millions of short-lived objects and no cycles; the default would spend half the time collecting.
     gc.set_threshold(100_000, 20, 100)
     try:
@@ -43,5 +45,6 @@ def main() -> None:
     except OSError as error:
         fail(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error), 1)
     finally:
+        stop_programs()
         redact_tracebacks()  # Typer has set a hook of its own
         gc.freeze()  # or the interpreter would search the whole index for cycles as it exits

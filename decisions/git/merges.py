@@ -5,7 +5,6 @@ It has no configuration, hooks or attributes, so a branch cannot choose a progra
 
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ from pathlib import Path
 from decisions.base.errors import LimitExceeded, Unknown
 from decisions.git.processes import Finished, run_git
 from decisions.git.tree import LINK_MODE, MAX_FILES, SUBMODULE_MODE, Tree
+from inventory.system.lifetime import scratch_folder
 from inventory.wording import listed
 
 TIMEOUT_SECONDS = 120
@@ -29,8 +29,7 @@ class MergeConflict(Exception):
 def scratch_repository(objects: Path, shallow: Path, commit: str) -> Iterator["ScratchRepository"]:
     """`objects` and `shallow` are those of the real repository, and `commit` is any of its ids."""
     try:
-        with tempfile.TemporaryDirectory(prefix="argoview-merge-") as name:
-            folder = Path(name)
+        with scratch_folder() as folder:
             scratch, hash_name = ScratchRepository(folder), "sha256" if len(commit) == 64 else "sha1"
             scratch.git("init", "--quiet", "--bare", "--template=", f"--object-format={hash_name}")
             (folder / "objects/info/alternates").write_bytes(os.fsencode(objects.resolve()) + b"\n")

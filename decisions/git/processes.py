@@ -3,17 +3,17 @@
 import os
 import resource
 import selectors
-import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from decisions.base.errors import LimitExceeded, Unknown
+from inventory.system.lifetime import kill_group, started
 
 MIB = 1024 * 1024
 _OUT_OF_MEMORY = (b"out of memory", b"cannot allocate memory", b"bad_alloc", b"MemoryError", b"allocation error")
@@ -61,27 +61,19 @@ def run_limited(
     given: IO[bytes] | None = None,
 ) -> Finished:
     """Raises LimitExceeded at a limit, and Unknown if the program cannot be started. `name` is for messages."""
-    try:
-        process = subprocess.Popen(
-            command,
-            cwd=directory,
-            env=environment,
-            stdin=subprocess.DEVNULL if given is None else given,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        )
-    except (OSError, ValueError) as error:
-        raise Unknown(f"the {name.split()[0]} program cannot be run: {getattr(error, 'strerror', error)}") from None
-    with process:
+    streams = {"stdin": given or subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with ExitStack() as running:
+        try:
+            process = running.enter_context(started(command, cwd=directory, env=environment, **streams))
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", error)
+            raise Unknown(f"the {name.split()[0]} program cannot be run: {cause}") from None
         try:
             _restrict(process.pid, limits)
             output, complaint = _collect(process, name, limits)
         except (TimeoutError, subprocess.TimeoutExpired):
             raise LimitExceeded(f"{name} took more than {limits.seconds:g} seconds") from None
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+        kill_group(process.pid)  # whatever it has left running
     if process.returncode and any(sign in complaint for sign in _OUT_OF_MEMORY):
         raise LimitExceeded(f"{name} needs more than the limit of {limits.memory_bytes // MIB:,} MiB of memory")
     if process.returncode and complaint.startswith(_GO_CRASHES):

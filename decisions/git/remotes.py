@@ -11,6 +11,15 @@ from pathlib import Path
 
 from decisions.base.errors import ArgoError, LimitExceeded, Unknown
 from decisions.base.memo import memoized
+from decisions.git.clone_cache import (
+    LOCK_FILE,
+    UNLISTED,
+    drop_leftovers,
+    forget_size,
+    lease_of,
+    note_size,
+    trim_clones,
+)
 from decisions.git.keyring import Keyring, Login
 from decisions.git.merges import scratch_repository
 from decisions.git.processes import run_git
@@ -20,6 +29,7 @@ from decisions.git.tree import MAX_FILE_BYTES, MAX_FILES, NoRepositories, Tree
 from decisions.languages.semver import Version, newest
 from inventory.argocd.repositories import address_key, without_credentials
 from inventory.secrets.credentials import UrlCredential
+from inventory.system.files import Lease, write_whole
 
 TIMEOUT_SECONDS = 60
 MAX_REVISIONS = 100  # in one evaluation
@@ -125,11 +135,12 @@ class OpenRemotes(Remotes):
         max_revisions: int,
     ) -> None:
         super().__init__(urls, cache, credentials, follow_redirects=fetch, max_revisions=max_revisions)
-        self._cache, self._fetch = cache / "unlisted", fetch
+        self._cache, self._fetch = cache, fetch
 
     def _clone(self, url: str) -> "_Clone | None":
         if _listed_as(url) not in self._clones and is_network_url(url):
-            clone = _Clone(url, self._cache, self._keyring, protocols="https:http:ssh" if self._fetch else "none")
+            protocols = "https:http:ssh" if self._fetch else "none"
+            clone = _Clone(url, self._cache, self._keyring, protocols=protocols)
             if self._fetch or clone.saved_refs.exists():
                 self._clones[_listed_as(url)] = clone
         return super()._clone(url)
@@ -139,8 +150,11 @@ class _Clone:
     def __init__(
         self, url: str, cache: Path, keyring: Keyring, *, follow_redirects: bool = True, protocols: str = ""
     ) -> None:
+        """Only a repository that is not listed has `protocols`."""
         self.url, self._keyring, self._written = address_for_git(url), keyring, Login.written_in(url)
-        self._folder = cache / hashlib.sha256(self.url.encode()).hexdigest()[:32]
+        name = hashlib.sha256(self.url.encode()).hexdigest()[:32]
+        self._cache, self._folder = cache, cache / UNLISTED / name if protocols else cache / name
+        self._lease: Lease | None = None  # its trees read from it for as long as they live
         self.saved_refs = self._folder / "argoview.refs"
         self._protocols = protocols
         self._options = [f"--git-dir={self._folder}", "-c", "protocol.ext.allow=never", "-c", "gc.auto=0"]
@@ -159,13 +173,27 @@ class _Clone:
                 return done.checked()
         raise Unknown(f"{done.complaint.strip().splitlines()[0].rstrip('.')}. {advice}")
 
+    def _fetch_objects(self, *arguments: str) -> None:
+        drop_leftovers(self._folder)
+        forget_size(self._folder)
+        try:
+            self._ask_remote("fetch", "--quiet", "--no-tags", *arguments)
+        except Unknown:
+            drop_leftovers(self._folder)
+            raise
+        note_size(self._folder)
+        trim_clones([self._cache])
+
     @contextmanager
     def _locked(self) -> Iterator[None]:
         try:
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with (self._folder / "argoview.lock").open("w") as lock:
+            if not self._lease and self._protocols != "none":
+                trim_clones([self._cache])  # the only time at which this one can go, if it has outgrown the bound
+            self._lease = lease_of(self._folder)
+            with (self._folder / LOCK_FILE).open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                if not (self._folder / "HEAD").exists():
+                if not all((self._folder / each).exists() for each in ("HEAD", "objects")):
+                    drop_leftovers(self._folder)
                     self._git("init", "--quiet", "--bare")
                 yield
         except OSError as error:
@@ -193,7 +221,7 @@ class _Clone:
         with self._locked():
             for depth in MERGE_BASE_DEPTHS:
                 if depth > 1:
-                    self._ask_remote("fetch", "--quiet", "--no-tags", f"--depth={depth}", "--", self.url, *wanted)
+                    self._fetch_objects(f"--depth={depth}", "--", self.url, *wanted)
                 with suppress(Unknown):
                     return self._git("merge-base", first, second).decode().strip()
         return ""
@@ -208,7 +236,7 @@ class _Clone:
     @memoized
     def _remote_refs(self) -> dict[str, str]:
         if self._protocols != "none":
-            self.saved_refs.write_bytes(self._ask_remote("ls-remote", "--", self.url))
+            write_whole(self.saved_refs, self._ask_remote("ls-remote", "--", self.url))
         lines = self.saved_refs.read_bytes().decode(errors="replace").splitlines()
         return {name: commit for commit, _, name in (line.partition("\t") for line in lines)}
 
@@ -236,10 +264,10 @@ class _Clone:
 
     def _download(self, name: str | None, commit: str) -> None:
         """Fetches one commit without its history. An abbreviated id, or a server that cannot do that, takes it all."""
-        fetch, only = ("fetch", "--quiet", "--no-tags"), f"+{name or commit}:refs/fetched/{commit}"
+        only = f"+{name or commit}:refs/fetched/{commit}"
         if name or len(commit) == 40:
             try:
-                self._ask_remote(*fetch, "--depth=1", "--", self.url, only)
+                self._fetch_objects("--depth=1", "--", self.url, only)
                 return
             except LimitExceeded:
                 raise
@@ -247,7 +275,7 @@ class _Clone:
                 pass
         deepen = ["--unshallow"] if (self._folder / "shallow").exists() else []
         wanted = [only] if name else ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
-        self._ask_remote(*fetch, *deepen, "--", self.url, *wanted)
+        self._fetch_objects(*deepen, "--", self.url, *wanted)
 
     def _list(self, commit: str) -> Tree:
         contents: dict[str, bytes] = {}

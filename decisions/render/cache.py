@@ -2,12 +2,14 @@
 
 import hashlib
 import os
-import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import orjson
+
+from inventory.system.files import drop_old_drafts, write_whole
 
 MAX_BYTES = 1024 * 1024 * 1024
 
@@ -36,17 +38,25 @@ class DiskCache:
                 self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self._folder.chmod(0o700)
                 self._has_grown = True
-            with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
-                file.write(hashlib.sha256(content).digest() + content)
-            Path(file.name).replace(self._folder / key)
+            write_whole(self._folder / key, hashlib.sha256(content).digest() + content)
 
-    def trim(self) -> None:
-        """Removes the entries that were used longest ago, until the rest fit."""
+    def trim(self, peers: Iterable[Path] = ()) -> None:
+        """`peers` are the folders of other caches that share its bound."""
         if self._has_grown:
+            _trim({self._folder, *peers})
+
+
+def _trim(folders: Iterable[Path]) -> None:
+    """Removes the entries that were used longest ago, until the rest fit."""
+    entries = []
+    for folder in folders:
+        drop_old_drafts(folder)
+        with suppress(OSError), os.scandir(folder) as listing:
+            for entry in listing:
+                with suppress(OSError):  # another process has just removed or renamed it
+                    entries.append((entry.stat().st_mtime_ns, entry.stat().st_size, entry.path))
+    total = 0
+    for _, size, path in sorted(entries, reverse=True):
+        if (total := total + size) > MAX_BYTES:
             with suppress(OSError):
-                entries = [(path.stat(), path) for path in self._folder.iterdir()]
-                total = 0
-                for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
-                    total += status.st_size
-                    if total > MAX_BYTES:
-                        path.unlink(missing_ok=True)
+                Path(path).unlink()

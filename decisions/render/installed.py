@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -12,6 +11,7 @@ from decisions.base.errors import ArgoError, Unknown
 from decisions.base.memo import memoized
 from decisions.render.programs import Program, run_program
 from inventory.argocd.bundled import ProgramVersion
+from inventory.system.lifetime import scratch_folder
 
 INSTALL_THEM = "Run `argoview tools install`"
 
@@ -51,8 +51,8 @@ class InstalledPrograms:
 @lru_cache(maxsize=64)
 def _version(name: str, path: Path, modified: int) -> str:
     """Asks it in the same confinement as a build, so that a program that cannot work there is not a failed build."""
-    with tempfile.TemporaryDirectory(prefix="argoview-") as folder:
+    with scratch_folder() as folder:
         try:
-            return run_program(Program(name, str(path), ""), ["version"], Path(folder)).decode(errors="replace")
+            return run_program(Program(name, str(path), ""), ["version"], folder).decode(errors="replace")
         except ArgoError as error:
             raise Unknown(f"{path} does not work; put the program itself on PATH, not a wrapper: {error}") from None

@@ -2,7 +2,6 @@
 
 import hashlib
 import platform
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from decisions.render.cache import DiskCache
 from decisions.render.downloads import Downloads, shown
 from decisions.render.fetching import FetchPolicy
 from inventory.argocd.bundled import ProgramVersion
+from inventory.system.files import drop_old_drafts, write_whole
 
 # As `sha256sum` writes them. Each is from Argo CD's hack/installers/checksums.
 DIGESTS = Path(__file__).with_name("releases.sha256")
@@ -62,8 +62,5 @@ def install_release(release: ProgramRelease, folder: Path, mirror: str = "") -> 
         raise Unknown(f"{shown(url)} does not have the SHA-256 digest {release.digest}, so it is not installed")
     content = unpack(archive, strip_folder=release.name == "helm").load(release.name)
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:  # so that no plan finds half a program
-        draft = Path(scratch, "draft")
-        draft.write_bytes(content)
-        draft.chmod(0o755)
-        draft.replace(release.path_in(folder))
+    drop_old_drafts(folder)
+    write_whole(release.path_in(folder), content, 0o755)

@@ -2,10 +2,9 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -30,6 +29,7 @@ from decisions.render.reads import FilesRead
 from inventory.argocd.settings import ArgoSettings
 from inventory.kube.objects import Object
 from inventory.secrets.concealer import Concealer
+from inventory.system.lifetime import scratch_folder
 
 T = TypeVar("T")
 _FORMAT = 2  # of cached renders: raise it when the same inputs come to give other objects
@@ -50,24 +50,27 @@ class _Keys(NamedTuple):
 class SourceRenderer:
     """Renders as the repo server does. Use it from one thread, which is also the only one that reads the trees."""
 
-    def __init__(self, cache: Path, policy: FetchPolicy, programs: Path | None = None) -> None:
-        """`programs` is the folder that `argoview tools install` fills."""
-        self._workers = os.cpu_count() or 1
+    def __init__(
+        self, cache: Path, policy: FetchPolicy, programs: Path | None = None, peers: Sequence[Path] = ()
+    ) -> None:
+        """`programs` is the folder that `argoview tools install` fills. `peers` are caches that share its bounds."""
+        self._workers, self._peers = os.cpu_count() or 1, peers
         self._renders, self._downloads = DiskCache(cache / "renders"), DiskCache(cache / "downloads")
         self._supplies = Supplies(
             Downloads(policy, self._downloads), policy.repositories(cache), InstalledPrograms(programs)
         )
         self._footprints, self._assembler = Footprints(), Assembler()
-        self._scratch = tempfile.TemporaryDirectory(prefix="argoview-", ignore_cleanup_errors=True)
+        self._held = ExitStack()
+        self._scratch = self._held.enter_context(scratch_folder())
         self._built: dict[str, Outcome] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._scratch.cleanup()
-        self._renders.trim()
-        self._downloads.trim()
+        self._held.close()
+        self._renders.trim(each / "renders" for each in self._peers)
+        self._downloads.trim(each / "downloads" for each in self._peers)
 
     def reads(self, application: Object, repositories: Repositories, argo: ArgoSettings) -> list[FilesRead]:
         """Lists the files that the Application may read. It starts no program, and fetches nothing itself."""
@@ -127,7 +130,7 @@ class SourceRenderer:
             objects, unstable = orjson.loads(stored)
             self._built[keys.own] = Rendered(objects, {at: frozenset(map(tuple, paths)) for at, paths in unstable})
             return None
-        folder = Path(self._scratch.name).resolve() / keys.own
+        folder = self._scratch / keys.own
         run = _attempt(partial(_prepared, build, folder))
         if isinstance(run, ArgoError | Unknown):
             self._built[keys.own] = run

@@ -3,6 +3,7 @@
 The queue is the database. The lock is free the moment its holder dies, so a plan that is cut off is seen to be.
 """
 
+import gc
 import logging
 import time
 from dataclasses import replace
@@ -57,6 +58,7 @@ def run_waiting_plans() -> None:
         )
         while run := PlanRun.objects.filter(state=PlanRun.QUEUED).order_by("created_at").first():
             _run(run)
+            gc.collect()  # the plan's trees refer to themselves, and keep their clones in use until they are collected
 
 
 def _update(run: PlanRun, **fields: object) -> None:

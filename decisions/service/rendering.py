@@ -1,11 +1,14 @@
 """What the server may fetch and render for a viewer."""
 
 import logging
+import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from django.conf import settings
 
+from decisions.git.clone_cache import trim_clones
 from decisions.git.keyring import Login
 from decisions.git.remotes import Remotes
 from decisions.render.cache import digest
@@ -17,6 +20,8 @@ from inventory.folders import cache_folder, programs_folder
 from inventory.sources.config import current_config
 
 log = logging.getLogger(__name__)
+
+_IDLE_SECONDS = 3600  # a newer folder may be empty because it is about to be used
 
 
 class NotConfined(Exception):
@@ -43,6 +48,20 @@ def _on_confinement_gap(gap: str) -> None:
     log.warning("a plan's builds are not confined, as ARGOVIEW_RENDER_UNCONFINED allows: %s", gap)
 
 
+def _plan_caches() -> list[Path]:
+    """Lists the caches of all sets of rights, which share the bounds of one."""
+    return list(cache_folder().glob("plans/*"))
+
+
+def _trim_clones() -> None:
+    caches = _plan_caches()
+    trim_clones(each / "git" for each in caches)
+    for folder in (*(each for cache in caches for each in cache.glob("*")), *caches):
+        with suppress(OSError):  # it is not empty
+            if folder.stat().st_mtime < time.time() - _IDLE_SECONDS:
+                folder.rmdir()
+
+
 class ServerSources:
     """A branch can name any URL, so it may read only what whoever asks may."""
 
@@ -55,11 +74,14 @@ class ServerSources:
         rights = [(without_credentials(each), Login.written_in(each).signs_in) for each in listed]
         self._cache = cache_folder() / "plans" / digest(rights, list(map(repr, config.credentials)))[:16]
         self.repositories = self._policy.repositories(self._cache)
+        _trim_clones()
 
     def remotes_of(self, url: str) -> Remotes:
         return Remotes([url], self._cache / "git", self._policy.credentials, follow_redirects=False)
 
     @contextmanager
     def renderer(self) -> Iterator[SourceRenderer]:
-        with handling_gaps(_on_confinement_gap), SourceRenderer(self._cache, self._policy, programs_folder()) as found:
-            yield found
+        renderer = SourceRenderer(self._cache, self._policy, programs_folder(), _plan_caches())
+        with renderer, handling_gaps(_on_confinement_gap):
+            yield renderer
+        _trim_clones()

@@ -190,9 +190,10 @@ def save(name: str, value: Any) -> bool:
         draft.replace(_path(name))
     except OSError as error:
         _warn_once(_folder(), error.strerror)
+        return False
+    finally:
         with suppress(OSError):
             draft.unlink()
-        return False
     return True
 
 

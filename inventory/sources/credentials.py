@@ -24,6 +24,7 @@ from inventory.kube.objects import Object, map_at, text_at
 from inventory.sources.config import InstanceConfig
 from inventory.sources.loopback import is_loopback
 from inventory.sources.transport import connection_pool, tls_context
+from inventory.system.lifetime import started
 
 EXEC_PLUGIN_SECONDS = 40
 _TOKEN_LIKE = re.compile(r"[A-Za-z0-9+_=.-]{32,}")
@@ -103,22 +104,23 @@ def _run_exec_plugin(plugin: Object, cluster: Object, folder: str) -> Object:
         request["spec"]["cluster"] = {**cluster, "config": extensions.get("client.authentication.k8s.io/exec")}
     environment = {**os.environ, **{each["name"]: str(each["value"]) for each in plugin.get("env") or []}}
     try:
-        done = subprocess.run(
+        with started(
             [str(Path(folder, command)) if os.sep in command else command, *map(str, plugin.get("args") or [])],
             env={**environment, "KUBERNETES_EXEC_INFO": orjson.dumps(request).decode()},
             stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=EXEC_PLUGIN_SECONDS,
-        )
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        ) as process:
+            output, complaint = process.communicate(timeout=EXEC_PLUGIN_SECONDS)
     except OSError as error:
         raise CredentialError(f"the exec plugin `{command}` cannot be run: {error.strerror}") from None
     except subprocess.TimeoutExpired:
         raise CredentialError(f"the exec plugin `{command}` did not end within {EXEC_PLUGIN_SECONDS} s") from None
-    if done.returncode:
-        said = _TOKEN_LIKE.sub("***", " ".join(done.stderr.decode(errors="replace").split()))[-300:]
-        raise CredentialError(f"the exec plugin `{command}` exited with {done.returncode}: {said}".rstrip(": "))
+    if process.returncode:
+        said = _TOKEN_LIKE.sub("***", " ".join(complaint.decode(errors="replace").split()))[-300:]
+        raise CredentialError(f"the exec plugin `{command}` exited with {process.returncode}: {said}".rstrip(": "))
     try:
-        status = map_at(orjson.loads(done.stdout), "status")
+        status = map_at(orjson.loads(output), "status")
     except orjson.JSONDecodeError:
         status = {}
     if not (status.get("token") or (status.get("clientCertificateData") and status.get("clientKeyData"))):
