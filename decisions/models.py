@@ -26,6 +26,7 @@ class PlanRun(models.Model):
     base = models.TextField(default="")
     commit = models.TextField(default="")
     record = JsonText(default="")  # a Plan, which is not narrowed to any viewer
+    diffs = JsonText(default="")  # the KnownDiffs of that plan; empty if it was stored without them
 
     @property
     def is_finished(self) -> bool:

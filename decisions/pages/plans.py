@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from decisions.pages.results import REFUSALS, HtmxRequest, as_sentence, plan_context
-from decisions.service.plan_runs import plannable_urls, reply_for, request_plan, visible_run, visible_runs
+from decisions.service.plan_runs import plannable_urls, reply_for, request_plan, stored_diffs, visible_run, visible_runs
 from inventory.formats.documents import InputError
 from inventory.requests import fleet_of, heavy
 
@@ -43,5 +43,5 @@ def plan_page(request: HtmxRequest, run_id: UUID) -> HttpResponse:
     if request.htmx:
         return HttpResponseClientRefresh() if run.is_finished else render(request, "plan/_progress.html", context)
     if reply := reply_for(fleet, run):
-        context |= plan_context(reply)
+        context |= plan_context(reply, diffs=stored_diffs(run))
     return render(request, "plan/detail.html", context)

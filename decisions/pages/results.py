@@ -1,14 +1,18 @@
 """What the pages that ask a question share: their request, their refusals, and the context that shows a plan."""
 
+from collections.abc import Iterable
 from functools import partial
+from html import escape
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
+from django.utils.safestring import SafeString
 from django_htmx.middleware import HtmxDetails
 
 from decisions.appset.overrides import overview
 from decisions.languages.templates.go.encoding import to_yaml
+from decisions.plan.diff_text import KnownDiffs
 from decisions.plan.model import ChangeRow
 from decisions.plan.present import FATES, present
 from decisions.plan.reply import PlanReply
@@ -20,6 +24,7 @@ from inventory.query.filters import BadQuery
 
 REFUSALS = (BadQuery, InputError, PermissionDenied)
 _ROWS_SHOWN = 300  # of each section
+_SPANS = {"+": '<span class="added">', "-": '<span class="removed">'}
 
 
 class HtmxRequest(HttpRequest):
@@ -56,9 +61,14 @@ def _with_costs(change: ChangeRow, is_linked: bool) -> dict[str, Any]:
     return {**change, "costs": [each for each in costs if each[0]]}
 
 
-def plan_context(reply: PlanReply, is_served: bool = True) -> dict[str, Any]:
+def _marked_up(diff: Iterable[str]) -> SafeString:
+    """A template's loop would take a second for the diff of one long file."""
+    return SafeString("".join(f"{_SPANS.get(text[:1], '<span>')}{escape(text)}</span>" for text in diff))
+
+
+def plan_context(reply: PlanReply, is_served: bool = True, diffs: KnownDiffs = {}) -> dict[str, Any]:
     """Builds the context of `plan/_plan.html`. A page cuts long lists, and links; a file does neither."""
-    shown, most = present(reply), _ROWS_SHOWN if is_served else None
+    shown, most = present(reply, diffs), _ROWS_SHOWN if is_served else None
     applications = reply["applications"] or reply["if_fixed"]
     columns, rows = overview(applications[:most])
     # A commit's losses come from its files, so no filter of the live resources picks them out.
@@ -69,7 +79,7 @@ def plan_context(reply: PlanReply, is_served: bool = True) -> dict[str, Any]:
         for line in section.lines[:most]:
             changes = [each for each in line.changes if each["exists"]][:room]
             room -= len(changes)
-            lines.append((line, [_with_costs(each, is_linked) for each in changes]))
+            lines.append((line, [_with_costs(each, is_linked) for each in changes], _marked_up(line.diff)))
         return section, lines
 
     findings = [("Findings", reply["findings"])] + [

@@ -2,18 +2,21 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from difflib import SequenceMatcher
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from hashlib import sha256
 from typing import Any
+
+import orjson
 
 from decisions.plan.model import FieldChange
 from inventory.formats.yaml_writer import as_yaml
 
 _CONTEXT = 2
-_MAX_PAIRS = 20_000  # of an old and a new line, in one stretch that difflib compares: its time grows with their number
+_MAX_PAIRS = 1_000_000  # of an old and a new line, in one stretch that is compared in full: each takes a bit
 _MAX_DEPTH = 3
 
 _Match = tuple[int, int]  # a line's place in the old text, and in the new
+KnownDiffs = Mapping[str, Sequence[str]]  # the lines of changes that were worked out before, by `diff_key`
 
 
 def _anchors(old: list[str], new: list[str]) -> list[_Match]:
@@ -33,6 +36,32 @@ def _anchors(old: list[str], new: list[str]) -> list[_Match]:
     return found[::-1]
 
 
+def _common_subsequence(old: list[str], new: list[str]) -> Iterator[_Match]:
+    """Finds a longest one, with each row of the usual table in one integer. difflib is cubic where lines repeat.
+
+    In `rows[n]`, a bit is set if that line of `old`, counted from the end, adds nothing against the last n of `new`.
+    """
+    if not old or not new:
+        return
+    places, ones = dict.fromkeys(new, 0), (1 << len(old)) - 1
+    for bit, line in enumerate(reversed(old)):
+        if line in places:
+            places[line] |= 1 << bit
+    rows = [ones]
+    for line in reversed(new):
+        equal = rows[-1] & places[line]
+        rows.append(((rows[-1] + equal) | (rows[-1] - equal)) & ones)
+    one = other = 0
+    while one < len(old) and other < len(new):
+        if old[one] == new[other]:
+            yield one, other
+            one, other = one + 1, other + 1
+        elif rows[len(new) - other] >> (len(old) - 1 - one) & 1:
+            one += 1
+        else:
+            other += 1
+
+
 def _equal_start(old: Iterable[str], new: Iterable[str], most: int) -> int:
     return next((at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other), most)
 
@@ -40,8 +69,7 @@ def _equal_start(old: Iterable[str], new: Iterable[str], most: int) -> int:
 def _matches(old: list[str], new: list[str], depth: int = 0) -> Iterator[_Match]:
     """Pairs equal lines, in order. In long texts it may pair fewer than it could, which only makes the diff longer."""
     if len(old) * len(new) <= _MAX_PAIRS:
-        blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks() if old and new else ()
-        yield from ((one + at, other + at) for one, other, size in blocks for at in range(size))
+        yield from _common_subsequence(old, new)
         return
     shortest = min(len(old), len(new))
     head = _equal_start(old, new, shortest)
@@ -85,13 +113,21 @@ def _text_lines(value: Any) -> list[str]:
     return (value if isinstance(value, str) and "\n" in value else as_yaml(value).removesuffix("...\n")).splitlines()
 
 
-def diff_lines(changes: Iterable[FieldChange]) -> Iterator[str]:
+def _lines_of(change: FieldChange) -> Iterator[str]:
+    field = " ".join(change["field"].splitlines())  # a map's key can hold a line break
+    old, new = _text_lines(change["old"]), _text_lines(change["new"])
+    is_nested = any(isinstance(each, dict | list) for each in (change["old"], change["new"]))
+    if field and max(len(old), len(new)) <= 1 and not is_nested:
+        yield from (f"{sign} {field}: {text}" for sign, lines in (("-", old), ("+", new)) for text in lines)
+        return
+    yield from [f"  {field}:"] if field else []
+    yield from _changed_lines(old, new, "  " if field else "")
+
+
+def diff_key(change: FieldChange) -> str:
+    return sha256(orjson.dumps(change)).hexdigest()[:32]
+
+
+def diff_lines(changes: Iterable[FieldChange], known: KnownDiffs = {}) -> Iterator[str]:
     for change in changes:
-        field = " ".join(change["field"].splitlines())  # a map's key can hold a line break
-        old, new = _text_lines(change["old"]), _text_lines(change["new"])
-        is_nested = any(isinstance(each, dict | list) for each in (change["old"], change["new"]))
-        if field and max(len(old), len(new)) <= 1 and not is_nested:
-            yield from (f"{sign} {field}: {text}" for sign, lines in (("-", old), ("+", new)) for text in lines)
-            continue
-        yield from [f"  {field}:"] if field else []
-        yield from _changed_lines(old, new, "  " if field else "")
+        yield from (known and known.get(diff_key(change))) or _lines_of(change)

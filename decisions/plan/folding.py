@@ -51,7 +51,7 @@ def _content(row: Row) -> bytes:
     return orjson.dumps([row["kind"], row["diff"] or (row["namespace"], row["name"])], option=orjson.OPT_SORT_KEYS)
 
 
-def _without_own_name(row: Row) -> Row:
+def without_own_name(row: Row) -> Row:
     name = re.compile(rf"(?<![A-Za-z0-9]){re.escape(row['name'])}(?![A-Za-z0-9])")
     return {**row, "diff": cast(list[FieldChange], with_texts(row["diff"], lambda text: name.sub(OWN_NAME, text)))}
 
@@ -64,7 +64,7 @@ def equal_changes(rows: Iterable[Row]) -> Iterator[list[Row]]:
     alike: dict[bytes, list[list[Row]]] = defaultdict(list)
     for content, group in exact.items():
         has_one_name = group[0]["name"] and all(each["name"] == group[0]["name"] for each in group)
-        alike[_content(_without_own_name(group[0])) if has_one_name else content].append(group)
+        alike[_content(without_own_name(group[0])) if has_one_name else content].append(group)
     for first, *others in alike.values():
-        diff = _without_own_name(first[0])["diff"] if others else first[0]["diff"]
+        diff = without_own_name(first[0])["diff"] if others else first[0]["diff"]
         yield [{**row, "diff": diff} for group in (first, *others) for row in group]

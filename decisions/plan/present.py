@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from decisions.plan.accept_file import ACCEPT_FILE
+from decisions.plan.diff_text import KnownDiffs
 from decisions.plan.gate import ARGO_ERROR, DELETES, FailOn, exit_status
 from decisions.plan.model import NO_INSTANCE, ChangeRow, Row
 from decisions.plan.reply import PlanReply
@@ -152,8 +153,8 @@ def _details(reply: PlanReply) -> Iterator[str]:
         yield f"It reaches {reached}; {reply['unchanged']:,} unchanged."
 
 
-def present(reply: PlanReply) -> Presentation:
-    sections = Sections(reply)
+def present(reply: PlanReply, diffs: KnownDiffs = {}) -> Presentation:
+    sections = Sections(reply, diffs)
     losses, others = sections.losses(), sections.others()
     tone, worst = next(_worst(reply, sections, [*losses, *others]))
     lasting = [each for each in reply["resources"] if not _is_swapped(each)]

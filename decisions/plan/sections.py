@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 import orjson
 
-from decisions.plan.diff_text import diff_lines
+from decisions.plan.diff_text import KnownDiffs, diff_lines
 from decisions.plan.folding import churn_in_words, equal_changes, split_off_churn
 from decisions.plan.judge.effects import Moment
 from decisions.plan.model import ChangeRow, FieldChange, NamedObject, Risk, Row, When
@@ -139,8 +139,8 @@ def _section(title: str, tone: Tone, lines: list[PlanLine]) -> list[PlanSection]
 
 
 class Sections:
-    def __init__(self, reply: PlanReply) -> None:
-        self._reply = reply
+    def __init__(self, reply: PlanReply, diffs: KnownDiffs) -> None:
+        self._reply, self._diffs = reply, diffs
         changed = {(each["instance"], each["app_namespace"], each["app"], each["action"]) for each in reply["changes"]}
         gone = {each[:3] for each in changed if each[3] == "delete"}
         self._rows: dict[str, list[Row]] = defaultdict(list)
@@ -171,7 +171,7 @@ class Sections:
             sorted({row["app"] for row in rows}),
             first["when"],
             first["note"],
-            tuple(diff_lines(first["diff"])) if with_diff else (),
+            tuple(diff_lines(first["diff"], self._diffs)) if with_diff else (),
             first["after_seconds"],
             objects=names if len(names) > _OBJECTS_NAMED else (),
             accepted=first["accepted"],
@@ -258,7 +258,7 @@ class Sections:
                 [appset] if appset else [],
                 when,
                 note,
-                tuple(diff_lines(group[0]["diff"])),
+                tuple(diff_lines(group[0]["diff"], self._diffs)),
                 seconds,
                 group,
                 accepted=accepted,

@@ -21,6 +21,7 @@ from decisions.plan.accepting import accept
 from decisions.plan.inputs.changes import change_of_commit
 from decisions.plan.inputs.commit import Commit
 from decisions.plan.inputs.pushed import pushed_to
+from decisions.plan.known_diffs import diffs_of
 from decisions.plan.model import Change, Plan, Tools
 from decisions.plan.without_instance import plan_without_instance
 from decisions.service.presents import no_instance, stored_presents
@@ -71,7 +72,8 @@ def _run(run: PlanRun) -> None:
         record = orjson.dumps(_plan(run))
         if len(record) > MAX_RECORD_MIB * 1024 * 1024:
             raise _PlanFailed(f"it is larger than the limit of {MAX_RECORD_MIB} MiB; run `argoview plan` instead")
-        _update(run, state=PlanRun.DONE, record=record.decode())
+        diffs = orjson.dumps(diffs_of(orjson.loads(record)))  # of the plan as a page will read it
+        _update(run, state=PlanRun.DONE, record=record.decode(), diffs=diffs.decode())
     except (_PlanFailed, NotConfined, Unknown, InputError) as problem:
         _update(run, state=PlanRun.FAILED, problem=redacted(without_credentials(str(problem))).replace("\0", ""))
     except Exception:

@@ -1,15 +1,20 @@
 """Asks the server for a plan, and gives each viewer their part of a stored one."""
 
 import re
+from contextlib import suppress
+from typing import cast
 from uuid import UUID
 
 import orjson
 from django.core.exceptions import PermissionDenied
+from django.db import Error as DatabaseError
 from django.db.models import QuerySet
 from django.http import Http404
 from django.utils import timezone
 
 from decisions.models import PlanRun
+from decisions.plan.diff_text import KnownDiffs
+from decisions.plan.known_diffs import diffs_of
 from decisions.plan.reply import PlanReply, reply_of
 from decisions.service.rights import EVERY_REPOSITORY, may_ask_services, readable_urls, visible_to
 from inventory.argocd.repositories import without_credentials
@@ -45,12 +50,12 @@ def request_plan(fleet: Fleet, url: str, revision: str) -> PlanRun:
             raise BadQuery(f"{MAX_WAITING} plans are waiting, which is the limit; try again later")
         run = PlanRun.objects.create(**request, created_at=timezone.now())
         oldest = PlanRun.objects.order_by("-created_at").values_list("pk", flat=True)[MAX_KEPT:]
-        PlanRun.objects.filter(pk__in=list(oldest)).defer("record").delete()
+        PlanRun.objects.filter(pk__in=list(oldest)).only("pk").delete()
     return run
 
 
 def visible_runs(fleet: Fleet) -> QuerySet[PlanRun]:
-    return PlanRun.objects.filter(url__in=plannable_urls(fleet)).defer("record").order_by("-created_at")
+    return PlanRun.objects.filter(url__in=plannable_urls(fleet)).defer("record", "diffs").order_by("-created_at")
 
 
 def visible_run(fleet: Fleet, run_id: UUID) -> PlanRun:
@@ -64,3 +69,12 @@ def visible_run(fleet: Fleet, run_id: UUID) -> PlanRun:
 def reply_for(fleet: Fleet, run: PlanRun) -> PlanReply | None:
     """None until the plan is done."""
     return reply_of(visible_to(fleet, orjson.loads(run.record))) if run.state == PlanRun.DONE else None
+
+
+def stored_diffs(run: PlanRun) -> KnownDiffs:
+    """Of a plan that is done. One of an earlier release gets them at its first view."""
+    if not run.diffs:
+        run.diffs = orjson.dumps(diffs_of(orjson.loads(run.record))).decode()
+        with suppress(DatabaseError):  # reads go on while the disk is full
+            PlanRun.objects.filter(pk=run.pk).update(diffs=run.diffs)
+    return cast(KnownDiffs, orjson.loads(run.diffs))

@@ -1,0 +1,13 @@
+from django.db import migrations
+
+from inventory.models import JsonText
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("decisions", "0004_plan_parts"),
+    ]
+
+    operations = [
+        migrations.AddField(model_name="planrun", name="diffs", field=JsonText(default="")),
+    ]
