@@ -8,12 +8,14 @@ import subprocess
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from bench.fleet import Fleet
 from bench.measuring import installation, print_table, seconds_of
 from inventory.argocd.live_facts import TRACKING_ID
+from inventory.formats.yaml_writer import as_yaml
 from tests.support.argocd import TOKEN, RecordedArgoCd
 from tests.support.installation import BIN, Installation
 from tests.support.manifests import resource
@@ -21,7 +23,7 @@ from tests.support.processes import program
 
 Object = dict[str, Any]
 URL = "https://git.example.com/fleet.git"
-HELM_APPS, RUNS = 500, 3
+HELM_APPS, OVERLAYS, RUNS = 500, 2_000, 3
 _PARTS = ("api", "worker", "gateway")
 _TEMPLATE = """\
 {{- range $part := list "api" "worker" "gateway" }}
@@ -60,7 +62,7 @@ class _Time(NamedTuple):
     cpu: float
 
     def __str__(self) -> str:
-        return f"{self.wall:.1f} s ({self.cpu:.1f} s of CPU)"
+        return f"{self.wall:.2f} s ({self.cpu:.2f} s of CPU)"
 
 
 def _timed(work: Callable[[], object]) -> _Time:
@@ -113,6 +115,7 @@ def _commit(repository: Path, files: dict[str, str]) -> None:
     git = ["git", "-C", str(repository), "-c", "user.name=bench", "-c", "user.email=bench@example.com"]
     for words in (["init", "-qb", "main"], ["add", "."], ["-c", "gc.auto=0", "commit", "-qm", "Change"]):
         subprocess.run([*git, *words], check=True, capture_output=True)
+    subprocess.run([*git, "repack", "-adq"], check=True)  # as in a clone
 
 
 def _plan(argoview: Installation, repository: Path, apps: int, *, is_cached: bool = False) -> _Time:
@@ -171,17 +174,103 @@ def _with_live_objects(argoview: Installation, repository: Path, apps: list[Obje
         return min(plans), _timed(lambda: subprocess.run([*curl, *urls], check=True, capture_output=True))
 
 
-def measure(argoview: Installation) -> None:
-    fleet, files, repository = Fleet(1), _chart("1.0"), argoview.folder / "repository"
+def _base(tag: str) -> dict[str, str]:
+    container = {
+        "name": "main",
+        "image": f"registry.example.com/web:{tag}",
+        "envFrom": [{"configMapRef": {"name": "web"}}],
+    }
+    pod = {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [container]}}
+    objects: dict[str, Object] = {
+        "Deployment": {"apiVersion": "apps/v1", "spec": {"selector": {"matchLabels": {"app": "web"}}, "template": pod}},
+        "Service": {"apiVersion": "v1", "spec": {"selector": {"app": "web"}, "ports": [{"port": 80}]}},
+        "ConfigMap": {"apiVersion": "v1", "data": {"level": "info"}},
+    }
+    files = {f"{kind}.yaml": {**each, "kind": kind, "metadata": {"name": "web"}} for kind, each in objects.items()}
+    files["kustomization.yaml"] = {"resources": list(files)}
+    return {f"base/{name}": as_yaml(each) for name, each in files.items()}
+
+
+def _overlay_apps(fleet: Fleet, files: dict[str, str], count: int) -> Iterator[Object]:
+    """Gives each app an overlay with a patch of its own, and adds that to `files`."""
+    for number, app in enumerate(islice(fleet.applications(), count)):
+        name, namespace = app["metadata"]["name"], app["spec"]["destination"]["namespace"]
+        patch = {
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
+            "metadata": {"name": "web"},
+            "spec": {"replicas": number % 5 + 1},
+        }
+        overlay = {"resources": ["../../base"], "namePrefix": f"{name}-", "patches": [{"path": "patch.yaml"}]}
+        files |= {
+            f"overlays/{name}/kustomization.yaml": as_yaml(overlay),
+            f"overlays/{name}/patch.yaml": as_yaml(patch),
+        }
+        app["status"]["resources"] = [
+            resource(kind, f"{name}-web", namespace) for kind in ("Deployment", "Service", "ConfigMap")
+        ]
+        app["status"]["sync"]["status"] = "Synced"
+        source = {"repoURL": URL, "targetRevision": "main", "path": f"overlays/{name}"}
+        app["spec"] |= {"source": source, "syncPolicy": {"automated": {"prune": True}}}
+        yield app
+
+
+def _bare_kustomize(repository: Path) -> None:
+    """Builds each overlay once, on all cores, and throws the output away."""
+    kustomize = program("kustomize")
+
+    def build(overlay: Path) -> None:
+        subprocess.run([kustomize, "build", overlay], check=True, stdout=subprocess.DEVNULL)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(build, (repository / "overlays").iterdir()))
+
+
+def _prepare(argoview: Installation) -> None:
     # An installed argoview has its bytecode, so no run may compile it again.
     argoview.env |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(argoview.folder / "bytecode")}
-    # The plan and the bare calls must run the same Helm.
-    argoview.env["PATH"] = os.pathsep.join(map(str, [BIN, Path(program("helm")).parent, os.environ["PATH"]]))
+    # The plan and the bare calls must run the same programs.
+    folders = [BIN, *(Path(program(each)).parent for each in ("helm", "kustomize"))]
+    argoview.env["PATH"] = os.pathsep.join(map(str, [*folders, os.environ["PATH"]]))
+    argoview.run("plan", "--help")
+
+
+def measure_overlays(argoview: Installation, count: int = OVERLAYS) -> None:
+    """Two commits in a row change the base, so the second one's old side is the first one's new side."""
+    fleet, files, repository = Fleet(1), _base("1.0"), argoview.folder / "repository"
+    _prepare(argoview)
+    argoview.load(*fleet.others(), *_overlay_apps(fleet, files, count))
+    _commit(repository, files)
+    old = _timed(lambda: _bare_kustomize(repository))
+    _commit(repository, _base("1.1"))
+    first = _plan(argoview, repository, count)
+    new = _timed(lambda: _bare_kustomize(repository))
+    _commit(repository, _base("1.2"))
+    second = _plan(argoview, repository, count, is_cached=True)
+    both = _Time(old.wall + new.wall, old.cpu + new.cpu)
+    rows = [
+        ["nothing cached", first, f"both sides: {both}", f"{first.cpu / both.cpu:.2f}"],
+        ["the next commit", second, f"one side: {new}", f"{second.cpu / new.cpu:.2f}"],
+    ]
+    print_table(f"Plan of {count:,} kustomize overlays", ["", "Plan", "The bare builds", "Ratio of CPU time"], rows)
+
+
+def _bare_git(repository: Path) -> None:
+    """Asks git only which files differ from the base, new ones included."""
+    for words in (["diff", "--name-only", "HEAD~1"], ["ls-files", "--others", "--exclude-standard"]):
+        subprocess.run(["git", "-C", repository, *words], check=True, stdout=subprocess.DEVNULL)
+
+
+def _measure_fleet(argoview: Installation) -> None:
+    fleet, files, repository = Fleet(1), _chart("1.0"), argoview.folder / "repository"
+    _prepare(argoview)
     apps = list(_applications(fleet, files))
     argoview.load(*fleet.others(), *apps)
     _commit(repository, files)
     _commit(repository, _folder(next(path for path in files if path.startswith("apps/")).split("/")[1], "debug"))
     one = [_plan(argoview, repository, 1) for _ in range(RUNS)]
+    start = min(_timed(lambda: argoview.run("plan", "--help")) for _ in range(RUNS))
+    git = min(_timed(lambda: _bare_git(repository)) for _ in range(RUNS))
     listing = [_timed(lambda: argoview.run("applications", "--kind", "MyCustomKind")) for _ in range(RUNS)]
     before = shutil.copytree(repository / "chart", argoview.folder / "chart-before")
     _commit(repository, _chart("1.1"))
@@ -190,7 +279,12 @@ def measure(argoview: Installation) -> None:
     again = [_plan(argoview, repository, HELM_APPS, is_cached=True) for _ in range(RUNS)]
     live, curl = _with_live_objects(argoview, repository, apps[:HELM_APPS])
     rows = [
-        ["1 Application", min(one), ""],
+        ["1 Application", min(one), f"`git`, listing the changed files: {git}"],
+        [
+            "the same, less the start",
+            _Time(min(one).wall - start.wall, min(one).cpu - start.cpu),
+            f"`argoview plan --help`: {start}",
+        ],
         [f"{HELM_APPS} Helm Applications", many, f"{bare}; the plan takes {many.wall / bare.wall:.2f} times that"],
         ["the same, asked again", min(again), ""],
         ["the same, with live objects", live, f"`curl` alone: {curl}"],
@@ -199,7 +293,15 @@ def measure(argoview: Installation) -> None:
     print_table(f"Plan on {fleet.apps:,} Applications", ["The commit reaches", "Plan", "The bare calls"], rows)
 
 
+def measure(argoview: Installation) -> None:
+    _measure_fleet(argoview)
+    with installation("SQLite") as other:
+        measure_overlays(other)
+
+
 if __name__ == "__main__":
-    argparse.ArgumentParser(prog="python -m bench.plan", description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(prog="python -m bench.plan", description=__doc__)
+    parser.add_argument("--overlays", type=int, metavar="N", help="measure only the plan of N kustomize overlays")
+    overlays = parser.parse_args().overlays
     with installation("SQLite") as installed:
-        measure(installed)
+        measure_overlays(installed, overlays) if overlays else measure(installed)

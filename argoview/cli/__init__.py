@@ -12,7 +12,7 @@ from django.db import Error as DatabaseError
 from argoview.cli.escaping import escape_standard_streams
 from argoview.logs import redact_tracebacks
 from inventory.secrets.free_text import redacted
-from inventory.system.lifetime import stop_programs, stop_programs_on_ctrl_c
+from inventory.system.lifetime import stop_programs_on_ctrl_c
 
 
 def main() -> None:
@@ -45,6 +45,5 @@ def main() -> None:
     except OSError as error:
         fail(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error), 1)
     finally:
-        stop_programs()
         redact_tracebacks()  # Typer has set a hook of its own
         gc.freeze()  # or the interpreter would search the whole index for cycles as it exits

@@ -31,6 +31,7 @@ from inventory.query.fleet import Fleet
 from inventory.questions.outcomes import outcomes
 from inventory.sources.config import current_config
 from inventory.sources.loopback import is_loopback
+from inventory.system.lifetime import exit_on_signal
 
 if TYPE_CHECKING:
     from argoview.server.worker import Listeners
@@ -129,7 +130,7 @@ def watch(
 
     raise_open_file_limit()
     database.migrate()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    signal.signal(signal.SIGTERM, exit_on_signal)
     Scheduler(instances, heartbeat.beat).run()
 
 

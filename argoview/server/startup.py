@@ -21,6 +21,7 @@ from argoview.server.children import Children
 from argoview.server.turns import Turns
 from argoview.server.worker import GRACE_SECONDS, Listeners, Worker, load_index
 from inventory.index.memory import return_freed_memory
+from inventory.system.lifetime import exit_on_signal
 
 Job = Callable[[], None]
 
@@ -37,7 +38,7 @@ def run(listeners: Listeners, scheduler: Scheduler | None, prepare: Job = lambda
     if settings.ARGOVIEW_AUTH == "oidc":
         import_module("authlib.integrations.django_client")  # or each worker would load a copy of its own
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: sys.exit(0))
+        signal.signal(number, exit_on_signal)
     # The modules stay. The collector need not walk them, which would also copy their pages after a fork.
     gc.freeze()
     if (workers := worker_count()) == 1:

@@ -4,6 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -204,7 +205,7 @@ class Checkout:
     @cached_property
     def _unchanged_on_disk(self) -> set[str]:
         edited = self._edited()
-        return {path for path, (letter, *_) in self._index.items() if letter == "H" and path not in edited}
+        return {path for path, (letter, _, _) in self._index.items() if letter == "H" and path not in edited}
 
     @cached_property
     def working_tree(self) -> Tree:
@@ -219,13 +220,21 @@ class Checkout:
             except OSError as error:
                 raise Unknown(f"{path} cannot be read: {error.strerror}") from None
 
-        tree, root = Tree({}, load, local_submodule=self._local_submodule), str(self.root)
-        # A sparse checkout leaves files off the disk, which must not read as their removal.
-        sparse = {path for path, (letter, *_) in self._index.items() if letter == "S"}
-        new = self._records("ls-files", "--others", "--exclude-standard", "-z")
-        for path in self._limited([*self._index, *new]):
-            _, mode, blob = self._index.get(path, ("", "", ""))
-            if path in self._unchanged_on_disk or path in sparse:
+        tree = Tree({}, load, local_submodule=self._local_submodule)
+        with ThreadPoolExecutor(1) as meanwhile:  # git opens every folder, which takes as long as all the rest
+            new = meanwhile.submit(self._records, "ls-files", "--others", "--exclude-standard", "-z")
+            # A sparse checkout leaves files off the disk, which must not read as their removal.
+            sparse = {path for path, (letter, _, _) in self._index.items() if letter == "S"}
+            self._add_tracked(tree, sparse)
+        self._limited([*self._index, *new.result()])
+        for path in new.result():
+            _add_from_disk(tree, str(self.root), path)
+        return tree
+
+    def _add_tracked(self, tree: Tree, sparse: set[str]) -> None:
+        root, unchanged = str(self.root), self._unchanged_on_disk
+        for path, (_, mode, blob) in self._index.items():
+            if path in unchanged or path in sparse:
                 tree.blob_ids[path] = blob
             if mode == SUBMODULE_MODE:
                 tree.submodules.add(path)
@@ -236,7 +245,6 @@ class Checkout:
                 tree.links.update([path] if mode == LINK_MODE else [])
             else:
                 _add_from_disk(tree, root, path)
-        return tree
 
 
 def _add_from_disk(tree: Tree, root: str, path: str) -> None:

@@ -81,7 +81,9 @@ class Tree:
             *(old.links ^ self.links),
             *(old.submodules ^ self.submodules),
         }
-        found |= {path for path in old.files.keys() & self.files.keys() if old.blob_id(path) != self.blob_id(path)}
+        before, after = old.blob_ids, self.blob_ids
+        unsure = (path for path in self.files if before.get(path, "") != after.get(path) and path in old.files)
+        found |= {path for path in unsure if old.blob_id(path) != self.blob_id(path)}
         # A plain folder does not tell a submodule's commit, so that may have moved.
         return found | {
             path for path in old.submodules & self.submodules if old.blob_ids.get(path, "") != self.blob_ids.get(path)
@@ -90,10 +92,10 @@ class Tree:
     @cached_property
     def directories(self) -> set[str]:
         found: set[str] = set()
-        for directory in {*map(posixpath.dirname, self.files), *self.submodules, *self.empty_directories}:
+        for directory in {*(path.rpartition("/")[0] for path in self.files), *self.submodules, *self.empty_directories}:
             while directory and directory not in found:
                 found.add(directory)
-                directory = posixpath.dirname(directory)
+                directory = directory.rpartition("/")[0]
         return found
 
     @cached_property

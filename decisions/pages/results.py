@@ -12,7 +12,7 @@ from django_htmx.middleware import HtmxDetails
 
 from decisions.appset.overrides import overview
 from decisions.languages.templates.go.encoding import to_yaml
-from decisions.plan.diff_text import KnownDiffs
+from decisions.plan.diff_text import NONE_KNOWN, KnownDiffs
 from decisions.plan.model import ChangeRow
 from decisions.plan.present import FATES, present
 from decisions.plan.reply import PlanReply
@@ -66,7 +66,7 @@ def _marked_up(diff: Iterable[str]) -> SafeString:
     return SafeString("".join(f"{_SPANS.get(text[:1], '<span>')}{escape(text)}</span>" for text in diff))
 
 
-def plan_context(reply: PlanReply, is_served: bool = True, diffs: KnownDiffs = {}) -> dict[str, Any]:
+def plan_context(reply: PlanReply, is_served: bool = True, diffs: KnownDiffs = NONE_KNOWN) -> dict[str, Any]:
     """Builds the context of `plan/_plan.html`. A page cuts long lists, and links; a file does neither."""
     shown, most = present(reply, diffs), _ROWS_SHOWN if is_served else None
     applications = reply["applications"] or reply["if_fixed"]

@@ -17,6 +17,7 @@ _MAX_DEPTH = 3
 
 _Match = tuple[int, int]  # a line's place in the old text, and in the new
 KnownDiffs = Mapping[str, Sequence[str]]  # the lines of changes that were worked out before, by `diff_key`
+NONE_KNOWN: KnownDiffs = {}
 
 
 def _anchors(old: list[str], new: list[str]) -> list[_Match]:
@@ -128,6 +129,6 @@ def diff_key(change: FieldChange) -> str:
     return sha256(orjson.dumps(change)).hexdigest()[:32]
 
 
-def diff_lines(changes: Iterable[FieldChange], known: KnownDiffs = {}) -> Iterator[str]:
+def diff_lines(changes: Iterable[FieldChange], known: KnownDiffs = NONE_KNOWN) -> Iterator[str]:
     for change in changes:
         yield from (known and known.get(diff_key(change))) or _lines_of(change)

@@ -208,29 +208,33 @@ class InstancePlan:
         dropped = [each for each in ignored_everywhere(present.snapshot.argo.settings) if each not in kept]
         return {
             name
-            for name, entries in (present.live.resources(self._reached.live) if dropped else {}).items()
+            for name, entries in (present.live.resources(self._reached.names) if dropped else {}).items()
             for key in map(ObjectKey.of_entry, entries)
             if can_lose_data(present.data_kinds, key.group_kind) and any(is_for(rule, key) for rule in dropped)
         }
 
     def _syncs(self, after: Snapshot) -> list[Step]:
         """The live Applications that a commit may give other objects."""
-        live, fed = self._reached.live, self._reached.files
+        fleet, fed = self._present.live, self._reached.files
         rendered_anew = _render_settings(after) != _render_settings(self._present.snapshot)
-        reached = live.keys() if rendered_anew else fed.keys() | self._no_longer_ignored(after)
-        summaries = self._present.live.summaries
+        live = self._reached.loaded(
+            fleet, self._reached.names if rendered_anew else {*fed, *self._no_longer_ignored(after)}
+        )
         # A new revision syncs an app that is OutOfSync, whichever files have changed.
-        bystanders = {
+        behind = (
             name
-            for name in live.keys() - reached
-            if summaries[name].sync == "OutOfSync"
-            and summaries[name].compared
-            and syncs_automatically(live[name], after.argo)
-            and follows(self._change.commit, live[name])
+            for name, each in fleet.summaries.items()
+            if each.sync == "OutOfSync" and each.compared and name not in live
+        )
+        bystanders = {
+            name: app
+            for name, app in self._reached.loaded(fleet, behind).items()
+            if syncs_automatically(app, after.argo) and follows(self._change.commit, app)
         }
+        live |= bystanders
         return [
             Step(live[name], live[name], files=fed.get(name, ()), is_bystander=name in bystanders)
-            for name in sorted(reached | bystanders)
+            for name in sorted(live)
             if not dig(live[name], "metadata", "deletionTimestamp")
         ]
 

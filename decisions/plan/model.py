@@ -1,6 +1,6 @@
 """What the engine takes and what it gives. A `Plan` is plain JSON, so that it can be stored and sent."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Protocol, TypedDict
@@ -35,6 +35,7 @@ Stops = Literal["always", "gates", "delete", "data-loss"]
 
 NO_INSTANCE = WarningCode("no-instance")
 REASON_CODES: set[str] = set()
+_PLAIN_KEYS = frozenset(("repoURL", "targetRevision", "path"))
 
 
 class Sides(NamedTuple):
@@ -75,12 +76,29 @@ class TypeInUse(NamedTuple):
     namespaced: bool
 
 
+class PlainSource(NamedTuple):
+    """An Application's only source, where that has no options."""
+
+    url: str
+    revision: str
+    path: str
+
+    @classmethod
+    def of(cls, source: Object) -> "PlainSource | None":
+        url, revision, path = source.get("repoURL"), source.get("targetRevision", ""), source.get("path", "")
+        is_text = isinstance(url, str) and isinstance(revision, str) and isinstance(path, str)
+        return cls(str(url), revision, path) if is_text and source.keys() <= _PLAIN_KEYS else None
+
+
 class LiveFleet(LiveApplications, Protocol):
     """The live Applications, and what all of them together show of each cluster. A cluster is named by its server."""
 
     @property
     def types_in_use(self) -> Mapping[str, Collection[TypeInUse]]:
         """The types of resource that this instance's Applications manage on each cluster."""
+
+    def plain_sources(self) -> Iterable[tuple[ObjectName, PlainSource]]:
+        """Finds Applications that have one, for far less than it costs to get them all. It may leave any out."""
 
     def managers(self, names: Mapping[str, Collection[str]]) -> Mapping[str, list[Tenant]]:
         """For each cluster, the Applications of any instance with those of their resources that have these names."""

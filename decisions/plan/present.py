@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from decisions.plan.accept_file import ACCEPT_FILE
-from decisions.plan.diff_text import KnownDiffs
+from decisions.plan.diff_text import NONE_KNOWN, KnownDiffs
 from decisions.plan.gate import ARGO_ERROR, DELETES, FailOn, exit_status
 from decisions.plan.model import NO_INSTANCE, ChangeRow, Row
 from decisions.plan.reply import PlanReply
@@ -153,7 +153,7 @@ def _details(reply: PlanReply) -> Iterator[str]:
         yield f"It reaches {reached}; {reply['unchanged']:,} unchanged."
 
 
-def present(reply: PlanReply, diffs: KnownDiffs = {}) -> Presentation:
+def present(reply: PlanReply, diffs: KnownDiffs = NONE_KNOWN) -> Presentation:
     sections = Sections(reply, diffs)
     losses, others = sections.losses(), sections.others()
     tone, worst = next(_worst(reply, sections, [*losses, *others]))

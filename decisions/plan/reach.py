@@ -7,10 +7,12 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from decisions.appset.generators.git import GIT
+from decisions.base.errors import EvaluationStopped
+from decisions.base.memo import memoized
 from decisions.base.snapshot import Snapshot
 from decisions.git.tree import Repositories
 from decisions.plan.inputs.commit import HEAD, Commit
-from decisions.plan.model import Change, Present, Tools
+from decisions.plan.model import Change, LiveFleet, PlainSource, Present, Tools
 from decisions.plan.plugins import as_discovered
 from decisions.render.layout import joined
 from decisions.render.reads import ChangedPaths
@@ -19,11 +21,10 @@ from decisions.render.sources import KUSTOMIZATION_NAMES
 from inventory.argocd.application import sources_of
 from inventory.argocd.generators import generators_of, leaves
 from inventory.argocd.settings import ArgoSettings
-from inventory.kube.objects import APPLICATION, APPLICATION_SET, Object, ObjectName, list_at, map_at, text_at
+from inventory.kube.objects import APPLICATION, APPLICATION_SET, Object, ObjectName, list_at, text_at
 
 # Whatever a pattern dialect or a matrix could fill in.
 _ANYTHING = re.compile(r"\{\{.*?\}\}|\{.*\}|\[.*\]|\*+/?|[?\\]")
-_PLAIN_SOURCE = frozenset(("repoURL", "path", "targetRevision"))
 _NAMES_OTHER_FILES = frozenset((*KUSTOMIZATION_NAMES, "Chart.yaml"))
 
 
@@ -31,6 +32,7 @@ class Reach:
     def __init__(self, commit: Commit, renderer: SourceRenderer, after: Repositories) -> None:
         self._commit, self._renderer, self._after = commit, renderer, after
         self._changed = ChangedPaths(commit.changed)
+        self._followed: dict[tuple[str, str], bool] = {}  # thousands of Applications name a few revisions
         self.is_repository_read = False  # by any Application or generator so far, at whichever revision
         self.is_read_at_head = False  # whether one on HEAD reads a change, if that is to the default branch
 
@@ -48,22 +50,32 @@ class Reach:
         before, after = self._commit.before.outside_links, self._commit.after.outside_links
         return [] if before and after else before or after
 
-    def _is_an_untouched_folder(self, application: Object) -> bool:
-        """Rules out, in a fraction of the time, an app that only reads plain manifests from a folder with no change."""
-        spec, tree = application["spec"], self._commit.after
-        source = map_at(spec, "source")
-        if (
-            tree.links
-            or self._decisive_links
-            or tree.submodules
-            or spec.get("sources")
-            or spec.get("sourceHydrator")
-            or source.keys() - _PLAIN_SOURCE
-        ):
+    @cached_property
+    def _has_only_plain_files(self) -> bool:
+        return not (self._commit.after.links or self._commit.after.submodules or self._decisive_links)
+
+    @memoized
+    def _is_out_of_sight(self, url: str, revision: str) -> bool:
+        """Whether it is another repository, whose files cannot be searched for references to this one."""
+        if self._commit.is_repository(url) or url.startswith("oci://"):
             return False
-        folder = joined("", text_at(source, "path"))
+        try:
+            self._after.tree(url, revision)
+        except EvaluationStopped:
+            return True
+        return False
+
+    def rules_out(self, source: PlainSource) -> bool:
+        """Tells, in a fraction of the time of `files_feeding`, that it would find nothing. It may fail to."""
+        revision = source.url, source.revision
+        if revision not in self._followed:
+            self._followed[revision] = self._commit.is_followed_by(*revision)
+        if not self._followed[revision]:
+            return self._is_out_of_sight(*revision)
+        self.is_repository_read = True
+        folder = joined("", source.path)
         return (
-            self._commit.is_followed_by(text_at(source, "repoURL"), text_at(source, "targetRevision"))
+            self._has_only_plain_files
             and folder not in self._folders_that_point_outside
             and not self._changed.has_any_in(folder)
         )
@@ -74,9 +86,6 @@ class Reach:
         The new tree is enough: the app reads other files than before only if a file that it still reads has changed.
         """
         application = self._commit.as_rendered(application)
-        if self._is_an_untouched_folder(application):
-            self.is_repository_read = True
-            return []
         reads = [
             each
             for each in self._renderer.reads(application, self._after, argo)
@@ -128,11 +137,22 @@ class Reach:
 class Reached:
     """What a commit reaches in one instance. Any other change reaches nothing by its files."""
 
-    live: dict[ObjectName, Object] = field(default_factory=dict)  # all its Applications
+    live: dict[ObjectName, Object] = field(default_factory=dict)  # its Applications, but for those that are ruled out
+    ruled_out: set[ObjectName] = field(default_factory=set)  # known to read no changed file, and so not loaded
     files: dict[ObjectName, tuple[str, ...]] = field(default_factory=dict)  # the changed ones that each of them reads
     appsets: set[ObjectName] = field(default_factory=set)  # those whose git generators may give something else
     is_concerned: bool = True
     is_read_at_head: bool = False
+
+    @property
+    def names(self) -> set[ObjectName]:
+        return self.ruled_out | self.live.keys()
+
+    def loaded(self, fleet: LiveFleet, names: Iterable[ObjectName]) -> dict[ObjectName, Object]:
+        """Gives these Applications, also those that are ruled out."""
+        names = list(names)
+        self.live |= fleet.get([each for each in names if each in self.ruled_out and each not in self.live])
+        return {each: self.live[each] for each in names if each in self.live}
 
 
 def reached_by(change: Change, present: Present, tools: Tools) -> Reached:
@@ -140,8 +160,13 @@ def reached_by(change: Change, present: Present, tools: Tools) -> Reached:
         return Reached()
     tools.progress(f"{present.instance}: finding the Applications that read the change", 0, 0)
     snapshot, reach = present.snapshot, Reach(change.commit, tools.renderer, change.searched.after)
-    live = present.live.get(present.live.summaries)
     summaries = present.live.summaries
+    ruled_out = {
+        name
+        for name, source in present.live.plain_sources()
+        if (summary := summaries.get(name)) and not summary.uses_plugin and reach.rules_out(source)
+    }
+    live = present.live.get(name for name in summaries if name not in ruled_out)
     files = {
         name: tuple(found)
         for name, app in live.items()
@@ -150,8 +175,8 @@ def reached_by(change: Change, present: Present, tools: Tools) -> Reached:
     appsets = reach.appsets(snapshot)
     # An instance whose data is incomplete may read the repository although nothing stored says so.
     is_incomplete = present.doubts or snapshot.unreadable.keys() & {APPLICATION, APPLICATION_SET}
-    is_concerned = bool(reach.is_repository_read or is_incomplete or not live)
-    return Reached(live, files, appsets, is_concerned, reach.is_read_at_head)
+    is_concerned = bool(reach.is_repository_read or is_incomplete or not (live or ruled_out))
+    return Reached(live, ruled_out, files, appsets, is_concerned, reach.is_read_at_head)
 
 
 def follows(commit: Commit | None, application: Object) -> bool:

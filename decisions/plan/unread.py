@@ -81,7 +81,13 @@ class UnreadFiles:
             for generator in git_generators(appset):
                 self._strike_generated(generator, present.snapshot.argo)
         changed = ChangedPaths(self._roles)
-        for application in chain(judged, reached.live.values()):
+
+        def applications() -> Iterator[Object]:
+            yield from judged
+            if self._roles:
+                yield from reached.loaded(present.live, reached.names).values()
+
+        for application in applications():
             if not self._roles:
                 return
             found = as_discovered(application, present.live.summaries.get(object_name(application)))

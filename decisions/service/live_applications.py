@@ -1,5 +1,6 @@
 """An instance's stored Applications, as the engines read them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 import orjson
 
 from decisions.base.snapshot import AppSummary, Tenant
-from decisions.plan.model import TypeInUse
+from decisions.plan.model import PlainSource, TypeInUse
 from inventory.argocd.resources import Packed, unpack
 from inventory.caching import remembered
 from inventory.index.cluster_identity import cluster_identity
@@ -27,6 +28,8 @@ from inventory.query.selection import Selection, select
 from inventory.sync.store import batched
 
 _BATCH = 900
+# In a stored manifest: a source whose values are all texts. A quote within a text is escaped, so no text matches.
+_FLAT_SOURCE = re.compile(r'"source":(\{(?:"\w+":"[^"\\]*",?)+\})')
 
 
 def _one_of_each(keys: Ints, bound: int) -> Ints:
@@ -150,6 +153,13 @@ class StoredApplications:
     def get(self, names: Iterable[ObjectName]) -> dict[ObjectName, Object]:
         known = (name for name in names if name in self.summaries)  # and none that was stored since
         return {name: orjson.loads(manifest) for name, manifest in self._column(known, "manifest")}
+
+    def plain_sources(self) -> Iterator[tuple[ObjectName, PlainSource]]:
+        for namespace, name, manifest in self._rows.values_list("namespace", "name", "manifest").iterator():
+            # Any other such key, as `sources` or `sourceHydrator`, may count in its place.
+            found = _FLAT_SOURCE.search(manifest) if manifest.count('"source') == 1 else None
+            if found and (source := PlainSource.of(orjson.loads(found[1]))):
+                yield ObjectName(namespace, name), source
 
     def owned_by(self, appsets: Iterable[ObjectName]) -> dict[ObjectName, list[Object]]:
         wanted = set(appsets)

@@ -10,12 +10,13 @@ import secrets
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from inventory.system.files import Lease, remove_unless_leased
 
@@ -134,9 +135,10 @@ def started(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen
     _check_not_stopping()
 
 
-def stop_programs() -> None:
-    """Ends all programs and refuses new ones. Python would wait for the threads that wait for them before it exits."""
+def exit_on_signal(*_: object) -> NoReturn:
+    """A signal's handler. It ends the programs first, since Python would wait for the threads that wait for them."""
     _watchdog.stop()
+    sys.exit(0)
 
 
 def stop_programs_on_ctrl_c() -> None:
@@ -144,7 +146,7 @@ def stop_programs_on_ctrl_c() -> None:
 
     def interrupt(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        stop_programs()
+        _watchdog.stop()
         raise KeyboardInterrupt
 
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a shell has a background job ignore it

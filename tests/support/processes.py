@@ -1,6 +1,7 @@
 """Real programs on loopback, for as long as a test needs them."""
 
 import os
+import select
 import shutil
 import signal
 import socket
@@ -107,3 +108,27 @@ class Process:
             return check()
 
         return eventually(is_ready, seconds)
+
+
+class NeverEnding:
+    """A program that waits for a child of its own. Both hold a named pipe open, whose end shows that they have gone."""
+
+    def __init__(self, path):
+        self.path, pipe = path, path.with_name(f"{path.name}.pipe")
+        os.mkfifo(pipe)
+        self._pipe = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+        # More output than a pipe holds, so that it says it has started only once its parent reads.
+        path.write_text(f"#!/bin/sh\nexec 3>'{pipe}'\nsleep 600 &\nhead -c 200000 /dev/zero\necho >&3\nwait\n")
+        path.chmod(0o755)
+
+    def _next(self):
+        return os.read(self._pipe, 1) if select.select([self._pipe], [], [], 60)[0] else None
+
+    def wait_for_start(self):
+        assert self._next() == b"\n"
+
+    def has_ended(self):
+        try:
+            return self._next() == b""
+        finally:
+            os.close(self._pipe)

@@ -1,11 +1,11 @@
 """Applications that are held in memory: a server's, those that a repository declares, or none."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from decisions.base.snapshot import AppSummary, Tenant
-from decisions.plan.model import TypeInUse
-from inventory.kube.objects import Object, ObjectName
+from decisions.plan.model import PlainSource, TypeInUse
+from inventory.kube.objects import Object, ObjectName, map_at
 
 
 @dataclass
@@ -19,6 +19,14 @@ class KnownApplications:
 
     def get(self, names: Iterable[ObjectName]) -> dict[ObjectName, Object]:
         return {name: self.applications[name] for name in names if name in self.applications}
+
+    def plain_sources(self) -> Iterator[tuple[ObjectName, PlainSource]]:
+        for name, app in self.applications.items():
+            spec = app["spec"]
+            if not (spec.get("sources") or spec.get("sourceHydrator")) and (
+                found := PlainSource.of(map_at(spec, "source"))
+            ):
+                yield name, found
 
     def owned_by(self, appsets: Iterable[ObjectName]) -> dict[ObjectName, list[Object]]:
         wanted = set(appsets)

@@ -117,6 +117,8 @@ def _of_files(folder: str, files: set[str]) -> Root:
 
 def named_roots(commit: Commit, paths: Sequence[str], value_files: Sequence[str]) -> list[Root]:
     """Reads `--root` and `--root-values`. A values file goes to the chart that holds it, or else to each."""
+    if not paths and not value_files:
+        return []
     old, new = commit.before, commit.after
     files, folders = old.files.keys() | new.files.keys(), {"", *old.directories, *new.directories}
     places, values = (list(dict.fromkeys(joined("", each) for each in given)) for given in (paths, value_files))

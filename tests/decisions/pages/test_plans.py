@@ -6,8 +6,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from decisions.git import clone_cache
 from decisions.models import PlanRun
+from decisions.plan import diff_text
 from decisions.plan.report import HIDDEN
+from decisions.render import cache
 from decisions.service import plan_runner, plan_runs
 from inventory.models import Instance
 from tests.support.manifests import REPO, app_project, application, cluster_secret, policy, resource, server_of
@@ -94,6 +97,41 @@ def test_each_viewer_of_a_link_sees_only_their_own_apps(api, repository):
         assert "bank" not in text
     assert (outsider.get(link).status_code, outsider.get(link.lstrip("/")).status_code) == (404, 404)
     assert link not in outsider.get("/plans/").text
+
+
+def test_a_page_shows_each_viewer_their_diffs_without_working_them_out(api, repository, monkeypatch):
+    git(repository, "checkout", "-q", "change")
+    maps = {
+        f"{name}/map.yaml": plain("ConfigMap", name) | {"data": {"of": f"{name}\n<new>\n"}} for name in ("shop", "bank")
+    }
+    write_files(repository, maps)
+    commit_all(repository)
+    git(repository, "checkout", "-q", "main")
+    link = ask(api).url
+    plan_runner.run_waiting_plans()
+    stored = PlanRun.objects.get().diffs
+    PlanRun.objects.update(diffs="")  # as an earlier release stored it
+    api.get(link)
+    assert PlanRun.objects.get().diffs == stored
+    monkeypatch.delattr(diff_text, "_lines_of")
+
+    whole, shoppers = api.get(link).text, api.as_user("shopper").get(link).text
+
+    assert ("The same change in 2 ConfigMaps" in whole, "  &lt;name&gt;</span>" in whole) == (True, True)
+    assert ("  shop</span>" in shoppers, "  &lt;new&gt;</span>" in shoppers, "bank" in shoppers) == (True, True, False)
+
+
+def test_the_caches_of_all_sets_of_rights_share_one_bound(api, repository, tmp_path, monkeypatch):
+    monkeypatch.setattr(clone_cache, "MAX_BYTES", 1)
+    plans = tmp_path / "home/cache/plans"
+    planned(api)
+    size = sum(each.stat().st_size for each in plans.glob("*/renders/*"))
+    monkeypatch.setattr(cache, "MAX_BYTES", size)
+
+    planned(api.as_user("shopper"))
+
+    assert (len(list(plans.iterdir())), len(list(plans.glob("*/git/*")))) == (2, 1)
+    assert sum(each.stat().st_size for each in plans.glob("*/renders/*")) == size
 
 
 def test_a_viewer_with_partial_rights_is_told_that_the_data_is_old(api, load, repository):

@@ -198,6 +198,13 @@ def test_a_long_text_keeps_its_equal_lines(kinds):
     assert sum(each.startswith("+") for each in found) == 10_000
 
 
+def test_stretches_of_repeated_lines_get_their_shortest_diff():
+    old = [f"part {at}" if at % 140 == 0 else "a" for at in range(20_000)]
+    new = ["b" if at % 2 else each for at, each in enumerate(old)]
+
+    assert sum(sign == " " for sign, _ in _signed(old, new)) == 10_000
+
+
 def test_a_line_diff_gives_back_both_texts():
     rng = random.Random(1)
     for kinds in (2, 30, 400, 5000) * 3:

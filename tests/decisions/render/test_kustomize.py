@@ -1,6 +1,10 @@
 import pytest
 
 from decisions.base.errors import ArgoError, Unknown
+from decisions.render import kustomize
+from decisions.render.programs import run_program
+from tests.support.manifests import REPO
+from tests.support.plans import commit_all, deploying, git
 from tests.support.rendering import URL, chart, config_map, data, names
 
 BASE = {"base/kustomization.yaml": {"resources": ["a.yaml"]}, "base/a.yaml": config_map("a", size="1")}
@@ -78,3 +82,22 @@ def test_a_plugin_is_unknown_though_the_options_allow_it(repo):
     found = repo.render({"path": "."}, settings=options("--enable-alpha-plugins --enable-exec"))
 
     assert isinstance(found, Unknown) and "plugin Secrets" in found.reason
+
+
+def test_a_plan_does_not_build_the_side_that_an_earlier_one_built(repo, cli, load, settings, tmp_path, monkeypatch):
+    settings.ARGOVIEW_HOME, builds = tmp_path / "home", []
+    monkeypatch.setattr(
+        kustomize, "run_program", lambda *given, **named: builds.append(1) or run_program(*given, **named)
+    )
+    load(deploying("shop", {"shop/map.yaml": config_map("web")}))
+    repo.write({"shop/kustomization.yaml": {"resources": ["map.yaml"]}, "shop/map.yaml": config_map("web")})
+    git(repo.root, "init", "-qb", "main")
+    counts = []
+
+    for level in ("info", "debug"):
+        commit_all(repo.root)
+        repo.write({"shop/map.yaml": config_map("web", level=level)})
+        assert level in cli("plan", str(repo.root), "--base", "HEAD", "--url", REPO).out
+        counts.append(len(builds))
+
+    assert counts == [2, 3]

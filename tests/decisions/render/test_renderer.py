@@ -1,3 +1,5 @@
+import os
+import resource
 import sys
 from pathlib import Path
 
@@ -60,6 +62,29 @@ def test_the_cache_keeps_to_its_size(repo, monkeypatch):
         repo.render({"path": "."})
 
     assert len(list((repo.cache / "renders").iterdir())) == 1
+
+
+def test_a_failed_write_to_the_cache_leaves_nothing(tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10, limits[1]))
+    try:
+        cache.DiskCache(tmp_path).put("key", bytes(100))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_draft_of_a_killed_write_goes_and_that_of_a_running_one_stays(tmp_path):
+    for name in ("killed", "running"):
+        (tmp_path / f".draft-{name}").touch()
+    os.utime(tmp_path / ".draft-killed", (0, 0))
+    entries = cache.DiskCache(tmp_path)
+
+    entries.put("key", b"")
+    entries.trim()
+
+    assert {each.name for each in tmp_path.iterdir()} == {"key", ".draft-running"}
 
 
 def test_a_program_gets_none_of_our_environment(tmp_path, monkeypatch):
