@@ -18,7 +18,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "argoview.settings")
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 3
-GRACE_SECONDS = 4  # for running tasks, once a worker is told to stop
+GRACE_SECONDS = 3  # for running tasks, once a worker is told to stop
 
 app = Celery("argoview", broker=settings.REDIS_URL or "redis://127.0.0.1:6379/0")
 app.conf.update(

@@ -1,5 +1,6 @@
 import json
 import ssl
+import subprocess
 import sys
 
 import certifi
@@ -7,6 +8,7 @@ import pytest
 
 from inventory.sources.config import InstanceConfig
 from inventory.sources.credentials import ClusterAccess, CredentialError
+from tests.support.processes import NeverEnding
 
 
 def instance(tmp_path, user, **cluster):
@@ -51,3 +53,18 @@ def test_connections_share_a_tls_context_until_a_certificate_or_the_checking_cha
     assert context(second).get_ca_certs(binary_form=True) == [second]
     assert context(first, **{"insecure-skip-tls-verify": True}).verify_mode == ssl.CERT_NONE
     assert shared.verify_mode == ssl.CERT_REQUIRED
+
+
+def test_a_plugin_that_is_given_up_on_ends_with_its_children(tmp_path, monkeypatch):
+    program, communicate = NeverEnding(tmp_path / "plugin"), subprocess.Popen.communicate
+
+    def time_out_once_it_runs(process, timeout):
+        process.stdout.read(200_000)
+        program.wait_for_start()
+        return communicate(process, timeout=0)
+
+    monkeypatch.setattr(subprocess.Popen, "communicate", time_out_once_it_runs)
+
+    with pytest.raises(CredentialError, match="did not end within"):
+        ClusterAccess(instance(tmp_path, {"exec": {"command": str(program.path)}}))
+    assert program.has_ended()
