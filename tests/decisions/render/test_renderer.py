@@ -29,7 +29,7 @@ def test_a_job_that_fails_leaves_the_others_and_all_are_counted(repo):
         "Rendered",
         "ArgoError",
         "Rendered",
-        "Unknown",
+        "NeedsPlugin",
         "ArgoError",
     ]
     assert steps == [(done, 5) for done in range(1, 6)]
