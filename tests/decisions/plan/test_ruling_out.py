@@ -34,9 +34,11 @@ def tree_of(files):
 
 
 class AtHand:
-    """One other repository, whose kustomization has a base in the changed one."""
+    """One other repository, whose kustomizations have a base in the changed one."""
 
-    other = tree_of({"c/kustomization.yaml": json.dumps({"resources": [f"{REPO}//a?ref=main"]})})
+    other = tree_of(
+        {f"{each}/kustomization.yaml": json.dumps({"resources": [f"{REPO}//a?ref=main"]}) for each in "acd"}
+    )
 
     def tree(self, url, revision):
         if url != AT_HAND:
