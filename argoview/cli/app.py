@@ -9,6 +9,7 @@ import typer
 from argoview.cli.options import Server
 from argoview.cli.startup import start_django
 from inventory.discovery import Extension
+from inventory.system.lifetime import stop_programs_on_ctrl_c
 
 _NO_LISTS: tuple[Extension, ...] = ("lists", "panels")
 
@@ -45,6 +46,7 @@ def _take_server(server: Server = "") -> None:
 
 def build_app(name: str) -> typer.Typer:
     """Makes an app with that one command."""
+    stop_programs_on_ctrl_c()
     start_django(COMMANDS[name].left_out)
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_take_server)
