@@ -19,6 +19,7 @@ SEPARATE = (
     "plan",
     "versions",
     "deploys",
+    "drift",
     "serving",
     "instances",
     "cliffs",

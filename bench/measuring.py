@@ -27,7 +27,7 @@ class Cost(NamedTuple):
     output: str
 
     def __str__(self) -> str:
-        return f"{self.seconds:.1f} s, {self.megabytes:.0f} MB"
+        return f"{self.seconds:.{2 if self.seconds < 2 else 1}f} s, {self.megabytes:.0f} MB"
 
 
 def seconds_of(work: Callable[[], object]) -> float:

@@ -14,7 +14,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from bench.fleet import VIEWER_GROUP, Fleet, dump
-from bench.measuring import PeakMemory, cost_of, installation, print_table, seconds_of
+from bench.measuring import Cost, PeakMemory, cost_of, installation, print_table, seconds_of
 from tests.support.chromium import chromium
 from tests.support.installation import BIN, Installation, Site
 from tests.support.manifests import server_of
@@ -185,6 +185,10 @@ def _under_strain(argoview: Installation, site: Site, heavy: Path) -> Iterator[t
     yield "CSV of everything", f"{seconds:.1f} s, {memory}"
 
 
+def _best(command: list[str], env: dict[str, str]) -> Cost:
+    return min((cost_of(command, env) for _ in range(3)), key=attrgetter("seconds"))
+
+
 def _starts(argoview: Installation) -> Iterator[tuple[str, object]]:
     def ready_after() -> float:
         started, site = time.monotonic(), argoview.serve()
@@ -194,10 +198,13 @@ def _starts(argoview: Installation) -> Iterator[tuple[str, object]]:
 
     command = ["argoview", "applications", "--kind", "MyCustomKind"]
     yield "question 1 as a command, with no index on disk", cost_of(command, argoview.env)
-    yield (
-        "the same again, best of 3",
-        min((cost_of(command, argoview.env) for _ in range(3)), key=attrgetter("seconds")),
-    )
+    yield "the same again, best of 3", _best(command, argoview.env)
+    site = argoview.serve()
+    yield "the same with `--server`, best of 3", _best([*command, "--server", site.url], argoview.env)
+    site.process.kill()
+    yield "`argoview plan --help`, best of 3", _best(["argoview", "plan", "--help"], argoview.env)
+    typed = {"_ARGOVIEW_COMPLETE": "bash_complete", "COMP_WORDS": "argoview resources --ki", "COMP_CWORD": "2"}
+    yield "completing a flag, best of 3", _best(["argoview"], argoview.env | typed)
     yield "a server is ready after, best of 3", f"{min(ready_after() for _ in range(3)):.1f} s"
 
 

@@ -1,5 +1,6 @@
 """Sets Django up, for the commands that need it."""
 
+import gc
 from collections.abc import Collection
 
 from inventory import discovery
@@ -13,3 +14,4 @@ def start_django(left_out: Collection[discovery.Extension] = ()) -> None:
     if not apps.ready:
         discovery.LEFT_OUT.update(left_out)
         django.setup()
+        gc.freeze()  # modules stay, so the collector need not search them

@@ -19,7 +19,7 @@ NAMES = ("shop", "child", "mail", "mail-east", "east", "default")
 PLAN = f"plan after --before before --url {REPO} --no-fetch"
 RENDER = f"--render --no-fetch --repo {REPO}=after"
 # These start a server, or print nothing of the fleet.
-NOT_ASKED = {"demo", "serve", "watch", "forget", "migrate"}
+NOT_ASKED = {"demo", "serve", "watch", "forget", "migrate", "token", "tools"}
 
 
 def commands(url):
@@ -30,7 +30,7 @@ def commands(url):
         asked += [f"preview appset.json -o {form}", f"preview appset.json --instance default {RENDER} -o {form}"]
         asked += [f"whatif change.json --instance default -o {form}"]
     asked += [f"{PLAN} -o {form}" for form in PlanFormat]
-    asked += ["diff shop --instance default", "rollout HEAD", "explain mail east --instance default"]
+    asked += ["diff shop --instance default", f"rollout {'a' * 40}", "explain mail east --instance default"]
     asked += ["suggest-project default --instance default"]
     return [*asked, *(f"{each} --server {url}" for each in asked)]
 

@@ -19,7 +19,7 @@ from pathlib import Path
 # None of them may read Django's settings as it is imported.
 _MODULES = (
     *("django.db.models", "django.db.migrations", "django.urls", "filelock", "numpy", "psycopg", "typer"),
-    *("argoview.cli", "decisions.doctor.examination", "decisions.plan.engine", "decisions.plan.sections"),
+    *("argoview.cli.lists", "decisions.doctor.examination", "decisions.plan.engine", "decisions.plan.sections"),
 )
 _STREAMS = ("stdin", "stdout", "stderr")
 _SECONDS = 300

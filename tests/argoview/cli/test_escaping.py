@@ -156,9 +156,9 @@ def test_kubectl_gets_the_values_that_were_written(cli, fleet):
 def test_logs_and_tracebacks_hold_none_and_do_not_split_a_line_of_the_results(argoview):
     script = f"""
 import django, logging
-django.setup()
 import argoview.cli.front
 def command(words):
+    django.setup()
     print("result", end=" ")
     logging.getLogger("inventory").warning({HOSTILE!r})
     raise RuntimeError({HOSTILE!r})
