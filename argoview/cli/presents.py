@@ -52,7 +52,7 @@ def _config_of(url: str, render_branches: bool) -> InstanceConfig:
     config = InstanceConfig(name_of_api(api), secret_names=list(file.secret_names))
     for each in file.instances:
         if each.api and each.api.address == api.address:
-            config, api = each, replace(each.api, token=DEFAULT_TOKEN, beside_kubernetes=False)
+            config, api = each, replace(each.api, token=DEFAULT_TOKEN, supplement=None, beside_kubernetes=False)
             break
     return replace(config, api=replace(api, renders_branches=api.renders_branches or render_branches))
 

@@ -8,7 +8,7 @@ from typing import TypedDict
 from inventory.kube.objects import GroupKind, Object, ObjectName, map_at
 
 API_REPORT = GroupKind("argoview", "ApiReport")
-NOT_IN_THE_API = "Argo CD's API does not give {}; add a kubeconfig to the instance, or a file under its `objects`"
+NOT_IN_THE_API = "Argo CD's API does not give {}; use the instance's `fromKubernetes`, or a file under its `objects`"
 _DIGEST = "sha256"  # under a name with `token` in it, it would be stored as a stand-in
 
 

@@ -49,7 +49,8 @@ def policy_of(instance: InstanceView) -> Policy:
             unread = "argocd-rbac-cm could not be read"
         elif instance.contents.argo.api.is_only_source and not instance.contents.own(CONFIG_MAP, RBAC_CONFIG_MAP):
             unread = (
-                "Argo CD's API does not give its RBAC policy, and argocd-rbac-cm is not under the instance's `objects`"
+                "Argo CD's API does not give its RBAC policy, and argocd-rbac-cm was not found by the instance's "
+                "`fromKubernetes` or under its `objects`"
             )
         elif APP_PROJECT in instance.unreadable:
             unread = "the AppProjects, whose roles can deny as well as grant, could not be read"

@@ -111,6 +111,18 @@ class ApiServer:
             return refusal.status == 404
         return False
 
+    def config_map(self, namespace: str, name: str) -> Object | None:
+        """Reads one by its name, which takes only the right to get that one. None if there is none."""
+        try:
+            found, _ = self._read(f"{ObjectList('v1', 'configmaps', namespace).path}/{name}", {})
+        except Refused as refusal:
+            if refusal.status == 404 and f'"{name}" not found' in str(refusal):  # a proxy's 404 does not say so
+                return None
+            raise
+        if object_name(found) != (namespace, name):
+            raise Refused(200, "the reply is not that ConfigMap")
+        return found
+
     def _read(self, path: str, query: Mapping[str, Any]) -> tuple[Object, int]:
         """Fetches a JSON reply, and returns it with its size in bytes."""
         with self._transport():

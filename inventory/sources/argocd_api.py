@@ -1,6 +1,6 @@
 """Argo CD's own API as a `Source`. It gives its replies the form of the Kubernetes objects that they stand for."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from functools import cached_property
 from itertools import islice
@@ -30,10 +30,11 @@ from inventory.kube.objects import (
     text_at,
 )
 from inventory.kube.trim import to_json, without_empty
+from inventory.sources.apiserver import ApiServer
 from inventory.sources.argocd_client import ArgoCdClient
 from inventory.sources.argocd_global_projects import read_global_projects
 from inventory.sources.argocd_lookup import Lookup
-from inventory.sources.config import NAMESPACE_NAME, ApiConfig
+from inventory.sources.config import NAMESPACE_NAME, ApiConfig, Supplement
 from inventory.sources.files import read_objects
 from inventory.sources.source import NotOffered, ObjectList, Page, Refused, Unconfirmed, Unreachable
 
@@ -45,20 +46,27 @@ _CLUSTER_KEYS = ("name", "server", "project", "labels", "annotations", "namespac
 _DENIED_OR_REMOVED = (
     "Argo CD answers alike for a removed cluster and for one that is denied to the token. "
     "If it was removed, pipe `argocd cluster list -o json` into `argoview import - --prune --instance NAME`. "
-    f"With a copy of {RBAC_CONFIG_MAP} under the instance's `objects`, argoview can tell by itself"
+    f"With {RBAC_CONFIG_MAP} under the instance's `fromKubernetes` or `objects`, argoview can tell by itself"
 )
 
 
 class ArgoCdApi:
     """Use one for one sync, since it asks for the clusters, the settings and each right once."""
 
-    def __init__(self, config: ApiConfig, namespace: str) -> None:
+    def __init__(self, config: ApiConfig, namespace: str, connect_to_kubernetes: Callable[[], ApiServer]) -> None:
         self.address, self._client = config.address, ArgoCdClient(config)
         self._files, self._given_namespace = config.objects, namespace
-        self._lookup = Lookup(self._client)
+        self._lookup, self._supplement = Lookup(self._client), config.supplement or Supplement(())
+        self._connect_to_kubernetes = connect_to_kubernetes
+
+    @cached_property
+    def _kubernetes(self) -> ApiServer:
+        return self._connect_to_kubernetes()
 
     def close(self) -> None:
         self._client.close()
+        if "_kubernetes" in vars(self):
+            self._kubernetes.close()
 
     def _items(self, route: str) -> Iterator[tuple[Object, str]]:
         """Yields each item of a list with the list's version. An empty list gives one empty item."""
@@ -168,6 +176,8 @@ class ArgoCdApi:
         return False
 
     def discover(self, api_version: str) -> dict[str, ApiResource]:
+        if self._supplement.lists(api_version):
+            return self._kubernetes.discover(api_version)
         kinds = {each["kind"] for each in self._given if each["apiVersion"] == api_version}
         if not kinds:
             raise NotOffered(NOT_IN_THE_API.format(api_version))
@@ -183,6 +193,8 @@ class ArgoCdApi:
             yield Page(self._cluster_secrets(), "")
         elif (objects.api_version, objects.plural) == ("v1", "configmaps"):
             yield Page(self._config_maps(), "")
+        elif self._supplement.lists(objects.api_version):
+            yield from self._kubernetes.pages(objects)
         else:
             yield Page(self._from_files(objects), "")
 
@@ -199,11 +211,21 @@ class ArgoCdApi:
             match_listed((self._placed(listed_cluster_as_secret(each)) for each in clusters), {}).secrets.values()
         )
 
+    def _named_config_map(self, name: str) -> Object | None:
+        try:
+            return self._kubernetes.config_map(self._namespace, name)
+        except Refused as refusal:
+            rule = f'{{apiGroups: [""], resources: ["configmaps"], resourceNames: ["{name}"], verbs: ["get"]}}'
+            remedy = f"; grant it with this rule in a Role in the namespace {self._namespace}: {rule}"
+            cause = f"it is forbidden{remedy}" if refusal.status == 403 else str(refusal)
+            raise Unreachable(f"the ConfigMap {name} cannot be read: {cause}") from None
+
     @cached_property
     def _given_config_maps(self) -> dict[str, Object]:
+        named = filter(None, map(self._named_config_map, self._supplement.config_maps))
         return {
             object_name(each).name: each
-            for each in map(self._placed, self._given)
+            for each in (*map(self._placed, self._given), *named)
             if group_kind(each) == CONFIG_MAP and object_name(each).namespace == self._namespace
         }
 

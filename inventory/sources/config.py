@@ -35,7 +35,7 @@ FILE_KEYS = (
     "secretNames",
     "questions",
 )
-API_KEYS = ("tokenEnv", "tokenFile", "caFile", "objects", "renderBranches")  # they go with `argocd`
+API_KEYS = ("tokenEnv", "tokenFile", "caFile", "objects", "fromKubernetes", "renderBranches")  # they go with `argocd`
 INSTANCE_KEYS = (
     "name",
     "kubeconfig",
@@ -51,10 +51,22 @@ INSTANCE_KEYS = (
 )
 ADDRESS_RULE = "an address such as https://argocd.example.com, with no user, password or query"
 DEFAULT_TOKEN = SecretPlace("ARGOCD_AUTH_TOKEN")
+SUPPLEMENT_KEYS = ("configMaps", "decisions")
 REPOSITORY_KEYS = ("url", "render", "name")
 CREDENTIAL_KEYS = ("url", "username", "passwordEnv", "passwordFile", "sshKeyFile", "caFile")
 SERVICE_KEYS = ("url", "tokenEnv", "tokenFile", "caFile")
 QUESTION_KEYS = ("name", "title", "ask", "expect", "shared")
+
+
+@dataclass(frozen=True)
+class Supplement:
+    """The little that is read from Kubernetes, for an instance that takes all else from Argo CD's API."""
+
+    config_maps: tuple[str, ...]  # by name, in Argo CD's namespace
+    has_decisions: bool = False  # OCM's kinds, and the others that decision generators read
+
+    def lists(self, api_version: str) -> bool:
+        return self.has_decisions and api_version != "v1" and not api_version.startswith("argoproj.io/")
 
 
 @dataclass(frozen=True)
@@ -65,6 +77,7 @@ class ApiConfig:
     token: SecretPlace = DEFAULT_TOKEN
     ca_file: str = ""
     objects: tuple[str, ...] = ()  # files with what the API does not give
+    supplement: Supplement | None = None
     beside_kubernetes: bool = False  # then it gives only health and versions
     renders_branches: bool = False  # its repo server may be asked to render a commit that is not merged
     adapter: Any = None  # a transport of `requests` that answers in place of the network, for the demo
@@ -87,8 +100,13 @@ class InstanceConfig:
     def reads_kubernetes(self) -> bool:
         return self.api is None or self.api.beside_kubernetes
 
+    def lists_in_kubernetes(self, api_version: str) -> bool:
+        return self.reads_kubernetes or bool(
+            self.api and self.api.supplement and self.api.supplement.lists(api_version)
+        )
+
     def api_alone(self) -> "InstanceConfig":
-        return replace(self, api=self.api and replace(self.api, beside_kubernetes=False))
+        return replace(self, api=self.api and replace(self.api, supplement=None, beside_kubernetes=False))
 
 
 @dataclass(frozen=True)
@@ -310,7 +328,18 @@ def is_api_address(text: str) -> bool:
     )
 
 
-def _api(entry: Object, path: str, folder: Path, beside_kubernetes: bool) -> ApiConfig | None:
+def _supplement(entry: Object, path: str) -> Supplement | None:
+    if entry.get("fromKubernetes") is None:
+        return None
+    written, path = typed(entry, "fromKubernetes", dict, path), f"{path}.fromKubernetes"
+    _refuse_unknown_keys(written, SUPPLEMENT_KEYS, f"`{path}`")
+    names = list_of(written, "configMaps", str, path)
+    if bad := [each for each in names if not re.fullmatch(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?", each)]:
+        raise MalformedObject(f"`{path}.configMaps` has `{bad[0]}`, which is not the name of a ConfigMap")
+    return Supplement(tuple(names), typed(written, "decisions", bool, path))
+
+
+def _api(entry: Object, path: str, folder: Path, has_kubernetes: bool) -> ApiConfig | None:
     address, token = typed(entry, "argocd", str, path), _secret_place(entry, "token", path, folder)
     objects = list_of(entry, "objects", str, path)
     if not address:
@@ -319,6 +348,10 @@ def _api(entry: Object, path: str, folder: Path, beside_kubernetes: bool) -> Api
         return None
     if not is_api_address(address):
         raise MalformedObject(f"`{path}.argocd` must be {ADDRESS_RULE}")
+    supplement = _supplement(entry, path)
+    if supplement and not has_kubernetes:
+        raise MalformedObject(f"`{path}.fromKubernetes` needs `kubeconfig` or `inCluster: true`")
+    beside_kubernetes = has_kubernetes and not supplement
     if objects and beside_kubernetes:
         raise MalformedObject(f"`{path}.objects` is for an instance without a kubeconfig; this one reads Kubernetes")
     return ApiConfig(
@@ -326,6 +359,7 @@ def _api(entry: Object, path: str, folder: Path, beside_kubernetes: bool) -> Api
         token or DEFAULT_TOKEN,
         _file(entry, "caFile", path, folder),
         tuple(str(folder / Path(each).expanduser()) for each in objects),
+        supplement,
         beside_kubernetes,
         typed(entry, "renderBranches", bool, path),
     )

@@ -263,7 +263,7 @@ class _FullSync:
 
         RBAC refuses a list before the server looks whether the kind exists, so only discovery can tell.
         """
-        if not kind.optional or not self._config.reads_kubernetes:
+        if not kind.optional or not self._config.lists_in_kubernetes(kind.api_version):
             return kind
         for each in (replace(kind, version=version) for version in (kind.version, *kind.other_versions)):
             served = self.discover(each.api_version)
@@ -292,7 +292,8 @@ class _FullSync:
             try:
                 read("" if all_namespaces else self.namespace, is_all=True)
             except Refused as refusal:
-                if refusal.status != 403 or self._api or not all_namespaces or kind.scope is Scope.CLUSTER:
+                has_namespaces = self._config.lists_in_kubernetes(kind.api_version) and kind.scope is not Scope.CLUSTER
+                if refusal.status != 403 or not all_namespaces or not has_namespaces:
                     raise
                 namespaces, is_enough = fallback_namespaces(kind, argo, view.contents.all_own(APP_PROJECT))
                 for each in namespaces:
@@ -312,7 +313,7 @@ class _FullSync:
         if isinstance(refusal, NotOffered):
             self._unreadable[str(kind.group_kind)] = refusal.reason
             return
-        if not self._config.reads_kubernetes:
+        if not self._config.lists_in_kubernetes(kind.api_version):
             raise Unreachable(f"{self._source.address} does not list {kind.plural} ({refusal})")
         if refusal.status == 403:
             reason = f"listing {kind.plural} is forbidden; {rbac_rule(kind, namespace)}"

@@ -221,7 +221,7 @@ def test_with_sign_in_nothing_is_shown_until_the_policy_is_given(api, argocd, tm
     admin = api.as_user("admin")
     reply = admin.json("applications/")
     assert reply["results"] == []
-    assert "argocd-rbac-cm is not under the instance's `objects`" in reply["warnings"][0]["message"]
+    assert "argocd-rbac-cm was not found by the instance's `fromKubernetes`" in reply["warnings"][0]["message"]
 
     (tmp_path / "rbac.json").write_text(json.dumps(policy("p, ada, applications, get, team/*, allow")))
     sync(argocd, objects=(str(tmp_path / "rbac.json"),))

@@ -296,7 +296,7 @@ def test_a_removed_cluster_goes_once_the_policy_shows_that_it_is_not_denied(db, 
     server = named(argocd, "clusters", "east")["server"]
     argocd.drop("clusters", "east")
 
-    assert "With a copy of argocd-rbac-cm under the instance's `objects`" in sync(argocd).error
+    assert "With argocd-rbac-cm under the instance's `fromKubernetes` or `objects`" in sync(argocd).error
     denying = saved(policy(f"{READ_ONLY}\np, viewer, clusters, get, {server}, deny"))
     assert (sync(argocd, denying).state, secrets()) == ("partial", ["cluster-east"])
     denying_others = saved(policy(f"{READ_ONLY}\np, ada, clusters, get, {server}, deny"))
