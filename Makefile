@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 COMPILE := uv pip compile -q pyproject.toml --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: demo run quick test lint docs bench lock install
+.PHONY: demo run quick test lint docs deploy bench lock install
 
 demo: .venv/installed
 	$(BIN)/argoview demo $(ARGS)
@@ -28,6 +28,9 @@ lint: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python docs/cli_reference.py
+
+deploy:
+	deploy/generate.sh
 
 bench: .venv/installed
 	$(BIN)/python -m bench $(ARGS)

@@ -8,11 +8,6 @@ resources:
   - web.yaml
   - sync.yaml
   - redis.yaml
-patches:
-  - path: hardening.yaml
-    target: {kind: Deployment|Job}
-  - path: environment.yaml
-    target: {kind: Deployment|Job, labelSelector: app.kubernetes.io/component!=redis}
 configMapGenerator:
   - name: argoview-instances
     namespace: argoview
