@@ -31,6 +31,8 @@ spec:
           type: RuntimeDefault
       # Kubernetes would set variables such as ARGOVIEW_PORT for each Service.
       enableServiceLinks: false
+      # The Pod's first process then reaps what a stopped git or Helm leaves behind.
+      shareProcessNamespace: true
       automountServiceAccountToken: false
       volumes:
         - {name: instances, configMap: {name: argoview-instances}}
@@ -93,6 +95,8 @@ spec:
           type: RuntimeDefault
       # Kubernetes would set variables such as ARGOVIEW_PORT for each Service.
       enableServiceLinks: false
+      # The Pod's first process then reaps what a stopped git or Helm leaves behind.
+      shareProcessNamespace: true
       serviceAccountName: argoview
       volumes:
         - {name: instances, configMap: {name: argoview-instances}}
@@ -157,6 +161,8 @@ spec:
           type: RuntimeDefault
       # Kubernetes would set variables such as ARGOVIEW_PORT for each Service.
       enableServiceLinks: false
+      # The Pod's first process then reaps what a stopped git or Helm leaves behind.
+      shareProcessNamespace: true
       serviceAccountName: argoview
       volumes:
         - {name: instances, configMap: {name: argoview-instances}}

@@ -45,6 +45,8 @@ metadata:
     {{- end }}
 spec:
   {{- include "argoview.podBasics" .root | nindent 2 }}
+  # The Pod's first process then reaps what a stopped git or Helm leaves behind.
+  shareProcessNamespace: true
   {{- if .syncs }}
   serviceAccountName: {{ $name }}
   {{- else }}
