@@ -1,10 +1,11 @@
-"""deploy/ on a real API server."""
+"""The chart, and the manifests that are generated from it, on a real API server."""
 
 import os
 import re
 import shutil
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,13 +14,15 @@ import yaml
 from decisions import ocm
 from inventory.kube.objects import guess_plural
 from inventory.models import Instance
-from inventory.sources.config import InstanceConfig, read_config
+from inventory.sources.config import ApiConfig, InstanceConfig, Supplement, read_config
 from inventory.sources.connect import connect
 from inventory.sync.full import sync_instance
 from tests.support.answers import check_api
+from tests.support.charts import rendered
 from tests.support.installation import Site
 from tests.support.kubernetes import ARGO_CRDS, KubeApiServer, crd
 from tests.support.manifests import config_map, manifest, small_fleet
+from tests.support.pods import enter_pod
 from tests.support.processes import eventually, free_port, missing, program
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -33,7 +36,10 @@ def cluster(tmp_path_factory):
         crd(*kind, guess_plural(kind.kind), version.partition("/")[2], scopes.get(kind, "Namespaced"))
         for kind, version in ocm.API_VERSIONS.items()
     ]
-    server = KubeApiServer(tmp_path_factory.mktemp("deploy"), [*ARGO_CRDS, *ocm_crds])
+    others = [
+        crd("monitoring.coreos.com", kind, guess_plural(kind), "v1") for kind in ("ServiceMonitor", "PrometheusRule")
+    ]
+    server = KubeApiServer(tmp_path_factory.mktemp("deploy"), [*ARGO_CRDS, *ocm_crds, *others])
     server.apply(manifest("v1", "Namespace", "argocd", ""))
     yield server
     server.close()
@@ -133,7 +139,7 @@ def mounts_of(pod):
 
 
 def test_the_documented_kubeconfig_reaches_the_worker_and_the_watches_alone(cluster, applied, tmp_path, monkeypatch):
-    text = (DEPLOY.parent / "docs" / "operations.md").read_text().partition("For an instance in another cluster")[2]
+    text = (DEPLOY.parent / "docs" / "install.md").read_text().partition("For an instance in another cluster")[2]
     command, entry = re.findall(r"```\w+\n(.*?)```", text, re.DOTALL)[:2]
     monkeypatch.chdir(tmp_path)
     shutil.copy(cluster.kubeconfig(), "prod.kubeconfig")
@@ -151,19 +157,121 @@ def test_the_documented_kubeconfig_reaches_the_worker_and_the_watches_alone(clus
     )
 
 
-def test_what_an_operator_adds_to_a_workload_is_kept(tmp_path):
-    web = shutil.copytree(DEPLOY, tmp_path / "deploy") / "web.yaml"
-    web.write_text(
-        web.read_text()
-        .replace("volumes: []", "volumes: [{name: ssh, secret: {secretName: ssh}}]")
-        .replace("volumeMounts: []", "volumeMounts: [{name: ssh, mountPath: /ssh}]")
-        .replace("envFrom: []", "envFrom: [{secretRef: {name: proxy}}]")
+def test_the_manifests_are_those_that_the_chart_generates(tmp_path):
+    path = f"{Path(program('helm')).parent}{os.pathsep}{os.defpath}"
+    subprocess.run([DEPLOY / "generate.sh", tmp_path], env={"PATH": path}, check=True, capture_output=True)
+
+    generated = {each.name: each.read_text() for each in tmp_path.iterdir()}
+    assert len(generated) == 5
+    assert generated == {name: (DEPLOY / name).read_text() for name in generated}, "run `make deploy`"
+
+
+def install(cluster, argocd, namespace, **values):
+    """Applies the chart in a restricted namespace, and gives its objects by kind and name."""
+    labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+    token = manifest("v1", "Secret", "argocd-token", namespace, stringData={"token": argocd.token})
+    cluster.apply(manifest("v1", "Namespace", namespace, "", labels=labels), token)
+    file = cluster.folder / "chart.yaml"
+    file.write_text(rendered(namespace, argocd=values.pop("argocd_values", {}) | {"url": argocd.url}, **values).stdout)
+    output = kubectl(cluster, "apply", "-f", file, "--validate=strict", "--warnings-as-errors", "-o", "yaml")
+    return {(each["kind"], each["metadata"]["name"]): each for each in yaml.safe_load(output)["items"]}
+
+
+def reading(cluster, token, path):
+    return cluster.http.get(cluster.url + path, headers={"Authorization": f"Bearer {token}"}).status_code
+
+
+def test_with_three_values_one_pod_syncs_and_knows_the_policy_with_no_right_to_secrets(cluster, argocd, argoview):
+    cluster.apply(config_map("argocd-rbac-cm", {"policy.csv": "g, admins, role:readonly"}))
+    objects = install(cluster, argocd, "alone")
+    token = enter_pod(argoview, cluster, objects["Deployment", "argoview-web"])
+
+    eventually(lambda: reading(cluster, token, "/api/v1/namespaces/argocd/configmaps/argocd-rbac-cm") == 200)
+    argoview.run_quickly("sync")
+
+    kinds = "ConfigMap Deployment Ingress PersistentVolumeClaim Role RoleBinding Service ServiceAccount"
+    assert {kind for kind, _ in objects} == set(kinds.split())
+    assert [(each["name"], each["state"]) for each in argoview.rows("instances")] == [("local", "ok")]
+    seen = [
+        argoview.rows("access", "--user", "ana", "--group", each)[0]["applications"] for each in ("admins", "others")
+    ]
+    assert seen == [len(argocd.items("applications")), 0]
+    forbidden = ("secrets", "secrets/argocd-secret", "configmaps", "configmaps/argocd-tls-certs-cm")
+    assert {reading(cluster, token, f"/api/v1/namespaces/argocd/{each}") for each in forbidden} == {403}
+
+
+def test_one_more_value_moves_it_to_postgresql_and_a_switch_reads_ocm(cluster, argocd, argoview, postgres):
+    database = {"DATABASE_URL": postgres.new_database(), "ARGOVIEW_SECRET_KEY": "k" * 64}
+    objects = install(cluster, argocd, "spread", databaseSecret="database", ocm=True, monitoring={"enabled": True})
+    cluster.apply(
+        manifest("v1", "Secret", "database", "spread", stringData=database),
+        manifest(ocm.API_VERSIONS[ocm.PLACEMENT], "Placement", "everywhere", "argocd", spec={}),
+    )
+    token = enter_pod(argoview, cluster, objects["Deployment", "argoview-worker"])
+
+    eventually(lambda: reading(cluster, token, f"/apis/{ocm.API_VERSIONS[ocm.PLACEMENT]}/placements") == 200)
+    argoview.run_quickly("sync")
+
+    workloads = {name.removeprefix("argoview-") for kind, name in objects if kind in ("Deployment", "Job")}
+    assert workloads == {"web", "worker", "beat", "watch", "redis", "migration"}
+    assert [each["state"] for each in argoview.rows("instances")] == ["ok"]
+    assert [each["name"] for each in argoview.rows("placements")] == ["everywhere"]
+    assert reading(cluster, token, "/api/v1/namespaces/argocd/secrets") == 403
+    monitored = objects["ServiceMonitor", "argoview"]["spec"]["selector"]["matchLabels"].items()
+    services = [
+        name
+        for (kind, name), each in objects.items()
+        if kind == "Service" and monitored <= each["metadata"]["labels"].items()
+    ]
+    assert services == ["argoview-metrics"]
+    assert objects["PrometheusRule", "argoview"]["spec"] == yaml.safe_load(
+        (DEPLOY / "monitoring/alerts.yaml").read_text()
     )
 
-    pod = pods_of(web.parent)["argoview-web"]
 
-    assert mounts_of(pod).keys() == {"/etc/argoview", "/tmp", "/ssh"}
-    assert pod["containers"][0]["envFrom"][1:] == [{"secretRef": {"name": name}} for name in ("argoview", "proxy")]
+def test_a_missing_right_is_named_with_its_rule(cluster, argocd, monkeypatch, api):
+    supplement = Supplement(("argocd-rbac-cm",), has_decisions=True)
+    config = InstanceConfig(
+        "local", str(cluster.kubeconfig("reader")), api=ApiConfig(argocd.url, supplement=supplement)
+    )
+
+    unread = sync_instance(config, connect)
+    without_ocm = sync_instance(replace(config, api=replace(config.api, supplement=Supplement((), True))), connect)
+
+    assert (unread.state, without_ocm.state) == ("failed", "partial")
+    assert (
+        'in the namespace argocd: {apiGroups: [""], resources: ["configmaps"], resourceNames: ["argocd-rbac-cm"]'
+        in unread.error
+    )
+    assert "listing placements is forbidden; grant it with this rule in a ClusterRole" in without_ocm.error
+    assert without_ocm.applications == len(argocd.items("applications"))
+
+
+def test_credentials_reach_the_pod_as_files(cluster, argocd, argoview):
+    secrets = {"git": {"password": "for git"}, "deploy-key": {"sshPrivateKey": "for ssh"}}
+    credentials = [
+        {"url": "https://git.example.com/a", "username": "ci", "secret": "git"},
+        {"url": "git@git.example.com:b", "secret": "deploy-key"},
+    ]
+    config = {
+        "repositories": [{"url": "https://git.example.com/a/fleet"}],
+        "instances": [{"name": "local", "interval": 9}],
+    }
+    more = {
+        "knownHosts": "git.example.com ssh-ed25519 AAAA\n",
+        "argocd_values": {"ca": "PEM\n"},
+        "env": {"ARGOVIEW_SYNCS": 2},
+    }
+    objects = install(cluster, argocd, "private", credentials=credentials, config=config, **more)
+    cluster.apply(*(manifest("v1", "Secret", name, "private", stringData=data) for name, data in secrets.items()))
+    enter_pod(argoview, cluster, objects["Deployment", "argoview-web"])
+
+    read = read_config(Path(argoview.env["ARGOVIEW_CONFIG"]))
+
+    [instance], (git, ssh) = read.instances, read.credentials
+    assert (instance.interval, Path(instance.api.ca_file).read_text()) == (9, "PEM\n")
+    assert (git.username, git.secret.read(), Path(ssh.ssh_key_file).read_text()) == ("ci", "for git", "for ssh")
+    assert (read.repositories, argoview.env["ARGOVIEW_SYNCS"]) == (("https://git.example.com/a/fleet",), "2")
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can take another user id")

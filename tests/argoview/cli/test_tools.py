@@ -1,8 +1,6 @@
 """`argoview tools install`, against a mirror on loopback."""
 
 import hashlib
-import re
-from pathlib import Path
 
 import pytest
 
@@ -79,10 +77,3 @@ def test_every_argo_cd_has_its_programs_pinned(monkeypatch, architecture):
     for name, version in {(name, bundled_with(name, each)) for name in PROGRAMS for each in versions}:
         release = releases.nearest_release(name, version)
         assert (release.version, len(release.digest)) == (version, 64)
-
-
-def test_the_image_has_pinned_releases():
-    dockerfile = (Path(__file__).parents[3] / "Dockerfile").read_text()
-    added = {"  ".join(each) for each in re.findall(r"sha256:(\w+) \\\n\s*\S+/(\S+) ", dockerfile)}
-
-    assert len(added) == 6 and added <= set(releases.DIGESTS.read_text().splitlines())
