@@ -7,7 +7,17 @@ NAMED_AT_MOST = 10
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun if number == 1 else re.sub('(?<=[^aeiou])y$', 'ie', noun) + 's'}"
+
+
+def capitalized(text: str) -> str:
+    """Leaves a name or an address at the start as it is written."""
+    is_word = re.match(r"(?!(argoview|kustomize|kubectl|git)\b)[a-z]+[',:;.]?s?(\s|$)", text)
+    return text[0].upper() + text[1:] if is_word else text
+
+
+def sentence(text: str) -> str:
+    return f"{capitalized(text).rstrip('.')}."
 
 
 def span_of_time(seconds: int) -> str:

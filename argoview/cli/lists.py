@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
@@ -74,6 +74,40 @@ def _print_list(command: ListCommand, server: str, params: dict[str, list[str]],
         print_rows(ask(server, command.path, params), output, command.shown, command.noun)
 
 
+def _indented(fix: str) -> str:
+    return "".join(f"\n    {line}" for line in fix.splitlines())
+
+
+def _setup_lines(rows: Iterable[Row]) -> Iterator[str]:
+    for row in rows:
+        head = "  ".join(filter(None, [f"{row['state']:7}", row["instance"], row["check"]]))
+        yield f"{head}: {row['message']}{_indented(row['fix'])}"
+
+
+def _setup(server: str, params: dict[str, list[str]], output: ListFormat) -> None:
+    found = ask(server, "setup/", params)
+    rows = list(found.rows)
+    if output is ListFormat.table:
+        print(*_setup_lines(rows), sep="\n")
+        console.warn(found.warnings)
+    else:
+        print_rows(found._replace(rows=iter(rows)), output, found.columns, "check")
+    sys.exit(int(any(row["state"] == "missing" for row in rows)))
+
+
+def _say_setup(server: str, instances: list[str]) -> None:
+    """On standard error, since it is no finding: it says how far the findings can be complete."""
+    rows = list(ask(server, "setup/", {"instance": instances} if instances else {}).rows)
+    missing = [row for row in rows if row["state"] == "missing"]
+    for line in _setup_lines(missing):
+        console.say(line)
+    lacking = {row["check"] for row in missing}
+    working = ", ".join(
+        dict.fromkeys(row["check"] for row in rows if row["state"] == "works" and row["check"] not in lacking)
+    )
+    console.say(f"Set up and working: {working or 'nothing yet'}. `argoview setup` tells more.")
+
+
 def _doctor(server: str, params: dict[str, list[str]], output: ListFormat) -> None:
     # In a pipeline, a mistyped code or instance must not look like "no findings".
     known = {"code": frozenset(description()["codes"])}
@@ -86,10 +120,12 @@ def _doctor(server: str, params: dict[str, list[str]], output: ListFormat) -> No
     rows = list(found.rows)
     if output is ListFormat.table:
         for row in rows:
-            fix = "".join(f"\n    {line}" for line in row["fix"].splitlines())
             head = f"{row['severity']}  {row['code']}  {row['instance']}  {row['object']}"
-            print(f"{head}\n  {row['message']}\n  Fix:{fix}\n")
+            print(f"{head}\n  {row['message']}\n  Fix:{_indented(row['fix'])}\n")
         console.say(counted(len(rows), "finding") if rows else "No findings.")
+        if params.keys() <= {"instance"}:
+            sys.stdout.flush()
+            _say_setup(server, params.get("instance", []))
         console.warn(found.warnings)
     else:
         print_rows(found._replace(rows=iter(rows)), output, found.columns, "finding")
@@ -186,6 +222,13 @@ COMMANDS = (
     ListCommand("decisions", "decisions/", ("instance", "appset", "resource", "cluster", "matched", "app"), "decision"),
     ListCommand(
         "access", "access/", ("instance", "user", "groups", "applications", "clusters", "allowed", "denied"), "instance"
+    ),
+    ListCommand(
+        "setup",
+        "setup/",
+        (),
+        run=_setup,
+        summary="What argoview needs and has, what it lacks, and the line that mends each. Exits with 1 on a lack.",
     ),
     ListCommand(
         "doctor",

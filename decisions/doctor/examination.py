@@ -25,6 +25,7 @@ from decisions.ocm.engine import Scheduling
 from decisions.ocm.hub import Hub, placement_of
 from inventory.argocd.finding import Finding, Subject
 from inventory.kube.objects import APPLICATION_SET, Object, ObjectName, dig
+from inventory.wording import sentence
 
 
 class Examination:
@@ -157,7 +158,7 @@ class Examination:
         else:
             code, comment = APPSET_ERROR, ""
             effect = "Argo CD changes none of its Applications or, if only some are invalid, leaves those as they are."
-        rest = f"{effect} {error.age[0].upper()}{error.age[1:]}. {renewal}"
+        rest = f"{effect} {sentence(error.age)} {renewal}"
         return Finding(
             code,
             Subject(APPLICATION_SET.kind, *appset),

@@ -1,6 +1,16 @@
 from django.urls import path
 
-from decisions.pages import cluster_whatif, decision_details, decision_lists, diffs, explain, plans, preview, rollout
+from decisions.pages import (
+    cluster_whatif,
+    decision_details,
+    decision_lists,
+    diffs,
+    explain,
+    plans,
+    preview,
+    rollout,
+    setup,
+)
 
 _APP = "applications/<name:instance>/<name:namespace>/<name:name>"
 
@@ -18,6 +28,7 @@ urlpatterns = [
     path(f"{_APP}/diff/", diffs.pending_sync_page, name="pending-sync"),
     path(f"{_APP}/deploys/<int:number>/", diffs.deploy_page, name="deploy"),
     path("rollout/", rollout.rollout_page, name="rollout"),
+    path("setup/", setup.setup_page, name="setup"),
     path("whatif/", cluster_whatif.cluster_what_if, name="whatif"),
     path("explain/", explain.why_page, name="why"),
 ]

@@ -11,8 +11,10 @@ from django.conf import settings
 from decisions.git.clone_cache import trim_clones
 from decisions.git.keyring import Login
 from decisions.git.remotes import Remotes
-from decisions.render.cache import digest
+from decisions.render.cache import DiskCache, digest
+from decisions.render.chart_repositories import ChartRepositories
 from decisions.render.confinement import confinement_gap, handling_gaps
+from decisions.render.downloads import Downloads
 from decisions.render.fetching import FetchPolicy
 from decisions.render.renderer import SourceRenderer
 from inventory.argocd.repositories import without_credentials
@@ -78,6 +80,16 @@ class ServerSources:
 
     def remotes_of(self, url: str) -> Remotes:
         return Remotes([url], self._cache / "git", self._policy.credentials, follow_redirects=False)
+
+    def try_to_read(self, url: str, chart: str, target: str) -> None:
+        """Asks for a source of an Application, as a plan would. Raises Unknown or ArgoError."""
+        charts = ChartRepositories(Downloads(self._policy, DiskCache(self._cache / "downloads")))
+        if chart:
+            charts.archive(url, chart, target)
+        elif url.startswith("oci://"):
+            charts.artifact(url, target)
+        else:
+            self.remotes_of(url).default_branch(url)
 
     @contextmanager
     def renderer(self) -> Iterator[SourceRenderer]:

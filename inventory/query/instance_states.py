@@ -45,7 +45,7 @@ def instance_state(fleet: Fleet, view: InstanceView) -> InstanceState:
     return "failed" if view.state in ("ok", "stale") and _policy_error(fleet, view) else view.state
 
 
-def _sync_error(fleet: Fleet, view: InstanceView) -> str:
+def sync_error(fleet: Fleet, view: InstanceView) -> str:
     error = view.row.error
     if not error or fleet.sees_everything(view.name):
         return error
@@ -58,7 +58,7 @@ def instance_error(fleet: Fleet, view: InstanceView) -> str:
     """The cause of the state, a line for each part. A sync's error comes first, as it also leaves the policy unread."""
     policy = _policy_error(fleet, view)
     hidden = "nothing of this instance is shown" + ("" if fleet.viewer.identity else " to those who sign in")
-    return "\n".join(filter(None, [_sync_error(fleet, view), policy and f"{policy}, so {hidden}"]))
+    return "\n".join(filter(None, [sync_error(fleet, view), policy and f"{policy}, so {hidden}"]))
 
 
 def state_caveats(fleet: Fleet, view: InstanceView) -> Iterator[Caveat]:
@@ -67,7 +67,7 @@ def state_caveats(fleet: Fleet, view: InstanceView) -> Iterator[Caveat]:
         yield POLICY_NOT_UNDERSTOOD.warning(f"You may see too little of instance {view.name}: {doubt}.")
     if not access.problem and view.state == "ok":
         return
-    cause = _sync_error(fleet, view).partition("\n")[0].rstrip(".")
+    cause = sync_error(fleet, view).partition("\n")[0].rstrip(".")
     if access.problem:
         message = f"Nothing of instance {view.name} is shown, since {access.problem}."
     else:

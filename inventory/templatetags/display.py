@@ -13,6 +13,7 @@ from django.utils import timezone
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from inventory import wording
 from inventory.query.instance_states import instance_state
 from inventory.requests import fleet_of
 from inventory.templatetags.links import NOTHING
@@ -21,8 +22,10 @@ from inventory.wording import plural_of_kind
 register = template.Library()
 
 _TONES = {
-    **dict.fromkeys(("Healthy", "healthy", "Synced", "ok", "added", "create", "Succeeded"), "good"),
-    **dict.fromkeys(("Degraded", "failed", "error", "removed", "delete", "Failed", "Error", "Deleting"), "bad"),
+    **dict.fromkeys(("Healthy", "healthy", "Synced", "ok", "added", "create", "Succeeded", "works"), "good"),
+    **dict.fromkeys(
+        ("Degraded", "failed", "error", "removed", "delete", "Failed", "Error", "Deleting", "missing"), "bad"
+    ),
     **dict.fromkeys(("OutOfSync", "Missing", "partial", "stale", "warning", "keep", "waiting"), "warn"),
     **dict.fromkeys(("Progressing", "update", "Running", "Terminating", "syncing"), "busy"),
 }
@@ -60,6 +63,11 @@ def short_number(value: int) -> str:
 def tone(word: str) -> str:
     """Returns the CSS class that colours a status."""
     return _TONES.get(word, "plain")
+
+
+@register.filter
+def capitalized(text: object) -> str:
+    return wording.capitalized(str(text))
 
 
 @register.filter

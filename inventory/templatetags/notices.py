@@ -16,7 +16,7 @@ from inventory.warnings import INSTANCE_NOT_OK, Caveat, without_hint
 register = template.Library()
 
 _PAGES = {
-    INSTANCE_NOT_OK.code: ("instances", "See the instances"),
+    INSTANCE_NOT_OK.code: ("setup", "See what mends it"),
     caveats.NO_RIGHTS.code: ("access", "See my access"),
     POLICY_NOT_UNDERSTOOD.code: ("access", "See my access"),
     caveats.CLUSTERS_HIDDEN.code: ("access", "See my access"),
