@@ -11,6 +11,7 @@ from decisions.appset.generators.decision_resources import decision_generators
 from decisions.base.errors import Unknown
 from decisions.drift.pending import SET_THE_API
 from decisions.render.installed import InstalledPrograms
+from decisions.service.argocd_api import facts_reader
 from decisions.service.rendering import why_not_rendering
 from inventory.argocd.bundled import PROGRAMS, possible_versions
 from inventory.argocd.settings import PARAMS_CONFIG_MAP, RBAC_CONFIG_MAP
@@ -84,7 +85,7 @@ def _clusters(view: InstanceView) -> SetupCheck:
     return SetupCheck("clusters", "missing", message, fix)
 
 
-def _settings(view: InstanceView) -> Iterator[SetupCheck]:
+def _settings(fleet: Fleet, view: InstanceView) -> Iterator[SetupCheck]:
     argo = view.contents.argo
     if argo.version:
         yield SetupCheck("version", "works", f"Argo CD is {argo.version.text}.")
@@ -98,7 +99,7 @@ def _settings(view: InstanceView) -> Iterator[SetupCheck]:
         yield SetupCheck(
             "settings", "missing", message if fix else f"{message} Give them as the instance's `params`.", fix
         )
-    if argo.api.address:
+    if facts_reader(fleet, view.name):
         yield SetupCheck("api", "works", "Argo CD's API gives the live objects, drift and the health of resources.")
     else:
         yield SetupCheck(
@@ -140,7 +141,7 @@ def instance_checks(fleet: Fleet, view: InstanceView, makes_plans: bool) -> Iter
         return
     yield _policy(fleet, view)
     yield _clusters(view)
-    yield from _settings(view)
+    yield from _settings(fleet, view)
     yield from _decisions(fleet, view)
     if makes_plans and not why_not_rendering():
         yield from _programs(view)
