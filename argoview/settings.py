@@ -32,6 +32,7 @@ ALLOWED_HOSTS = ["localhost", ".localhost", "127.0.0.1", "[::1]"]
 if (_public := urlsplit(ARGOVIEW_URL)).hostname:
     ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+CSRF_FAILURE_VIEW = "argoview.auth.views.form_refused"
 CSRF_COOKIE_NAME = "argoview_csrf"
 CSRF_COOKIE_HTTPONLY = True
 CSRF_COOKIE_SECURE = True  # `public_address` lifts it for a request that came without TLS

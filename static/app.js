@@ -27,6 +27,12 @@ function closeMenus(except) {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(except);
 }
 
+function keepOnScreen(popover) {
+  popover.style.marginLeft = "";
+  const beyond = popover.getBoundingClientRect().right + 12 - document.documentElement.clientWidth;
+  if (beyond > 0) popover.style.marginLeft = `${-beyond}px`;
+}
+
 function moveInSuggestions(step) {
   const stops = [search, ...suggestions.querySelectorAll("a")];
   stops.at((stops.indexOf(document.activeElement) + step) % stops.length).focus();
@@ -53,6 +59,8 @@ document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-copy]")) copy(target.closest("[data-copy]"));
   if (target.closest(".menu > summary")) setTimeout(() => target.closest(".menu").querySelector("[required]")?.focus());
 });
+
+document.addEventListener("toggle", ({ target }) => target.querySelectorAll(":scope > .popover").forEach(keepOnScreen), true);
 
 document.addEventListener("change", ({ target }) => target.name === "add_filter" && showFilterHelp(target));
 

@@ -32,7 +32,9 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 expect.set_options(timeout=20_000)
 
 # Each worker that runs one of these builds a wheel and starts a demo of its own.
-_USE_THE_DEMO = {f"tests/e2e/test_{name}.py" for name in ("decision_pages", "demo", "every_page", "navigation")}
+_USE_THE_DEMO = {
+    f"tests/e2e/test_{name}.py" for name in ("decision_pages", "demo", "every_page", "navigation", "page_state")
+}
 
 
 def _unit_of(test_id):

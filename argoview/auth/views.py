@@ -52,6 +52,15 @@ def signed_out_page(request: HttpRequest, target: str) -> HttpResponse:
     return message_page(request, "Signed out", text, 401, sign_in=sign_in_url(request, target))
 
 
+def form_refused(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """For a form that came without its CSRF cookie or token. A sign-out is offered again, with new ones."""
+    if request.path == reverse("sign-out"):
+        text = "That request could not be checked, so nothing has changed. Try again."
+        return message_page(request, "Sign out?", text, 403, sign_out=request.path)
+    text = "The form could not be checked, so nothing has changed. Go back, reload the page, and send it again."
+    return message_page(request, "Not sent", f"{text} argoview needs cookies for that.", 403)
+
+
 def _failure(request: HttpRequest, error: oidc.SignInFailed, target: str) -> HttpResponse:
     log.warning("a sign-in failed: %s", error)
     return message_page(request, "Sign-in failed", str(error), error.status, sign_in=sign_in_url(request, target))

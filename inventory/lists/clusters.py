@@ -90,7 +90,7 @@ def _sync_caveats(selection: Selection, never: set[Place], unknown: set[Place], 
 
     found = []
     if names := named(never):
-        outcome = "so that counts as missing" if missing else "so nothing of them runs there"
+        outcome = "so that counts as missing" if missing else "so that counts as no match"
         found.append(f"On {names}, the matching Applications were never synced, {outcome}. Sync them.")
     if missing and (names := named(unknown)):
         found.append(
@@ -110,7 +110,7 @@ def clusters(fleet: Fleet, criteria: Criteria) -> Answer:
     warnings = caveats(selection)
     if missing or criteria.only(FLEET_FILTERS).without(CLUSTER_FILTERS).conditions:
         never, unknown = _without_a_sync(selection)
-        places = [each for each in places if bool(totals.of(each)["apps"]) != missing or each in never]
+        places = [each for each in places if (bool(totals.of(each)["apps"]) and each not in never) != missing]
         warnings += _sync_caveats(selection, never, unknown, missing)
     if missing and not all(fleet.sees_all_apps(view.name) for view in instances_in_scope(fleet, criteria)):
         message = "Only Applications that you may get count, so a cluster may have a match that you cannot see."

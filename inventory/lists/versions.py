@@ -99,6 +99,8 @@ def _shared_name_caveats(running: Running, criteria: Criteria) -> list[Caveat]:
 def _gaps(matrix: Matrix, criteria: Criteria, columns: list[str], warnings: list[Caveat]) -> MatrixAnswer:
     if criteria.names() & {"behind", "ordering"}:
         raise BadQuery("`missing` cannot be combined with `behind` or `ordering`")
+    if not matrix.has_gaps:
+        raise BadQuery(f"nothing can be missing by `{matrix.running.by}`; ask by a place, such as by=cluster")
     nothing: Row = {"version": "", "apps": 0, "since": "", "behind": None, "state": "missing"}
     nothing |= {"wanted": [], "newest": "", "since_exact": False}
 

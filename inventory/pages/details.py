@@ -40,7 +40,7 @@ def _page(
     instance = scope["instance"][0]
     is_app = page_type == "application"
     question, limit = (resources.resources, 100) if is_app else (applications.applications, _APPS_SHOWN)
-    page = ListPage(request, question, scope, page_only=["server"], limit=limit)
+    page = ListPage(request, question, scope, page_only=["server"], limit=limit, anchor="#list")
     kinds = counts.resource_counts.ask(fleet_of(request), {**scope, "by": ["kind"]})
     return page.render(
         request,

@@ -20,7 +20,9 @@ _LEVELS = 6
 
 def heat_map(fleet: Fleet, page: ListPage, by: list[str]) -> dict[str, Any]:
     """Takes the largest rows, and one page of the columns, largest first. Totals include what is not shown."""
-    selection, first = Selection(fleet, FleetFilters.criteria(page.filters)), page.first_column
+    selection = Selection(fleet, FleetFilters.criteria(page.filters))
+    width = len(group(selection, by[1:2]).keys) if page.first_column else 0
+    first = page.first_column if page.first_column < width else 0
     cells, drill = group(selection, by), DrillDown(fleet, page.filters)
     axes, inside, sizes = [], np.ones(len(cells.keys), bool), []
     for name, shown in zip(by, (slice(ROWS), slice(first, first + COLUMNS)), strict=True):
@@ -53,6 +55,6 @@ def heat_map(fleet: Fleet, page: ListPage, by: list[str]) -> dict[str, Any]:
         "total_url": drill.resources_url(),
         "first": first + 1,
         "last": first + len(axes[1]),
-        "earlier_url": first and page.url(column=max(min(first, sizes[1]) - COLUMNS, 0)),
+        "earlier_url": first and page.url(column=max(first - COLUMNS, 0)),
         "later_url": first + COLUMNS < sizes[1] and page.url(column=first + COLUMNS),
     }

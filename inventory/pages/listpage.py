@@ -10,7 +10,7 @@ from django.shortcuts import redirect, render
 
 from inventory.formats.tables import Row
 from inventory.pages.addresses import api_url, with_query
-from inventory.query.answer import Question
+from inventory.query.answer import QUESTIONS, Question
 from inventory.query.errors import BadQuery
 from inventory.query.filters import NEGATION, REGEX, boolean, filter_name
 from inventory.query.paging import DEFAULT_LIMIT, Paging
@@ -18,6 +18,7 @@ from inventory.requests import fleet_of, is_fragment, params_of
 from inventory.warnings import Caveat
 
 _PAGING = ("limit", "offset")
+_POSITION = ("offset", "column")
 _NO_CHIP = (*_PAGING, "ordering", "by", "view", "of", "a", "b", "column", "commit")
 _ADDING = ("add_filter", "add_operator", "add_value")
 
@@ -30,12 +31,19 @@ class Chip(NamedTuple):
     is_regex: bool = False
 
 
+def _takes_one_value(name: str) -> bool:
+    """A second value of any other filter widens it."""
+    declared = (each.filters.base_filters.get(name) for each in QUESTIONS.values())
+    return name in ("since", "until", "kubernetes") or any(each and each.extra["parse"] is boolean for each in declared)
+
+
 def _tidy_redirect(request: HttpRequest) -> HttpResponse | None:
     params = params_of(request)
     tidy = {name: kept for name, values in params.items() if (kept := [each for each in values if each.strip()])}
     name, operator, value = (tidy.pop(key, [""])[-1] for key in _ADDING)
     if name and value:
-        tidy.setdefault(name + {"not": NEGATION, "regex": REGEX}.get(operator, ""), []).append(value)
+        key = name + {"not": NEGATION, "regex": REGEX}.get(operator, "")
+        tidy[key] = [value] if _takes_one_value(key) else [*tidy.get(key, []), value]
     return None if tidy == params else redirect(with_query(request.path, tidy))
 
 
@@ -59,8 +67,13 @@ class ListPage:
         fixed: Mapping[str, list[str]] | None = None,
         page_only: Iterable[str] = (),
         limit: int = DEFAULT_LIMIT,
+        anchor: str = "",
     ) -> None:
-        """Runs the query. `fixed` filters apply but are not shown; `page_only` parameters are not passed on."""
+        """Runs the query. `fixed` filters apply but are not shown; `page_only` parameters are not passed on.
+
+        `anchor`, such as `#list`, is where the page's links land, if the list is not at its top.
+        """
+        self.anchor = anchor
         self.path, self.question, self.params = request.path, question, params_of(request)
         self.asked = {name: values for name, values in self.params.items() if name not in page_only} | dict(fixed or {})
         self._fixed = set(fixed or ())
@@ -77,11 +90,16 @@ class ListPage:
             self.rows = self.answer.fetch(self.paging.offset, self.paging.stop)
 
     def url(self, **changes: Any) -> str:
-        """Returns this page's URL with changed parameters. None removes one. The offset is reset unless given."""
-        params: dict[str, Any] = {**self.params, "offset": None, **changes}
-        return with_query(
-            self.path, {name: each if isinstance(each, list) else [each] for name, each in params.items() if each}
-        )
+        """Returns this page's URL with changed parameters. None removes one. Other rows start at their first."""
+        start = {"offset": None} if "offset" in changes else dict.fromkeys(_POSITION)
+        params: dict[str, Any] = {**self.params, **start, **changes}
+        given = {name: each if isinstance(each, list) else [each] for name, each in params.items() if each}
+        return with_query(self.path, given) + self.anchor
+
+    def toggled(self, name: str, value: str) -> str:
+        """Returns this page's URL with this as a filter's only value, or without it if the filter has it."""
+        chosen = self.params.get(name, [])
+        return self.url(**{name: [each for each in chosen if each != value] if value in chosen else value})
 
     @property
     def filters(self) -> dict[str, list[str]]:
@@ -107,7 +125,7 @@ class ListPage:
 
     @property
     def kept_fields(self) -> list[tuple[str, str]]:
-        return [(name, value) for name, values in self.params.items() if name != "offset" for value in values]
+        return [(name, value) for name, values in self.params.items() if name not in _POSITION for value in values]
 
     @property
     def filter_choices(self) -> list[tuple[str, str]]:

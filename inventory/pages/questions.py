@@ -18,4 +18,6 @@ def question_list(request: HttpRequest) -> HttpResponse:
     if len(page.rows) == page.count and "state" not in page.asked:
         # Every question is on the page, with its own warnings beside it.
         page.warnings = instance_caveats(fleet_of(request), Criteria())
-    return page.render(request, "questions/_lines.html" if is_fragment(request) else "questions/list.html")
+    # A warning that stands at the top, such as that of an outage, is not repeated beside each question.
+    own = [(row, [each for each in row["warnings"] if each not in page.warnings]) for row in page.rows]
+    return page.render(request, "questions/_lines.html" if is_fragment(request) else "questions/list.html", rows=own)

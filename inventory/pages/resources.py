@@ -66,9 +66,9 @@ def resource_list(request: HttpRequest) -> HttpResponse:
             context |= grouped_context(fleet, page, by)
     context |= traces_in_history(request, page, page.filters)
     context["views"] = [
-        ("Table", page.url(view=None, by=None, ordering=None, column=None), view not in _DEFAULT_BY),
-        ("Grouped", page.url(view="grouped", by=",".join(by), ordering=None, column=None), view == "grouped"),
-        ("Heat map", page.url(view="heatmap", by=",".join(by), ordering=None, column=None), view == "heatmap"),
+        ("Table", page.url(view=None, by=None, ordering=None), view not in _DEFAULT_BY),
+        ("Grouped", page.url(view="grouped", by=",".join(by), ordering=None), view == "grouped"),
+        ("Heat map", page.url(view="heatmap", by=",".join(by), ordering=None), view == "heatmap"),
     ]
     context["facets_url"] = with_query(reverse("resource-facets"), page.params)
     return page.render(request, "resources/list.html", **context)

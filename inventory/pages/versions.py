@@ -35,7 +35,7 @@ class MatrixView:
         self._page, self._matrix, self._running = page, answer.matrix, answer.matrix.running
         self._drill = DrillDown(fleet, {name: each for name, each in page.filters.items() if name not in _MODES})
         matrix, self._positions = answer.matrix, answer.positions
-        self._gaps = matrix.gaps_by_name()
+        self._gaps = matrix.gaps_by_name() * matrix.has_gaps
         lagging = np.unique((matrix.name_of * matrix.width + matrix.column_of)[self._running.lag > 0])
         self._behind = np.bincount(lagging // max(matrix.width, 1), minlength=len(matrix.names))
         used = np.bincount(matrix.column_of[self._positions], minlength=matrix.width) > 0
@@ -72,7 +72,7 @@ class MatrixView:
 
     def _narrowed(self, value: Value) -> str:
         changes: dict[str, Any] = self._drill.params(value)
-        return self._page.url(**changes, column=None)
+        return self._page.url(**changes)
 
     def _headings(self, positions: Ints, of_names: bool) -> list[Heading]:
         if not of_names:
@@ -95,7 +95,8 @@ class MatrixView:
             version = UNKNOWN_REVISION if row["state"] == "unknown" else row["version"]
             thing = self._drill.thing(versioned, text, version)
             row["url"] = self._drill.apps_url(thing, self._values[column])
-        cell = {"versions": shown, "more": len(rows) - len(shown), "is_gap": not rows and not is_hidden}
+        is_gap = not rows and not is_hidden and self._matrix.has_gaps
+        cell = {"versions": shown, "more": len(rows) - len(shown), "is_gap": is_gap}
         if cell["more"]:
             thing = self._drill.thing(versioned, text)
             cell["more_url"] = self._drill.apps_url(thing, self._values[column], by=versioned.version_filter)
@@ -121,16 +122,13 @@ def version_matrix(request: HttpRequest) -> HttpResponse:
     fleet, page = fleet_of(request), ListPage(request, versions, page_only=["column"], limit=_ROWS)
     of, by = request.GET.get("of", "chart").strip(), request.GET.get("by", "cluster").strip()
     mode = next((name for name in _MODES if request.GET.get(name, "").strip().lower() in ("true", "1")), "")
-    plain: dict[str, Any] = {"column": None, **dict.fromkeys(_MODES)}
+    plain: dict[str, Any] = dict.fromkeys(_MODES)
     context: dict[str, Any] = {
         "of": of,
         "by": by,
         "mode": mode,
         "dimensions": [each for each in dimension_choices(fleet, [by]) if each not in VersionRow.__annotations__],
-        "kinds": [
-            (title, page.url(of=each, column=None), each == of)
-            for each, title in (("chart", "Charts"), ("image", "Images"))
-        ],
+        "kinds": [(title, page.url(of=each), each == of) for each, title in (("chart", "Charts"), ("image", "Images"))],
         "modes": [
             (title, page.url(**(plain | ({each: "true"} if each else {}))), each == mode)
             for each, title in (("", "All"), ("behind", "Behind"), ("missing", "With gaps"))

@@ -11,7 +11,7 @@ from inventory.query.errors import BadQuery
 from inventory.query.filters import Criteria, Filters, Params
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import FLEET_FILTERS, FleetFilters, HistoryFilters
-from inventory.query.near_misses import near_misses
+from inventory.query.near_misses import misses_among, near_misses, unknown_instances
 from inventory.warnings import Caveat, WarningCode
 
 _STREAMED_AT_ONCE = 5000
@@ -71,12 +71,18 @@ class Question:
     def ask(self, fleet: Fleet, params: Params) -> Answer:
         criteria = self.filters.criteria(params)
         answer = self.answer(fleet, criteria)
-        answer.warnings = [*answer.warnings, *_likely_mistakes(criteria)]
+        answer.warnings = [*answer.warnings, *_likely_mistakes(criteria), *unknown_instances(fleet, criteria)]
         if issubclass(self.filters, FleetFilters):
             fleets = [fleet, fleet.history] if issubclass(self.filters, HistoryFilters) else [fleet]
             has_match = answer.count > 0 and not any(criteria.values("missing"))
             answer.warnings += near_misses(fleets, criteria, has_match)
+        elif not answer.count and not self.is_heavy and (named := self._on_row_keys(criteria)).conditions:
+            answer.warnings += misses_among(self.answer(fleet, criteria.without(named.names())).all_rows(), named)
         return answer
+
+    def _on_row_keys(self, criteria: Criteria) -> Criteria:
+        matches = (name for name, each in self.filters.base_filters.items() if each.negatable and name != "instance")
+        return criteria.only(name for name in matches if self.columns.get(name) is str)
 
 
 def _likely_mistakes(criteria: Criteria) -> Iterator[Caveat]:

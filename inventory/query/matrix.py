@@ -15,10 +15,14 @@ from inventory.query.matchers import labels_match
 from inventory.query.running import Running
 from inventory.query.selection import Selection
 
+_ON_ITEMS = ITEM_FILTERS["sources"] | ITEM_FILTERS["images"]
+
 
 class Matrix:
     def __init__(self, running: Running, criteria: Criteria) -> None:
         self.running, self._criteria = running, criteria
+        # A chart can be missing from a cluster or a project, but not from a version or a repository.
+        self.has_gaps = running.by not in _ON_ITEMS
 
     @cached_property
     def names(self) -> list[str]:
@@ -32,8 +36,9 @@ class Matrix:
     def _column_keys(self) -> list[tuple[Any, ...]]:
         """The values that the apps in scope have, whatever they run, and those of clusters without apps."""
         running, by = self.running, self.running.by
-        on_items = ITEM_FILTERS["sources"] | ITEM_FILTERS["images"]
-        scope = Selection(running.selection.fleet, self._criteria.without(on_items - {by}))
+        if not self.has_gaps:
+            return sorted(self._own_keys[0])
+        scope = Selection(running.selection.fleet, self._criteria.without(_ON_ITEMS))
         groups = group(scope, [by], with_empty_apps=True)
         values = (each.values(np.arange(len(groups.keys))) for each in groups.dimensions().values())
         keys = {*zip(*values, strict=True), *self._own_keys[0]}

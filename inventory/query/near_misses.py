@@ -3,11 +3,13 @@
 Both "matches nothing" and "close to" count only what the viewer may see, so a warning tells nothing of the rest.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 
+from inventory.argocd.tags import image_name
+from inventory.formats.tables import Row
 from inventory.index.columns import Bools
 from inventory.index.names import Names
 from inventory.kube.objects import object_name
@@ -15,9 +17,9 @@ from inventory.kube.selectors import Requirement, Selector
 from inventory.query import matchers, resemblance
 from inventory.query.filters import Condition, Criteria
 from inventory.query.fleet import Fleet
-from inventory.query.fleet_filters import FLEET_FILTERS, FleetFilter, On
+from inventory.query.fleet_filters import FLEET_FILTERS, HISTORY_ONLY, FleetFilter, On
 from inventory.query.resemblance import closest
-from inventory.query.selection import known_places, select
+from inventory.query.selection import Selection, known_places, select
 from inventory.warnings import Caveat, WarningCode
 from inventory.wording import listed
 
@@ -25,6 +27,7 @@ NEAR_MISS = WarningCode("near-miss")
 
 _MOST_SEARCHES = 5  # values of one filter that are looked into, of those that are not spelled as a visible one is
 _MOST_CANDIDATES = 2000
+_MOST_ROWS = 20_000
 _MEASURES: dict[str, resemblance.Measure] = {
     "image": resemblance.by_image,
     "repo": resemblance.by_address,
@@ -42,7 +45,7 @@ def near_misses(fleets: Sequence[Fleet], criteria: Criteria, has_match: bool) ->
     """
     for name, negated, values in criteria.conditions:
         declared = FLEET_FILTERS.get(name)
-        if declared is None:
+        if declared is None or name == "instance":
             continue
         is_proven = has_match and not negated
         if isinstance(values[0], Selector):
@@ -53,10 +56,53 @@ def near_misses(fleets: Sequence[Fleet], criteria: Criteria, has_match: bool) ->
             misses = _value_misses(fleets, declared, [each for each in values if isinstance(each, str)])
         else:
             continue
-        for value, close in islice(misses, _MOST_SEARCHES):
-            if close:
-                verb = "is" if len(close) == 1 else "are"
-                yield NEAR_MISS.warning(f"No {name} matches `{value}`, but {listed(close)} {verb} close.")
+        yield from (_near_miss(name, value, close) for value, close in islice(misses, _MOST_SEARCHES) if close)
+    if not has_match:
+        yield from _other_image_names(fleets[0], criteria)
+
+
+def _near_miss(name: str, value: str, close: list[str]) -> Caveat:
+    verb = "is" if len(close) == 1 else "are"
+    return NEAR_MISS.warning(f"No {name} matches `{value}`, but {listed(close)} {verb} close.")
+
+
+def unknown_instances(fleet: Fleet, criteria: Criteria) -> Iterator[Caveat]:
+    """Every viewer knows the instances' names, so even a name that is close to none gets a warning."""
+    asked = (each for condition in criteria.only(["instance"]).conditions for each in condition.values)
+    unknown = dict.fromkeys(each for each in asked if each and isinstance(each, str) and each not in fleet.instances)
+    for value in islice(unknown, _MOST_SEARCHES if fleet.instances else 0):
+        if close := closest(value, fleet.instances, resemblance.by_word_start):
+            yield _near_miss("instance", value, close)
+        else:
+            yield NEAR_MISS.warning(f"No instance matches `{value}`; there are {listed(fleet.instances)}.")
+
+
+def misses_among(rows: Iterable[Row], criteria: Criteria) -> Iterator[Caveat]:
+    """For the filters of a plain list, which are named after the keys of its rows. `rows` are unfiltered."""
+    read = list(islice(rows, _MOST_ROWS + 1))
+    for name in sorted(criteria.names()) if len(read) <= _MOST_ROWS else ():
+        words = {word for row in read if isinstance(word := row.get(name), str)}
+        unknown = dict.fromkeys(each for each in criteria.values(name) if each and each not in words)
+        misses = ((each, closest(each, words)) for each in islice(unknown, _MOST_SEARCHES))
+        yield from (_near_miss(name, value, close) for value, close in misses if close)
+
+
+def _other_image_names(fleet: Fleet, criteria: Criteria) -> Iterator[Caveat]:
+    """An image that runs under its own name may also run from a mirror, and only there pass the other filters."""
+    declared = FLEET_FILTERS["image"]
+    asked = [each for each in criteria.values("image")[:_MOST_SEARCHES] if each and _matches(fleet, declared, each)]
+    if not asked:
+        return
+    others = Selection(fleet, criteria.only(FLEET_FILTERS.keys() - HISTORY_ONLY - {"image"}))
+    passing = others.matching_items("images") & others.apps.take(fleet.frame.slots["images"])
+    rest = passing & ~declared.matching_rows(fleet, Condition("image", False, tuple(asked)))
+    images = fleet.frame["image"].values(np.flatnonzero(rest))
+    for value in asked:
+        if close := closest(
+            value, {each for each in images if image_name(each) != image_name(value)}, resemblance.by_image
+        ):
+            message = f"`{value}` leaves out the same image under another name: {listed(close)} would match the rest."
+            yield NEAR_MISS.warning(message)
 
 
 def _value_misses(
@@ -98,8 +144,6 @@ def _matches(fleet: Fleet, declared: FleetFilter, value: str) -> bool:
 def _candidates(fleet: Fleet, declared: FleetFilter, value: str) -> list[str]:
     """Returns the visible values of a filter; of resource names, only those that resemble the value."""
     name, frame = declared.field_name, fleet.frame
-    if name == "instance":
-        return list(fleet.instances)
     if name == "cluster":
         return [each for place in known_places(fleet) for each in matchers.names_of(fleet, place) - {place.id}]
     dimension = declared.dimension(frame)
@@ -143,5 +187,5 @@ def _label_misses(
             for value in sorted(set(requirement.values) - values_by_key[key]):
                 yield (
                     f"{key}={value}",
-                    [f"{key}={each}" for each in closest(value, values_by_key[key], resemblance.by_label_value)],
+                    [f"{key}={each}" for each in closest(value, values_by_key[key], resemblance.by_word_start)],
                 )

@@ -51,8 +51,8 @@ def by_kind(value: str) -> Callable[[str], int | None]:
     return by_spelling(re.sub(r"ies$", "y", value.partition(".")[0]))
 
 
-def by_label_value(value: str) -> Callable[[str], int | None]:
-    """Measures label values, where `prod` and `production` are close too."""
+def by_word_start(value: str) -> Callable[[str], int | None]:
+    """Measures as `by_spelling` does, and `prod` is close to `production` too."""
     lowered, spelled = value.lower(), by_spelling(value)
 
     def distance(word: str) -> int | None:
@@ -79,13 +79,16 @@ def by_address(value: str) -> Callable[[str], int | None]:
 
 
 def by_image(value: str) -> Callable[[str], int | None]:
-    """Measures an image's name, whatever its registry. Tags that start with the given one come first."""
+    """Measures an image's name, in any registry or inside a longer one. Tags that start as given come first."""
     name, tag, _ = image_parts(value.lower())
+    inside = re.compile(rf"(^|[/_-]){re.escape(name)}($|[/_-])")
 
     def distance(word: str) -> int | None:
         other_name, other_tag, _ = image_parts(word.lower())
         apart = _path_distance(name, other_name)
         if apart is None and "/" in name and name.rpartition("/")[2] == other_name.rpartition("/")[2]:
+            apart = 3
+        if apart is None and inside.search(other_name):
             apart = 3
         if apart is None:
             return None

@@ -10,6 +10,18 @@ from inventory.query.filters import Params
 OWN_ROUTE = "questions/"
 # They shape a reply and leave its count alone. An address that was copied from the API may have them.
 _OF_THE_REPLY = ("limit", "offset", "format")
+# The lists whose page has another path, or shows them in one of its views.
+_PAGES: dict[str, tuple[str, Params]] = {
+    "applications/counts/": ("applications/", {}),
+    "decisions/": ("decisions/clusters/", {}),
+    "deploys/": ("deploys/", {"view": ["each"]}),
+    "deploys/revisions/": ("deploys/", {}),
+    "drift/resources/": ("drift/", {"view": ["each"]}),
+    "history/counts/": ("history/", {"by": [], "ordering": []}),
+    "resources/counts/": ("resources/", {"view": ["grouped"]}),
+    "stuck/": ("stuck/", {"view": ["each"]}),
+    "stuck/causes/": ("stuck/", {}),
+}
 
 
 def read_ask(ask: str) -> tuple[Question, dict[str, list[str]]]:
@@ -30,3 +42,11 @@ def read_ask(ask: str) -> tuple[Question, dict[str, list[str]]]:
 def write_ask(question: Question, params: Params) -> str:
     query = urlencode(params, doseq=True, safe=":,/=")
     return f"{question.path}?{query}" if query else question.path
+
+
+def page_of(ask: str) -> str:
+    """Gives the page that shows the rows of a valid `ask`, relative to argoview's address."""
+    question, params = read_ask(ask)
+    path, changes = _PAGES.get(question.path, (question.path, {}))
+    query = urlencode({**params, **changes}, doseq=True, safe=":,/=")
+    return f"{path}?{query}" if query else path

@@ -1,9 +1,10 @@
 """Asks the saved questions for one viewer, and keeps their text from a viewer who may not read it."""
 
 import logging
+from collections.abc import Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from django.db import Error as DatabaseError
 from django.utils import timezone
@@ -31,6 +32,15 @@ _KEPT_SECONDS = 10
 _ROWS_READ = 500
 _EXAMPLES = 5
 _NAMING_KEYS = ("name", "app", "cluster", "code")
+_ALWAYS_THE_SAME = ("clusters-hidden", "apps-hidden")  # the warnings whose text tells nothing of the question
+
+
+class UnexpectedRows(NamedTuple):
+    """Those of a failed question in one instance."""
+
+    instance: str
+    number: int
+    examples: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,7 @@ class QuestionOutcome:
     error: str = ""
     warnings: tuple[Caveat, ...] = ()
     examples: tuple[str, ...] = ()  # the names in the first rows
-    failed_in: tuple[str, ...] = ()  # the instances that the unexpected rows concern
+    unexpected: tuple[UnexpectedRows, ...] = ()
 
     @property
     def state(self) -> QuestionState:
@@ -110,8 +120,8 @@ def _outcome(fleet: Fleet, saved: SavedQuestion) -> QuestionOutcome:
             ask=write_ask(question, params),
             count=answer.count,
             warnings=tuple(answer.warnings),
-            examples=tuple(filter(None, map(_name_of, rows[:_EXAMPLES]))),
-            failed_in=_instances_of(fleet, question, params, rows, answer.count) if is_failed else (),
+            examples=_names_in(rows),
+            unexpected=tuple(_by_instance(fleet, question, params, rows, answer.count)) if is_failed else (),
         )
     except BadQuery as error:
         return replace(unanswered, error=f"`{saved.place}.ask`: {error}")
@@ -133,33 +143,36 @@ def _refuse_what_cannot_match(fleet: Fleet, criteria: Criteria) -> None:
         raise BadQuery(f"a saved question cannot ask for `{QUESTION_FAILED}`, which saved questions give")
 
 
-def _name_of(row: Row) -> str:
-    return next((str(row[key]) for key in _NAMING_KEYS if row.get(key)), "")
+def _names_in(rows: list[Row]) -> tuple[str, ...]:
+    names = (next((str(row[key]) for key in _NAMING_KEYS if row.get(key)), "") for row in rows[:_EXAMPLES])
+    return tuple(filter(None, names))
 
 
-def _instances_of(fleet: Fleet, question: Question, params: Params, first: list[Row], count: int) -> tuple[str, ...]:
-    """Finds the instances that have rows. Rows that name no instance concern all that were asked."""
+def _by_instance(
+    fleet: Fleet, question: Question, params: Params, first: list[Row], count: int
+) -> Iterator[UnexpectedRows]:
+    """Rows that name no instance concern all that were asked."""
     asked = [view.name for view in instances_in_scope(fleet, question.filters.criteria(params))]
-    named = {row.get("instance") for row in first}
-    if not named <= set(asked):
-        return tuple(asked)
-
-    def has_later_rows(name: str) -> bool:
-        if "instance" not in question.filters.base_filters:
-            return True
-        return question.ask(fleet, {**params, "instance": [name]}).count > 0
-
-    return tuple(name for name in asked if name in named or (count > len(first) and has_later_rows(name)))
+    is_divisible = {row.get("instance") for row in first} <= set(asked)
+    for name in asked:
+        own = [row for row in first if row.get("instance") == name]
+        if is_divisible and count == len(first):
+            found = UnexpectedRows(name, len(own), _names_in(own))
+        elif is_divisible and "instance" in question.filters.base_filters:
+            answer = question.ask(fleet, {**params, "instance": [name]})
+            found = UnexpectedRows(name, answer.count, _names_in(answer.fetch(0, _EXAMPLES)))
+        else:
+            found = UnexpectedRows(name, count, _names_in(first))
+        if found.number:
+            yield found
 
 
 def _without_text(fleet: Fleet, outcome: QuestionOutcome) -> QuestionOutcome:
     """Leaves out the title and the `ask`, which can name any app or cluster, and the messages that may quote them."""
     general = instance_caveats(fleet, Criteria())
-    codes = dict.fromkeys(each["code"] for each in outcome.warnings if each not in general)
-    warnings = [each for each in outcome.warnings if each in general]
-    warnings += [
-        Caveat(code=code, message=f"The answer has the warning `{code}`. Its text may quote the question.")
-        for code in codes
-    ]
+    warnings = [each for each in outcome.warnings if each in general or each["code"] in _ALWAYS_THE_SAME]
+    codes = dict.fromkeys(each["code"] for each in outcome.warnings if each not in warnings)
+    message = "This count may be incomplete. An admin of every instance can see why."
+    warnings += [Caveat(code=code, message=message) for code in codes]
     error = outcome.error and "it cannot be answered for you; an admin of every instance can read the question"
     return replace(outcome, title="", ask="", error=error, warnings=tuple(warnings))

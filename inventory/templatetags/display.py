@@ -160,9 +160,13 @@ def nav_link(context: template.Context, route: str, title: str, *also: str) -> S
     return format_html('<a href="{}"{}>{}<span>{}</span></a>', url, current, icon(route), title)
 
 
+def _mark(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:12]
+
+
 @register.simple_tag(takes_context=True)
 def fleet_state(context: template.Context) -> dict[str, Any]:
-    """Returns the instances, those that are not ok first, and a hash that changes when their data does."""
+    """Returns the instances, those that are not ok first, and hashes that change with their data and their states."""
     fleet = fleet_of(context["request"])
     revisions = [(view.row.token, view.row.revision) for view in fleet.instances.values()]
     instances = [
@@ -170,4 +174,5 @@ def fleet_state(context: template.Context) -> dict[str, Any]:
         for name, view in fleet.instances.items()
     ]
     instances.sort(key=lambda each: each["state"] == "ok")
-    return {"instances": instances, "mark": hashlib.sha256(repr(revisions).encode()).hexdigest()[:12]}
+    troubled = [(each["name"], each["state"]) for each in instances if each["state"] != "ok"]
+    return {"instances": instances, "mark": _mark(revisions), "states_mark": _mark(troubled)}

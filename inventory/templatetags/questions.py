@@ -3,16 +3,14 @@
 import hashlib
 
 from django import template
-from django.urls import is_valid_path, reverse
+from django.conf import settings
+from django.urls import reverse
 
 from inventory.formats.yaml_writer import as_yaml
 from inventory.pages.listpage import ListPage
-from inventory.questions.asks import OWN_ROUTE, write_ask
+from inventory.questions.asks import OWN_ROUTE, page_of, write_ask
 
 register = template.Library()
-
-# The page at this list's own path shows other rows.
-_PAGES_ELSEWHERE = {"decisions/": "decided"}
 
 
 @register.simple_tag
@@ -31,8 +29,9 @@ def saved_question_lines(page: ListPage) -> str:
 
 @register.simple_tag
 def rows_url(ask: str) -> str:
-    """Returns the page with a question's rows or, for a list that has no page of its name, the API's reply."""
-    route, mark, query = ask.partition("?")
-    if route in _PAGES_ELSEWHERE:
-        return reverse(_PAGES_ELSEWHERE[route]) + mark + query
-    return reverse("overview" if is_valid_path(f"/{route}") else "api") + ask
+    return reverse("overview") + page_of(ask)
+
+
+@register.simple_tag
+def has_instances_file() -> bool:
+    return bool(settings.ARGOVIEW_CONFIG)

@@ -26,7 +26,7 @@ def test_a_filter_can_be_added_on_an_applications_page(demo, page):
     page.get_by_label("Value", exact=True).fill("Service")
     page.keyboard.press("Enter")
 
-    expect(page).to_have_url(re.compile(r"/checkout-prod-us-east/\?kind=Service$"))
+    expect(page).to_have_url(re.compile(r"/checkout-prod-us-east/\?kind=Service#list$"))
     services = demo.json("resources/", app="checkout-prod-us-east", kind="Service")["count"]
     expect(page.locator(".resources tbody tr")).to_have_count(services)
 

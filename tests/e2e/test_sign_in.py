@@ -169,6 +169,9 @@ def test_after_sign_out_only_a_click_on_sign_in_leads_to_the_provider(argoview, 
         expect(clicking).to_have_url(f"{url}/applications/")
 
         # The link of one sign-out, which the history may hold, does not undo the next.
+        context.clear_cookies(name="argoview_csrf")
+        clicking.get_by_role("button", name="Sign out").click()
+        expect(clicking.locator("main")).to_contain_text("could not be checked, so nothing has changed")
         clicking.get_by_role("button", name="Sign out").click()
         expect(clicking.locator("h1")).to_have_text("Signed out")
         bookmark.goto(url + used_link)
