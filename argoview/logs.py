@@ -11,10 +11,13 @@ from typing import Any
 from inventory.secrets.free_text import redacted
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_PLAIN = bytes(code for code in range(128) if not _CONTROL.match(chr(code)))
 
 
 def printable(text: str) -> str:
     """Escapes control characters, except line breaks and tabs."""
+    if text.isascii() and not text.encode().translate(None, _PLAIN):
+        return text  # the search would slow a list of a million rows
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 

@@ -11,7 +11,7 @@ import orjson
 
 from argoview.cli.escaping import EscapingStream, escaped_json, escaped_text
 from argoview.logs import printable
-from inventory.formats.tables import Row, as_text
+from inventory.formats.tables import Block, Row, as_text, json_chunks
 from inventory.secrets.free_text import redacted
 from inventory.sync.report import Progress
 from inventory.warnings import Caveat
@@ -92,9 +92,9 @@ def json_text(value: object, indent: bool = False) -> str:
     return escaped_json(orjson.dumps(value, option=orjson.OPT_INDENT_2 if indent else 0).decode())
 
 
-def print_json_list(rows: Iterable[Row]) -> None:
+def print_json_list(blocks: Iterable[Block]) -> None:
     separator = "[\n"
-    for row in rows:
-        sys.stdout.write(separator + json_text(row))
+    for chunk in json_chunks(blocks, b",\n"):
+        sys.stdout.write(separator + escaped_json(chunk.decode()))
         separator = ",\n"
     sys.stdout.write("[]\n" if separator == "[\n" else "\n]\n")

@@ -50,9 +50,9 @@ def _with_marks(row: Row) -> Row:
 
 def print_rows(found: Rows, output: ListFormat, shown: Sequence[str], noun: str) -> None:
     if output is ListFormat.json:
-        console.print_json_list(found.rows)
+        console.print_json_list(found.blocks)
     elif output is ListFormat.csv:
-        for chunk in csv_chunks(found.columns, found.rows):
+        for chunk in csv_chunks(found.columns, found.blocks):
             sys.stdout.write(escaped_csv(chunk.replace("\r\n", "\n")))
     else:
         if found.total:
@@ -92,7 +92,7 @@ def _doctor(server: str, params: dict[str, list[str]], output: ListFormat) -> No
         console.say(counted(len(rows), "finding") if rows else "No findings.")
         console.warn(found.warnings)
     else:
-        print_rows(found._replace(rows=iter(rows)), output, found.columns, "finding")
+        print_rows(found._replace(blocks=[rows]), output, found.columns, "finding")
     sys.exit(int(any(row["severity"] == "error" for row in rows)))
 
 
@@ -104,7 +104,7 @@ def _drift(server: str, params: dict[str, list[str]], output: ListFormat) -> Non
     found = ask(server, "drift/", params)
     rows = list(found.rows)
     shown = ("kind", "field", "cause", "resources", "apps", "clusters", "managers")
-    print_rows(found._replace(rows=iter(rows)), output, shown, "field")
+    print_rows(found._replace(blocks=[rows]), output, shown, "field")
     for row in (each for each in rows if each["cause"] == "controller" and output is ListFormat.table):
         print(f"\nTo end the drift of {row['kind']} {row['field']}:\n{row['fix']}")
 

@@ -3,13 +3,14 @@
 import os
 import random
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import orjson
 
 from argoview.cli.console import fail, say
-from inventory.formats.tables import Row
+from inventory.formats.tables import Block, Row, in_chunks
 from inventory.kube.objects import text_at
 from inventory.secrets.free_text import redacted
 from inventory.warnings import Caveat
@@ -26,7 +27,11 @@ class Rows(NamedTuple):
     columns: Sequence[str]
     total: int
     warnings: list[Caveat]
-    rows: Iterator[Row]
+    blocks: Iterable[Block]
+
+    @property
+    def rows(self) -> Iterator[Row]:
+        return chain.from_iterable(self.blocks)
 
 
 def local_fleet() -> "Fleet":
@@ -143,7 +148,7 @@ def ask(server: str, path: str, params: "Params", failure_code: int = 1) -> Rows
 
         QUESTIONS[path].filters.criteria(params)
         answer = QUESTIONS[path].ask(local_fleet(), params)
-        return Rows(answer.columns, answer.count, answer.warnings, answer.all_rows())
+        return Rows(answer.columns, answer.count, answer.warnings, answer.blocks())
     lines = _json_lines(call(server, path, {**params, "format": ["jsonl"]}, failure_code=failure_code))
     head = next(lines, None)
     if not isinstance(head, dict) or "columns" not in head:
@@ -160,10 +165,10 @@ def _json_lines(response: Any) -> Iterator[Any]:
         return
 
 
-def _checked_against_count(count: int, rows: Iterator[Row]) -> Iterator[Row]:
+def _checked_against_count(count: int, rows: Iterator[Row]) -> Iterator[Block]:
     received = 0
-    for row in rows:
-        received += 1
-        yield row
+    for block in in_chunks(rows):
+        received += len(block)
+        yield block
     if received != count:
         fail(f"the reply broke off after {received:,} of {count:,} rows", 1)

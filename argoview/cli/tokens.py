@@ -62,7 +62,7 @@ def list_tokens(output: Annotated[ListFormat, typer.Option("--output", "-o")] = 
         }
         for row in Credential.objects.filter(kind=Credential.TOKEN).order_by("pk")
     ]
-    print_rows(Rows(_COLUMNS, len(rows), [], iter(rows)), output, _COLUMNS, "token")
+    print_rows(Rows(_COLUMNS, len(rows), [], [rows]), output, _COLUMNS, "token")
 
 
 @app.command()

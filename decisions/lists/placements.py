@@ -90,4 +90,4 @@ def placements(fleet: Fleet, criteria: Criteria) -> Answer:
             for row in facts.fetch(start, stop)
         ]
 
-    return replace(facts, columns=list(PlacementRow.__annotations__), fetch=fetch)
+    return replace(facts, columns=list(PlacementRow.__annotations__), block=fetch)

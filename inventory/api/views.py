@@ -33,7 +33,7 @@ def _streamed(question: Question, answer: Answer, wanted: str) -> StreamingHttpR
     if wanted == "jsonl":
         return StreamingHttpResponse(json_line_chunks(answer), content_type="application/x-ndjson", headers=headers)
     headers["Content-Disposition"] = f'attachment; filename="{question.path.strip("/").replace("/", "-")}.csv"'
-    chunks = csv_chunks(answer.columns, answer.all_rows())
+    chunks = csv_chunks(answer.columns, answer.blocks())
     return StreamingHttpResponse(chunks, content_type="text/csv; charset=utf-8", headers=headers)
 
 

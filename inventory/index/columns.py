@@ -95,6 +95,8 @@ class Words(Protocol):
 
     def encode(self, words: Iterable[Any]) -> Ints: ...
 
+    def decode(self, codes: Ints) -> list[Any]: ...
+
     def kept(self, used: Bools) -> "Words":
         """Only the marked words, in their order."""
 
@@ -129,6 +131,9 @@ class Vocabulary(dict[Any, int]):
 
     def encode(self, words: Iterable[Any]) -> Ints:
         return np.fromiter(map(self.__getitem__, words), np.int32)
+
+    def decode(self, codes: Ints) -> list[Any]:
+        return list(map(self.words.__getitem__, codes.tolist()))
 
     def kept(self, used: Bools) -> "Vocabulary":
         return Vocabulary(compress(self.words, used.tolist()), self._ranking.kept(used))
@@ -221,7 +226,7 @@ class Dimension:
         return base if self.mapping is None else look_up(self.mapping, base)
 
     def values(self, rows: Ints) -> list[Any]:
-        return list(map(self.vocabulary.words.__getitem__, self.codes(rows).tolist()))
+        return self.vocabulary.decode(self.codes(rows))
 
     def ranks(self, rows: Ints) -> tuple[Ints, int]:
         """Returns numbers that sort as the rows' values do, and an exclusive upper bound on them."""

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from inventory.index.columns import Bools, Ints, Ranking, renumbering, spans
+from inventory.index.columns import Bools, Ints, Ranking, renumbering
 from inventory.index.texts import END, Texts
 
 _SEARCHED_AT_ONCE = 20_000
+_DECODED_AT_ONCE = 1000
 _LOWER_CASE = np.frombuffer(bytes(range(256)).lower(), np.uint8)
 # A name in lower-case ASCII, as nearly all in Kubernetes are, can be searched as it is stored.
 _IS_PLAIN = np.array([byte == END[0] or (byte < 128 and not chr(byte).isupper()) for byte in range(256)])
@@ -64,8 +65,7 @@ class Names(Sequence[str]):
             places = np.minimum(np.searchsorted(known, hashes), len(known) - 1)
             hits = np.flatnonzero((known.take(places) == hashes) & (codes < 0))
             found, texts = known_codes.take(places[hits]), [names[at] for at in hits.tolist()]
-            starts = self._texts.starts
-            stored = self._texts.run.take(spans(starts[found], starts[found + 1] - starts[found])).tobytes()
+            stored = self._texts.joined(found)
             if stored != END.join([*texts, b""]):
                 found = np.where(
                     [one == other for one, other in zip(stored.split(END), texts, strict=False)], found, -1
@@ -90,6 +90,11 @@ class Names(Sequence[str]):
             if len(self._known[2]) - self._collided > MOST_RECENT:
                 self._hash_recent()
         return codes
+
+    def decode(self, codes: Ints) -> list[str]:
+        # In pieces, since gathering takes 12 bytes for each byte of text.
+        pieces = (codes[start : start + _DECODED_AT_ONCE] for start in range(0, len(codes), _DECODED_AT_ONCE))
+        return [name.decode() for piece in pieces for name in self._texts.joined(piece).split(END)[:-1]]
 
     def _hash_recent(self) -> None:
         known, known_codes, recent = self._known

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from inventory.index.columns import Bools, Column, Ints
+from inventory.index.columns import Bools, Column, Ints, spans
 
 END = b"\xff"  # no UTF-8 text holds this byte
 
@@ -31,6 +31,11 @@ class Texts:
     def at(self, position: int) -> bytes:
         start, end = self.starts[position : position + 2].tolist()
         return self.run[start : end - 1].tobytes()
+
+    def joined(self, positions: Ints) -> bytes:
+        """The texts at these positions, each followed by `END`."""
+        starts = self.starts.take(positions)
+        return self.run.take(spans(starts, self.starts.take(positions + 1) - starts)).tobytes()
 
     def extend(self, texts: Sequence[bytes]) -> None:
         ends = len(self._bytes) + np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -98,5 +99,5 @@ def new_violations(
             reported.update(refusals(before, needs, registered) if before else ())
             if further := [each for each in refusals(after, needs, registered) if each not in reported]:
                 unlisted[name] = further
-    rows = resource_rows(fleet, np.array(list(reasons), np.int64)) if reasons else []
+    rows: list[Any] = list(resource_rows(fleet, np.array(list(reasons), np.int64))) if reasons else []
     return Violations([row | {"reason": reason} for row, reason in zip(rows, reasons.values(), strict=True)], unlisted)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, get_type_hints
 
 import orjson
 
-from inventory.formats.tables import Row
+from inventory.formats.tables import Block, Row
 from inventory.query.errors import BadQuery
 from inventory.query.filters import Criteria, Filters, Params
 from inventory.query.fleet import Fleet
@@ -25,7 +26,7 @@ class Answer:
 
     columns: Sequence[str]
     count: int
-    fetch: Callable[[int, int], list[Any]]  # rows from `start` up to `stop`
+    block: Callable[[int, int], Block | list[Any]]  # rows from `start` up to `stop`
     warnings: list[Caveat] = field(default_factory=list)
 
     @classmethod
@@ -35,9 +36,14 @@ class Answer:
             rows = sorted(rows, key=lambda row, key=key: _sortable(row[key]), reverse=descending)  # type: ignore[misc]
         return cls(columns, len(rows), lambda start, stop: rows[start:stop], warnings)
 
+    def fetch(self, start: int, stop: int) -> list[Any]:
+        return list(self.block(start, stop))
+
+    def blocks(self) -> Iterator[Block]:
+        return (self.block(start, start + _STREAMED_AT_ONCE) for start in range(0, self.count, _STREAMED_AT_ONCE))
+
     def all_rows(self) -> Iterator[Row]:
-        for start in range(0, self.count, _STREAMED_AT_ONCE):
-            yield from self.fetch(start, start + _STREAMED_AT_ONCE)
+        return chain.from_iterable(self.blocks())
 
 
 def _sortable(value: Any) -> tuple[bool, Any]:

@@ -2,14 +2,18 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Any
+from functools import partial
 from urllib.parse import quote
 
-from inventory.argocd.resource_rows import APP_KEYS, RESOURCE_KEYS
+import numpy as np
+
+from inventory.argocd.resource_rows import APP_KEYS
+from inventory.formats.tables import ColumnGroup, RowsByColumn
 from inventory.index.columns import Ints
+from inventory.index.frame import Frame
 from inventory.query.fleet import Fleet
 
-_IS_PLAIN = re.compile(r"[-./0-9A-Za-z]*").fullmatch
+_IS_PLAIN = re.compile(r"[-._0-9A-Za-z]*").fullmatch
 
 
 def timestamp(moment: datetime | None) -> str:
@@ -22,26 +26,44 @@ def app_url(fleet: Fleet, instance: str, namespace: str, name: str) -> str:
     return base and f"{base}/applications/{quote(namespace, safe='')}/{quote(name, safe='')}"
 
 
-def _escaped(text: str) -> str:
-    """Escapes as `quote` does, but quickly for plain text: `quote` would take a third of an export's time."""
-    return text.replace("/", "%2F") if _IS_PLAIN(text) else quote(text, safe="")
+def _escaped(texts: list[str]) -> list[str]:
+    """Escapes as `quote` does, but quickly for plain texts: `quote` would take most of an export's time."""
+    if _IS_PLAIN("".join(texts)):
+        return texts
+    return [each if _IS_PLAIN(each) else quote(each, safe="") for each in texts]
 
 
-def resource_rows(fleet: Fleet, rows: Ints) -> list[Any]:
+def _shared(frame: Frame, rows: Ints, *keys: str) -> ColumnGroup:
+    """The keys must all be derived from one column of the frame."""
+    _, first, picks = np.unique(frame[keys[0]].base.take(rows), return_index=True, return_inverse=True)
+    return ColumnGroup({key: frame[key].values(rows.take(first)) for key in keys}, picks.tolist())
+
+
+def _apps(frame: Frame, rows: Ints) -> ColumnGroup:
+    slots, picks = np.unique(frame.slots["resources"].take(rows), return_inverse=True)
+    columns = {}
+    if frame.is_history:
+        columns = {"at": list(map(timestamp, frame["at"].values(slots))), "event": frame["event"].values(slots)}
+    # The frame's `app` and `app_namespace` would first be derived for every Application.
+    identities = frame["identity"].values(slots)
+    named = {"app": [each[1] for each in identities], "app_namespace": [each[2] for each in identities]}
+    columns |= {key: named[key] if key in named else frame[key].values(slots) for key in APP_KEYS}
+    return ColumnGroup(columns, picks.tolist())
+
+
+def resource_rows(fleet: Fleet, rows: Ints) -> RowsByColumn:
     """A `ResourceRow` for each of these rows of the frame. In history it starts with `at` and `event`."""
     frame = fleet.frame
-    slots = frame.slots["resources"].take(rows)
-    identities = frame["identity"].values(slots)
-    columns = {"at": list(map(timestamp, frame["at"].values(slots)))} if frame.is_history else {}
-    for key in (*(["event"] if frame.is_history else []), *APP_KEYS, *RESOURCE_KEYS):
-        if key in ("app", "app_namespace"):
-            columns[key] = [identity[1 if key == "app" else 2] for identity in identities]
-        else:
-            columns[key] = frame[key].values(rows if key in RESOURCE_KEYS else slots)
-    pages = {each: app_url(fleet, each[0], each[2], each[1]) for each in set(identities)}
-    nodes = zip(*(columns[key] for key in ("group", "kind", "namespace", "name")), strict=True)
-    columns["argocd_url"] = [
-        page and f"{page}?node={_escaped('/'.join(node))}%2F0"
-        for page, node in zip(map(pages.__getitem__, identities), nodes, strict=True)
+    apps, types = _apps(frame, rows), _shared(frame, rows, "group", "version", "kind")
+    namespaces, names = _shared(frame, rows, "namespace"), frame["name"].values(rows)
+    states = _shared(frame, rows, "sync", "health", "hook", "requires_pruning")
+    pages = map(partial(app_url, fleet), *(apps.columns[key] for key in ("instance", "app_namespace", "app")))
+    kinds = map("{}%2F{}".format, _escaped(types.columns["group"]), _escaped(types.columns["kind"]))
+    nodes = types.spread(kinds), namespaces.spread(_escaped(namespaces.columns["namespace"])), _escaped(names)
+    urls = [
+        page and f"{page}?node={kind}%2F{namespace}%2F{name}%2F0"
+        for page, kind, namespace, name in zip(apps.spread(pages), *nodes, strict=True)
     ]
-    return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+    return RowsByColumn(
+        [apps, types, namespaces, ColumnGroup({"name": names}), states, ColumnGroup({"argocd_url": urls})]
+    )

@@ -79,7 +79,7 @@ def test_html_shows_the_same_text(text):
 
 def test_csv_keeps_a_first_cell_whole_and_marks_what_it_cannot_quote_away():
     rows = [{"a": "::error::x", "b": "::1"}, {"a": "x\n::error::y", "b": "##[error]"}]
-    text = "".join(csv_chunks(["a", "b"], rows)).replace("\r\n", "\n")
+    text = "".join(csv_chunks(["a", "b"], [rows])).replace("\r\n", "\n")
 
     assert list(csv.reader(io.StringIO(printed(escaped_csv(text))))) == [
         ["a", "b"],
