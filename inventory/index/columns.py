@@ -36,10 +36,16 @@ def moment_of(microseconds: int) -> datetime:
     return _EPOCH + microseconds * _MICROSECOND
 
 
+def in_pieces(length: int, size: int = 0) -> Iterator[slice]:
+    """Splits positions into runs of `size`, or else of `PIECE_ROWS`."""
+    return starmap(slice, pairwise([*range(0, length, size or PIECE_ROWS), length]))
+
+
 def inverse(order: Ints) -> Ints:
     """For a permutation, the position of each of its values."""
     positions = np.empty(len(order), np.int32)
-    positions[order] = np.arange(len(order), dtype=np.int32)
+    for piece in in_pieces(len(order)):
+        positions[order[piece].astype(np.intp)] = np.arange(piece.start, piece.stop, dtype=np.int32)
     return positions
 
 
@@ -70,11 +76,12 @@ class Ranking:
             order = self._order[self._order < len(used)]
         return Ranking(renumbering(used)[order[used[order]]])
 
-    def of_first(self, total: int, word: Callable[[int], Any]) -> Ints:
+    def of_first(self, total: int, word: Callable[[int], Any], words: Callable[[], Sequence[Any]]) -> Ints:
+        """`word` gives one word by its code, and `words` all at once."""
         with self._lock:
             known = len(self._order)
             if total - known > known // 20:
-                self._order = np.array(sorted(range(total), key=word), np.int32)
+                self._order = np.array(sorted(range(total), key=words().__getitem__), np.int32)
             elif total > known:
                 new, old = sorted(range(known, total), key=word), self._order.data
                 self._order = np.insert(self._order, [bisect_left(old, word(each), key=word) for each in new], new)
@@ -139,7 +146,7 @@ class Vocabulary(dict[Any, int]):
         return Vocabulary(compress(self.words, used.tolist()), self._ranking.kept(used))
 
     def ranks(self) -> Ints:
-        return self._ranking.of_first(len(self.words), self.words.__getitem__)
+        return self._ranking.of_first(len(self.words), self.words.__getitem__, lambda: self.words)
 
     def lengths(self, codes: Ints) -> Ints:
         return np.fromiter(map(len, map(self.words.__getitem__, codes.tolist())), np.int32, len(codes))
@@ -313,11 +320,12 @@ def pieces(sizes: Ints) -> Iterator[slice]:
 
 def count_codes(codes: Ints, size: int) -> Ints:
     """Returns how often each code below `size` occurs."""
-    counts = np.zeros(size, np.int64)
-    if size > PIECE_ROWS:
-        np.add.at(counts, codes, 1)
-    for start in range(0, len(codes) if size <= PIECE_ROWS else 0, PIECE_ROWS):
-        counts += np.bincount(codes[start : start + PIECE_ROWS], minlength=size)
+    counts: NDArray[Any] = np.zeros(size, np.int32 if size > PIECE_ROWS else np.int64)
+    for piece in in_pieces(len(codes)):
+        if size > PIECE_ROWS:
+            np.add.at(counts, codes[piece].astype(np.intp), np.int32(1))
+        else:
+            counts += np.bincount(codes[piece], minlength=size)
     return counts
 
 
@@ -326,6 +334,6 @@ def look_up(values: NDArray[T], places: Ints) -> NDArray[T]:
     if len(places) <= PIECE_ROWS:
         return values.take(places)
     found = np.empty(len(places), values.dtype)
-    for start in range(0, len(places), PIECE_ROWS):
-        found[start : start + PIECE_ROWS] = values.take(places[start : start + PIECE_ROWS])
+    for piece in in_pieces(len(places)):
+        found[piece] = values.take(places[piece])
     return found

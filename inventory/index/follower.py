@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from inventory.index import cache_file
 from inventory.index.columns import Bools, Column, Ints
 from inventory.index.instances import InstanceView, load_instances
-from inventory.index.memory import release_unused_memory
+from inventory.index.memory import collector_paused, release_unused_memory
 from inventory.index.revisions import only_wrote_since
 from inventory.models import is_in_memory
 
@@ -102,9 +102,10 @@ class _Replica(Generic[View_co]):
         keys, newest = np.sort(np.delete(listed[:, 0], theirs[is_same])), int(listed[:, 1].max(initial=-1))
         # If a read fails, the next must compare every row again.
         position.revision = position.newest = -1
-        for start in range(0, len(keys), _BATCH):
-            batch = list(rows.filter(pk__in=keys[start : start + _BATCH].tolist()))
-            newest = max(newest, self._add(batch, view.name, position))
+        with collector_paused():
+            for start in range(0, len(keys), _BATCH):
+                batch = list(rows.filter(pk__in=keys[start : start + _BATCH].tolist()))
+                newest = max(newest, self._add(batch, view.name, position))
         return newest
 
     def _slots_of(self, position: _ReadPosition) -> Ints:

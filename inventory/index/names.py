@@ -2,19 +2,18 @@
 
 import zlib
 from collections.abc import Iterable, Sequence
-from typing import Any
+from itertools import compress, count
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from inventory.index.columns import Bools, Ints, Ranking, renumbering
+from inventory.index.columns import Bools, Ints, Ranking, in_pieces, renumbering
 from inventory.index.texts import END, Texts
 
 _SEARCHED_AT_ONCE = 20_000
 _DECODED_AT_ONCE = 1000
 _LOWER_CASE = np.frombuffer(bytes(range(256)).lower(), np.uint8)
-# A name in lower-case ASCII, as nearly all in Kubernetes are, can be searched as it is stored.
-_IS_PLAIN = np.array([byte == END[0] or (byte < 128 and not chr(byte).isupper()) for byte in range(256)])
-MOST_RECENT = 20_000
+MOST_RECENT = 50_000
 
 
 def _hashes(names: Sequence[bytes]) -> Ints:
@@ -23,25 +22,49 @@ def _hashes(names: Sequence[bytes]) -> Ints:
     return (high.astype(np.int64) << 31) ^ low
 
 
+def _is_plain(text: bytes) -> bool:
+    """A name in lower-case ASCII, as nearly all in Kubernetes are, can be searched as it is stored."""
+    return text.isascii() and text == text.lower()
+
+
+class _Hashed(NamedTuple):
+    """Sorted hashes, and the code of each."""
+
+    hashes: Ints = np.empty(0, np.int64)
+    codes: Ints = np.empty(0, np.int32)
+
+    def find(self, hashes: Ints) -> Ints:
+        """Returns the code of each hash, or -1. Sorted ones are found several times faster."""
+        if not len(self.hashes):
+            return np.full(len(hashes), -1, np.int32)
+        places = np.minimum(np.searchsorted(self.hashes, hashes), len(self.hashes) - 1)
+        return np.where(self.hashes.take(places) == hashes, self.codes.take(places), -1)
+
+    def merged(self, other: "_Hashed") -> "_Hashed":
+        places = np.searchsorted(self.hashes, other.hashes)
+        return _Hashed(np.insert(self.hashes, places, other.hashes), np.insert(self.codes, places, other.codes))
+
+    def kept(self, used: Bools) -> "_Hashed":
+        stays = used[self.codes]
+        return _Hashed(self.hashes[stays], renumbering(used)[self.codes[stays]])
+
+
 class Names(Sequence[str]):
     """Stores all names in one run of bytes, and looks them up by their hashes.
 
-    Different names can have one hash, so each hit is compared with the stored text. A name whose hash is taken stays
-    in a plain dict. So do the latest names, since inserting into the sorted hashes copies them all.
+    Different names can have one hash, so each hit is compared with the stored text. A name whose hash is taken is
+    kept in a plain dict. The latest hashes are kept apart from the others, since inserting copies them all.
     """
 
     def __init__(self) -> None:
         self._texts = Texts()
         self._unusual: list[int] = []  # the codes of the names that are not plain
-        # The sorted hashes, the code of each, and the names that are not among them; replaced together.
-        self._known: tuple[Ints, Ints, dict[bytes, int]] = np.empty(0, np.int64), np.empty(0, np.int32), {}
-        self._collided = 0
+        self._hashed = _Hashed(), _Hashed()  # the older and the latest; replaced together
+        self._collided: dict[bytes, int] = {}
         self._ranking = Ranking()
 
     def __getstate__(self) -> dict[str, Any]:
         self.ranks()  # sorting takes a second, which a saved index should spare
-        if len(self._known[2]) > self._collided:
-            self._hash_recent()
         return vars(self)
 
     @property
@@ -56,67 +79,66 @@ class Names(Sequence[str]):
             raise IndexError(code)
         return self._texts.at(code).decode()
 
-    def _codes(self, names: Sequence[bytes]) -> Ints:
+    def _holders(self, hashes: Ints) -> Ints:
+        """Returns the code of the name that holds each hash, or -1."""
+        order, (older, latest) = np.argsort(hashes), self._hashed
+        codes, ascending = np.empty(len(hashes), np.int32), hashes.take(order)
+        codes[order] = np.maximum(older.find(ascending), latest.find(ascending))
+        return codes
+
+    def _codes(self, names: Sequence[bytes], holders: Ints) -> Ints:
         """Returns the code of each name, or -1 for a new one."""
-        known, known_codes, recent = self._known
-        codes = np.array([recent.get(name, -1) for name in names], np.int32)
-        if len(known):
-            hashes = _hashes(names)
-            places = np.minimum(np.searchsorted(known, hashes), len(known) - 1)
-            hits = np.flatnonzero((known.take(places) == hashes) & (codes < 0))
-            found, texts = known_codes.take(places[hits]), [names[at] for at in hits.tolist()]
-            stored = self._texts.joined(found)
-            if stored != END.join([*texts, b""]):
-                found = np.where(
-                    [one == other for one, other in zip(stored.split(END), texts, strict=False)], found, -1
-                )
-            codes[hits] = found
+        codes, is_hit = holders.copy(), holders >= 0
+        stored, asked = self._texts.joined(holders[is_hit]), list(compress(names, is_hit.tolist()))
+        if stored != END.join([*asked, b""]):
+            is_same = [one == other for one, other in zip(stored.split(END), asked, strict=False)]
+            codes[is_hit] = np.where(is_same, holders[is_hit], -1)
+        if self._collided:
+            codes = np.maximum(codes, np.array([self._collided.get(name, -1) for name in names], np.int32))
         return codes
 
     def get(self, name: str, default: int) -> int:
-        code = int(self._codes([name.encode(errors="surrogatepass")])[0])
+        names = [name.encode(errors="surrogatepass")]
+        code = int(self._codes(names, self._holders(_hashes(names)))[0])
         return default if code < 0 else code
 
     def encode(self, words: Iterable[str]) -> Ints:
         names = list(map(str.encode, words))
-        codes = self._codes(names)
-        if missing := [names[at] for at in np.flatnonzero(codes < 0).tolist()]:
-            new = {name: code for code, name in enumerate(dict.fromkeys(missing), len(self))}
-            if not _IS_PLAIN.take(np.frombuffer(b"".join(new), np.uint8)).all():
-                self._unusual += [code for name, code in new.items() if not name.isascii() or name != name.lower()]
+        hashes = _hashes(names)
+        holders = self._holders(hashes)
+        codes = self._codes(names, holders)
+        if (is_new := codes < 0).any():
+            missing = list(compress(names, is_new.tolist()))
+            first = len(self)
+            new = dict(zip(dict.fromkeys(missing), count(first)))
+            codes[is_new] = np.fromiter(map(new.__getitem__, missing), np.int32, len(missing))
+            if not _is_plain(b"".join(new)):
+                self._unusual += [code for name, code in new.items() if not _is_plain(name)]
             self._texts.extend(list(new))
-            self._known[2].update(new)
-            codes[codes < 0] = [new[name] for name in missing]
-            if len(self._known[2]) - self._collided > MOST_RECENT:
-                self._hash_recent()
+            is_free = is_new & (holders < 0)
+            free, places = np.unique(hashes[is_free], return_index=True)
+            self._note(_Hashed(free, codes[is_free].take(places)), new)
         return codes
+
+    def _note(self, hashed: _Hashed, names: dict[bytes, int]) -> None:
+        """Makes new names and their codes known. `hashed` has those whose hash was free."""
+        if len(hashed.codes) < len(names):
+            held = set(hashed.codes.tolist())
+            self._collided |= {name: code for name, code in names.items() if code not in held}
+        older, latest = self._hashed[0], self._hashed[1].merged(hashed)
+        self._hashed = (older.merged(latest), _Hashed()) if len(latest.codes) > MOST_RECENT else (older, latest)
 
     def decode(self, codes: Ints) -> list[str]:
         # In pieces, since gathering takes 12 bytes for each byte of text.
-        pieces = (codes[start : start + _DECODED_AT_ONCE] for start in range(0, len(codes), _DECODED_AT_ONCE))
-        return [name.decode() for piece in pieces for name in self._texts.joined(piece).split(END)[:-1]]
-
-    def _hash_recent(self) -> None:
-        known, known_codes, recent = self._known
-        names = list(recent)
-        hashes, first = np.unique(_hashes(names), return_index=True)
-        places = np.searchsorted(known, hashes)
-        is_free = known.take(places, mode="clip") != hashes if len(known) else np.ones(len(hashes), bool)
-        moved, stays = first[is_free], np.ones(len(names), bool)
-        stays[moved] = False
-        self._known = (
-            np.insert(known, places[is_free], hashes[is_free]),
-            np.insert(known_codes, places[is_free], np.fromiter(recent.values(), np.int32)[moved]),
-            {names[at]: recent[names[at]] for at in np.flatnonzero(stays).tolist()},
-        )
-        self._collided = len(self._known[2])
+        texts = (self._texts.joined(codes[piece]) for piece in in_pieces(len(codes), _DECODED_AT_ONCE))
+        return [name.decode() for text in texts for name in text.split(END)[:-1]]
 
     def kept(self, used: Bools) -> "Names":
-        names, new_codes, (known, known_codes, recent) = Names(), renumbering(used), self._known
-        names._texts, names._ranking, stays = self._texts.kept(used), self._ranking.kept(used), used[known_codes]
+        names, new_codes, (older, latest) = Names(), renumbering(used), self._hashed
+        names._texts, names._ranking = self._texts.kept(used), self._ranking.kept(used)
         names._unusual = [int(new_codes[code]) for code in self._unusual if used[code]]
-        still_recent = {name: int(new_codes[code]) for name, code in recent.items() if used[code]}
-        names._known = known[stays], new_codes[known_codes[stays]], still_recent
+        names._hashed = older.kept(used), latest.kept(used)
+        names._collided = {name: int(new_codes[code]) for name, code in self._collided.items() if used[code]}
         return names
 
     def lines(self, start: int, stop: int) -> bytes:
@@ -127,7 +149,9 @@ class Names(Sequence[str]):
     def ranks(self) -> Ints:
         total = len(self)
         starts, run = self._texts.starts.data, self._texts.run.data
-        return self._ranking.of_first(total, lambda code: run[starts[code] : starts[code + 1] - 1].tobytes())
+        return self._ranking.of_first(
+            total, lambda code: run[starts[code] : starts[code + 1] - 1].tobytes(), lambda: self._texts.first(total)
+        )
 
     def lengths(self, codes: Ints) -> Ints:
         starts = self._texts.starts
@@ -144,11 +168,15 @@ class Names(Sequence[str]):
         return found
 
     def starting_with(self, part: str, codes: Ints) -> Ints:
-        starts, kept = self._texts.starts.take(codes), codes
-        for offset, byte in enumerate(part.encode()):
-            # `END` equals no byte of `part`, so no comparison leaves its name.
-            is_same = _LOWER_CASE.take(self._texts.run.take(starts + offset)) == byte
-            starts, kept = starts[is_same], kept[is_same]
+        starts, run = self._texts.starts, self._texts.run
+
+        def starting(some: Ints) -> Ints:
+            for offset, byte in enumerate(part.encode()):
+                # `END` equals no byte of `part`, so no comparison leaves its name.
+                some = some[run.take(starts.take(some) + offset) == byte]
+            return some
+
+        kept = np.concatenate([codes[:0], *(starting(codes[piece]) for piece in in_pieces(len(codes)))])
         unusual = np.intersect1d(codes, self._unusual).tolist() if self._unusual else []
         others = [code for code in unusual if self[code].lower().startswith(part)]
         return np.union1d(kept, others) if others else kept

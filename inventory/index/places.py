@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from inventory.argocd.application import SpecSummary
@@ -38,7 +39,7 @@ class Place:
     problem: str = ""  # why Argo CD does not know it
     label_sets: tuple[Mapping[str, str], ...] = field(default=({},))
 
-    @property
+    @cached_property
     def id(self) -> str:
         """A text that tells clusters of one name apart: `NAME@SERVER`, or `NAME@INSTANCE` where no server does."""
         if self.server in ("", IN_CLUSTER_SERVER):

@@ -43,8 +43,9 @@ def sort_in_place(key: Ints) -> Ints:
 
 
 def directed(key: tuple[Ints, int], descending: bool) -> tuple[Ints, int]:
+    """Reverses a key, in place, if it descends."""
     ranks, bound = key
-    return bound - 1 - ranks if descending else ranks, bound
+    return np.subtract(bound - 1, ranks, out=ranks) if descending else ranks, bound
 
 
 class Order:

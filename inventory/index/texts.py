@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from inventory.index.columns import Bools, Column, Ints, spans
+from inventory.index.columns import Bools, Column, Ints, in_pieces, spans
 
 END = b"\xff"  # no UTF-8 text holds this byte
 
@@ -31,6 +31,13 @@ class Texts:
     def at(self, position: int) -> bytes:
         start, end = self.starts[position : position + 2].tolist()
         return self.run[start : end - 1].tobytes()
+
+    def first(self, count: int) -> list[bytes]:
+        found: list[bytes] = []
+        starts = self.starts
+        for piece in in_pieces(count):
+            found += self.run[starts[piece.start] : starts[piece.stop] - 1].tobytes().split(END)
+        return found
 
     def joined(self, positions: Ints) -> bytes:
         """The texts at these positions, each followed by `END`."""

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from inventory.index import columns
 from inventory.index import names as module
 from inventory.index.names import Names
 
@@ -20,9 +21,12 @@ def test_names_behave_as_a_list_of_distinct_strings_even_if_their_hashes_collide
     names, lower = Names(), part.lower()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(module, "_hashes", hashes)
+        patch.setattr(columns, "PIECE_ROWS", 4)
+        patch.setattr(module, "_DECODED_AT_ONCE", 4)
         patch.setattr(module, "MOST_RECENT", most_recent)
         for batch in batches:
-            assert [names[code] for code in names.encode(batch).tolist()] == batch
+            codes = names.encode(batch)
+            assert [names[code] for code in codes.tolist()] == names.decode(codes) == batch
             known = list(names)
             assert len(set(known)) == len(known)
             assert names.ranks().tolist() == [sorted(known).index(each) for each in known]
