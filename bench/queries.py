@@ -179,10 +179,23 @@ def _under_strain(argoview: Installation, site: Site, heavy: Path) -> Iterator[t
         with ThreadPoolExecutor(20) as pool:
             list(pool.map(site.json, _HEAVIEST * 5))
     yield "after every app changed, with twenty of the heaviest questions at once", memory
-    with PeakMemory(pid) as memory:
-        chunks = site.http.get(f"{site.url}/api/v1/resources/?format=csv", stream=True).iter_content(2**20)
-        seconds = seconds_of(lambda: sum(map(len, chunks)))
-    yield "CSV of everything", f"{seconds:.1f} s, {memory}"
+
+
+def _exports(argoview: Installation, site: Site, lean: Path) -> Iterator[tuple[str, object]]:
+    def download(wanted: str) -> int:
+        reply = site.http.get(f"{site.url}/api/v1/resources/?format={wanted}", stream=True)
+        reply.raise_for_status()
+        return sum(map(len, reply.iter_content(2**20)))
+
+    yield "jq, only reading the dump", cost_of(["jq", "empty", lean])
+    for title, wanted in (("CSV", "csv"), ("JSON lines", "jsonl")):
+        with PeakMemory(site.process.popen.pid) as memory:
+            seconds = seconds_of(partial(download, wanted))
+        yield f"{title} of everything", f"{seconds:.1f} s, {memory}"
+    for output in ("csv", "json"):
+        command = ["argoview", "resources", "-o", output]
+        export = partial(subprocess.run, command, env=argoview.env, stdout=subprocess.DEVNULL, check=True)
+        yield f"`{' '.join(command)}`", f"{seconds_of(export):.1f} s"
 
 
 def _starts(argoview: Installation) -> Iterator[tuple[str, object]]:
@@ -222,6 +235,7 @@ def run(fleet: Fleet, folder: Path, databases: list[str]) -> None:
             found.append(("peak memory during the questions", memory))
             session.changer.communicate()
             session.sign_in("admin")
+            found += _exports(argoview, session.site, lean)
             if not is_huge:
                 found += _under_strain(argoview, session.site, dump(fleet, folder, "heavy.json"))
             for title, figure in found:
