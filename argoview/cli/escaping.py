@@ -23,7 +23,7 @@ _QUOTED_OR_FIRST_CELL = re.compile(r'"[^"]*"|^[^",\n]+', re.MULTILINE)
 
 def _without_commands(text: str, escape: str) -> str:
     """Replaces the last character of what opens a command. `escape` formats it, as `char` or as its `code`."""
-    if text.isascii() and "::" not in text and "##" not in text:
+    if text.isascii() and "::" not in text and ("#" not in text or "##" not in text):  # one character is found faster
         return text  # the search would slow a list of a million rows
     return _COMMAND.sub(lambda found: found[0][:-1] + escape.format(char=found[0][-1], code=ord(found[0][-1])), text)
 

@@ -42,7 +42,9 @@ class RowsByColumn:
         def joined(columns: list[Iterable[AnyStr]]) -> Iterable[AnyStr]:
             return columns[0] if len(columns) == 1 else map(comma.join, zip(*columns, strict=True))
 
-        return joined([group.spread(joined([encode(*each) for each in group.columns.items()])) for group in self.groups])
+        return joined(
+            [group.spread(joined([encode(*each) for each in group.columns.items()])) for group in self.groups]
+        )
 
 
 # Some rows of a list. Long lists are passed on in blocks, so that they are never in memory whole.

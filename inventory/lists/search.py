@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypedDict, cast
 
 import numpy as np
 
-from inventory.index.columns import Bools, Dimension
+from inventory.index.columns import Bools, Dimension, Ints, Words, in_pieces
 from inventory.index.memory import large_query_lock
 from inventory.kube.objects import object_name
 from inventory.query.answer import Answer, question
@@ -41,6 +41,18 @@ class SearchFilters(Filters):
     q = Option("A part of a name or of a cluster's server URL, in any letter case.")
 
 
+def _shortest(vocabulary: Words, codes: Ints) -> list[int]:
+    """Returns the codes of the shortest words, those of one length in alphabetical order."""
+    ranks, best = vocabulary.ranks(), codes[:0]
+    for piece in in_pieces(len(codes)):
+        best = np.concatenate([best, codes[piece]])
+        lengths, wanted = vocabulary.lengths(best), min(2 * RESULTS_PER_TYPE, len(best))
+        is_short = lengths <= np.partition(lengths, wanted - 1)[wanted - 1]
+        best = best[is_short]
+        best = best[np.lexsort([ranks.take(best), lengths[is_short]])[:wanted]]
+    return list(best.tolist())
+
+
 def _closest_codes(dimension: Dimension, in_use: Bools, text: str) -> list[int]:
     """Finds the words in use that start with the text and then those that hold it, each the shortest first."""
     vocabulary = dimension.vocabulary
@@ -48,10 +60,7 @@ def _closest_codes(dimension: Dimension, in_use: Bools, text: str) -> list[int]:
     closest: list[int] = []
     for codes in (vocabulary.starting_with(text, holding), holding):
         if len(closest) < RESULTS_PER_TYPE and len(codes):
-            lengths, wanted = vocabulary.lengths(codes), min(2 * RESULTS_PER_TYPE, len(codes))
-            is_short = lengths <= np.partition(lengths, wanted - 1)[wanted - 1]
-            order = np.lexsort([vocabulary.ranks().take(codes[is_short]), lengths[is_short]])
-            closest += [code for code in codes[is_short][order[:wanted]].tolist() if code not in closest]
+            closest += [code for code in _shortest(vocabulary, codes) if code not in closest]
     return closest[:RESULTS_PER_TYPE]
 
 

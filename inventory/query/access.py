@@ -83,7 +83,6 @@ class Access:
 
     def __init__(self, viewer: Viewer, instance: InstanceView) -> None:
         self.instance, self.memos, self._viewer = instance, instance.memos, viewer
-        self._places: dict[Place, bool] = {}
         # The same object for as long as the policy stays the same, so it can key a cache. None allows all.
         self.rights: Rights | None = None
         if (identity := viewer.identity) is not None:
@@ -140,9 +139,22 @@ class Access:
     def sees_place(self, place: Place) -> bool:
         """Whether the viewer may get every secret of this cluster, whose names are shown together."""
         if place not in self._places:
-            projects = {secret.project for secret in place.secrets} or {""}
-            self._places[place] = all(self.sees_cluster(project, place.server) for project in projects)
+            self._places[place] = self._sees_secrets(place)
         return self._places[place]
+
+    def _sees_secrets(self, place: Place) -> bool:
+        projects = {secret.project for secret in place.secrets} or {""}
+        return all(self.sees_cluster(project, place.server) for project in projects)
+
+    @cached_property
+    def _places(self) -> dict[Place, bool]:
+        return dict(self._registered_places())
+
+    @remembered(
+        lambda self: (self.rights, self.instance.contents.places), key=lambda self: self._viewer, size=_VIEWERS_KEPT
+    )
+    def _registered_places(self) -> dict[Place, bool]:
+        return {place: self._sees_secrets(place) for place in self.instance.contents.places.registered.values()}
 
     @cached_property
     def sees_all_clusters(self) -> bool:

@@ -1,5 +1,6 @@
 """For each filter, the values that it could take next and how many resources each would leave."""
 
+from itertools import starmap
 from typing import TypedDict
 
 import numpy as np
@@ -33,8 +34,8 @@ def _facets(selection: Selection) -> dict[str, list[FacetValue]]:
         else:
             counts = np.bincount(dimension.codes(others.app_slots), others.sizes.take(others.app_slots))
         present = np.flatnonzero(counts)
-        words = [dimension.vocabulary.words[code] for code in present.tolist()]
-        values = [spelling.cluster(*word) if name == "cluster" else spelling.value(name, word) for word in words]
-        pairs = sorted(zip((-counts.take(present)).tolist(), values, strict=True))
-        found[name] = [{"value": value, "count": int(-negative)} for negative, value in pairs]
+        words = dimension.vocabulary.decode(present)
+        values = list(starmap(spelling.cluster, words)) if name == "cluster" else spelling.values(name, words)
+        pairs = sorted(zip((-counts.take(present).astype(np.int64)).tolist(), values, strict=True))
+        found[name] = [{"value": value, "count": -negative} for negative, value in pairs]
     return found

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from inventory.index.columns import Bools, Dimension, Ints, Vocabulary, count_codes, spans
+from inventory.index.columns import Bools, Dimension, Ints, Vocabulary, count_codes, look_up, spans
 from inventory.index.places import Place
 from inventory.query.filters import Condition, Criteria
 from inventory.query.fleet import Fleet
@@ -205,9 +205,10 @@ class Selection:
             size = dimension.size if dimension.mapping is None else len(dimension.mapping)
             if dimension.part == "resources" and not self.filters_resources and self.max_rows > len(base) // 2:
                 counts = count_codes(base, size)
-                np.subtract.at(counts, base[self.frame.resources_of(np.flatnonzero(~self.in_scope))], 1)
+                left_out = base[self.frame.resources_of(np.flatnonzero(~self.in_scope))]
+                np.subtract.at(counts, left_out, counts.dtype.type(1))  # a one of another type is far slower
             else:
-                counts = count_codes(base[self.rows_of(dimension.part)], size)
+                counts = count_codes(look_up(base, self.rows_of(dimension.part)), size)
             self._counts[key] = base, counts
         counts = self._counts[key][1]
         if dimension.mapping is not None:
@@ -217,7 +218,7 @@ class Selection:
     def distinct(self, name: str) -> list[Any]:
         """Each value that a dimension has among the matching rows of its part."""
         dimension = self.frame[name]
-        return [dimension.vocabulary.words[code] for code in np.flatnonzero(self.counts(dimension)).tolist()]
+        return dimension.vocabulary.decode(np.flatnonzero(self.counts(dimension)))
 
     @property
     def app_count(self) -> int:

@@ -24,7 +24,7 @@ def filter_value(name: str, word: Any) -> str:
 
 
 def _is_misread(word: str) -> bool:
-    return word == NONE or word != word.strip() or isinstance(word_or_exact(word), Exact)
+    return word == NONE or word != word.strip() or ('"' in word and isinstance(word_or_exact(word), Exact))
 
 
 def _alike(name: str, words: Iterable[str]) -> set[str]:
@@ -45,6 +45,14 @@ class Spelling:
         if isinstance(word, str) and self._needs_quotes(name, word):
             return f'"{word}"'
         return filter_value(name, word)
+
+    def values(self, name: str, words: list[Any]) -> list[str]:
+        """As `value` for each word. Under an exact filter nearly all stay as they are."""
+        is_exact = FLEET_FILTERS[name].matcher in (matchers.equal, matchers.qualified_name)
+        return [
+            word if is_exact and word and isinstance(word, str) and not _is_misread(word) else self.value(name, word)
+            for word in words
+        ]
 
     def _needs_quotes(self, name: str, word: str) -> bool:
         matcher = FLEET_FILTERS[name].matcher

@@ -1,11 +1,12 @@
 """Counts the resources and the distinct apps of each group, from one number for each resource."""
 
 from collections.abc import Iterable
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
 
-from inventory.index.columns import PIECE_ROWS, Ints, is_run_start
+from inventory.index.columns import PIECE_ROWS, Ints, is_run_start, run_starts
 
 # Where a table with a byte for each group and app is this small, filling it is quicker than sorting.
 _LARGEST_TABLE = 2**23
@@ -42,16 +43,21 @@ class Pairs:
         return self._from_sorted(pairs)
 
     def _from_sorted(self, pairs: Ints, resources: Ints | None = None) -> Totals:
-        repeats = np.flatnonzero(~is_run_start(pairs))
-        pairs >>= self._shift
-        starts = np.flatnonzero(is_run_start(pairs))
-        sizes = np.empty(len(starts), np.int32)
-        np.subtract(starts[1:], starts[:-1], out=sizes[:-1], casting="unsafe")
-        sizes[-1:] = len(pairs) - starts[-1:]
-        # Each pair that repeats the one before is a resource, but no further app.
-        apps = sizes - np.diff(np.searchsorted(repeats, starts), append=len(repeats)) if len(repeats) else sizes
-        totals = sizes if resources is None else np.add.reduceat(resources, starts)
-        return pairs.take(starts), {"resources": totals, "apps": apps}
+        """Works in pieces of whole groups, and writes the keys over the pairs, since fresh memory is slow."""
+        totals, apps = np.empty(len(pairs), np.int32), np.empty(len(pairs), np.int32)
+        cuts = np.searchsorted(pairs, pairs[::PIECE_ROWS] >> self._shift << self._shift).tolist()
+        found = slice(0, 0)
+        for piece in starmap(slice, pairwise(dict.fromkeys([*cuts, len(pairs)]))):
+            keys, repeats = pairs[piece] >> self._shift, np.flatnonzero(~is_run_start(pairs[piece]))
+            starts = run_starts(keys)
+            found, sizes = slice(found.stop, found.stop + len(starts)), np.diff(starts, append=len(keys))
+            totals[found] = sizes if resources is None else np.add.reduceat(resources[piece], starts)
+            # Each pair that repeats the one before is a resource, but no further app.
+            apps[found] = sizes
+            if len(repeats):
+                apps[found] -= np.diff(np.searchsorted(repeats, starts), append=len(repeats))
+            pairs[found] = keys.take(starts)
+        return pairs[: found.stop], {"resources": totals[: found.stop], "apps": apps[: found.stop]}
 
     def _from_table(self, pieces: Iterable[Ints]) -> Totals:
         table, resources = np.zeros(self.of(self._groups), bool), np.zeros(self._groups, np.int64)
