@@ -91,7 +91,7 @@ def _setup(server: str, params: dict[str, list[str]], output: ListFormat) -> Non
         print(*_setup_lines(rows), sep="\n")
         console.warn(found.warnings)
     else:
-        print_rows(found._replace(rows=iter(rows)), output, found.columns, "check")
+        print_rows(found._replace(blocks=[rows]), output, found.columns, "check")
     sys.exit(int(any(row["state"] == "missing" for row in rows)))
 
 
