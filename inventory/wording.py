@@ -17,7 +17,7 @@ def capitalized(text: str) -> str:
 
 
 def sentence(text: str) -> str:
-    return f"{capitalized(text).rstrip('.')}."
+    return capitalized(text) if text.endswith((".", "?")) else f"{capitalized(text)}."
 
 
 def span_of_time(seconds: int) -> str:

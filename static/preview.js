@@ -106,10 +106,13 @@
     otherDrafts.querySelector("span span").replaceChildren(...links.flatMap((link, at) => (at ? [", and of ", link] : [link])));
     otherDrafts.hidden = links.length === 0;
     if (!draft) return;
-    // If its instance is gone, no answer from another may pass for its own.
-    if (![...instance.options].some((each) => each.value === draft.instance)) instance.add(new Option(draft.instance));
-    instance.value = draft.instance;
-    setMode(draft.mode);
+    // What the address asks for goes before the draft. For a stored object, its `instance` only says where that is.
+    const asked = new URL(location).searchParams;
+    const name = "stored" in form.dataset ? draft.instance : (asked.get("instance") ?? draft.instance);
+    // If that instance is gone, no answer from another may pass for its own.
+    if (![...instance.options].some((each) => each.value === name)) instance.add(new Option(name));
+    instance.value = name;
+    if (!asked.has("ask")) setMode(draft.mode);
     restored.hidden = false;
     setText(draft.text);
     ask();

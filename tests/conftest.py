@@ -33,7 +33,8 @@ expect.set_options(timeout=20_000)
 
 # Each worker that runs one of these builds a wheel and starts a demo of its own.
 _USE_THE_DEMO = {
-    f"tests/e2e/test_{name}.py" for name in ("decision_pages", "demo", "every_page", "navigation", "page_state")
+    f"tests/e2e/test_{name}.py"
+    for name in ("decision_pages", "demo", "every_page", "navigation", "page_state", "ways_on")
 }
 
 

@@ -10,7 +10,6 @@ from decisions.plan.inputs.overlay import ObjectToRemove
 from decisions.plan.model import Change
 from decisions.plan.reply import PlanReply
 from decisions.service.explain_reply import ExplainFilters, ExplainReply, explain_reply
-from decisions.service.presents import require_all_clusters
 from decisions.service.preview import answer
 from inventory.api import schema
 from inventory.api.base import ApiView
@@ -45,7 +44,6 @@ class WhatIfView(ApiView):
     def post(self, request: Request) -> Response:
         """What applying some objects, or removing some, would do to the fleet. Nothing is stored."""
         body = checked_body(request, WhatIfRequestSerializer)
-        require_all_clusters(fleet_of(request), body["instance"])
         removals = [
             ObjectToRemove(each["kind"], each.get("namespace") or "", each["name"], each.get("server") or "")
             for each in body.get("remove") or ()

@@ -39,6 +39,10 @@ _READ_AHEAD_BYTES = 4 * MAX_FILE_BYTES
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,40}")
 
 
+class NoSuchRevision(Unknown):
+    """The repository can be read, and lacks what was asked for."""
+
+
 def _listed_as(url: str) -> str:
     """Normalises a URL for the allow-list. As a guard, it matches fewer spellings than `--repo` does."""
     return address_key(url, unify_ssh=False)
@@ -88,6 +92,8 @@ class Remotes:
             raise LimitExceeded(f"more than the limit of {self._max_revisions} git revisions are asked for")
         try:
             return with_submodules(clone.tree(revision), clone.url, self)
+        except NoSuchRevision as problem:
+            raise NoSuchRevision(without_credentials(f"the repository {clone.url} {problem}")) from None
         except Unknown as problem:
             raise Unknown(without_credentials(f"the repository {clone.url} cannot be read: {problem}")) from None
 
@@ -251,7 +257,7 @@ class _Clone:
         refs = self._remote_refs()
         name = _find_ref(refs, revision)
         if name is None and not _COMMIT.fullmatch(revision):
-            raise Unknown(f"it has no branch, tag or commit `{revision[:100]}`")
+            raise NoSuchRevision(f"has no branch, tag or commit `{revision[:100]}`")
         commit = refs[name] if name else revision
         if not self._has(commit):
             if self._protocols == "none":

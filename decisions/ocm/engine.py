@@ -137,7 +137,7 @@ class Scheduling:
         if cluster is None:
             return Screening([Obstacle("absent", "the hub has no ManagedCluster of that name")])
         if name not in self.candidates:
-            return Screening([Obstacle("set", self._why_no_candidate())])
+            return Screening([Obstacle("set", self._why_no_candidate(name))])
         obstacles = [Obstacle("absent", "the ManagedCluster is being deleted")] if cluster.is_deleting else []
         obstacles += predicate_obstacles(self.predicates, cluster, self.hub)
         if not cluster.taints:
@@ -145,12 +145,20 @@ class Scheduling:
         untolerated, deadline = judge_taints(cluster, self.tolerations, name in self.real, self.hub.now)
         return Screening(obstacles + untolerated, deadline)
 
-    def _why_no_candidate(self) -> str:
-        sets, namespace = self.hub.eligible_sets(self.placement), self.name.namespace
-        unbound = self.hub.unbound_sets(self.placement)
-        texts = [f"it is in none of the Placement's cluster sets ({_listed(sets)})"] if sets else []
-        if unbound:
-            texts.append(f"cluster set {_listed(unbound)} is not bound to `{namespace}`")
+    def _may_hold(self, set_name: str, cluster: str) -> bool:
+        try:
+            return cluster in self.hub.members(set_name)
+        except SelectorError:
+            return True
+
+    def _why_no_candidate(self, cluster: str) -> str:
+        """Names a missing binding only where it would help."""
+        unbound, namespace = self.hub.unbound_sets(self.placement), self.name.namespace
+        helpful = [each for each in unbound if self._may_hold(each, cluster)]
+        others = [*self.hub.eligible_sets(self.placement), *(each for each in unbound if each not in helpful)]
+        texts = [f"it is in none of the Placement's cluster sets ({_listed(others)})"] if others else []
+        if helpful:
+            texts.append(f"cluster set {_listed(helpful)} is not bound to `{namespace}`")
         return "; ".join(texts) or f"no cluster set is bound to `{namespace}`"
 
     @cached_property

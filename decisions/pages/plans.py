@@ -3,17 +3,30 @@
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpRequest, HttpResponse
+from django.conf import settings
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.html import format_html_join
 from django.views.decorators.http import require_http_methods, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
+from decisions.base.errors import Unknown
 from decisions.pages.results import REFUSALS, HtmxRequest, as_sentence, plan_context
-from decisions.service.plan_runs import plannable_urls, reply_for, request_plan, stored_diffs, visible_run, visible_runs
+from decisions.plan.present import present
+from decisions.service.plan_runs import (
+    branches_of,
+    movement_since,
+    plannable_urls,
+    reply_for,
+    request_plan,
+    stored_diffs,
+    visible_run,
+    visible_runs,
+)
 from inventory.formats.documents import InputError
 from inventory.requests import fleet_of, heavy
 
-_RUNS_SHOWN = 30
+_RUNS_SHOWN, _BRANCHES_OFFERED = 30, 2000
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -36,12 +49,40 @@ def plan_page(request: HtmxRequest, run_id: UUID) -> HttpResponse:
     fleet = fleet_of(request)
     try:
         run = visible_run(fleet, run_id)
-    except InputError as refusal:
-        return render(request, "plan/list.html", {"refusal": as_sentence(str(refusal))})
+    except (InputError, Http404) as refusal:
+        status = 404 if isinstance(refusal, Http404) else 200
+        return render(request, "plan/list.html", {"refusal": as_sentence(str(refusal))}, status=status)
     # A step names an instance, which the viewer may know nothing of.
     context: dict[str, Any] = {"run": run, "shows_step": all(map(fleet.sees_everything, fleet.instances))}
+    context["uses_celery"] = bool(settings.REDIS_URL)
     if request.htmx:
         return HttpResponseClientRefresh() if run.is_finished else render(request, "plan/_progress.html", context)
     if reply := reply_for(fleet, run):
         context |= plan_context(reply, diffs=stored_diffs(run))
     return render(request, "plan/detail.html", context)
+
+
+@heavy()
+@require_safe
+def plan_outcome(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    """The list asks for each plan's first line in turn, since that depends on what the viewer may see."""
+    fleet = fleet_of(request)
+    run = visible_run(fleet, run_id)
+    reply = reply_for(fleet, run)
+    return render(request, "plan/_outcome.html", {"plan": reply and present(reply, stored_diffs(run))})
+
+
+@require_safe
+def plan_movement(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    fleet = fleet_of(request)
+    run = visible_run(fleet, run_id)
+    return render(request, "plan/_movement.html", {"movement": run.commit and movement_since(fleet, run)})
+
+
+@require_safe
+def branch_options(request: HttpRequest) -> HttpResponse:
+    try:
+        branches = sorted(branches_of(fleet_of(request), request.GET.get("url", "")))
+    except (Unknown, InputError):  # asking for a plan then gives the cause
+        branches = []
+    return HttpResponse(format_html_join("", '<option value="{}">', ([each] for each in branches[:_BRANCHES_OFFERED])))

@@ -1,6 +1,8 @@
 """What the pages that ask a question share: their request, their refusals, and the context that shows a plan."""
 
-from collections.abc import Iterable
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import partial
 from html import escape
 from typing import Any
@@ -13,10 +15,10 @@ from django_htmx.middleware import HtmxDetails
 from decisions.appset.overrides import overview
 from decisions.languages.templates.go.encoding import to_yaml
 from decisions.plan.diff_text import NONE_KNOWN, KnownDiffs
-from decisions.plan.model import ChangeRow
+from decisions.plan.model import ChangeRow, Row
 from decisions.plan.present import FATES, present
 from decisions.plan.reply import PlanReply
-from decisions.plan.sections import PlanSection
+from decisions.plan.sections import PlanLine, PlanSection
 from inventory.formats.documents import InputError
 from inventory.kube.objects import CRD
 from inventory.pages.addresses import filtered
@@ -24,6 +26,8 @@ from inventory.query.errors import BadQuery
 
 REFUSALS = (BadQuery, InputError, PermissionDenied)
 _ROWS_SHOWN = 300  # of each section
+_LINKS_IN_A_LIST = 30
+_BETWEEN_NAMES = re.compile("(, | and | in )")
 _SPANS = {"+": '<span class="added">', "-": '<span class="removed">'}
 
 
@@ -61,6 +65,29 @@ def _with_costs(change: ChangeRow, is_linked: bool) -> dict[str, Any]:
     return {**change, "costs": [each for each in costs if each[0]]}
 
 
+def _names(line: PlanLine, is_served: bool) -> dict[str, list[tuple[str, tuple[str, ...]]]]:
+    """Splits each of a line's lists into its words. A cluster or an app comes with what names its page."""
+    clusters: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+    apps: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+    rows: Sequence[Row | ChangeRow] = line.rows or line.changes
+    for row in (each for each in rows if is_served and each["instance"]):
+        for word in (row["cluster"], f"{row['cluster']}@{row['instance']}"):
+            clusters[word].add((row["instance"], row["cluster"]))
+        if line.rows:
+            apps[row["app"]].add((row["instance"], row["app_namespace"], row["app"]))
+
+    def split(text: str, pages: dict[str, set[tuple[str, ...]]]) -> list[tuple[str, tuple[str, ...]]]:
+        words = _BETWEEN_NAMES.split(text, _LINKS_IN_A_LIST)
+        return [(each, min(pages[each]) if len(pages.get(each, ())) == 1 else ()) for each in words]
+
+    return {
+        "where": split(line.where, clusters),
+        "by": split(line.by, apps),
+        "clusters": split(", ".join(line.clusters), clusters),
+        "apps": split(", ".join(line.apps), apps),
+    }
+
+
 def _marked_up(diff: Iterable[str]) -> SafeString:
     """A template's loop would take a second for the diff of one long file."""
     return SafeString("".join(f"{_SPANS.get(text[:1], '<span>')}{escape(text)}</span>" for text in diff))
@@ -79,7 +106,14 @@ def plan_context(reply: PlanReply, is_served: bool = True, diffs: KnownDiffs = N
         for line in section.lines[:most]:
             changes = [each for each in line.changes if each["exists"]][:room]
             room -= len(changes)
-            lines.append((line, [_with_costs(each, is_linked) for each in changes], _marked_up(line.diff)))
+            lines.append(
+                (
+                    line,
+                    [_with_costs(each, is_linked) for each in changes],
+                    _marked_up(line.diff),
+                    _names(line, is_served),
+                )
+            )
         return section, lines
 
     findings = [("Findings", reply["findings"])] + [

@@ -37,7 +37,8 @@ def given_by(change: Change, present: Present) -> Overlay:
     overlay = lay_over(present.snapshot, manifest.objects, change.removals, live, present.access)
     if change.kind == "preview":
         if not overlay.appsets:
-            raise InputError("the manifest holds no ApplicationSet")
+            hint = "; a what-if tells what its other objects would do" if manifest.objects else ""
+            raise InputError(f"the manifest holds no ApplicationSet{hint}")
         if live is None or not present.access.all_clusters:
             overlay.applications.clear()  # to judge those is a what-if
         return overlay

@@ -93,6 +93,7 @@ class InstancePlan:
         if present.has_instance and present.access.all_clusters:
             others = [each for each in changes if ObjectName(each.name.namespace, each.appset) not in self._previewed]
             report_invalid(report, others, after)
+        if present.has_instance and (present.access.all_clusters or change.kind == "whatif"):
             report_projects(report, hub, after)
         warn_of_deleted_projects(report, changes, after)
         warn_of_lost_destinations(report, changes, after)

@@ -47,7 +47,7 @@ def _fate(row: Row | ChangeRow) -> str:
 
 
 def _first_of(verb: str, lines: list[PlanLine], after: str = "") -> str:
-    more = f", and {len(lines) - 1:,} more" if len(lines) > 1 else ""
+    more = f", and makes {counted(len(lines) - 1, 'more such change')}" if len(lines) > 1 else ""
     when = "" if lines[0].when == "blocked" else f", {lines[0].when_text}"
     return f"{verb} {lines[0].what}{after} on {lines[0].where}{when}{more}"
 

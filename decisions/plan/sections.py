@@ -26,8 +26,10 @@ _REPLICAS = re.compile(r".*\.(replicas|replicaCount)|.*\.kustomize\.replicas\[\d
 _NAMED, _OBJECTS_NAMED, _VALUE_SHOWN = 5, 3, 200
 
 
-def _in_words(names: Sequence[str]) -> str:
-    return " and ".join(names) if len(names) == 2 else some_of(names, most=_NAMED)
+def _in_words(clusters: Sequence[str]) -> str:
+    if len(clusters) > _NAMED:
+        return f"{', '.join(clusters[:_NAMED])} and {counted(len(clusters) - _NAMED, 'more cluster')}"
+    return (" and " if len(clusters) == 2 else ", ").join(clusters)
 
 
 class PlanLine(NamedTuple):
@@ -43,6 +45,7 @@ class PlanLine(NamedTuple):
     changes: Sequence[ChangeRow] = ()  # where it is about Applications
     objects: Sequence[str] = ()  # all of them, where `what` does not name each
     accepted: str = ""  # the reason
+    rows: Sequence[Row] = ()  # where it is about objects
 
     @property
     def clusters(self) -> list[str]:
@@ -169,6 +172,7 @@ class Sections:
             first["after_seconds"],
             objects=names if len(names) > _OBJECTS_NAMED else (),
             accepted=first["accepted"],
+            rows=rows,
         )
 
     def _lines(self, rows: Iterable[Row]) -> list[PlanLine]:

@@ -6,6 +6,7 @@ from decisions.ocm.hub import Hub
 from decisions.service.broken_links import examination_of
 from inventory.index.places import Place
 from inventory.query.fleet import Fleet
+from inventory.query.resemblance import by_address, closest
 
 
 def _names_of(place: Place) -> list[str]:
@@ -33,6 +34,14 @@ def managed_name(fleet: Fleet, instance: str, written: str) -> str:
     names = [name for place in places_meant(fleet, instance, written) for name in _names_of(place)]
     names = [written, _managed_at(hub, written), *names]
     return next((name for name in names if name in hub.clusters), names[-1] or written)
+
+
+def close_names(fleet: Fleet, instance: str, written: str) -> list[str]:
+    """Gives what may be meant by a name that no cluster has. The viewer must be allowed to get all clusters."""
+    view = fleet.instances[instance]
+    places = view.contents.places.registered.values()
+    names = {*examination_of(view).hub.clusters, *(name for each in places for name in (each.server, *_names_of(each)))}
+    return [] if managed_name(fleet, instance, written) in names else closest(written.strip(), names, by_address)
 
 
 def with_servers(hub: Hub, names: Iterable[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Joins the explanation of an ApplicationSet and a cluster to the stored state and to the viewer's rights."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from django.http import Http404
@@ -11,7 +12,7 @@ from decisions.appset.model import AppSet
 from decisions.base.errors import ArgoError, Unknown
 from decisions.doctor.generators import DECISION_FORBIDDEN
 from decisions.service.broken_links import examination_of
-from decisions.service.cluster_names import managed_name, places_meant
+from decisions.service.cluster_names import close_names, managed_name, places_meant
 from decisions.service.live_applications import StoredApplications
 from decisions.service.presents import require_instance
 from decisions.service.rights import repositories_for, services_for, visibility_of
@@ -64,7 +65,11 @@ class Explanations:
                 if len(servers) > 1:
                     doubt = Unknown(f"{len(servers)} clusters have this name; ask by the server URL: {listed(servers)}")
                     return ClusterExplanation.of_unknown(written, doubt)
-                return explainer.explain(servers[0] if servers else managed_name(fleet, instance, written))
+                found = explainer.explain(servers[0] if servers else managed_name(fleet, instance, written))
+                if servers or found.state != "absent" or not (close := close_names(fleet, instance, written)):
+                    return found
+                mistyped = f"no cluster is known as `{written}`; did you mean {listed(close)}?"
+                return replace(found, state="unknown", reasons=[Unknown(mistyped).as_reason(), *found.reasons])
 
             return list(map(explain, clusters, meant))
         except ArgoError as error:

@@ -14,7 +14,8 @@ from django.utils import timezone
 
 from decisions.base.errors import Unknown
 from decisions.git.merges import MergeConflict
-from decisions.git.remotes import MERGE_BASE_DEPTHS
+from decisions.git.remotes import MERGE_BASE_DEPTHS, NoSuchRevision, Remotes
+from decisions.git.tree import Tree
 from decisions.models import PlanRun
 from decisions.plan import engine
 from decisions.plan.accepting import accept
@@ -24,15 +25,18 @@ from decisions.plan.inputs.pushed import pushed_to
 from decisions.plan.known_diffs import diffs_of
 from decisions.plan.model import Change, Plan, Tools
 from decisions.plan.without_instance import plan_without_instance
+from decisions.service.plan_runs import branch_meant
 from decisions.service.presents import no_instance, stored_presents
 from decisions.service.rendering import NotConfined, ServerSources, why_not_rendering
 from decisions.service.rights import EVERY_REPOSITORY, listed_services
 from inventory.argocd.repositories import without_credentials
 from inventory.formats.documents import InputError
 from inventory.query.fleet import FleetOnDemand
+from inventory.query.resemblance import by_word_start, closest
 from inventory.secrets.free_text import redacted
 from inventory.sources.config import current_config
 from inventory.sync.lock import instance_lock
+from inventory.wording import listed
 
 log = logging.getLogger(__name__)
 
@@ -94,9 +98,20 @@ class _StoredProgress:
             _update(self._run, step=step, percent=100 * done // total if total else None)
 
 
+def _asked_tree(remotes: Remotes, url: str, revision: str) -> Tree:
+    try:
+        return remotes.tree(url, revision)
+    except NoSuchRevision as problem:
+        branches = remotes.branches(url)
+        if name := branch_meant(revision, branches):
+            return remotes.tree(url, f"refs/heads/{name}")
+        close = closest(revision.removeprefix("origin/"), branches, by_word_start)
+        raise _PlanFailed(f"{problem}; did you mean {listed(close)}?" if close else str(problem)) from None
+
+
 def _change(run: PlanRun, url: str, sources: ServerSources) -> Change:
     remotes, others = sources.remotes_of(url), sources.repositories
-    after, tip = remotes.tree(url, run.revision).own, remotes.tree(url, "HEAD").own
+    after, tip = _asked_tree(remotes, url, run.revision).own, remotes.tree(url, "HEAD").own
     branch = remotes.default_branch(url)
     if not branch:
         raise _PlanFailed("the repository does not say which branch is its default")

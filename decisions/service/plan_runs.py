@@ -1,6 +1,7 @@
 """Asks the server for a plan, and gives each viewer their part of a stored one."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from typing import cast
 from uuid import UUID
@@ -12,10 +13,12 @@ from django.db.models import QuerySet
 from django.http import Http404
 from django.utils import timezone
 
+from decisions.base.errors import Unknown
 from decisions.models import PlanRun
 from decisions.plan.diff_text import KnownDiffs
 from decisions.plan.known_diffs import diffs_of
 from decisions.plan.reply import PlanReply, reply_of
+from decisions.service.rendering import ServerSources
 from decisions.service.rights import EVERY_REPOSITORY, may_ask_services, readable_urls, visible_to
 from inventory.argocd.repositories import without_credentials
 from inventory.query.errors import BadQuery
@@ -27,12 +30,43 @@ VALUES_REMOVED = WarningCode("values-removed")  # a migration gave it to the pla
 
 MAX_WAITING = 20
 MAX_KEPT = 200
+NO_SUCH_PLAN = (
+    "There is no such plan, or you may not see it. A plan needs `repositories, get` on its repository, "
+    f"and only the latest {MAX_KEPT} are kept."
+)
 
 
 def plannable_urls(fleet: Fleet) -> list[str]:
     """The repositories with `render: true` that the viewer may get, without their credentials."""
     rendered = current_config().rendered_repositories
     return [without_credentials(url) for url in readable_urls(fleet) if url in rendered]
+
+
+def branches_of(fleet: Fleet, url: str) -> dict[str, str]:
+    """Asks one of the `plannable_urls` for its branches and their commits. Raises Unknown."""
+    for listed in readable_urls(fleet):
+        if without_credentials(listed) == url and url in plannable_urls(fleet):
+            return ServerSources([listed]).remotes_of(listed).branches(listed)
+    return {}
+
+
+def branch_meant(revision: str, branches: Collection[str]) -> str:
+    """Reads `origin/NAME` as a checkout would. Empty if it is no branch."""
+    names = (revision, revision.removeprefix("refs/heads/"), revision.removeprefix("origin/"))
+    return next((each for each in names if each in branches), "")
+
+
+def movement_since(fleet: Fleet, run: PlanRun) -> str:
+    """Says why a plan may no longer be that of merging its branch. Empty if neither branch has moved."""
+    try:
+        branches = branches_of(fleet, run.url)
+    except Unknown:
+        return "The repository cannot be read now, so its branches may have moved since this plan."
+    if (name := branch_meant(run.revision, branches)) and branches[name] != run.commit:
+        return f"`{name}` has moved on to `{branches[name][:7]}`, so this is no longer its plan."
+    if branches.get(run.branch) != run.base:
+        return f"`{run.branch}` has moved since this plan, so merging now may do something else."
+    return ""
 
 
 def request_plan(fleet: Fleet, url: str, revision: str) -> PlanRun:
@@ -62,7 +96,7 @@ def visible_run(fleet: Fleet, run_id: UUID) -> PlanRun:
     """A plan that the viewer may not see looks like one that does not exist."""
     run = visible_runs(fleet).filter(pk=run_id).first()
     if run is None:
-        raise Http404
+        raise Http404(NO_SUCH_PLAN)
     return run
 
 

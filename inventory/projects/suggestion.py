@@ -5,10 +5,12 @@ from typing import NamedTuple
 from django.core.exceptions import PermissionDenied
 from django.http import Http404
 
+from inventory.argocd.clusters import RegisteredCluster
 from inventory.argocd.projects import ProjectRules
+from inventory.index.instances import InstanceView
 from inventory.kube.objects import Object, annotations_of, list_at
 from inventory.projects.needs import needs_of, projects_by_name
-from inventory.projects.tightening import refusals, tightest
+from inventory.projects.tightening import Needs, refusals, tightest
 from inventory.query.caveats import caveats
 from inventory.query.filters import Criteria, Filters, Option
 from inventory.query.fleet import Fleet
@@ -20,6 +22,7 @@ PROJECT_NOT_READ = WarningCode("project-not-read")
 PROJECT_WIDENED = WarningCode("project-widened")
 PROJECT_STILL_FORBIDS = WarningCode("project-still-forbids")
 PROJECT_TOKENS_LEFT_OUT = WarningCode("project-tokens-left-out")
+CLUSTER_NOT_REGISTERED = WarningCode("cluster-not-registered")
 WARNING_ANNOTATION = "argoview/warning"
 _REASONS_NAMED = 5
 
@@ -39,6 +42,11 @@ def _warning_if_any(code: WarningCode, opening: str, reasons: list[str]) -> list
     return [code.warning(message)] if reasons else []
 
 
+def _unregistered(view: InstanceView, needs: Needs) -> set[tuple[str, str, str]]:
+    known = {(each.name, each.server) for each in view.contents.places.registry.clusters}
+    return {each for each in needs.destinations if each[:2] not in known} if view.knows_clusters else set()
+
+
 def suggest_project(fleet: Fleet, criteria: Criteria) -> Suggestion:
     only = next(iter(fleet.instances)) if len(fleet.instances) == 1 else ""
     instance, name = criteria.one("instance", only) or criteria.required("instance"), criteria.required("project")
@@ -54,6 +62,11 @@ def suggest_project(fleet: Fleet, criteria: Criteria) -> Suggestion:
     project = stored or {"metadata": {"name": name, "namespace": contents.namespace}, "spec": {}}
     projects, registered = projects_by_name(contents), contents.places.registry.clusters
     needs, today = needs_of(selection, instance), ProjectRules.of(project, projects, contents.argo.settings)
+    # Argo CD refuses such an app before it looks at `destinations`, so no rule is widened for it.
+    lost = _unregistered(fleet.instances[instance], needs)
+    needs.destinations -= {
+        each for each in lost if today.refuses_destination(RegisteredCluster(*each[:2]), each[2], registered)
+    }
     suggested = tightest(project, today, needs)
     still = refusals(ProjectRules.of(suggested, projects, contents.argo.settings), needs, registered)
     lasting = set(still)
@@ -64,6 +77,11 @@ def suggest_project(fleet: Fleet, criteria: Criteria) -> Suggestion:
             PROJECT_NOT_READ,
             "Its roles and other settings are missing here",
             [] if stored else ["the AppProject was not read"],
+        ),
+        *_warning_if_any(
+            CLUSTER_NOT_REGISTERED,
+            "Some apps cannot sync, whatever the project says. Register or correct their clusters, and ask again",
+            sorted({f"`{cluster or server}`" for cluster, server, _ in lost}),
         ),
         *_warning_if_any(PROJECT_WIDENED, "This permits what the apps ask for but the project forbids today", newly),
         *_warning_if_any(

@@ -1,17 +1,20 @@
 """Finds the objects that a person means by a name, and the names that policy lines have for those."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from inventory.argocd.rbac.rights import app_object, cluster_object
+from inventory.argocd.repositories import address_key
 from inventory.kube.objects import object_name, text_at
 from inventory.query.filters import Condition, Criteria
 from inventory.query.fleet import Fleet
 from inventory.query.matchers import names_of
-from inventory.query.selection import Selection
+from inventory.query.selection import Selection, select
 
 _MOST_WITH_ONE_NAME = 10
 _NAMED_AS_APPS = ("applications", "applicationsets")
+_OF_A_REPOSITORY = re.compile(r"^(ssh://|oci://|[\w.-]+@[\w.-]+:)|://.*\.git/?$")
 
 
 class PolicyName(NamedTuple):
@@ -43,11 +46,18 @@ def _visible_objects(fleet: Fleet, instance: str, written: str) -> Iterator[Poli
                 yield from (PolicyName("clusters", each, place.name) for each in names)
     if fleet.project(instance, written):
         yield PolicyName("projects", written, written)
+    if "/" in written:
+        used = select(fleet, instance=instance).distinct("repo")
+        yield from (PolicyName("repositories", url) for url in used if address_key(url) == address_key(written))
 
 
 def _as_written(own_namespace: str, resource: str, written: str) -> list[PolicyName]:
     """Takes the text as a name of the policy, if it has the form of one."""
-    resource = resource or ("clusters" if "://" in written else "applications")
+    if not resource and _OF_A_REPOSITORY.search(written):
+        return [PolicyName("repositories", written)]
+    if not resource and "://" in written:
+        return [PolicyName("clusters", written), PolicyName("repositories", written)]
+    resource = resource or "applications"
     parts = written.split("/")
     if resource in _NAMED_AS_APPS and len(parts) == 3:
         # Argo CD leaves its own namespace out of the name, so no line is ever tried on the long form.

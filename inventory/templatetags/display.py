@@ -71,6 +71,11 @@ def capitalized(text: object) -> str:
 
 
 @register.filter
+def sentence(text: object) -> str:
+    return wording.sentence(str(text))
+
+
+@register.filter
 def ticks(text: str) -> SafeString:
     """Escapes a message, and turns its `backticks` into `<code>`."""
     return SafeString(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text)))

@@ -20,6 +20,8 @@ from inventory.requests import fleet_of
 
 register = template.Library()
 
+_WHOLE_OBJECT = re.compile(r"^apiVersion: .*\nkind: .*\nmetadata:", re.MULTILINE)
+
 NOTHING = SafeString('<span class="muted">–</span>')
 _LONG_RUN = re.compile(r"[^- ]{17}")
 _NAME_PIECE = re.compile(r".{1,16}(?:(?<=[-./:@_=])|(?<=[a-z])(?=[A-Z])|$)|.{16}", re.DOTALL)
@@ -134,6 +136,13 @@ def subject_link(context: template.Context, instance: str, subject: str) -> Safe
     """Links an object that a finding names, given as `Kind/namespace/name` or `Kind/name`."""
     named = Subject.parse(subject)
     return format_html("{} {}", named.kind, object_link(context, instance, *named))
+
+
+@register.simple_tag(takes_context=True)
+def can_be_tried(context: template.Context, finding: Mapping[str, Any]) -> bool:
+    """Whether a finding's fix is whole objects, and the viewer may ask what applying them would do."""
+    access = _fleet(context).access.get(finding["instance"])
+    return bool(access and _WHOLE_OBJECT.search(finding["fix"]) and access.sees_all_clusters)
 
 
 @register.simple_tag

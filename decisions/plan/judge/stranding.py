@@ -39,7 +39,11 @@ def warn_of_lost_destinations(report: Report, changes: Sequence[ApplicationChang
     kept = {(each.name, each.server) for each in after.clusters.clusters}
     servers = {each.server for each in before.clusters if (each.name, each.server) not in kept}
     names = {name for name, each in live.summaries.items() if each.server in servers} - {each.name for each in changes}
-    apps = filter(report.access.application, live.get(names).values())
-    if stranded := sum(bool(before.cluster_of(app)) and not after.clusters.cluster_of(app) for app in apps):
-        message = f"{counted(stranded, 'Application')} would stay without a registered cluster"
-        report.warn(DESTINATION_LOST, f"{message}: syncing stops, and the resources keep running.")
+    stranded = sorted(
+        name.name
+        for name, app in live.get(names).items()
+        if report.access.application(app) and before.cluster_of(app) and not after.clusters.cluster_of(app)
+    )
+    if stranded:
+        message = f"{counted(len(stranded), 'Application')} would stay without a registered cluster"
+        report.warn(DESTINATION_LOST, f"{message}: {listed(stranded)}. Syncing stops, and the resources keep running.")
