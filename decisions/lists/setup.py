@@ -29,14 +29,11 @@ class SetupFilters(InstanceFilters):
 @question("setup/", SetupFilters, SetupRow, command="setup")
 def setup(fleet: Fleet, criteria: Criteria) -> Answer:
     """What argoview needs and has, what it lacks, and the line that mends each."""
-    makes_plans = bool(current_config().rendered_repositories)
-    found = [
-        (view.name, check)
-        for view in instances_in_scope(fleet, criteria)
-        for check in instance_checks(fleet, view, makes_plans)
-    ]
-    apps = Selection(fleet, criteria.only(["instance"]))
-    found += [("", check) for check in (plan_check(makes_plans), *repository_checks(fleet, apps))]
+    makes_plans, views = bool(current_config().rendered_repositories), instances_in_scope(fleet, criteria)
+    found = [(view.name, check) for view in views for check in instance_checks(fleet, view, makes_plans)]
+    if views:
+        apps = Selection(fleet, criteria.only(["instance"]))
+        found += [("", check) for check in (plan_check(makes_plans), *repository_checks(fleet, apps))]
     rows = [{"instance": name, **each._asdict()} for name, each in found if criteria.keeps({"state": each.state})]
     rows.sort(key=lambda row: _STATES.index(row["state"]))
     return Answer.of_rows(rows, list(SetupRow.__annotations__), criteria, instance_caveats(fleet, criteria))

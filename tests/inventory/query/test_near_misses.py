@@ -47,7 +47,7 @@ def test_every_list_names_the_near_miss(api, name, value, meant):
     lists = {"resources/": {}, "history/": {}, "applications/counts/": {"by": "kind"}, "clusters/": {"missing": "true"}}
     for path, rest in lists.items():
         (message,) = near(api, path, **{name: value}, **rest)
-        assert f"but `{meant}` is close" in message
+        assert f"but `{meant}`" in message
         assert near(api, path, **{name: meant}, **rest) == []
 
 

@@ -53,7 +53,7 @@ def test_unexpected_rows_are_a_warning_until_they_or_the_question_go(save, load,
     save(DEGRADED, REDIS)
     (finding,) = api.results("findings/", code="question-failed")
     assert (finding["severity"], finding["object"]) == ("warning", "Question/degraded")
-    assert "1 row in all: checkout" in finding["message"]
+    assert "has 1 row: checkout" in finding["message"]
     assert cli("doctor", "--code", "question-failed").code == 0
 
     save(REDIS)
