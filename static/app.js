@@ -29,7 +29,7 @@ function closeMenus(except) {
 
 function keepOnScreen(popover) {
   popover.style.marginLeft = "";
-  const beyond = popover.getBoundingClientRect().right + 12 - document.documentElement.clientWidth;
+  const beyond = popover.getBoundingClientRect().right + scrollX + 12 - document.documentElement.clientWidth;
   if (beyond > 0) popover.style.marginLeft = `${-beyond}px`;
 }
 
@@ -57,10 +57,12 @@ document.addEventListener("click", ({ target }) => {
   closeMenus(target);
   if (target.closest("[data-theme-switch]")) switchTheme();
   if (target.closest("[data-copy]")) copy(target.closest("[data-copy]"));
-  if (target.closest(".menu > summary")) setTimeout(() => target.closest(".menu").querySelector("[required]")?.focus());
+  const menu = target.closest(".menu > summary")?.parentElement;
+  if (menu) {
+    keepOnScreen(menu.querySelector(".popover"));
+    setTimeout(() => menu.querySelector("[required]")?.focus());
+  }
 });
-
-document.addEventListener("toggle", ({ target }) => target.querySelectorAll(":scope > .popover").forEach(keepOnScreen), true);
 
 document.addEventListener("change", ({ target }) => target.name === "add_filter" && showFilterHelp(target));
 

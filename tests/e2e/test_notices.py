@@ -1,5 +1,6 @@
 """What pages say of outages, saved questions and an empty start. In Chromium, on a server of their own."""
 
+import json
 import re
 
 from playwright.sync_api import expect
@@ -8,6 +9,7 @@ from inventory.query.answer import QUESTIONS
 from inventory.questions.asks import page_of
 from tests.support.manifests import application
 
+MALFORMED = application("mail") | {"spec": 1}
 OUTAGE = "[data-code=instance-not-ok]:visible"
 
 
@@ -37,14 +39,7 @@ def test_from_an_empty_start_to_saved_questions_and_an_outage(argoview, page):
 
     page.clock.install()
     page.goto(f"{site.url}/questions/")
-    argoview.run(
-        "import",
-        "-",
-        "--instance",
-        "other",
-        stdin='{"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": "mail"}, "spec": 1}',
-        code=1,
-    )
+    argoview.run_quickly("import", "-", "--instance", "other", stdin=json.dumps([application("more"), MALFORMED]))
     page.clock.run_for(5000)
     expect(page.locator(OUTAGE)).to_contain_text("instance other")
     page.reload()
