@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 
@@ -19,6 +20,7 @@ from inventory.kube.trim import checked_kind, list_of, typed
 from inventory.secrets.credentials import SecretPlace, UrlCredential
 from inventory.secrets.fields import NEVER_HIDDEN
 from inventory.secrets.names import folded
+from inventory.sources.loopback import is_loopback
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
 MAX_INTERVAL = 7 * 24 * 3600
@@ -34,6 +36,7 @@ FILE_KEYS = (
     "kindsWithoutData",
     "secretNames",
     "questions",
+    "ciJobs",
 )
 API_KEYS = ("tokenEnv", "tokenFile", "caFile", "objects", "fromKubernetes", "renderBranches")  # they go with `argocd`
 INSTANCE_KEYS = (
@@ -56,6 +59,9 @@ REPOSITORY_KEYS = ("url", "render", "name")
 CREDENTIAL_KEYS = ("url", "username", "passwordEnv", "passwordFile", "sshKeyFile", "caFile")
 SERVICE_KEYS = ("url", "tokenEnv", "tokenFile", "caFile")
 QUESTION_KEYS = ("name", "title", "ask", "expect", "shared")
+CI_JOB_KEYS = ("issuer", "audience", "repositories", "events", "user", "groups", "caFile")
+# GitHub's, then GitLab's. A stranger can start others, such as `pull_request_target`, in the repository's name.
+USUAL_EVENTS = ("push", "schedule", "pull_request", "merge_group", "workflow_dispatch", "merge_request_event", "web")
 
 
 @dataclass(frozen=True)
@@ -123,6 +129,29 @@ class SavedQuestion:
 
 
 @dataclass(frozen=True)
+class ListedRepository:
+    """`OWNER@ID/NAME@ID`, in lower case. The ids are optional, and only the name may have a `*`."""
+
+    owner: str
+    owner_id: str
+    name: str
+    repository_id: str
+
+
+@dataclass(frozen=True)
+class ListedJobs:
+    """An entry of `ciJobs`: whose tokens are accepted, and whose rights those jobs get."""
+
+    issuer: str
+    audience: str  # empty for ARGOVIEW_URL
+    repositories: tuple[ListedRepository, ...]
+    events: tuple[str, ...]
+    user: str
+    groups: tuple[str, ...]
+    ca_file: str
+
+
+@dataclass(frozen=True)
 class Config:
     instances: tuple[InstanceConfig, ...] = ()
     repositories: tuple[str, ...] = ()
@@ -133,6 +162,7 @@ class Config:
     credentials: tuple[UrlCredential, ...] = ()  # for git, chart and OCI repositories
     generator_services: tuple[UrlCredential, ...] = ()  # the forges and plugins that generators may ask
     repository_names: dict[str, str] = field(default_factory=dict)  # the URL that a chart's `@name` stands for
+    ci_jobs: tuple[ListedJobs, ...] = ()
 
 
 def current_config() -> Config:
@@ -199,6 +229,7 @@ def _config(document: Object, folder: Path) -> Config:
         _credentials(document, "credentials", CREDENTIAL_KEYS, "password", folder),
         _credentials(document, "generatorServices", SERVICE_KEYS, "token", folder),
         _repository_names(entries),
+        tuple(_listed_jobs(entry, path, folder) for path, entry in _entries(document, "ciJobs", CI_JOB_KEYS)),
     )
 
 
@@ -246,6 +277,40 @@ def _credentials(
         files = (_file(entry, each, path, folder) for each in ("sshKeyFile", "caFile"))
         found.append(UrlCredential(url, _secret_place(entry, secret, path, folder), username, *files))
     return tuple(found)
+
+
+def _listed_jobs(entry: Object, path: str, folder: Path) -> ListedJobs:
+    issuer, audience, user = (typed(entry, key, str, path).strip() for key in ("issuer", "audience", "user"))
+    repositories, events, groups = (list_of(entry, key, str, path) for key in ("repositories", "events", "groups"))
+    if not (is_api_address(issuer) and is_tls_or_loopback(issuer)):
+        raise MalformedObject(f"`{path}.issuer` must be an https:// address, such as https://gitlab.com")
+    if not repositories:
+        raise MalformedObject(f"`{path}` has no `repositories`, such as [acme/fleet]")
+    if not user:
+        raise MalformedObject(f"`{path}` has no `user`, whose rights in Argo CD's policy the jobs get")
+    if not all(each and each.isprintable() for each in (user, *groups)):
+        raise MalformedObject(f"`{path}` has a user or group that is empty or not printable")
+    if entry.get("events") is not None and not (events and all(re.fullmatch("[a-z_]+", each) for each in events)):
+        raise MalformedObject(f"`{path}.events` must name events, such as [push], or be left out")
+    return ListedJobs(
+        issuer.rstrip("/"),
+        audience.rstrip("/"),
+        tuple(_listed_repository(each, f"{path}.repositories[{at}]") for at, each in enumerate(repositories)),
+        tuple(events) or USUAL_EVENTS,
+        user,
+        tuple(groups),
+        _file(entry, "caFile", path, folder),
+    )
+
+
+def _listed_repository(written: str, path: str) -> ListedRepository:
+    # Anyone can register an owner on a public forge, so no wildcard may stand for one.
+    found = re.fullmatch(r"([\w.-]+(?:/[\w.-]+)*)(?:@(\d+))?/([\w.*-]+)(?:@(\d+))?", written.lower(), re.ASCII)
+    if not found:
+        raise MalformedObject(
+            f"`{path}` must look like acme/fleet, acme/fleet@ID, acme/* or acme@ID/*; the owner can have no `*`"
+        )
+    return ListedRepository(*found.groups(""))
 
 
 def _questions(document: Object) -> tuple[SavedQuestion, ...]:
@@ -326,6 +391,14 @@ def is_api_address(text: str) -> bool:
     return (
         re.fullmatch(r"https?://([\w.-]+|\[[0-9a-fA-F:.]+\])(:[0-9]{1,5})?(/[\w.~%/-]*)?", text, re.ASCII) is not None
     )
+
+
+def is_tls_or_loopback(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    return parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname or ""))
 
 
 def _supplement(entry: Object, path: str) -> Supplement | None:
