@@ -1,13 +1,13 @@
 """Validates the sign-in settings."""
 
+import ssl
 from collections.abc import Iterator
 from functools import lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_network
-from urllib.parse import urlsplit
 
 from django.conf import settings
 
-from inventory.sources.loopback import is_loopback
+from inventory.sources.config import is_tls_or_loopback
 
 MODES = ("local", "oidc", "proxy")
 
@@ -32,9 +32,12 @@ def problems() -> Iterator[str]:
         for name in ("ARGOVIEW_OIDC_ISSUER", "ARGOVIEW_OIDC_CLIENT_ID"):
             if not getattr(settings, name):
                 yield f"ARGOVIEW_AUTH=oidc needs {name}"
-        issuer = urlsplit(settings.ARGOVIEW_OIDC_ISSUER)
-        is_safe = issuer.scheme == "https" or (issuer.scheme == "http" and is_loopback(issuer.hostname or ""))
-        if settings.ARGOVIEW_OIDC_ISSUER and not is_safe:
+        if settings.ARGOVIEW_OIDC_ISSUER and not is_tls_or_loopback(settings.ARGOVIEW_OIDC_ISSUER):
             yield "ARGOVIEW_OIDC_ISSUER must start with https://, unless it is on loopback"
         if settings.ARGOVIEW_OIDC_USERINFO not in ("auto", "true", "false"):
             yield "ARGOVIEW_OIDC_USERINFO must be auto, true or false"
+        if settings.ARGOVIEW_OIDC_CA_FILE:
+            try:
+                ssl.create_default_context(cafile=settings.ARGOVIEW_OIDC_CA_FILE)
+            except OSError:
+                yield "ARGOVIEW_OIDC_CA_FILE must name a readable file of PEM certificates"

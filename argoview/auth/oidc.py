@@ -14,9 +14,9 @@ from inventory.kube.objects import map_at, text_at
 from inventory.query.access import uses_userinfo
 
 USUAL_SCOPES = ("profile", "email", "groups")
+CLOCK_SKEW_SECONDS = 60
 _ARGO_CDS_DEX = "/api/dex"
 _TIMEOUT_SECONDS = 10
-_CLOCK_SKEW_SECONDS = 60
 # These differ with each sign-in and do not identify the user.
 _PER_TOKEN_CLAIMS = ("nonce", "at_hash", "c_hash", "s_hash", "jti", "sid", "session_state")
 
@@ -47,6 +47,10 @@ def _provider_errors() -> Iterator[None]:
 
     try:
         yield
+    except requests.exceptions.SSLError:
+        raise SignInFailed(
+            "The provider's certificate is not trusted; ARGOVIEW_OIDC_CA_FILE names a CA.", 502
+        ) from None
     except requests.RequestException as error:
         raise SignInFailed(
             f"The provider cannot be reached or gave no valid answer ({type(error).__name__}).", 502
@@ -58,8 +62,15 @@ def _provider_errors() -> Iterator[None]:
 
 
 @lru_cache(maxsize=4)
-def _discover(issuer: str, client_id: str, client_secret: str) -> Any:
+def _discover(issuer: str, client_id: str, client_secret: str, ca_file: str) -> Any:
     from authlib.integrations.django_client import OAuth
+    from authlib.integrations.requests_client import OAuth2Session
+
+    class ProviderSession(OAuth2Session):
+        def request(self, *arguments: Any, **options: Any) -> Any:
+            # For each request, since REQUESTS_CA_BUNDLE would win over a session's `verify`.
+            options["verify"] = ca_file or True
+            return super().request(*arguments, **options)
 
     with _provider_errors():
         client = OAuth().register(
@@ -69,6 +80,9 @@ def _discover(issuer: str, client_id: str, client_secret: str) -> Any:
             server_metadata_url=f"{issuer.rstrip('/')}/.well-known/openid-configuration",
             client_kwargs={"code_challenge_method": "S256", "default_timeout": _TIMEOUT_SECONDS},
         )
+        client.client_cls = ProviderSession
+        # Dex has a new key after each edit of its config, and no one but the provider can send an unknown one.
+        client.jwks_refresh_interval = 0
         metadata = client.load_server_metadata()
         if text_at(metadata, "issuer").rstrip("/") != issuer.rstrip("/"):
             raise SignInFailed(
@@ -86,7 +100,10 @@ def _discover(issuer: str, client_id: str, client_secret: str) -> Any:
 
 def _client() -> Any:
     return _discover(
-        settings.ARGOVIEW_OIDC_ISSUER, settings.ARGOVIEW_OIDC_CLIENT_ID, settings.ARGOVIEW_OIDC_CLIENT_SECRET
+        settings.ARGOVIEW_OIDC_ISSUER,
+        settings.ARGOVIEW_OIDC_CLIENT_ID,
+        settings.ARGOVIEW_OIDC_CLIENT_SECRET,
+        settings.ARGOVIEW_OIDC_CA_FILE,
     )
 
 
@@ -128,7 +145,7 @@ def finish(attempt: PendingSignIn, code: str) -> dict[str, Any]:
         token = client.fetch_access_token(attempt.redirect_uri, code=code, code_verifier=attempt.verifier)
         if "id_token" not in token:
             raise SignInFailed("The provider sent no ID token.", 502)
-        claims = dict(client.parse_id_token(token, attempt.nonce, claims_options=options, leeway=_CLOCK_SKEW_SECONDS))
+        claims = dict(client.parse_id_token(token, attempt.nonce, claims_options=options, leeway=CLOCK_SKEW_SECONDS))
         if _should_ask_userinfo(claims, metadata):
             more = dict(client.userinfo(token=token))
             if more.get("sub") != claims["sub"]:

@@ -2,45 +2,38 @@
 
 import base64
 import json
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from functools import partial
 from urllib.parse import parse_qs, parse_qsl, urlsplit
 
 import pytest
+import requests
 from joserfc import jwt
 from joserfc.jwk import ECKey
 
+from argoview.auth import oidc
 from argoview.auth.models import Credential
 from inventory.models import StoredObject
+from tests.support.issuers import DISCOVERY, stub_issuer
 from tests.support.manifests import application, config_map, policy
+from tests.support.processes import loopback_certificate
 
 KEY = ECKey.generate_key(parameters={"kid": "1"})
+
+
+def describe(issuer):
+    metadata = {f"{name}_endpoint": f"{issuer.url}/{name}" for name in ("authorization", "token", "userinfo")}
+    metadata |= {"issuer": issuer.url, "jwks_uri": f"{issuer.url}/keys"}
+    metadata["id_token_signing_alg_values_supported"] = ["ES256", "none"]
+    issuer.replies.update({"issuer": issuer.url, DISCOVERY: metadata, "/keys": {"keys": [KEY.as_dict(private=False)]}})
+    return issuer.replies
 
 
 @pytest.fixture(scope="module")
 def replies():
     """What the stub provider answers, by path."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(json.dumps(answers[self.path]).encode())
-
-        do_POST = do_GET
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        issuer = f"http://127.0.0.1:{server.server_port}"
-        metadata = {f"{name}_endpoint": f"{issuer}/{name}" for name in ("authorization", "token", "userinfo")}
-        metadata |= {"issuer": issuer, "jwks_uri": f"{issuer}/keys"}
-        metadata["id_token_signing_alg_values_supported"] = ["ES256", "none"]
-        answers = {"issuer": issuer, "/.well-known/openid-configuration": metadata}
-        answers["/keys"] = {"keys": [KEY.as_dict(private=False)]}
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield answers
-        server.shutdown()
+    with stub_issuer() as issuer:
+        yield describe(issuer)
 
 
 def signed(claims, key=KEY):
@@ -120,6 +113,26 @@ def test_argo_cds_own_dex_is_asked_for_the_user_id_that_argo_cd_uses(api, settin
     asked = dict(parse_qsl(urlsplit(api.get("/auth/login")["Location"]).query))
 
     assert (asked["scope"], asked["code_challenge_method"]) == ("openid groups federated:id", "S256")
+
+
+def test_a_provider_may_change_its_key_twice_in_a_row(sign_in, replies, monkeypatch, request):
+    request.addfinalizer(oidc._discover.cache_clear)
+    for name in "abc":
+        key = ECKey.generate_key(parameters={"kid": name})
+        monkeypatch.setitem(replies, "/keys", {"keys": [key.as_dict(private=False)]})
+
+        assert sign_in(encode=partial(jwt.encode, {"alg": "ES256", "kid": name}, key=key)).status_code == 302
+
+
+def test_a_private_ca_counts_for_the_provider_whatever_the_usual_ones_are(api, settings, tmp_path, monkeypatch):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", requests.certs.where())
+    settings.ARGOVIEW_AUTH, settings.ARGOVIEW_OIDC_CLIENT_ID = "oidc", "argoview"
+    with stub_issuer(loopback_certificate(tmp_path)) as issuer:
+        settings.ARGOVIEW_OIDC_ISSUER = describe(issuer)["issuer"]
+
+        assert "ARGOVIEW_OIDC_CA_FILE names a CA" in api.get("/auth/login").text
+        settings.ARGOVIEW_OIDC_CA_FILE = str(tmp_path / "tls.crt")
+        assert api.get("/auth/login")["Location"].startswith(issuer.url)
 
 
 def test_a_sign_in_cookie_is_no_api_token(api, sign_in):

@@ -108,6 +108,7 @@ def test_bad_usage_names_its_cause(cli, words, says):
         ({"TRUSTED_PROXIES": "proxy.example.com"}, "CIDRs"),
         ({"AUTH": "oidc"}, "needs ARGOVIEW_OIDC_ISSUER"),
         ({"AUTH": "oidc", "OIDC_ISSUER": "http://id.invalid", "OIDC_CLIENT_ID": "x"}, "https://"),
+        ({"AUTH": "oidc", "OIDC_CA_FILE": __file__}, "PEM certificates"),
     ],
 )
 def test_a_server_with_half_a_sign_in_does_not_start(api, settings, changes, says):
