@@ -8,12 +8,15 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import Error as DatabaseError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect, JsonResponse
 
-from argoview.auth import config, credentials
+from argoview.auth import ci_jobs, config, credentials
+from argoview.auth.issuer_keys import RETRY_SECONDS
 from argoview.auth.models import Credential
 from argoview.auth.views import OPEN_PATHS, SIGN_IN_COOKIE, has_signed_out, message_page, sign_in_url, signed_out_page
 from argoview.middleware import Handler, database_outage
 from inventory.argocd.rbac.identity import Identity
 from inventory.query.access import OPERATOR, Viewer
+
+_CHALLENGE = {"WWW-Authenticate": 'Bearer realm="argoview"'}
 
 
 def _is_from_trusted_proxy(request: HttpRequest) -> bool:
@@ -45,10 +48,13 @@ def _from_proxy(request: HttpRequest) -> Identity | None:
 
 
 def _authenticate(request: Any) -> Identity | None:
-    scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+    scheme, _, rest = request.headers.get("Authorization", "").partition(" ")
+    bearer = rest.strip() if scheme.lower() == "bearer" else ""
     # An invalid token must not fall back to the cookie or the proxy's headers.
-    if scheme.lower() == "bearer" and bearer.strip().startswith(credentials.TOKEN_PREFIX):
-        row = credentials.find(Credential.TOKEN, bearer.strip())
+    if bearer.startswith(credentials.TOKEN_PREFIX):
+        row = credentials.find(Credential.TOKEN, bearer)
+    elif ci_jobs.is_job_token(bearer):
+        return ci_jobs.identity_of(bearer)
     elif settings.ARGOVIEW_AUTH == "proxy":
         return _from_proxy(request)
     else:
@@ -84,7 +90,7 @@ def _reject(request: HttpRequest) -> HttpResponse:
     if request.path_info.startswith("/api/") and request.path_info != "/api/v1/docs/":
         has_token = "Authorization" in request.headers
         detail = "The token is not valid, or has expired." if has_token else "Sign in, or send a token."
-        return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": 'Bearer realm="argoview"'})
+        return JsonResponse({"detail": detail}, status=401, headers=_CHALLENGE)
     if settings.ARGOVIEW_AUTH == "oidc":
         return _redirect_to_sign_in(request)
     text = (
@@ -107,6 +113,9 @@ def identify(get_response: Handler) -> Handler:
                 identity = _authenticate(request)
             except DatabaseError as error:
                 return database_outage(request, error)
+            except ci_jobs.JobRefused as error:
+                headers = _CHALLENGE if error.status == 401 else {"Retry-After": str(RETRY_SECONDS)}
+                return JsonResponse({"detail": str(error)}, status=error.status, headers=headers)
             if identity is None:
                 return _reject(request)
             request.viewer = Viewer(identity)
