@@ -10,7 +10,7 @@ inputs:
   server:
     description: The URL of an argoview server.
   server-token:
-    description: A token of that server.
+    description: A token of that server. Without one, the job sends its own, and needs the permission `id-token`.
   fail-on:
     description: What fails the check, `data-loss`, `delete` or `none`.
     default: data-loss

@@ -88,15 +88,27 @@ read_gitlab_event() {
   fi
 }
 
+# Takes what is missing, and how to mend that.
+lacks_token() {
+  fail $UNKNOWN "nothing was checked, since $1. A request from a fork gets no secrets or tokens: review it, then push \
+its commits to a branch of this repository. Otherwise, $2"
+}
+
 choose_fleet() {
-  local token
   case ${ARGOVIEW_ARGOCD:+argocd}${ARGOVIEW_SERVER:+server} in
-    argocd) fleet=(--argocd "$ARGOVIEW_ARGOCD") token=ARGOCD_AUTH_TOKEN ;;
-    server) fleet=(--server "$ARGOVIEW_SERVER") token=ARGOVIEW_TOKEN ;;
+    argocd)
+      fleet=(--argocd "$ARGOVIEW_ARGOCD")
+      [[ ${ARGOCD_AUTH_TOKEN:-} ]] || lacks_token "ARGOCD_AUTH_TOKEN is empty" "see that this job gets the secret"
+      ;;
+    server)
+      fleet=(--server "$ARGOVIEW_SERVER")
+      # GitLab gives a job its token at the start. On GitHub, argoview asks for one itself.
+      export ARGOVIEW_TOKEN=${ARGOVIEW_TOKEN:-${ARGOVIEW_JOB_TOKEN:-}}
+      [[ $ARGOVIEW_TOKEN || ${ACTIONS_ID_TOKEN_REQUEST_URL:-} ]] || lacks_token "this job has no token for the server" \
+        "give the job 'id-token: write' on GitHub, or id_tokens on GitLab, or set ARGOVIEW_TOKEN (server-token)"
+      ;;
     *) fail $USAGE "give one address: Argo CD's (argocd, ARGOVIEW_ARGOCD) or a server's (server, ARGOVIEW_SERVER)" ;;
   esac
-  [[ ${!token:-} ]] || fail $UNKNOWN "nothing was checked, since $token is empty. A request from a fork gets no \
-secrets: review it, then push its commits to a branch of this repository. Otherwise, see that this job gets the secret"
 }
 
 is_shallow() { [[ $(git rev-parse --is-shallow-repository) == true ]]; }

@@ -5,6 +5,10 @@
   cache: []
   needs: []
   before_script: []
+  id_tokens:
+    ARGOVIEW_JOB_TOKEN: {aud: $ARGOVIEW_SERVER}
+  # That token lasts as long as this, and five minutes without it.
+  timeout: 1h
   variables:
     GIT_STRATEGY: fetch
     ARGOVIEW_PLAN_FILE: argoview-plan.html

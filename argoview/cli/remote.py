@@ -1,6 +1,5 @@
 """Gets answers for the reading commands: from a server's API if one is named, otherwise from the database."""
 
-import os
 import random
 import time
 from collections.abc import Collection, Iterator, Sequence
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 import orjson
 
 from argoview.cli.console import fail, say
+from argoview.cli.server_token import advice_after_refusal, server_token
 from inventory.formats.tables import Row
 from inventory.kube.objects import text_at
 from inventory.secrets.free_text import redacted
@@ -66,11 +66,10 @@ def call(server: str, path: str, params: "Params | None" = None, body: Any = Non
     """
     import requests
 
-    shown, token = redacted(server), os.environ.get("ARGOVIEW_TOKEN", "").strip()
+    shown = redacted(server)
     if not server.startswith(("http://", "https://")):
         fail(f"--server must start with https:// or http://, not {shown}")
-    if not (token.isascii() and token.isprintable()):
-        fail("ARGOVIEW_TOKEN holds characters that no token has")
+    token = server_token(server, failure_code)
     try:
         response = _request_patiently(
             shown,
@@ -89,7 +88,7 @@ def call(server: str, path: str, params: "Params | None" = None, body: Any = Non
         fail(f"{shown} cannot be reached ({type(error).__name__})", failure_code)
     is_json = "json" in response.headers.get("Content-Type", "")
     if response.status_code != 200 or not is_json:
-        _explain_refusal(response, shown, is_json, failure_code)
+        _explain_refusal(response, shown, token, is_json, failure_code)
     return response
 
 
@@ -125,14 +124,14 @@ def versioned_reply(server: str, path: str, params: "Params | None" = None, body
     return reply
 
 
-def _explain_refusal(response: Any, shown: str, is_json: bool, failure_code: int) -> NoReturn:
+def _explain_refusal(response: Any, shown: str, token: str, is_json: bool, failure_code: int) -> NoReturn:
     try:
         detail = text_at(response.json(), "detail")
     except ValueError:
         detail = "that is not argoview's API"
     if response.status_code == 400 and is_json:
         fail(detail)
-    hint = "; set ARGOVIEW_TOKEN to a token from `argoview token create`" if response.status_code == 401 else ""
+    hint = advice_after_refusal(token) if response.status_code == 401 else ""
     fail(f"{shown} answered {response.status_code}: {detail.rstrip('.')}{hint}", failure_code)
 
 

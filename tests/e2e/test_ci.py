@@ -12,7 +12,7 @@ from tests.support.argocd import TOKEN
 from tests.support.manifests import REPO
 from tests.support.plans import commit_all, git, plain, write_files
 from tests.support.processes import TOOLS, program
-from tests.support.runners import ACTION, ROOT, Runner
+from tests.support.runners import ACTION, ROOT, TEMPLATE, Runner
 from tests.test_docs import PAGES, code_blocks, section, words_in_backticks
 
 URL = "https://argocd.example.com"
@@ -152,6 +152,20 @@ def test_a_push_follows_the_rollout_of_all_its_commits(runner, origin):
     assert first.calls[-1][:3] == ["rollout", commit, "--wait"]
 
 
+def test_the_workflow_for_a_server_needs_a_permission_and_no_secret(runner, origin):
+    workflow = yaml.safe_load(*code_blocks(section("ci.md", "GitHub"), "yaml"))
+    inputs = workflow["jobs"]["argoview"]["steps"][-1]["with"]
+    runner.check_out(origin, "refs/pull/7/merge", depth=0)
+
+    without = pull_request(runner, origin, inputs)
+    runner.env["ACTIONS_ID_TOKEN_REQUEST_URL"] = "https://github.invalid/token?api-version=2.0"
+    job = pull_request(runner, origin, inputs)
+
+    assert workflow["permissions"]["id-token"] == "write"
+    assert (without.code, without.calls) == (4, []) and "id-token: write" in without.log
+    assert (job.code, job.env["ARGOVIEW_TOKEN"], job.calls[-1][-2:]) == (0, "", ["--server", inputs["server"]])
+
+
 def test_inputs_are_words_and_never_commands(runner, origin):
     runner.check_out(origin, "refs/pull/7/merge", depth=0)
     inputs = {"plan-args": "--url $(date)\n*", "fail-on": "none", "render-branches": "true", "install-tools": "false"}
@@ -242,6 +256,16 @@ def test_the_template_follows_a_push(pipeline, origin):
     job = pipeline("main", "", CI_COMMIT_BRANCH="main", CI_COMMIT_BEFORE_SHA=before)
 
     assert job.calls[-1][:4] == ["rollout", commit, "--since", before]
+
+
+@pytest.mark.parametrize(("stored", "sent"), [("", "the.jobs.own"), ("argoview_stored", "argoview_stored")])
+def test_the_template_sends_a_server_the_jobs_token_unless_one_is_stored(pipeline, stored, sent):
+    [(name, wanted)] = TEMPLATE[".argoview"]["id_tokens"].items()
+    variables = {"ARGOVIEW_ARGOCD": "", "ARGOVIEW_SERVER": "https://argoview.example.com", name: "the.jobs.own"}
+
+    job = pipeline("tidy-up", "detached", **variables, ARGOVIEW_TOKEN=stored)
+
+    assert (wanted, job.env["ARGOVIEW_TOKEN"]) == ({"aud": "$ARGOVIEW_SERVER"}, sent)
 
 
 def test_the_template_fails_in_a_fork(pipeline):

@@ -9,7 +9,9 @@ import tempfile
 # As the command does, and before the imports and pytest's rewriting of asserts, which make millions of objects.
 gc.set_threshold(100_000, 20, 100)
 
-for _name in [each for each in os.environ if each.startswith(("ARGOVIEW_", "DATABASE_URL", "REDIS_URL"))]:
+for _name in [
+    each for each in os.environ if each.startswith(("ARGOVIEW_", "DATABASE_URL", "REDIS_URL", "ACTIONS_ID_"))
+]:
     del os.environ[_name]
 os.environ["ARGOVIEW_HOME"] = tempfile.mkdtemp(prefix="argoview-test-")
 atexit.register(shutil.rmtree, os.environ["ARGOVIEW_HOME"], ignore_errors=True)
