@@ -66,11 +66,11 @@ def tls_proxy(folder, port, upstream, prefix):
             server.shutdown()
 
 
-def start_provider(argoview, public_url):
+def start_provider(argoview, public_url, callback="/auth/callback"):
     if not (PROVIDER / "node_modules").is_dir():
         missing("the OpenID provider is not installed in tests/e2e/provider")
     port = free_port()
-    process = argoview.start(program("node"), PROVIDER / "serve.js", port, f"{public_url}/auth/callback")
+    process = argoview.start(program("node"), PROVIDER / "serve.js", port, public_url + callback)
     process.wait_until(lambda: is_listening(port))
     return f"http://127.0.0.1:{port}"
 
