@@ -12,7 +12,7 @@ import click
 import orjson
 
 DESCRIPTION = Path(__file__).with_name("commands.json")
-SERVER_HELP = "Ask this server, with the token in ARGOVIEW_TOKEN."
+SERVER_HELP = "Ask this server, with ARGOVIEW_TOKEN or a GitHub job's own token."
 _COMPLETING = "_ARGOVIEW_COMPLETE"  # click's own variable
 
 
