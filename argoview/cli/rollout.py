@@ -30,10 +30,17 @@ from decisions.rollout.landing import Landing
 from decisions.rollout.prediction import DeletionCheck
 from decisions.rollout.progress import RolloutReport
 from decisions.rollout.summary import summary_of
+from inventory.kube.objects import MalformedObject
+from inventory.kube.trim import list_of
 from inventory.query.filters import duration
 
 SECONDS_BETWEEN_LOOKS = 5
 _FAILED = 1
+_OF_EVERY_ROW = dict.fromkeys(("instance", "app_namespace", "app", "action"), str)
+_KEYS_READ: dict[str, dict[str, type]] = {
+    "changes": {**_OF_EVERY_ROW, "exists": bool},
+    "resources": {**_OF_EVERY_ROW, **dict.fromkeys(("group", "kind", "namespace", "name", "reason"), str)},
+}
 
 
 class RolloutFormat(StrEnum):
@@ -47,10 +54,17 @@ def _read_plan(file: Path) -> PlanReply:
         plan = orjson.loads(file.read_bytes().decode("utf-8-sig", "replace"))
     except orjson.JSONDecodeError as error:
         console.fail(f"--plan: {file}, line {error.lineno}: it is not JSON; save a plan with `plan --save plan.json`")
-    if not isinstance(plan, dict) or not plan.keys() >= {"changes", "resources"}:
+    if not isinstance(plan, dict) or not plan.keys() >= _KEYS_READ.keys():
         console.fail(f"--plan: {file} is no plan; save one with `plan --save plan.json`")
     if plan.get("format_version") != FORMAT_VERSION:
         console.fail(f"--plan: {file} is in the format of another version of argoview")
+    try:
+        for part, keys in _KEYS_READ.items():
+            for at, row in enumerate(list_of(plan, part, dict, "plan")):
+                if lacking := [key for key, kind in keys.items() if type(row.get(key)) is not kind]:
+                    raise MalformedObject(f"`plan.{part}[{at}].{lacking[0]}` is missing or of another type")
+    except MalformedObject as error:
+        console.fail(f"--plan: {file} is not as `plan --save` wrote it: {error}")
     return cast(PlanReply, plan)
 
 

@@ -34,7 +34,10 @@ def test_it_names_what_the_change_itself_removes(api):
     reply = what_if(api, remove=[web()])
 
     assert reply["removed"] == [{"kind": "ApplicationSet", "namespace": "argocd", "name": "web"}]
-    assert present(reply).headline == "Doing this deletes Application `web-east` on east, at once, and makes 1 more such change"
+    assert (
+        present(reply).headline
+        == "Doing this deletes Application `web-east` on east, at once, and makes 1 more such change"
+    )
     assert "The change itself removes ApplicationSet `argocd/web`." in present(reply).details
 
 

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from argoview.cli import rollout as command
+from decisions.plan.reply import FORMAT_VERSION
 from tests.decisions.rollout import cases
 from tests.support.manifests import REPO, policy
 from tests.support.plans import git
@@ -169,6 +170,15 @@ def test_what_was_deleted_is_compared_with_the_plan(at_stage, rollout, cli, repo
         "Deleted as planned: Application argocd/retired, ConfigMap rollout/shop-old of shop.",
     ]
     assert wrong[0] == "Deleted, although the plan did not say so: ConfigMap rollout/shop-old of shop."
+
+
+def test_a_plan_whose_rows_were_edited_is_refused_with_the_place(rollout, tmp_path):
+    plan = {"format_version": FORMAT_VERSION, "changes": [], "resources": [{"instance": None}]}
+    (tmp_path / "plan.json").write_text(json.dumps(plan))
+
+    ran = rollout("--plan", tmp_path / "plan.json")
+
+    assert (ran.code, "`plan.resources[0].instance` is missing" in ran.err) == (2, True)
 
 
 @pytest.fixture
