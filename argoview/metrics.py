@@ -2,6 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import datetime
+from itertools import chain
+from operator import itemgetter
 from typing import get_args
 
 import numpy as np
@@ -10,9 +13,8 @@ from django.db import Error as DatabaseError
 from django.http import HttpResponse
 from django.utils import timezone
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
 
+from argoview.exposition import MetricText, labels
 from argoview.process_metrics import PROCESSES
 from inventory.argocd.finding import SEVERITIES, Severity
 from inventory.findings.collection import finding_rows
@@ -29,48 +31,52 @@ from inventory.query.selection import select
 from inventory.questions.outcomes import QuestionState, outcomes
 from inventory.sources.config import current_config
 
-# Prometheus has its own `instance` label.
-_INSTANCE = "argocd_instance"
+
+def _of(instance: str) -> str:
+    return labels(argocd_instance=instance)  # Prometheus has its own `instance` label
 
 
-class _FleetCollector(Collector):
-    def collect(self) -> Iterator[Metric]:
-        def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
-            return GaugeMetricFamily(f"argoview_{name}", meaning, labels=[_INSTANCE, *labels])
+def _age(moment: datetime | None) -> float:
+    return (timezone.now() - moment).total_seconds() if moment else float("inf")
 
-        state = gauge("instance_state", "1 for the state that the instance is in.", "state")
-        age = gauge("sync_age_seconds", "Time since the last full sync or import that worked; +Inf if none has.")
-        duration = gauge("sync_duration_seconds", "How long that full sync took.")
-        failures = CounterMetricFamily("argoview_sync_failures", "Full syncs that failed.", labels=[_INSTANCE])
-        apps = gauge("applications", "Applications.")
-        uncompared = gauge("applications_not_compared", "Applications whose resource lists may be partial or old.")
-        resources = gauge("resources", "Resources that Applications manage.")
-        clusters = gauge("clusters", "Registered clusters.")
-        findings = gauge("findings", "Findings.", "severity")
 
-        fleet = Fleet(OPERATOR)
-        rows = finding_rows(fleet)
-        found = Counter((row["instance"], row["severity"]) for row in rows)
-        everything = select(fleet)
-        app_counts, resource_counts = (_by_instance(fleet, each) for each in (everything.apps, everything.sizes))
-        uncompared_counts = _by_instance(fleet, select(fleet, compared=False).apps)
-        for name, view in fleet.instances.items():
-            row = view.row
-            for each in get_args(InstanceState):
-                state.add_metric([name, each], instance_state(fleet, view) == each)
-            age.add_metric([name], (timezone.now() - row.synced_at).total_seconds() if row.synced_at else float("inf"))
-            duration.add_metric([name], row.sync_seconds)
-            failures.add_metric([name], row.failure_count)
-            apps.add_metric([name], app_counts[name])
-            uncompared.add_metric([name], uncompared_counts[name])
-            resources.add_metric([name], resource_counts[name])
-            clusters.add_metric([name], len(view.contents.places.registered))
-            for severity in get_args(Severity):
-                findings.add_metric([name, severity], found[name, severity])
-        yield from (state, age, duration, failures, apps, uncompared, resources, clusters, findings)
-        yield _findings_by_code(fleet, rows)
-        yield from _deletions(fleet)
-        yield from _questions(fleet)
+def _of_fleet() -> Iterator[MetricText]:
+    state = MetricText("instance_state", "1 for the state that the instance is in.")
+    age = MetricText("sync_age_seconds", "Time since the last full sync or import that worked; +Inf if none has.")
+    data_age = MetricText("data_age_seconds", "Time since the data was last known to be current; +Inf if never.")
+    duration = MetricText("sync_duration_seconds", "How long the last full sync that worked took.")
+    failures = MetricText("sync_failures_total", "Full syncs that failed.", "counter")
+    apps = MetricText("applications", "Applications.")
+    uncompared = MetricText("applications_not_compared", "Applications whose resource lists may be partial or old.")
+    resources = MetricText("resources", "Resources that Applications manage.")
+    clusters = MetricText("clusters", "Registered clusters.")
+    findings = MetricText("findings", "Findings.")
+
+    fleet = Fleet(OPERATOR)
+    rows = finding_rows(fleet)
+    found = Counter((row["instance"], row["severity"]) for row in rows)
+    everything = select(fleet)
+    app_counts, resource_counts = (_by_instance(fleet, each) for each in (everything.apps, everything.sizes))
+    uncompared_counts = _by_instance(fleet, select(fleet, compared=False).apps)
+    states, severities = get_args(InstanceState), get_args(Severity)
+    for name, view in fleet.instances.items():
+        row, own, its_state = view.row, _of(name), instance_state(fleet, view)
+        for each in states:
+            state.add(its_state == each, own, labels(state=each))
+        age.add(_age(row.synced_at), own)
+        data_age.add(_age(view.current_at), own)
+        duration.add(row.sync_seconds, own)
+        failures.add(row.failure_count, own)
+        apps.add(app_counts[name], own)
+        uncompared.add(uncompared_counts[name], own)
+        resources.add(resource_counts[name], own)
+        clusters.add(len(view.contents.places.registered), own)
+        for severity in severities:
+            findings.add(found[name, severity], own, labels(severity=severity))
+    yield from (state, age, data_age, duration, failures, apps, uncompared, resources, clusters, findings)
+    yield _findings_by_code(fleet, rows)
+    yield from _deletions(fleet)
+    yield from _questions(fleet)
 
 
 def _by_instance(fleet: Fleet, amounts: Ints | Bools) -> Counter[str]:
@@ -80,14 +86,17 @@ def _by_instance(fleet: Fleet, amounts: Ints | Bools) -> Counter[str]:
     return Counter(dict(zip(instances.words, map(int, totals), strict=True)))
 
 
-def _findings_by_code(fleet: Fleet, rows: list[FindingRow]) -> Metric:
+def _findings_by_code(fleet: Fleet, rows: list[FindingRow]) -> MetricText:
     """A metric of its own, since a further label on `argoview_findings` would split the series that alerts rely on."""
-    labels = [_INSTANCE, "severity", "code"]
-    metric = GaugeMetricFamily("argoview_findings_by_code", "Findings of each code.", labels=labels)
-    found = Counter({(name, severity, code): 0 for name in fleet.instances for code, severity in SEVERITIES.items()})
-    found.update((row["instance"], row["severity"], row["code"]) for row in rows)
-    for values, count in sorted(found.items()):
-        metric.add_metric(values, count)
+    metric = MetricText("findings_by_code", "Findings of each code.")
+    zeros = {labels(code=code, severity=severity): 0 for code, severity in sorted(SEVERITIES.items())}
+    found: dict[str, dict[str, int]] = {name: dict(zeros) for name in fleet.instances}
+    for (name, code, severity), count in Counter(map(itemgetter("instance", "code", "severity"), rows)).items():
+        found.setdefault(name, {})[labels(code=code, severity=severity)] = count
+    for name, counts in found.items():
+        own = _of(name)
+        for code, count in counts.items():
+            metric.add(count, own, code)
     return metric
 
 
@@ -107,44 +116,40 @@ def _kinds_in_use(fleet: Fleet, kinds: DataKinds) -> dict[str, set[GroupKind]]:
     return found
 
 
-def _deletions(fleet: Fleet) -> Iterator[Metric]:
-    apps = CounterMetricFamily("argoview_deleted_applications", "Applications that were deleted.", labels=[_INSTANCE])
-    data = CounterMetricFamily(
-        "argoview_removed_data", "Objects that hold data and left their Application.", labels=[_INSTANCE, "kind"]
-    )
+def _deletions(fleet: Fleet) -> Iterator[MetricText]:
+    apps = MetricText("deleted_applications_total", "Applications that were deleted.", "counter")
+    data = MetricText("removed_data_total", "Objects that hold data and left their Application.", "counter")
     kinds = _data_kinds()
     in_use = _kinds_in_use(fleet, kinds)
     for name, view in fleet.instances.items():
-        apps.add_metric([name], view.row.deleted_apps)
+        apps.add(view.row.deleted_apps, _of(name))
         removed = orjson.loads(view.row.removed_resources)
         # Zeros too, or `increase()` would miss the first removal. But not for the many kinds that are not in use.
         seen = sorted(in_use[name].union(filter(kinds.holds_data, map(parse_kind, removed))))
         for kind in dict.fromkeys(map(str, (*CORE_DATA_KINDS, *kinds.with_data, *seen))):
-            data.add_metric([name, kind], removed.get(kind, 0))
+            data.add(removed.get(kind, 0), _of(name), labels(kind=kind))
     yield from (apps, data)
 
 
-def _questions(fleet: Fleet) -> Iterator[Metric]:
-    rows = GaugeMetricFamily(
-        "argoview_question_rows", "Rows of a saved question; NaN if it is not known to have any.", labels=["question"]
-    )
-    state = GaugeMetricFamily(
-        "argoview_question_state", "1 for the state that the saved question is in.", labels=["question", "state"]
-    )
+def _questions(fleet: Fleet) -> Iterator[MetricText]:
+    rows = MetricText("question_rows", "Rows of a saved question; NaN if it is not known to have any.")
+    state = MetricText("question_state", "1 for the state that the saved question is in.")
     for outcome in outcomes(fleet):
-        rows.add_metric([outcome.name], outcome.count or (0 if outcome.state == "ok" else float("nan")))
+        own = labels(question=outcome.name)
+        rows.add(outcome.count or (0 if outcome.state == "ok" else float("nan")), own)
         for each in get_args(QuestionState):
-            state.add_metric([outcome.name, each], outcome.state == each)
+            state.add(outcome.state == each, own, labels(state=each))
     yield from (rows, state)
 
 
 _registry = CollectorRegistry()
-_registry.register(_FleetCollector())
 _registry.register(PROCESSES)
 
 
 def metrics_response() -> HttpResponse:
     try:
-        return HttpResponse(generate_latest(_registry), CONTENT_TYPE_LATEST, headers={"Cache-Control": "no-store"})
+        text = "".join(chain.from_iterable(metric.lines for metric in _of_fleet()))
     except DatabaseError:
         return HttpResponse("the database cannot be reached\n", content_type="text/plain", status=503)
+    body = text.encode() + generate_latest(_registry)
+    return HttpResponse(body, CONTENT_TYPE_LATEST, headers={"Cache-Control": "no-store"})

@@ -2,6 +2,7 @@
 
 import hmac
 import uuid
+from datetime import datetime
 from typing import Literal
 
 from django.conf import settings
@@ -43,6 +44,7 @@ class Instance(models.Model):
     url = models.TextField(default="")
     params = models.JSONField(default=dict)
     interval = models.FloatField(default=60)
+    watched_interval = models.FloatField(default=0)  # where it is longer, it applies while the watches are healthy
     api_server = models.TextField(default="")
     argocd_version = models.TextField(default="")  # as the operator gave it
     # Kept here, since every process that writes or compares this instance's objects must use the same.
@@ -55,6 +57,10 @@ class Instance(models.Model):
     attempted_at = models.DateTimeField(null=True)
     sync_seconds = models.FloatField(default=0)
     failure_count = models.BigIntegerField(default=0)
+    # Requests for a full sync, and how many had come when the last one that worked began. So none is lost during one.
+    syncs_asked = models.BigIntegerField(default=0)
+    syncs_answered = models.BigIntegerField(default=0)
+    is_watchable = models.BooleanField(default=False)  # watches can follow all that the last full sync read
     unreadable = models.JSONField(default=dict)  # kind -> why its objects may be incomplete
     left_out = models.JSONField(default=dict)  # of imports: `kind/namespace/name` -> why it was malformed
     api_resources = models.JSONField(default=dict)  # apiVersion -> plural -> kind
@@ -69,6 +75,28 @@ class Instance(models.Model):
     revision = models.BigIntegerField(default=0)
     objects_revision = models.BigIntegerField(default=0)
     recent_writes = models.TextField(default="")  # see index/revisions.py
+
+    watched_at: datetime | None = None  # `WatchProgress.current_at`, in the rows that `instance_rows` gives
+
+
+class WatchProgress(models.Model):
+    """How far an instance's watches have come. It changes often, so it stays clear of the lock on the instance."""
+
+    instance = models.OneToOneField(Instance, models.CASCADE, primary_key=True, db_constraint=False)
+    watcher = models.TextField()
+    reported_at = models.DateTimeField()
+    current_at = models.DateTimeField(null=True)  # every change before this is known to be stored
+    synced_at = models.DateTimeField(null=True)  # the instance's; after a later full sync `versions` do not count
+    versions = JsonText()  # a listing's path -> the version from which another watcher can go on
+
+
+class Watcher(models.Model):
+    """A process that watches instances. On PostgreSQL, they share the instances among them."""
+
+    name = models.TextField(primary_key=True)
+    seen_at = models.DateTimeField()  # by the database's clock
+    backend = models.IntegerField()  # the process id of its connection, in PostgreSQL
+    instances = models.TextField()  # the names in its instances file, with spaces between
 
 
 class Versioned(models.Model):

@@ -25,7 +25,7 @@ class DueJob(NamedTuple):
 
 class PeriodicWork(NamedTuple):
     task: str  # its name in Celery
-    due: Callable[[KnownInstances], list[DueJob]]
+    due: Callable[[KnownInstances], list[DueJob]]  # the one that has waited longest comes first
     run: Callable[..., None]  # takes the configured instances, and then a job's arguments
     threads: int  # without Celery
 
@@ -38,7 +38,9 @@ def connect(config: InstanceConfig) -> Source:
 
 
 def _due_syncs(instances: KnownInstances) -> list[DueJob]:
-    return [DueJob(row.name, (row.name,), row.state == "failed") for config, row in instances if is_due(config, row)]
+    rows = [row for config, row in instances if is_due(config, row)]
+    rows.sort(key=lambda row: row.attempted_at.timestamp() if row.attempted_at else 0)
+    return [DueJob(row.name, (row.name,), row.state == "failed") for row in rows]
 
 
 def _sync(instances: Sequence[InstanceConfig], name: str) -> None:

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 
 from django.conf import settings
@@ -12,6 +12,7 @@ from django.db import connection
 
 from argoview.background.periodic import PERIODIC_WORK, PLANS, DueJob, PeriodicWork, connect
 from argoview.background.queue import JobQueue
+from argoview.background.sessions import limit_sessions
 from inventory.formats.documents import InputError
 from inventory.index.applications import APPLICATIONS
 from inventory.sources.config import InstanceConfig
@@ -38,17 +39,26 @@ class Scheduler:
     def stop(self) -> None:
         self._stopped.set()
 
-    def run(self, keeps_index: bool = False) -> None:
-        """`keeps_index` is for a process that also answers requests."""
+    def instances(self) -> Sequence[InstanceConfig]:
+        try:
+            self._instances = self._read_instances()
+        except InputError as error:
+            self._log_once(f"{error}; going on with the instances read before")
+        return self._instances
+
+    def run(self, keeps_index: bool = False, *, watches: bool = True, works: bool = True) -> None:
+        """`keeps_index` is for a process that also answers requests. Two processes can each take one of the parts."""
+        limit_sessions()
+        connection.close()
         queues = {
             work: JobQueue(work.task, partial(self._do, work, keeps_index), work.threads)
-            for work in (() if settings.REDIS_URL else PERIODIC_WORK)
+            for work in (PERIODIC_WORK if works and not settings.REDIS_URL else ())
         }
-        with closing(connection), closing(Watches(connect)) as watches:
+        with closing(connection), closing(Watches(connect)) if watches else nullcontext() as watching:
             try:
                 while not self._stopped.is_set():
                     try:
-                        self._tick(queues, watches)
+                        self._tick(queues, watching)
                     except DatabaseError as error:
                         self._log_once(f"the database cannot be used: {error}")
                         connection.close()
@@ -57,16 +67,14 @@ class Scheduler:
                 for queue in queues.values():
                     queue.offer([])
 
-    def _tick(self, queues: dict[PeriodicWork, JobQueue], watches: Watches) -> None:
-        self._on_tick()
-        try:
-            self._instances = self._read_instances()
-        except InputError as error:
-            self._log_once(f"{error}; going on with the instances read before")
-        known = known_instances(self._instances)
+    def _tick(self, queues: dict[PeriodicWork, JobQueue], watches: Watches | None) -> None:
+        if watches:
+            self._on_tick()
+        known = known_instances(self.instances())
         for work, queue in queues.items():
             queue.offer(work.due(known))
-        watches.update(known)
+        if watches:
+            watches.update(known)
 
     def _do(self, work: PeriodicWork, keeps_index: bool, job: DueJob) -> None:
         try:

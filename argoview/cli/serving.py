@@ -125,12 +125,13 @@ def watch(
         fail(f"no instance to watch; {HOW_TO_NAME_AN_INSTANCE}")
 
     from argoview.background.scheduler import Scheduler
+    from argoview.server.background import run_background
     from argoview.server.capacity import raise_open_file_limit
 
     raise_open_file_limit()
     database.migrate()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    Scheduler(instances, heartbeat.beat).run()
+    run_background(Scheduler(instances, heartbeat.beat))
 
 
 def demo(port: Port = 8000) -> None:

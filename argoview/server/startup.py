@@ -16,6 +16,7 @@ from django.urls import get_resolver
 from argoview import middleware
 from argoview.background.scheduler import Scheduler
 from argoview.process_metrics import PROCESSES
+from argoview.server.background import start_background
 from argoview.server.capacity import raise_open_file_limit, worker_count
 from argoview.server.children import Children
 from argoview.server.turns import Turns
@@ -28,7 +29,7 @@ Job = Callable[[], None]
 def run(listeners: Listeners, scheduler: Scheduler | None, prepare: Job = lambda: None) -> None:
     """Serves until a signal. `/readyz` fails until `prepare` has ended and the index is loaded.
 
-    The scheduler runs in one process, which is started again if it ends. `prepare` must leave no thread behind.
+    A process that ends is started again. `prepare` must leave no thread behind.
     """
     middleware.starting.set()
     return_freed_memory()
@@ -78,11 +79,6 @@ def _run_forked(listeners: Listeners, scheduler: Scheduler | None, prepare: Job,
         worker.start_warming()
         worker.run()
 
-    def work_in_background(background: Scheduler) -> None:
-        for each in listeners.sockets:
-            each.close()
-        background.run()
-
     try:
         # It answers the probes, and whoever comes early, while the cache file is made.
         first = children.start("first worker", lambda: Worker(listeners, turns, is_temporary=True).run())
@@ -93,7 +89,7 @@ def _run_forked(listeners: Listeners, scheduler: Scheduler | None, prepare: Job,
         for _ in range(workers):
             children.start("worker", answer)
         if scheduler:
-            children.start("background process", lambda: work_in_background(scheduler))
+            start_background(children, scheduler, listeners.sockets)
         children.keep_alive()
     finally:
         children.stop(GRACE_SECONDS + 2)

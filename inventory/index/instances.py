@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -17,6 +18,7 @@ from inventory.argocd.clusters import ClusterRegistry
 from inventory.argocd.settings import ArgoSettings
 from inventory.caching import Memos
 from inventory.concealing import concealer_of
+from inventory.index.instance_rows import instance_rows
 from inventory.index.places import Places
 from inventory.index.write_failures import WriteFailures
 from inventory.kube.objects import (
@@ -40,6 +42,12 @@ WRITE_FAILURES = WriteFailures()
 
 ObjectsByKind = Mapping[GroupKind, Mapping[ObjectName, Object]]
 _NONE: Mapping[ObjectName, Object] = {}
+
+
+def sync_due_at(row: Instance, last_sync: datetime) -> datetime:
+    """That is `interval` after the data was last known to be current, or `watched_interval` after the last sync."""
+    by_interval = max(last_sync, row.watched_at or last_sync) + timedelta(seconds=row.interval)
+    return min(by_interval, last_sync + timedelta(seconds=max(row.interval, row.watched_interval)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,13 +144,21 @@ class InstanceView:
         return SECRET not in self.unreadable and str(SECRET) in self.row.baseline_kinds
 
     @property
+    def current_at(self) -> datetime | None:
+        """Until when the data is known to be up to date: by a full sync or an import, or by healthy watches."""
+        row = self.row
+        return (
+            max(row.synced_at, row.watched_at or row.synced_at) if row.synced_at and not row.imported else row.synced_at
+        )
+
+    @property
     def stale_at(self) -> datetime | None:
         row = self.row
         if row.synced_at is None:
             return None
         if row.imported:
             return row.synced_at + IMPORT_FRESH_FOR
-        return row.synced_at + timedelta(seconds=row.interval + row.sync_seconds) + SYNC_GRACE
+        return sync_due_at(row, row.synced_at) + timedelta(seconds=row.sync_seconds) + SYNC_GRACE
 
     @cached_property
     def state(self) -> InstanceState:
@@ -183,7 +199,7 @@ _contents: dict[UUID, Contents] = {}
 def load_instances() -> list[InstanceView]:
     """Returns every instance, sorted by name. It takes one query when nothing has changed."""
     with _lock:
-        views = [_view(row) for row in sorted(Instance.objects.all(), key=lambda row: row.name)]
+        views = [_view(row) for row in sorted(instance_rows(), key=lambda row: row.name)]
         for token in _contents.keys() - {view.row.token for view in views}:
             del _contents[token]
         return views
@@ -202,6 +218,7 @@ def _view(row: Instance) -> InstanceView:
     if known.revision != row.objects_revision:
         known = _contents[row.token] = _updated_contents(known, row)
     if cause := WRITE_FAILURES.get(row.name):
+        row = copy(row)
         row.state, row.error = "failed", f"changes cannot be stored: {cause}"
     return InstanceView(row, known)
 

@@ -20,6 +20,7 @@ class InstanceRow(TypedDict):
     namespace: str
     url: str
     argocd_version: str  # empty if it is not known
+    current_at: str  # `synced_at`, or later if healthy watches have brought every change since
 
 
 class InstanceListFilters(ListFilters):
@@ -41,6 +42,7 @@ def instances(fleet: Fleet, criteria: Criteria) -> Answer:
             "namespace": view.namespace,
             "url": view.url,
             "argocd_version": view.contents.argo.version.text if view.contents.argo.version else "",
+            "current_at": timestamp(view.current_at),
         }
         for name, view in fleet.instances.items()
     ]

@@ -72,6 +72,6 @@ def state_caveats(fleet: Fleet, view: InstanceView) -> Iterator[Caveat]:
         message = f"Nothing of instance {view.name} is shown, since {access.problem}."
     else:
         verb = "imported" if row.imported else "synced"
-        when = f"last {verb} on {row.synced_at:%Y-%m-%d at %H:%M} UTC" if row.synced_at else f"never {verb}"
+        when = f"last {verb} on {view.current_at:%Y-%m-%d at %H:%M} UTC" if view.current_at else f"never {verb}"
         message = f"{_OPENINGS[view.state].format(view.name)}. It was {when}."
     yield INSTANCE_NOT_OK.warning(f"{message} Cause: {cause}." if cause else message)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import cached_property, partial
-from time import sleep
+from time import monotonic, sleep
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -29,7 +29,9 @@ SILENCE_SECONDS = 15
 PAGE_SECONDS, LIST_SECONDS = 120, 600  # the whole wait for one reply, and for all pages of a list
 # A watch is renewed after this, which shows a server that hangs. Only that of Applications needs to be so quick: the
 # others take twice as long, which is still within the minute after which load balancers drop an idle connection.
-WATCH_SECONDS = 25
+WATCH_SECONDS = 22
+FIRST_WATCH_SECONDS = 5  # so that a new watch soon shows that it works
+_CLOCK_SLACK_SECONDS = 0.25
 _THROTTLED_TRIES = 5
 _LONGEST_RETRY_AFTER = 20
 _API_VERSION = re.compile(r"([a-z0-9][-a-z0-9.]*/)?[a-z0-9][-a-z0-9]*")
@@ -51,7 +53,7 @@ def _status_message(body: bytes) -> str:
 
 class ApiServer:
     def __init__(self, instance: InstanceConfig) -> None:
-        self._instance = instance
+        self._instance, self._has_watched = instance, False
         self._connect()
 
     def _connect(self) -> None:
@@ -160,6 +162,8 @@ class ApiServer:
         return {"v1", *(text_at(each, "groupVersion") for each in versions)}
 
     def discover(self, api_version: str) -> dict[str, ApiResource]:
+        if "_api_versions" in vars(self) and api_version not in self._api_versions:
+            return {}
         try:
             resources = self._discovery(_checked_path(ObjectList(api_version, "")).rstrip("/"), "resources")
         except Refused as refusal:
@@ -173,8 +177,13 @@ class ApiServer:
             if text_at(each, "name") and "/" not in each["name"]
         }
 
+    def newest_version(self, objects: ObjectList) -> str:
+        return self._page(objects, _Continuation("", 1), Deadline(PAGE_SECONDS))[0].version
+
     def watch(self, objects: ObjectList, version: str) -> Iterator[list[Object] | Quiet]:
         seconds = WATCH_SECONDS if objects.plural == "applications" else 2 * WATCH_SECONDS
+        if not self._has_watched:
+            self._has_watched, seconds = True, min(seconds, FIRST_WATCH_SECONDS)
         query = {
             "watch": "true",
             "allowWatchBookmarks": "true",
@@ -183,6 +192,7 @@ class ApiServer:
             "labelSelector": objects.label_selector,
         }
         with self._transport():
+            ends_at = monotonic() + seconds
             response = self._open(_checked_path(objects), query, seconds + CONNECT_SECONDS, Deadline(PAGE_SECONDS))
             try:
                 rest = b""
@@ -194,6 +204,9 @@ class ApiServer:
                     *lines, rest = (rest + chunk).split(b"\n")
                     if events := [orjson.loads(line) for line in lines if line.strip()]:
                         yield events
+                # A kind in which nothing changes gets no bookmarks. A watch that ends on time says as much.
+                if not rest and monotonic() > ends_at - _CLOCK_SLACK_SECONDS:
+                    yield [{"type": "BOOKMARK"}]
             except orjson.JSONDecodeError:
                 raise Refused(200, "a watch event is not JSON") from None
             finally:

@@ -237,6 +237,9 @@ class ArgoCdApi:
             raise NotOffered(NOT_IN_THE_API.format(objects.plural))
         return found
 
+    def newest_version(self, objects: ObjectList) -> str:
+        raise NotOffered("Argo CD's API gives a version only with a whole list")
+
     def watch(self, objects: ObjectList, version: str) -> Iterator[list[Object]]:
         raise NotOffered("Argo CD's API has a stream of Applications, and no watch that goes on from a version")
 

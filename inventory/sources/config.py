@@ -2,8 +2,10 @@
 
 import difflib
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from inventory.secrets.fields import NEVER_HIDDEN
 from inventory.secrets.names import folded
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
+DEFAULT_INTERVAL, DEFAULT_WATCHED_INTERVAL = 60, 900
 MAX_INTERVAL = 7 * 24 * 3600
 INSTANCE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 INSTANCE_NAME_RULE = "up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit"
@@ -44,6 +47,7 @@ INSTANCE_KEYS = (
     "namespace",
     "url",
     "interval",
+    "watchedInterval",
     "params",
     "version",
     "argocd",
@@ -77,11 +81,12 @@ class InstanceConfig:
     context: str = ""
     namespace: str = "argocd"
     url: str = ""
-    interval: float = 60
+    interval: float = DEFAULT_INTERVAL
     params: dict[str, str] = field(default_factory=dict)
     argocd_version: str = ""
     api: ApiConfig | None = None
     secret_names: list[str] = field(default_factory=list)  # the file's, for all its instances
+    watched_interval: float = DEFAULT_WATCHED_INTERVAL  # between full syncs, while the watches are healthy
 
     @property
     def reads_kubernetes(self) -> bool:
@@ -126,16 +131,21 @@ def read_config(path: Path) -> Config:
     try:
         with path.open("rb") as stream:
             text = CleanText(stream, MAX_FILE_BYTES).read_all()
-        documents = [each for each in load_yaml_documents(text) if each is not None]
-        if len(documents) != 1 or not isinstance(documents[0], dict):
-            raise MalformedObject("the instances file must be one YAML map, with the key `instances`")
-        return _config(documents[0], path.absolute().parent)
+        return _parsed(text, path.absolute().parent)
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", source=str(path)) from None
     except InputError as error:
         raise InputError(error.cause, error.line, str(path)) from None
     except MalformedObject as error:
         raise InputError(str(error), source=str(path)) from None
+
+
+@lru_cache(maxsize=1)
+def _parsed(text: str, folder: Path) -> Config:
+    documents = [each for each in load_yaml_documents(text) if each is not None]
+    if len(documents) != 1 or not isinstance(documents[0], dict):
+        raise MalformedObject("the instances file must be one YAML map, with the key `instances`")
+    return _config(documents[0], folder)
 
 
 def _entries(document: Object, key: str, known: tuple[str, ...]) -> list[tuple[str, Object]]:
@@ -162,8 +172,7 @@ def _config(document: Object, folder: Path) -> Config:
         replace(_instance(entry, path, folder), secret_names=secrets)
         for path, entry in _entries(document, "instances", INSTANCE_KEYS)
     ]
-    names = [each.name for each in instances]
-    if twice := next((name for name in names if names.count(name) > 1), None):
+    if twice := next((name for name, count in Counter(each.name for each in instances).items() if count > 1), None):
         raise MalformedObject(f"two instances have the name `{twice}`")
     entries = _entries(document, "repositories", REPOSITORY_KEYS)
     repositories = [_repository_url(entry, path) for path, entry in entries]
@@ -282,9 +291,6 @@ def _secret_name(written: Any, path: str) -> str:
 def _instance(entry: Object, path: str, folder: Path) -> InstanceConfig:
     kubeconfig = _file(entry, "kubeconfig", path, folder)
     name, context, namespace, url = (typed(entry, key, str, path) for key in ("name", "context", "namespace", "url"))
-    interval = 60 if entry.get("interval") is None else entry["interval"]
-    if isinstance(interval, str) and re.fullmatch("[0-9]{1,9}", interval):
-        interval = int(interval)
     if not INSTANCE_NAME.fullmatch(name):
         raise MalformedObject(f"`{path}.name` must be {INSTANCE_NAME_RULE}")
     in_cluster = typed(entry, "inCluster", bool, path)
@@ -295,13 +301,26 @@ def _instance(entry: Object, path: str, folder: Path) -> InstanceConfig:
         raise MalformedObject(f"`{path}.namespace` is not the name of a namespace")
     if url and not url.startswith(("https://", "http://")):
         raise MalformedObject(f"`{path}.url` must start with https:// or http://")
-    if type(interval) not in (int, float) or not 1 <= interval <= MAX_INTERVAL:
-        raise MalformedObject(f"`{path}.interval` must be a number of seconds from 1 to {MAX_INTERVAL}")
+    written = _seconds(entry, "interval", path, 1)
+    interval = written or DEFAULT_INTERVAL
+    # Whoever wrote only `interval` gets a full sync that often, whatever the watches do.
+    watched = _seconds(entry, "watchedInterval", path, interval) or written or DEFAULT_WATCHED_INTERVAL
     version = typed(entry, "version", str, path)
     if version and not ArgoVersion.parse(version):
         raise MalformedObject(f"`{path}.version` must be {VERSION_RULE}")
     params = {key: _param(value, f"{path}.params.{key}") for key, value in typed(entry, "params", dict, path).items()}
-    return InstanceConfig(name, kubeconfig, context, namespace or "argocd", url, interval, params, version, api)
+    return InstanceConfig(
+        name, kubeconfig, context, namespace or "argocd", url, interval, params, version, api, watched_interval=watched
+    )
+
+
+def _seconds(entry: Object, key: str, path: str, least: float) -> float | None:
+    seconds: float | None = entry.get(key)
+    if isinstance(entry.get(key), str) and re.fullmatch("[0-9]{1,9}", entry[key]):
+        seconds = int(entry[key])
+    if seconds is not None and (type(seconds) not in (int, float) or not least <= seconds <= MAX_INTERVAL):
+        raise MalformedObject(f"`{path}.{key}` must be a number of seconds from {least} to {MAX_INTERVAL}")
+    return seconds
 
 
 def is_api_address(text: str) -> bool:

@@ -79,10 +79,14 @@ class Source(Protocol):
         Status 410 makes the caller start the list again.
         """
 
+    def newest_version(self, objects: ObjectList) -> str:
+        """The version that a list would have now."""
+
     def watch(self, objects: ObjectList, version: str) -> Iterator[list[Object] | Quiet]:
         """Batches of Kubernetes watch events after a version. When it ends, the caller starts it again.
 
         It may block until its first yield. After that it must yield `Quiet` instead, since watches share a thread.
+        A batch of only BOOKMARKs, which need no version, says that every change until now has been given.
         """
 
     def close(self) -> None: ...

@@ -17,16 +17,16 @@ _AT_ONCE = 64 * 1024
 
 
 class _ReadableConnection:
-    """Notes the socket of each reply, and its file, which may hold the start of the body along with the headers.
+    """Notes each reply and its socket. The reply's file may hold the start of the body along with the headers.
 
     `response_class` is how http.client lets a subclass make its replies. `sock` alone would not do: it is None once a
     reply says `Connection: close`.
     """
 
     def response_class(self, sock: Any, *arguments: Any, **options: Any) -> http.client.HTTPResponse:
-        reply = http.client.HTTPResponse(sock, *arguments, **options)
-        self.reply_socket, self.reply_file = sock, reply.fp
-        return reply
+        self.reply = http.client.HTTPResponse(sock, *arguments, **options)
+        self.reply_socket, self.reply_file = sock, self.reply.fp
+        return self.reply
 
 
 @cache
@@ -91,6 +91,9 @@ def body_of(response: Any, silence: float) -> Iterator[bytes | Quiet]:
         if pieces:
             yield b"".join(pieces)
         if isinstance(event, h11.EndOfMessage):
+            # The next request then needs no TLS handshake, which is most of the cost of renewing a watch.
+            response.connection.reply.close()
+            response.release_conn()
             return
         if not size:
             if time.monotonic() >= deadline:

@@ -8,12 +8,14 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, cast
 
 from django.db import Error as DatabaseError
+from django.db.models import F
 from django.utils import timezone
 
 from inventory.argocd.api_report import API_REPORT
 from inventory.concealing import use_names
 from inventory.history.retention import expire_history
-from inventory.index.instances import WRITE_FAILURES, Contents, load_instance
+from inventory.index.instance_rows import instance_rows
+from inventory.index.instances import WRITE_FAILURES, Contents, load_instance, sync_due_at
 from inventory.kube.objects import (
     APP_PROJECT,
     APPLICATION,
@@ -68,6 +70,7 @@ def _settings_of(config: InstanceConfig) -> dict[str, Any]:
         "url",
         "params",
         "interval",
+        "watched_interval",
         "argocd_version",
         "secret_names",
         *(["namespace"] if config.reads_kubernetes else []),
@@ -86,25 +89,28 @@ KnownInstances = list[tuple[InstanceConfig, Instance]]
 
 def known_instances(configs: Iterable[InstanceConfig]) -> KnownInstances:
     """Gives each configured instance its row, in one query unless some are new."""
-    stored = {row.name: row for row in Instance.objects.all()}
+    stored = {row.name: row for row in instance_rows()}
     return [(config, stored.get(config.name) or register_instance(config)) for config in configs]
 
 
-def is_due(config: InstanceConfig, row: Instance | None = None) -> bool:
-    row = row or register_instance(config)
-    if row.attempted_at is None or config.name in WRITE_FAILURES:
+def has_other_settings(config: InstanceConfig, row: Instance) -> bool:
+    return any(getattr(row, key) != value for key, value in _settings_of(config).items())
+
+
+def is_due(config: InstanceConfig, row: Instance) -> bool:
+    now = timezone.now()
+    if row.attempted_at is None or row.attempted_at > now or config.name in WRITE_FAILURES:
         return True
-    if any(getattr(row, key) != value for key, value in _settings_of(config).items()):
+    if has_other_settings(config, row):
         return True
-    pause = min(config.interval, RETRY_SECONDS) if row.state == "failed" else config.interval
-    return not 0 <= (timezone.now() - row.attempted_at).total_seconds() < pause
+    if row.state == "failed":
+        return (now - row.attempted_at).total_seconds() >= min(config.interval, RETRY_SECONDS)
+    return row.syncs_asked > row.syncs_answered or now >= sync_due_at(row, row.attempted_at)
 
 
 def request_sync(name: str) -> None:
-    """Marks the instance as due, so that the scheduler or Celery starts a full sync soon."""
-    Instance.objects.filter(name=name, state__in=["ok", "partial"], attempted_at__isnull=False).update(
-        attempted_at=None
-    )
+    """Asks for a full sync that begins after this call. A failed instance is tried again soon in any case."""
+    Instance.objects.filter(name=name, state__in=["ok", "partial"]).update(syncs_asked=F("syncs_asked") + 1)
 
 
 def note_write_failure(name: str, error: Exception) -> None:
@@ -121,7 +127,10 @@ def sync_instance(config: InstanceConfig, connect: Connect, progress: Progress =
 
 def sync_if_due(config: InstanceConfig, connect: Connect) -> SyncResult | None:
     with instance_lock(config.name, wait=False) as taken:
-        if not taken or not is_due(config):
+        if not taken:
+            return None
+        row = Instance.objects.annotate(watched_at=F("watchprogress__current_at")).filter(name=config.name).first()
+        if row and not is_due(config, row):
             return None
         sync = _FullSync(config, connect, no_progress)
         result = sync.run()
@@ -148,6 +157,7 @@ class _FullSync:
         self._unreadable: dict[str, str] = {}
         self._discovered: dict[str, dict[str, ApiResource] | None] = {}
         self._listings: list[Listing] = []
+        self._lacks_a_right = False
         self._api: ArgoCdSource | None = None  # where it is the only source
         self._without_health: dict[ObjectName, int] = {}  # with the listed versions
 
@@ -183,7 +193,7 @@ class _FullSync:
             self._failed(f"the sync stopped on an error ({type(error).__name__}); the log has the cause")
             raise
         result.error = "\n".join([*self._problems, *malformed_summary(self._malformed)])
-        learned = {
+        learned: dict[str, Any] = {
             "unreadable": self._unreadable,
             "listings": [asdict(listing) for listing in self._listings],
             "api_server": self._source.address,
@@ -197,11 +207,24 @@ class _FullSync:
             return self._failed(result.error, **learned)
         result.state = "partial" if result.error else "ok"
         now, seconds = timezone.now(), time.monotonic() - started
+        learned |= {"syncs_answered": self._row.syncs_asked, "is_watchable": self._is_watchable()}
         self._update(
             state=result.state, error=result.error, synced_at=now, attempted_at=now, sync_seconds=seconds, **learned
         )
         expire_history(self._row.pk)
         return result
+
+    def _is_watchable(self) -> bool:
+        """Whether watches would show every change to what this sync found, but for discovery.
+
+        None shows a right that is granted, what Argo CD's stream drops, a namespace that a guess would now include, or
+        the deletion of an empty one.
+        """
+        is_whole = self._result.state == "ok" and not self._unreadable and None not in self._discovered.values()
+        is_guessed = any(each.guessing for each in self._listings)
+        return (
+            is_whole and not (self._lacks_a_right or self._config.api or is_guessed) and bool(self.stored(CONFIG_MAP))
+        )
 
     def _failed(self, error: str, **fields: Any) -> SyncResult:
         self._result.state, self._result.error = "failed", error
@@ -294,6 +317,7 @@ class _FullSync:
             except Refused as refusal:
                 if refusal.status != 403 or self._api or not all_namespaces or kind.scope is Scope.CLUSTER:
                     raise
+                self._lacks_a_right = True
                 namespaces, is_enough = fallback_namespaces(kind, argo, view.contents.all_own(APP_PROJECT))
                 for each in namespaces:
                     read(each, is_all=False)

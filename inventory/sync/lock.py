@@ -1,18 +1,46 @@
-"""One full sync or import at a time for each instance.
+"""One full sync or import at a time for each instance, and one write.
 
-The lock belongs to a database connection or an open file, so it is free the moment its holder dies.
+A lock belongs to a database connection or an open file, so it is free the moment its holder dies.
 """
 
 import hashlib
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 
 from django.conf import settings
 from django.db import Error as DatabaseError
-from django.db import connection
+from django.db import connection, transaction
 from filelock import FileLock, Timeout
 
-from inventory.models import is_in_memory
+from inventory.models import Instance, is_in_memory
+
+_SQLITE_WRITER = threading.RLock()
+_TURN_SECONDS, _TURN_POLL_SECONDS = 5, 0.005
+
+
+@contextmanager
+def writing_to(instance_id: int) -> Iterator[Instance]:
+    """Opens a transaction that locks the instance's row, so its revisions rise in the order of commits."""
+    with _transaction_in_turn() if connection.vendor == "sqlite" and not is_in_memory() else transaction.atomic():
+        yield Instance.objects.select_for_update().get(pk=instance_id)
+
+
+@contextmanager
+def _transaction_in_turn() -> Iterator[None]:
+    """SQLite's writers poll for its one lock, so a watch could miss every gap between the batches of full syncs.
+
+    Whoever waits for that lock holds a file lock meanwhile, which the process that writes needs for its next batch.
+    """
+    turn = FileLock(settings.ARGOVIEW_HOME / "locks" / "next-writer")
+    with _SQLITE_WRITER, ExitStack() as opened:
+        with suppress(OSError):  # or a Timeout: it only makes the order fair
+            turn.acquire(_TURN_SECONDS, _TURN_POLL_SECONDS)
+        try:
+            opened.enter_context(transaction.atomic())
+        finally:
+            turn.release()
+        yield
 
 
 @contextmanager

@@ -11,7 +11,6 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -20,10 +19,11 @@ from inventory.history.journal import Journal
 from inventory.index.instances import load_instance
 from inventory.index.revisions import next_revision, note_write
 from inventory.kube.objects import APPLICATION, APPLICATION_SET, GroupKind, ObjectName
-from inventory.models import Application, Instance, StoredObject, Tombstone
+from inventory.models import Application, StoredObject, Tombstone
 from inventory.secrets.flows import InstanceConcealer, further_names
 from inventory.sync.kinds import Kind
-from inventory.sync.records import Record, stored_record
+from inventory.sync.lock import writing_to
+from inventory.sync.records import Record, stored_record, version_number
 
 BATCH = 250
 _TOMBSTONE_LIFETIME = timedelta(hours=1)
@@ -86,10 +86,15 @@ def batched(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
 
 
 class Store:
-    """Writes one kind of one instance. Each batch is a transaction, and a batch with no changes writes nothing."""
+    """Writes one kind of one instance. Each batch is a transaction, and a batch with no changes writes nothing.
 
-    def __init__(self, instance_id: int, kind: Kind, tally: Tally | None = None, merge: Merge | None = None) -> None:
-        self._merge = merge
+    A watch gives the path of its listing as `watching`.
+    """
+
+    def __init__(
+        self, instance_id: int, kind: Kind, tally: Tally | None = None, merge: Merge | None = None, watching: str = ""
+    ) -> None:
+        self._merge, self._watching = merge, watching
         self.tally = tally or Tally()
         self._instance_id = instance_id
         self._kind = kind
@@ -117,13 +122,16 @@ class Store:
         return {ObjectName(row.namespace, row.name): row for row in rows}
 
     @contextmanager
-    def _writing(self) -> Iterator[Journal]:
-        """Opens a transaction that locks the instance's row, so its revisions rise in the order of commits."""
+    def _writing(self) -> Iterator[tuple[Journal, Callable[[int], bool]]]:
+        """Opens a transaction. It also gives the test of whether a watch event's version came before the last list.
+
+        A list does not write an object that was changed and changed back, so its row would not stop a late watcher.
+        """
         contents = load_instance(self._instance_id).contents
-        with transaction.atomic():
-            instance = Instance.objects.select_for_update().get(pk=self._instance_id)
+        with writing_to(self._instance_id) as instance:
             journal = Journal(instance, contents, self._kind.group_kind, self._kind.happening)
-            yield journal
+            listed = next((each["version"] for each in instance.listings if each["path"] == self._watching), "")
+            yield journal, lambda version: 0 < version <= version_number(listed)
             if journal.has_changes:
                 journal.save()
                 note_write(instance, journal.revision, removes_rows=journal.removes_rows, of_objects=not self._is_app)
@@ -154,9 +162,9 @@ class Store:
         changed, _ = self._changed_records(records, stored_wins)
         if not changed:
             return
-        with self._writing() as journal:
+        with self._writing() as (journal, is_late):
             # From the records as they came, since what they were merged with may have changed meanwhile.
-            names = {record.name for record in changed}
+            names = {record.name for record in changed if not is_late(record.version)}
             changed, writes = self._changed_records([each for each in records if each.name in names], stored_wins)
             old_rows = self._whole_rows(writes.get(record.name) for record in changed)
             rows = []
@@ -219,7 +227,9 @@ class Store:
     def remove(self, names: Sequence[ObjectName], version: int, stored_wins: Precedence) -> None:
         """Delete objects that were gone at this version."""
         for batch in batched(names):
-            with self._writing() as journal:
+            with self._writing() as (journal, is_late):
+                if is_late(version):
+                    return
                 writes = self._last_writes(batch)
                 gone = [
                     name
@@ -259,7 +269,6 @@ def drop_kinds_except(instance_id: int, kept: Iterable[GroupKind]) -> None:
     """Forget the objects of kinds that nothing refers to any more."""
     unwanted = StoredObject.objects.filter(instance_id=instance_id).exclude(kind__in=[str(kind) for kind in kept])
     if unwanted.exists():
-        with transaction.atomic():
-            instance = Instance.objects.select_for_update().get(pk=instance_id)
+        with writing_to(instance_id) as instance:
             unwanted.delete()
             note_write(instance, next_revision(instance), removes_rows=True, of_objects=True)

@@ -19,7 +19,8 @@ from inventory.sync.kinds import APPLICATIONS
 from inventory.sync.listing import Listing
 from inventory.sync.records import Record, version_of
 from inventory.sync.threads import on_own_thread
-from inventory.sync.watch import Watch, WatchedInstance
+from inventory.sync.watch import Watch
+from inventory.sync.watched import WatchedInstance
 
 # A stream with no event for this long is opened anew: only its first events tell an idle one from a stalled one.
 SILENCE_SECONDS = 60
@@ -54,6 +55,7 @@ class StreamWatch(Watch):
         connected_at, batches = time.monotonic(), api.stream(SILENCE_SECONDS)
         while True:
             events = await on_own_thread(self.name, next, batches, None)
+            self.has_tried.set()
             if events is not None:
                 self._was_working |= time.monotonic() - connected_at > _WORKING_AFTER_SECONDS
             if events:

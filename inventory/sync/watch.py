@@ -10,11 +10,11 @@ import random
 import time
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from itertools import groupby
-from typing import Any
 
 from django.db import Error as DatabaseError
+from django.utils import timezone
 
 from inventory.index.instances import InstanceView, load_instance
 from inventory.kube.objects import (
@@ -30,21 +30,20 @@ from inventory.kube.objects import (
     text_at,
 )
 from inventory.models import Instance
-from inventory.sources.config import InstanceConfig
-from inventory.sources.source import Connect, Quiet, Refused, Unreachable
+from inventory.sources.source import Quiet, Refused, Unreachable
 from inventory.sync import store
 from inventory.sync.full import note_write_failure, request_sync
 from inventory.sync.health import merge_for
 from inventory.sync.kinds import KINDS, Kind, provided_kinds
 from inventory.sync.listing import Listing, is_guessing, membership
 from inventory.sync.records import Record, to_record, version_of
-from inventory.sync.threads import Writers, on_own_thread, until_readable
+from inventory.sync.threads import on_own_thread, until_readable
+from inventory.sync.watched import WatchedInstance
 
 log = logging.getLogger(__name__)
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 10.0
 _FORBIDDEN_PAUSE = 60.0
-_OPENED_AT_ONCE = 2
 
 
 class _LastSync:
@@ -67,20 +66,8 @@ class _LastSync:
 def _listing_inputs(view: InstanceView) -> object:
     """Returns everything that decides what a full sync lists. When it changes, a full sync is needed."""
     context = _LastSync(view)
-    return {kind.group_kind for kind in provided_kinds(context)}, context.requested_versions, view.contents.argo.params
-
-
-@dataclass
-class WatchedInstance:
-    """What the watches of one instance share."""
-
-    config: InstanceConfig
-    pk: int
-    connect: Connect
-    writers: Writers
-    listings: list[dict[str, Any]] = field(default_factory=list)  # of its last full sync; the scheduler renews them
-    # Opening a watch takes a thread, and for long if the server hangs.
-    opening: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_OPENED_AT_ONCE))
+    kinds, argo = {kind.group_kind for kind in provided_kinds(context)}, view.contents.argo
+    return kinds, context.requested_versions, argo.params, argo.is_run_by_operator, bool(view.contents.of(CONFIG_MAP))
 
 
 class Watch:
@@ -88,9 +75,17 @@ class Watch:
 
     def __init__(self, instance: WatchedInstance, listing: Listing) -> None:
         self.name = f"watch {instance.config.name} {listing.path}"
-        self.config, self._connect, self._instance_id = instance.config, instance.connect, instance.pk
+        self.config, self._connect, self._instance_id = instance.config, instance.connect, instance.row.pk
         self._instance, self._in_database, self._opening = instance, instance.writers.run, instance.opening
-        self._listing, self._listed_version = listing, listing.version
+        self.listing, self._listed_version = listing, listing.version
+        self._listed_after = instance.row.syncs_answered  # see `is_trusted`
+        self.has_tried = asyncio.Event()  # it has been open, or has failed
+        self.heard_at: datetime | None = None  # every change before this is stored
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether its version goes back to a list from after the last fault in a watch of the instance."""
+        return self._listed_after >= self._instance.awaited_sync
 
     async def run(self) -> None:
         pause, last_error = _FIRST_PAUSE, ""
@@ -107,28 +102,33 @@ class Watch:
                 note_write_failure(self.config.name, error)
                 with suppress(DatabaseError, Instance.DoesNotExist):
                     await self._in_database(self._recover, error)
+            self.has_tried.set()
             if time.monotonic() - started > _LONGEST_PAUSE:
                 pause = _FIRST_PAUSE
             await asyncio.sleep(pause * random.uniform(0.75, 1))
             pause = min(pause * 2, _LONGEST_PAUSE)
 
-    def _take_newer_list(self, listings: list[dict[str, Any]]) -> bool:
-        """Goes on from the version of a later full sync, if there was one."""
-        same = next((Listing(**each) for each in listings if each["path"] == self._listing.path), None)
-        if same is None or same.version == self._listed_version:
+    def _take_newer_list(self, row: Instance, is_stuck: bool) -> bool:
+        """Goes on from a new full sync's version, if its own is not moving or not trusted. Returns whether it did."""
+        same = next((Listing(**each) for each in row.listings if each["path"] == self.listing.path), None)
+        if same is None:
             return False
-        self._listing, self._listed_version = same, same.version
-        return True
+        is_awaited = not self.is_trusted and row.syncs_answered >= self._instance.awaited_sync
+        is_taken = is_awaited or (is_stuck and same.version != self._listed_version)
+        self._listed_version = same.version
+        if is_taken:
+            self.listing, self._listed_after = same, row.syncs_answered
+        return is_taken
 
     def _recover(self, error: Exception) -> None:
         if isinstance(error, DatabaseError) or (isinstance(error, Refused) and error.status in (403, 429)):
             return
-        has_newer = self._take_newer_list(load_instance(self._instance_id).row.listings)
+        has_newer = self._take_newer_list(load_instance(self._instance_id).row, is_stuck=True)
         if not (has_newer and isinstance(error, Refused) and error.status == 410):
-            request_sync(self.config.name)
+            self._instance.distrust_versions()
 
     def _kind(self) -> Kind | None:
-        key = group_kind(self._listing.complete({}))
+        key = group_kind(self.listing.complete({}))
         if key in KINDS:
             return KINDS[key]
         provided = provided_kinds(_LastSync(load_instance(self._instance_id)))
@@ -142,23 +142,28 @@ class Watch:
             source = await on_own_thread(self.name, self._connect, self.config)
         with closing(source):
             while True:
-                started, version = time.monotonic(), self._listing.version
-                await self._read(kind, iter(source.watch(self._listing.objects(kind), version)))
+                started, version = time.monotonic(), self.listing.version
+                await self._read(kind, iter(source.watch(self.listing.objects(kind), version)))
                 # After etcd is restored, the version may lie in the future, and a watch from there is only silent.
-                if self._listing.version == version:
-                    self._take_newer_list(self._instance.listings)
+                self._take_newer_list(self._instance.row, is_stuck=self.listing.version == version)
                 if time.monotonic() - started < 1:
                     return
 
     async def _read(self, kind: Kind, batches: Iterator[list[Object] | Quiet]) -> None:
+        caught_up_at = None  # when it last had nothing to read. What it reads later may have waited for long.
         async with self._opening:
             batch = await on_own_thread(self.name, next, batches, None)
+        self.has_tried.set()
         try:
             while batch is not None:
                 if isinstance(batch, Quiet):
+                    latest = timezone.now() + timedelta(seconds=batch.seconds)  # should the process be paused
                     await until_readable(batch)
+                    caught_up_at = min(timezone.now(), latest)
                 elif all(event.get("type") == "BOOKMARK" for event in batch):
                     self._advance_to(batch[-1].get("object") or {})
+                    if self.is_trusted and caught_up_at:
+                        self.heard_at = caught_up_at
                 else:
                     await self._in_database(self._apply, kind, batch)
                 batch = next(batches, None)
@@ -167,16 +172,18 @@ class Watch:
                 batches.close()
 
     def _advance_to(self, obj: Object) -> None:
-        self._listing.version = text_at(obj, "metadata", "resourceVersion") or self._listing.version
+        self.listing.version = text_at(obj, "metadata", "resourceVersion") or self.listing.version
 
     def _apply(self, kind: Kind, events: list[Object]) -> None:
         view = load_instance(self._instance_id)
-        kind_store = store.Store(self._instance_id, kind, merge=merge_for(self.config, kind))
+        kind_store = store.Store(
+            self._instance_id, kind, merge=merge_for(self.config, kind), watching=self.listing.path
+        )
         for action, same in groupby(events, key=lambda event: event.get("type")):
             payloads = [event.get("object") or {} for event in same]
             if action == "ERROR":
                 raise Refused(payloads[0].get("code") or 500, text_at(payloads[0], "message")[:300])
-            objects = [self._listing.complete(payload) for payload in payloads]
+            objects = [self.listing.complete(payload) for payload in payloads]
             if action == "DELETED":
                 for obj in objects:
                     kind_store.remove([object_name(obj)], version_of(obj), store.watched)

@@ -158,7 +158,7 @@ def fleet_state(context: template.Context) -> dict[str, Any]:
     fleet = fleet_of(context["request"])
     revisions = [(view.row.token, view.row.revision) for view in fleet.instances.values()]
     instances = [
-        {"name": name, "state": instance_state(fleet, view), "synced_at": view.row.synced_at}
+        {"name": name, "state": instance_state(fleet, view), "current_at": view.current_at}
         for name, view in fleet.instances.items()
     ]
     instances.sort(key=lambda each: each["state"] == "ok")

@@ -162,8 +162,8 @@ def test_heavy_requests_take_turns_and_those_past_the_queue_are_told_to_come_bac
 
 
 def settled_children(site):
-    """Two workers and the background process, once the first worker has ended."""
-    eventually(lambda: len(processes_of(site)) == 4)
+    """Two workers, the background process and the watch process, once the first worker has ended."""
+    eventually(lambda: len(processes_of(site)) == 5)
     return processes_of(site)[1:]
 
 
