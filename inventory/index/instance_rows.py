@@ -30,7 +30,7 @@ def instance_rows() -> list[Instance]:
         current = list(stamped.values_list("pk", "stamp", "watchprogress__current_at"))
         known = {pk: _read[pk] for pk, stamp, _ in current if pk in _read and _read[pk][0] == stamp}
         changed = stamped.in_bulk([pk for pk, _, _ in current if pk not in known])
-        known |= {pk: (row.stamp, row) for pk, row in changed.items()}
+        known |= {pk: (vars(row)["stamp"], row) for pk, row in changed.items()}
         for pk, _, watched_at in current:
             if pk in known and known[pk][1].watched_at != watched_at:
                 known[pk] = known[pk][0], copy(known[pk][1])
