@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from billiard import active_children
@@ -12,6 +13,7 @@ from celery import Celery, signals
 from django.conf import settings
 
 from argoview import heartbeat
+from argoview.background.sessions import limit_sessions
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "argoview.settings")
 
@@ -19,6 +21,8 @@ log = logging.getLogger(__name__)
 
 TICK_SECONDS = 3
 GRACE_SECONDS = 3  # for running tasks, once a worker is told to stop
+# What is still due is sent again at each tick, so the queue would otherwise fill with copies.
+_SENT_AT_ONCE = 100
 
 app = Celery("argoview", broker=settings.REDIS_URL or "redis://127.0.0.1:6379/0")
 app.conf.update(
@@ -44,6 +48,7 @@ app.conf.update(
 
 signals.heartbeat_sent.connect(heartbeat.beat)
 signals.after_task_publish.connect(heartbeat.beat)
+signals.worker_init.connect(limit_sessions)
 
 
 @signals.setup_logging.connect
@@ -79,9 +84,8 @@ def dispatch() -> None:
         return
     known = known_instances(current_config().instances)
     for work in PERIODIC_WORK:
-        for job in work.due(known):
-            if not is_locked(job.lock):
-                app.tasks[work.task].apply_async(job.arguments, expires=60)
+        for job in islice((each for each in work.due(known) if not is_locked(each.lock)), _SENT_AT_ONCE):
+            app.tasks[work.task].apply_async(job.arguments, expires=60)
 
 
 @app.task(name="argoview.sync")

@@ -26,15 +26,16 @@ def lock_of(instance: str) -> str:
 
 
 def due_instances(known: Iterable[tuple[InstanceConfig, Instance]]) -> list[str]:
-    rows = [row for config, row in known if config.api and row.synced_at and row.state != "failed"]
-    readings = DriftReading.objects.in_bulk([row.pk for row in rows]) if rows else {}
-    return [row.name for row in rows if _is_due(readings.get(row.pk), row)]
-
-
-def _is_due(reading: DriftReading | None, instance: Instance) -> bool:
-    if reading is None:
-        return True
-    return reading.at + PAUSE <= timezone.now() and (reading.has_backlog or reading.revision != instance.revision)
+    """The one that has waited longest comes first."""
+    rows = {row.pk: row for config, row in known if config.api and row.synced_at and row.state != "failed"}
+    if not rows:
+        return []
+    readings = DriftReading.objects.filter(pk__in=rows) if len(rows) == 1 else DriftReading.objects.all()
+    rested, due = timezone.now() - PAUSE, []
+    for pk, at, has_backlog, revision in readings.order_by("at").values_list("pk", "at", "has_backlog", "revision"):
+        if (row := rows.pop(pk, None)) and at <= rested and (has_backlog or revision != row.revision):
+            due.append(row.name)
+    return [*(never_read.name for never_read in rows.values()), *due]
 
 
 def _note_changes(instance: Instance, since: int) -> None:

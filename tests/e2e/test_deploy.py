@@ -107,7 +107,7 @@ def test_its_service_account_can_sync_and_watch_everything_and_change_nothing(cl
 
     check_api(api)
     row = Instance.objects.get()
-    assert row.unreadable == {}
+    assert (row.unreadable, row.is_watchable) == ({}, True)
     for listing in row.listings:
         request = {
             "params": {"watch": "true", "resourceVersion": listing["version"]},

@@ -23,7 +23,8 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 
 @pytest.fixture
-def watch(hub, relay, api):
+def watch(hub, relay, api, monkeypatch):
+    monkeypatch.setattr("argoview.background.scheduler._TICK_SECONDS", 0.05)
     running = []
 
     def start(kubeconfig=relay.kubeconfig):
@@ -233,7 +234,7 @@ def test_the_watch_is_back_as_soon_as_the_instance_is(watch, hub, relay, api, mo
 
 def test_a_watch_from_a_future_version_goes_back_to_the_last_list(watch, hub, relay, api, monkeypatch):
     """As after a restore of etcd. The real API server takes such a watch, and sends nothing."""
-    monkeypatch.setattr(transport, "WATCH_SECONDS", 2)
+    monkeypatch.setattr(transport, "WATCH_SECONDS", 1)
     bookmark = {"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "987654321"}}}
     relay.intercept = lambda call: call in relay.seen("applications", watch=True)[:1] and call.reply(200, bookmark)
     config = watch()
