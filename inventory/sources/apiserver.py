@@ -1,10 +1,12 @@
 """A Kubernetes API server as a `Source`. The client library is used only for credentials."""
 
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
+from pathlib import Path
 from time import monotonic, sleep
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -17,9 +19,9 @@ from inventory.secrets.free_text import redacted
 from inventory.sources.config import InstanceConfig
 from inventory.sources.credentials import ClusterAccess, CredentialError
 from inventory.sources.deadline import Deadline
-from inventory.sources.source import ObjectList, Page, Quiet, Refused, Unreachable
+from inventory.sources.source import ObjectList, Page, Quiet, Refused, Survey, Unreachable
 from inventory.sources.transport import what_went_wrong
-from inventory.sources.unblocked import allow_unblocked, body_of
+from inventory.sources.unblocked import UnblockedReplies, allow_unblocked
 
 # A page takes six times its bytes in memory, so its size follows that of the objects seen so far.
 FIRST_PAGE_SIZE, MAX_PAGE_SIZE = 100, 500
@@ -51,12 +53,21 @@ def _status_message(body: bytes) -> str:
     return " ".join(text_at(status, "message").split())[:300] if text_at(status, "kind") == "Status" else ""
 
 
+def _times_of(kubeconfig: str) -> list[int]:
+    times = []
+    for path in filter(None, kubeconfig.split(os.pathsep)):
+        with suppress(OSError):
+            times.append(Path(path).expanduser().stat().st_mtime_ns)
+    return times
+
+
 class ApiServer:
     def __init__(self, instance: InstanceConfig) -> None:
         self._instance, self._has_watched = instance, False
         self._connect()
 
     def _connect(self) -> None:
+        self._kubeconfig_times = _times_of(self._instance.kubeconfig)
         try:
             self._access = ClusterAccess(self._instance)
         except CredentialError as error:
@@ -81,7 +92,7 @@ class ApiServer:
     def _open(self, path: str, query: Mapping[str, Any], silence: float, deadline: Deadline) -> Any:
         """Sends a GET and returns the successful response, unread. It retries on 429, and once on 401."""
         renewed, encoding = False, "identity" if "watch" in query else "gzip"
-        target = f"{path}?{urlencode({key: value for key, value in query.items() if value})}".removesuffix("?")
+        target = f"{path}?{_encoded(query)}".removesuffix("?")
         timeout = urllib3.Timeout(connect=CONNECT_SECONDS, read=silence)
         for _ in range(_THROTTLED_TRIES):
             access = self._access
@@ -162,8 +173,6 @@ class ApiServer:
         return {"v1", *(text_at(each, "groupVersion") for each in versions)}
 
     def discover(self, api_version: str) -> dict[str, ApiResource]:
-        if "_api_versions" in vars(self) and api_version not in self._api_versions:
-            return {}
         try:
             resources = self._discovery(_checked_path(ObjectList(api_version, "")).rstrip("/"), "resources")
         except Refused as refusal:
@@ -177,40 +186,62 @@ class ApiServer:
             if text_at(each, "name") and "/" not in each["name"]
         }
 
-    def newest_version(self, objects: ObjectList) -> str:
-        return self._page(objects, _Continuation("", 1), Deadline(PAGE_SECONDS))[0].version
+    def survey(self, api_versions: Iterable[str], objects: ObjectList) -> Survey:
+        if _times_of(self._instance.kubeconfig) != self._kubeconfig_times:
+            self.close()
+            self._connect()
+        vars(self).pop("_api_versions", None)
+        served = {each: self.discover(each) if each in self._api_versions else {} for each in api_versions}
+        return Survey(served, self._page(objects, _Continuation("", 1), Deadline(PAGE_SECONDS))[0].version)
 
     def watch(self, objects: ObjectList, version: str) -> Iterator[list[Object] | Quiet]:
-        seconds = WATCH_SECONDS if objects.plural == "applications" else 2 * WATCH_SECONDS
-        if not self._has_watched:
-            self._has_watched, seconds = True, min(seconds, FIRST_WATCH_SECONDS)
-        query = {
-            "watch": "true",
-            "allowWatchBookmarks": "true",
-            "resourceVersion": version,
-            "timeoutSeconds": seconds,
-            "labelSelector": objects.label_selector,
-        }
+        """Renews itself while that goes well. If it does not, the cause shows when the caller starts it again."""
+        usual = WATCH_SECONDS if objects.plural == "applications" else 2 * WATCH_SECONDS
+        seconds = usual if self._has_watched else min(usual, FIRST_WATCH_SECONDS)
+        self._has_watched = True
+
+        def query() -> dict[str, Any]:
+            own = {"resourceVersion": version, "timeoutSeconds": seconds, "labelSelector": objects.label_selector}
+            return {"watch": "true", "allowWatchBookmarks": "true", **own}
+
+        started = monotonic()
         with self._transport():
-            ends_at = monotonic() + seconds
-            response = self._open(_checked_path(objects), query, seconds + CONNECT_SECONDS, Deadline(PAGE_SECONDS))
-            try:
-                rest = b""
+            path, deadline = _checked_path(objects), Deadline(PAGE_SECONDS)
+            with closing(self._open(path, query(), seconds + CONNECT_SECONDS, deadline)) as response:
                 yield Quiet(response.fileno(), 0)
-                for chunk in body_of(response, seconds + CONNECT_SECONDS):
-                    if isinstance(chunk, Quiet):
-                        yield chunk
-                        continue
-                    *lines, rest = (rest + chunk).split(b"\n")
-                    if events := [orjson.loads(line) for line in lines if line.strip()]:
-                        yield events
-                # A kind in which nothing changes gets no bookmarks. A watch that ends on time says as much.
-                if not rest and monotonic() > ends_at - _CLOCK_SLACK_SECONDS:
+                replies = UnblockedReplies(response)
+                while True:
+                    for batch in _events(replies.body(seconds + CONNECT_SECONDS)):
+                        yield batch
+                        if isinstance(batch, list):
+                            version = text_at(batch[-1], "object", "metadata", "resourceVersion") or version
+                    if not replies.is_answered or monotonic() - started < seconds - _CLOCK_SLACK_SECONDS:
+                        return
+                    # A kind in which nothing changes gets no bookmarks. A watch that ends on time says as much.
                     yield [{"type": "BOOKMARK"}]
-            except orjson.JSONDecodeError:
-                raise Refused(200, "a watch event is not JSON") from None
-            finally:
-                response.close()
+                    started, seconds = monotonic(), usual
+                    if not replies.ask_again(_encoded(query())):
+                        return
+
+
+def _encoded(query: Mapping[str, Any]) -> str:
+    return urlencode({key: value for key, value in query.items() if value})
+
+
+def _events(body: Iterator[bytes | Quiet]) -> Iterator[list[Object] | Quiet]:
+    rest = b""
+    try:
+        for chunk in body:
+            if isinstance(chunk, Quiet):
+                yield chunk
+                continue
+            *lines, rest = (rest + chunk).split(b"\n")
+            if events := [orjson.loads(line) for line in lines if line.strip()]:
+                yield events
+        if rest.strip():
+            yield [orjson.loads(rest)]
+    except orjson.JSONDecodeError:
+        raise Refused(200, "a watch event is not JSON") from None
 
 
 def _flaw_of_list(reply: Object) -> str:

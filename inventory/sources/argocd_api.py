@@ -1,6 +1,6 @@
 """Argo CD's own API as a `Source`. It gives its replies the form of the Kubernetes objects that they stand for."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import cached_property
 from itertools import islice
@@ -35,7 +35,7 @@ from inventory.sources.argocd_global_projects import read_global_projects
 from inventory.sources.argocd_lookup import Lookup
 from inventory.sources.config import NAMESPACE_NAME, ApiConfig
 from inventory.sources.files import read_objects
-from inventory.sources.source import NotOffered, ObjectList, Page, Refused, Unconfirmed, Unreachable
+from inventory.sources.source import NotOffered, ObjectList, Page, Refused, Survey, Unconfirmed, Unreachable
 
 _PAGE_SIZE = 100
 _FIRST_EVENT_SECONDS = 2
@@ -237,7 +237,7 @@ class ArgoCdApi:
             raise NotOffered(NOT_IN_THE_API.format(objects.plural))
         return found
 
-    def newest_version(self, objects: ObjectList) -> str:
+    def survey(self, api_versions: Iterable[str], objects: ObjectList) -> Survey:
         raise NotOffered("Argo CD's API gives a version only with a whole list")
 
     def watch(self, objects: ObjectList, version: str) -> Iterator[list[Object]]:

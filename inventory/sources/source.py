@@ -1,6 +1,6 @@
 """The `Source` protocol: all that a full sync and a watch need from the place where objects come from."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 from inventory.argocd.api_report import ApiReport
@@ -55,6 +55,13 @@ class Page(NamedTuple):
     remaining: int = 0  # items on later pages, if that is known
 
 
+class Survey(NamedTuple):
+    """What no watch shows."""
+
+    served: dict[str, dict[str, ApiResource]]  # as `discover` gives it, by apiVersion
+    version: str  # that a list would have now
+
+
 class Quiet(NamedTuple):
     """A watch has nothing more for now. Ask it again once its socket is readable, or after these seconds."""
 
@@ -79,8 +86,8 @@ class Source(Protocol):
         Status 410 makes the caller start the list again.
         """
 
-    def newest_version(self, objects: ObjectList) -> str:
-        """The version that a list would have now."""
+    def survey(self, api_versions: Iterable[str], objects: ObjectList) -> Survey:
+        """Asks anew each time, with the credentials as they are now, which may change `address`."""
 
     def watch(self, objects: ObjectList, version: str) -> Iterator[list[Object] | Quiet]:
         """Batches of Kubernetes watch events after a version. When it ends, the caller starts it again.

@@ -14,19 +14,24 @@ from inventory.sources.source import Quiet
 
 _READ_BYTES = 1024 * 1024
 _AT_ONCE = 64 * 1024
+_ANY_REQUEST = h11.Request(method="GET", target="/", headers=[("Host", "unused")])
 
 
 class _ReadableConnection:
-    """Notes each reply and its socket. The reply's file may hold the start of the body along with the headers.
+    """Notes each request, and its reply's socket and file. The file may hold the start of the body already.
 
     `response_class` is how http.client lets a subclass make its replies. `sock` alone would not do: it is None once a
     reply says `Connection: close`.
     """
 
     def response_class(self, sock: Any, *arguments: Any, **options: Any) -> http.client.HTTPResponse:
-        self.reply = http.client.HTTPResponse(sock, *arguments, **options)
-        self.reply_socket, self.reply_file = sock, self.reply.fp
-        return self.reply
+        reply = http.client.HTTPResponse(sock, *arguments, **options)
+        self.reply_socket, self.reply_file = sock, reply.fp
+        return reply
+
+    def send(self, data: bytes) -> None:
+        super().send(data)  # type: ignore[misc]
+        self.request_sent = data  # a GET is sent in one piece
 
 
 @cache
@@ -36,14 +41,19 @@ def _readable(pool: Any) -> Any:
 
 
 def allow_unblocked(manager: urllib3.PoolManager) -> None:
-    """Lets `body_of` read this manager's responses, whichever kind of proxy it has."""
+    """Lets `UnblockedReplies` read this manager's responses, whichever kind of proxy it has."""
     manager.pool_classes_by_scheme = {name: _readable(pool) for name, pool in manager.pool_classes_by_scheme.items()}
+
+
+def _parser_after_request() -> h11.Connection:
+    parser = h11.Connection(h11.CLIENT)
+    parser.send(_ANY_REQUEST)
+    return parser
 
 
 def _decoder_for(response: Any) -> h11.Connection:
     """Returns a parser that is past the headers. urllib3's own would block in the middle of a chunk."""
-    parser = h11.Connection(h11.CLIENT)
-    parser.send(h11.Request(method="GET", target="/", headers=[("Host", "unused")]))
+    parser = _parser_after_request()
     length = response.length_remaining
     framing = "Transfer-Encoding: chunked" if response.chunked else f"Content-Length: {length}"
     if not response.chunked and length is None:
@@ -61,41 +71,70 @@ def _arrived(file: Any) -> bytes | None:
         return None
 
 
-def body_of(response: Any, silence: float) -> Iterator[bytes | Quiet]:
-    """Yields an unread urllib3 response's body as it comes, and `Quiet` where it would wait.
+class UnblockedReplies:
+    """Takes over the connection of an unread urllib3 response, for its body and for further requests like it."""
 
-    Raises OSError if the body is cut, or silent for that many seconds.
-    """
-    buffered, parser = response.connection.reply_file, _decoder_for(response)
-    response.connection.reply_socket.settimeout(0)
-    try:
-        data = buffered.read1(_AT_ONCE) or None
-    except (ssl.SSLWantReadError, ssl.SSLWantWriteError):
-        data = None
-    deadline = time.monotonic() + silence
-    while True:
-        pieces: list[bytes] = []
-        size, event = 0, None
-        # All that has come makes one batch, and so one transaction.
-        while size < _READ_BYTES and not isinstance(event, h11.EndOfMessage):
-            if data is None and (data := _arrived(buffered.raw)) is None:
-                break
-            parser.receive_data(data)
-            size, data, deadline = size + len(data), None, time.monotonic() + silence
-            try:
-                while isinstance(event := parser.next_event(), h11.Data):
-                    pieces.append(event.data)
-            except h11.RemoteProtocolError:
+    def __init__(self, response: Any) -> None:
+        connection = response.connection
+        self._socket, self._file, self._request = (
+            connection.reply_socket,
+            connection.reply_file,
+            connection.request_sent,
+        )
+        self._parser, self._stays_open = _decoder_for(response), connection.sock is not None
+        self.is_answered = True  # the last request has a reply with status 200
+        self._socket.settimeout(0)
+        try:
+            self._data: bytes | None = self._file.read1(_AT_ONCE) or None
+        except (ssl.SSLWantReadError, ssl.SSLWantWriteError):
+            self._data = None
+
+    def ask_again(self, query: str) -> bool:
+        """Repeats the request with another query, if the last reply was whole. It needs no thread and no handshake."""
+        if not (self._stays_open and self.is_answered and self._parser.their_state is h11.DONE):
+            return False
+        start, _, rest = self._request.partition(b"?")
+        self._parser, self.is_answered = _parser_after_request(), False
+        try:
+            self._socket.sendall(b"%b?%b %b" % (start, query.encode(), rest.partition(b" ")[2]))
+        except OSError:
+            return False
+        return True
+
+    def body(self, silence: float) -> Iterator[bytes | Quiet]:
+        """Yields the body as it comes, and `Quiet` where it would wait. A repeated request that fails has none.
+
+        Raises OSError if the body is cut, or silent for that many seconds.
+        """
+        parser, deadline = self._parser, time.monotonic() + silence
+        while True:
+            pieces: list[bytes] = []
+            size, event = 0, None
+            # All that has come makes one batch, and so one transaction.
+            while size < _READ_BYTES and not isinstance(event, h11.EndOfMessage):
+                data, self._data = self._data, None
+                try:
+                    if data is None and (data := _arrived(self._file.raw)) is None:
+                        break
+                    parser.receive_data(data)
+                    size, deadline = size + len(data), time.monotonic() + silence
+                    while isinstance(event := parser.next_event(), h11.Data | h11.Response):
+                        if isinstance(event, h11.Data):
+                            pieces.append(event.data)
+                        elif event.status_code == 200:
+                            self.is_answered = True
+                        else:
+                            return
+                except (h11.RemoteProtocolError, OSError):
+                    if not self.is_answered:
+                        return
+                    yield b"".join(pieces)
+                    raise ConnectionError from None
+            if pieces:
                 yield b"".join(pieces)
-                raise ConnectionError from None
-        if pieces:
-            yield b"".join(pieces)
-        if isinstance(event, h11.EndOfMessage):
-            # The next request then needs no TLS handshake, which is most of the cost of renewing a watch.
-            response.connection.reply.close()
-            response.release_conn()
-            return
-        if not size:
-            if time.monotonic() >= deadline:
-                raise TimeoutError
-            yield Quiet(buffered.fileno(), deadline - time.monotonic())
+            if isinstance(event, h11.EndOfMessage):
+                return
+            if not size:
+                if time.monotonic() >= deadline:
+                    raise TimeoutError
+                yield Quiet(self._file.fileno(), deadline - time.monotonic())

@@ -36,7 +36,7 @@ from inventory.sync.full import note_write_failure, request_sync
 from inventory.sync.health import merge_for
 from inventory.sync.kinds import KINDS, Kind, provided_kinds
 from inventory.sync.listing import Listing, is_guessing, membership
-from inventory.sync.records import Record, to_record, version_of
+from inventory.sync.records import Record, to_record, version_number, version_of
 from inventory.sync.threads import on_own_thread, until_readable
 from inventory.sync.watched import WatchedInstance
 
@@ -78,6 +78,7 @@ class Watch:
         self.config, self._connect, self._instance_id = instance.config, instance.connect, instance.row.pk
         self._instance, self._in_database, self._opening = instance, instance.writers.run, instance.opening
         self.listing, self._listed_version = listing, listing.version
+        self._version_seen = listing.version  # its own, when it last looked for a new list
         self._listed_after = instance.row.syncs_answered  # see `is_trusted`
         self.has_tried = asyncio.Event()  # it has been open, or has failed
         self.heard_at: datetime | None = None  # every change before this is stored
@@ -108,23 +109,25 @@ class Watch:
             await asyncio.sleep(pause * random.uniform(0.75, 1))
             pause = min(pause * 2, _LONGEST_PAUSE)
 
-    def _take_newer_list(self, row: Instance, is_stuck: bool) -> bool:
-        """Goes on from a new full sync's version, if its own is not moving or not trusted. Returns whether it did."""
-        same = next((Listing(**each) for each in row.listings if each["path"] == self.listing.path), None)
-        if same is None:
+    def _take_newer_list(self, row: Instance, has_expired: bool = False) -> bool:
+        """Goes on from the last full sync's version, if its own is no good. Returns whether it did."""
+        listed = next((Listing(**each) for each in row.listings if each["path"] == self.listing.path), None)
+        if listed is None:
             return False
+        lead = version_number(self.listing.version) - version_number(listed.version)
+        # After etcd is restored, the version may lie in the future, and a watch from there is only silent.
+        is_ahead = lead > 0 and listed.version != self._listed_version and self.listing.version == self._version_seen
         is_awaited = not self.is_trusted and row.syncs_answered >= self._instance.awaited_sync
-        is_taken = is_awaited or (is_stuck and same.version != self._listed_version)
-        self._listed_version = same.version
-        if is_taken:
-            self.listing, self._listed_after = same, row.syncs_answered
+        if is_taken := is_ahead or is_awaited or (has_expired and lead < 0):
+            self.listing, self._listed_after = listed, row.syncs_answered
+        self._listed_version, self._version_seen = listed.version, self.listing.version
         return is_taken
 
     def _recover(self, error: Exception) -> None:
         if isinstance(error, DatabaseError) or (isinstance(error, Refused) and error.status in (403, 429)):
             return
-        has_newer = self._take_newer_list(load_instance(self._instance_id).row, is_stuck=True)
-        if not (has_newer and isinstance(error, Refused) and error.status == 410):
+        has_expired = isinstance(error, Refused) and error.status == 410
+        if not (has_expired and self._take_newer_list(load_instance(self._instance_id).row, has_expired=True)):
             self._instance.distrust_versions()
 
     def _kind(self) -> Kind | None:
@@ -142,10 +145,9 @@ class Watch:
             source = await on_own_thread(self.name, self._connect, self.config)
         with closing(source):
             while True:
-                started, version = time.monotonic(), self.listing.version
-                await self._read(kind, iter(source.watch(self.listing.objects(kind), version)))
-                # After etcd is restored, the version may lie in the future, and a watch from there is only silent.
-                self._take_newer_list(self._instance.row, is_stuck=self.listing.version == version)
+                started = time.monotonic()
+                self._take_newer_list(self._instance.row)
+                await self._read(kind, iter(source.watch(self.listing.objects(kind), self.listing.version)))
                 if time.monotonic() - started < 1:
                     return
 
@@ -162,6 +164,8 @@ class Watch:
                     caught_up_at = min(timezone.now(), latest)
                 elif all(event.get("type") == "BOOKMARK" for event in batch):
                     self._advance_to(batch[-1].get("object") or {})
+                    if self._take_newer_list(self._instance.row):
+                        return
                     if self.is_trusted and caught_up_at:
                         self.heard_at = caught_up_at
                 else:

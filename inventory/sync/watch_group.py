@@ -65,6 +65,7 @@ class WatchGroup:
     def close(self) -> None:
         for running in filter(None, [self._check, *(running for _, running in self._watches.values())]):
             running.cancel()
+        self.instance.close()
 
     @property
     def has_started(self) -> bool:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from inventory.models import Instance
 from inventory.sources.config import InstanceConfig
-from inventory.sources.source import Connect, ObjectList, Refused, Unreachable
+from inventory.sources.source import Connect, ObjectList, Refused, Source, Unreachable
 from inventory.sync.full import has_other_settings, request_sync
 from inventory.sync.records import version_number
 from inventory.sync.threads import Writers, on_own_thread
@@ -31,6 +31,7 @@ class WatchedInstance:
     awaited_sync: int = 0  # the request after whose answer the watches must start again from its lists
     # Opening a watch takes a thread, and for long if the server hangs.
     opening: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
+    _surveyed: Source | None = None  # kept, since connecting can mean running an exec plugin
 
     def distrust_versions(self) -> None:
         """Asks for a full sync. The server may have been restored, and a watch from a future version is only silent."""
@@ -72,14 +73,18 @@ class WatchedInstance:
         """The credentials lead to the same server, it serves the same kinds, and its versions have not gone back."""
         row = self.row
         try:
-            with closing(self.connect(self.config)) as source:
-                served = {
-                    api_version: {plural: each.kind for plural, each in source.discover(api_version).items()}
-                    for api_version in row.api_resources
-                }
-                has_gone_back = version_number(source.newest_version(applications)) < version_number(version)
-                return (source.address, served) == (row.api_server, row.api_resources) and not has_gone_back
+            self._surveyed = source = self._surveyed or self.connect(self.config)
+            survey = source.survey(row.api_resources, applications)
         except Exception as error:
             if not isinstance(error, Refused | Unreachable):
                 log.exception("%s cannot be checked", self.config.name)
+            self.close()
             return False
+        served = {key: {plural: each.kind for plural, each in found.items()} for key, found in survey.served.items()}
+        has_gone_back = version_number(survey.version) < version_number(version)
+        return (source.address, served) == (row.api_server, row.api_resources) and not has_gone_back
+
+    def close(self) -> None:
+        source, self._surveyed = self._surveyed, None
+        if source:
+            source.close()

@@ -32,6 +32,8 @@ class Watches:
         self._next_report = 0.0
 
     def close(self) -> None:
+        for pk in list(self._groups):
+            self._end(pk)
         self._loop.close()
         self._writers.close()
 

@@ -12,7 +12,7 @@ from inventory.models import Application, Instance, WatchProgress
 from inventory.sources import apiserver as transport
 from inventory.sources.config import InstanceConfig
 from inventory.sources.connect import connect
-from inventory.sources.source import ObjectList
+from inventory.sources.source import ObjectList, Refused
 from inventory.sync import watches
 from inventory.sync.full import is_due, known_instances, sync_instance
 from tests.support.manifests import application, config_map
@@ -81,20 +81,25 @@ def test_one_watch_that_a_proxy_ends_early_leaves_the_interval_in_force(watched,
     assert (api.column("state", "instances/"), watched.is_due()) == (["stale"], True)
 
 
-@pytest.mark.parametrize("change", ["a new kind", "a restored etcd"])
-def test_what_no_watch_shows_brings_a_full_sync(watched, relay, change):
+@pytest.mark.parametrize("change", ["a new kind", "a restored etcd", "another server"])
+def test_what_no_watch_shows_brings_a_full_sync(watched, hub, relay, change):
     def intercept(call):
         if change == "a new kind":
             return call.resource == "v1alpha1" and call.reply(200, {"resources": [{"name": "news", "kind": "New"}]})
         return call.query.get("limit") == "1" and call.reply(200, {"items": [], "metadata": {"resourceVersion": "1"}})
 
-    relay.intercept = intercept
-    watched.ahead = timedelta(seconds=43)
+    watched.is_current_after(seconds=43)
+    confirmed = timezone.now()
+    if change == "another server":
+        relay.kubeconfig.write_text(hub.server.kubeconfig().read_text())
+    else:
+        relay.intercept = intercept
+    watched.ahead += timedelta(seconds=43)
 
     watched.until(lambda: Instance.objects.get().syncs_asked)
 
     assert watched.is_due()
-    assert not WatchProgress.objects.filter(current_at__gt=Instance.objects.get().synced_at).exists()
+    assert not WatchProgress.objects.filter(current_at__gt=confirmed).exists()
 
 
 def test_an_instance_with_a_refused_list_is_synced_at_each_interval(watched, relay):
@@ -135,15 +140,29 @@ def test_what_a_restore_of_the_database_lost_is_watched_again(watched, hub):
     watched.until(second.exists)
 
 
-def test_a_watch_is_renewed_on_its_connection(hub, monkeypatch):
-    monkeypatch.setattr(transport, "FIRST_WATCH_SECONDS", 1)
-    secrets = ObjectList("v1", "secrets", hub.namespace)
-    with closing(connect(InstanceConfig(**hub.instance()))) as source:
-        version = source.newest_version(secrets)
-        for batch in source.watch(secrets, version):
-            if not isinstance(batch, list):
-                select([batch.socket], [], [], batch.seconds)
+def batches_of(watch):
+    for batch in watch:
+        if isinstance(batch, list):
+            yield batch
+        else:
+            select([batch.socket], [], [], batch.seconds)
 
-        assert batch == [{"type": "BOOKMARK"}]
-        assert source.newest_version(secrets)
-        assert source._access.pool.connection_from_url(hub.server.url).num_connections == 1
+
+def test_a_watch_renews_itself_from_its_last_event_until_it_is_refused(hub, monkeypatch):
+    monkeypatch.setattr(transport, "WATCH_SECONDS", 1)
+    hub.grant({"apiGroups": ["argoproj.io"], "resources": ["applications"], "verbs": ["list", "watch"]})
+    config = InstanceConfig(**hub.instance(kubeconfig=hub.server.kubeconfig("reader")))
+    apps, names, batch = ObjectList("argoproj.io/v1alpha1", "applications", hub.namespace), [], None
+    with closing(connect(config)) as source:
+        batches = batches_of(source.watch(apps, eventually(lambda: source.survey((), apps).version, errors=Refused)))
+        for name in ("before", "after"):
+            hub.apply(application(name))
+            while name not in names or batch != [{"type": "BOOKMARK"}]:
+                batch = next(batches)
+                names += [each["object"]["metadata"]["name"] for each in batch if each["type"] == "ADDED"]
+        assert names == ["before", "after"]
+
+        hub.grant()
+        assert all(each["type"] == "BOOKMARK" for batch in batches for each in batch)
+        with pytest.raises(Refused, match="403"):
+            next(source.watch(apps, "1"))

@@ -8,7 +8,7 @@ import pytest
 import urllib3
 
 from inventory.sources.source import Quiet
-from inventory.sources.unblocked import allow_unblocked, body_of
+from inventory.sources.unblocked import UnblockedReplies, allow_unblocked
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_what_came_with_the_headers_is_given_before_the_rest_has_come(framing, f
         allow_unblocked(pool)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         with closing(pool.request("GET", url, preload_content=False)) as response:
-            body = body_of(response, silence=30)
+            body = UnblockedReplies(response).body(silence=30)
 
             assert next(body) == b"one"
             assert isinstance(next(body), Quiet)
