@@ -18,7 +18,7 @@ from argoview.process_metrics import cpu_seconds
 from bench.measuring import DATABASES, installation, megabytes_of, print_table, seconds_of
 from tests.support.databases import Redis
 from tests.support.installation import Installation
-from tests.support.kubernetes import Hub, KubeApiServer
+from tests.support.kubernetes import RBAC, Hub, KubeApiServer
 from tests.support.manifests import application, small_fleet
 
 STEADY_SECONDS = 90
@@ -143,6 +143,8 @@ def main() -> None:
             redis = Redis(scratch)
             stack.callback(redis.stop)
             argoview.env["REDIS_URL"] = redis.url
+        for plural in ("clusterrolebindings", "clusterroles"):  # Kubernetes' own would be most of each instance
+            apiserver.http.delete(f"{apiserver.url}/apis/{RBAC}/v1/{plural}").raise_for_status()
         hubs, kubeconfig = [apiserver.hub() for _ in range(CHANGED + 1)], apiserver.kubeconfig()
         for hub in hubs:
             hub.apply(*small_fleet())

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext
 from functools import partial
@@ -21,7 +22,8 @@ from inventory.sync.watches import Watches
 
 log = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.5
+_TICK_SECONDS, _LONGEST_TICK_SECONDS = 0.5, 2
+_SHARE_OF_A_CORE = 0.02  # that the ticks may take; with many instances they come less often
 _PAUSE_AFTER_ERROR_SECONDS = 5
 
 
@@ -57,12 +59,14 @@ class Scheduler:
         with closing(connection), closing(Watches(connect)) if watches else nullcontext() as watching:
             try:
                 while not self._stopped.is_set():
+                    started = time.thread_time()
                     try:
                         self._tick(queues, watching)
                     except DatabaseError as error:
                         self._log_once(f"the database cannot be used: {error}")
                         connection.close()
-                    self._stopped.wait(_TICK_SECONDS)
+                    pause = (time.thread_time() - started) / _SHARE_OF_A_CORE
+                    self._stopped.wait(min(max(pause, _TICK_SECONDS), _LONGEST_TICK_SECONDS))
             finally:
                 for queue in queues.values():
                     queue.offer([])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-# Two keep a million resources under 500 MB, and the server under 20 database connections.
+# Two keep a million resources under 500 MB, and the server under 25 database connections.
 MOST_DEFAULT_WORKERS = 2
 _BYTES_FOR_A_WORKER = 400 * 1024 * 1024
 _MOST_OPEN_FILES = 65536

@@ -49,7 +49,7 @@ def test_changes_arrive_by_the_stream_and_a_list_makes_up_for_a_cut(argoview, ar
 @pytest.fixture
 def following(transactional_db, argocd, api, monkeypatch):
     """A scheduler in the test's own process, which has little patience with a stream."""
-    monkeypatch.setattr("argoview.background.scheduler._TICK_SECONDS", 0.1)
+    monkeypatch.setattr("argoview.background.scheduler._LONGEST_TICK_SECONDS", 0.1)
     monkeypatch.setattr(stream, "SILENCE_SECONDS", 1)
     monkeypatch.setattr(api_sync, "QUIET_SECONDS", 1)
     argocd.keep_alive_seconds = 0.05

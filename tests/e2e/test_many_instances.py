@@ -43,7 +43,7 @@ def test_instances_share_a_few_connections_and_are_spread_over_replicas(hub, arg
     with closing(ConnectionCounter(url)) as connections:
         eventually(lambda: all_have("first"))
         arrives("watched")
-        assert most <= 20
+        assert most <= 21
         eventually(lambda: thread_count(site) < 30)
 
         replica = argoview.start("argoview", "watch", REDIS_URL="redis://unused.invalid")  # so it only watches

@@ -24,7 +24,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 @pytest.fixture
 def watch(hub, relay, api, monkeypatch):
-    monkeypatch.setattr("argoview.background.scheduler._TICK_SECONDS", 0.05)
+    monkeypatch.setattr("argoview.background.scheduler._LONGEST_TICK_SECONDS", 0.05)
     running = []
 
     def start(kubeconfig=relay.kubeconfig):
