@@ -54,10 +54,11 @@ class WatchGroup:
         for path, (_, running) in list(self._watches.items()):
             if path not in wanted or running.done():
                 self._watches.pop(path)[1].cancel()
-        for path in wanted.keys() - self._watches.keys():
+        # Applications first, since most changes are theirs.
+        for path in sorted(wanted.keys() - self._watches.keys(), key=lambda at: wanted[at]["kind"] != APPLICATION.kind):
             watch = (StreamWatch if path == STREAM.path else Watch)(instance, Listing(**wanted[path]))
             watch.listing.version = self._versions.pop(path, watch.listing.version)
-            self._watches[path] = watch, self._loop.start(watch)
+            self._watches[path] = watch, self._loop.start(watch, instance)
         if (self._check is None or self._check.done()) and instance.needs_check:
             apps = next(each.listing for each, _ in self._watches.values() if each.listing.kind == APPLICATION.kind)
             self._check = self._loop.run(instance.check(apps.objects(APPLICATIONS), apps.version, self._loop.checking))

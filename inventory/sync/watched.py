@@ -31,6 +31,7 @@ class WatchedInstance:
     awaited_sync: int = 0  # the request after whose answer the watches must start again from its lists
     # Opening a watch takes a thread, and for long if the server hangs.
     opening: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
+    starting: asyncio.Lock = field(default_factory=asyncio.Lock)
     _surveyed: Source | None = None  # kept, since connecting can mean running an exec plugin
 
     def distrust_versions(self) -> None:
