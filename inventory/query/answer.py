@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, get_type_hints
 
 import orjson
 
-from inventory.formats.tables import Row
+from inventory.formats.tables import Block, Row
 from inventory.query.errors import BadQuery
 from inventory.query.filters import Criteria, Filters, Params
 from inventory.query.fleet import Fleet
 from inventory.query.fleet_filters import FLEET_FILTERS, FleetFilters, HistoryFilters
-from inventory.query.near_misses import near_misses
+from inventory.query.near_misses import misses_among, near_misses, unknown_instances
 from inventory.warnings import Caveat, WarningCode
 
 _STREAMED_AT_ONCE = 5000
@@ -25,7 +26,7 @@ class Answer:
 
     columns: Sequence[str]
     count: int
-    fetch: Callable[[int, int], list[Any]]  # rows from `start` up to `stop`
+    block: Callable[[int, int], Block | list[Any]]  # rows from `start` up to `stop`
     warnings: list[Caveat] = field(default_factory=list)
 
     @classmethod
@@ -35,9 +36,14 @@ class Answer:
             rows = sorted(rows, key=lambda row, key=key: _sortable(row[key]), reverse=descending)  # type: ignore[misc]
         return cls(columns, len(rows), lambda start, stop: rows[start:stop], warnings)
 
+    def fetch(self, start: int, stop: int) -> list[Any]:
+        return list(self.block(start, stop))
+
+    def blocks(self) -> Iterator[Block]:
+        return (self.block(start, start + _STREAMED_AT_ONCE) for start in range(0, self.count, _STREAMED_AT_ONCE))
+
     def all_rows(self) -> Iterator[Row]:
-        for start in range(0, self.count, _STREAMED_AT_ONCE):
-            yield from self.fetch(start, start + _STREAMED_AT_ONCE)
+        return chain.from_iterable(self.blocks())
 
 
 def _sortable(value: Any) -> tuple[bool, Any]:
@@ -71,12 +77,18 @@ class Question:
     def ask(self, fleet: Fleet, params: Params) -> Answer:
         criteria = self.filters.criteria(params)
         answer = self.answer(fleet, criteria)
-        answer.warnings = [*answer.warnings, *_likely_mistakes(criteria)]
+        answer.warnings = [*answer.warnings, *_likely_mistakes(criteria), *unknown_instances(fleet, criteria)]
         if issubclass(self.filters, FleetFilters):
             fleets = [fleet, fleet.history] if issubclass(self.filters, HistoryFilters) else [fleet]
             has_match = answer.count > 0 and not any(criteria.values("missing"))
             answer.warnings += near_misses(fleets, criteria, has_match)
+        elif not answer.count and not self.is_heavy and (named := self._on_row_keys(criteria)).conditions:
+            answer.warnings += misses_among(self.answer(fleet, criteria.without(named.names())).all_rows(), named)
         return answer
+
+    def _on_row_keys(self, criteria: Criteria) -> Criteria:
+        matches = (name for name, each in self.filters.base_filters.items() if each.negatable and name != "instance")
+        return criteria.only(name for name in matches if self.columns.get(name) is str)
 
 
 def _likely_mistakes(criteria: Criteria) -> Iterator[Caveat]:

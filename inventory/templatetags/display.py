@@ -13,6 +13,7 @@ from django.utils import timezone
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from inventory import wording
 from inventory.query.instance_states import instance_state
 from inventory.requests import fleet_of
 from inventory.templatetags.links import NOTHING
@@ -21,8 +22,10 @@ from inventory.wording import plural_of_kind
 register = template.Library()
 
 _TONES = {
-    **dict.fromkeys(("Healthy", "healthy", "Synced", "ok", "added", "create", "Succeeded"), "good"),
-    **dict.fromkeys(("Degraded", "failed", "error", "removed", "delete", "Failed", "Error", "Deleting"), "bad"),
+    **dict.fromkeys(("Healthy", "healthy", "Synced", "ok", "added", "create", "Succeeded", "works"), "good"),
+    **dict.fromkeys(
+        ("Degraded", "failed", "error", "removed", "delete", "Failed", "Error", "Deleting", "missing"), "bad"
+    ),
     **dict.fromkeys(("OutOfSync", "Missing", "partial", "stale", "warning", "keep", "waiting"), "warn"),
     **dict.fromkeys(("Progressing", "update", "Running", "Terminating", "syncing"), "busy"),
 }
@@ -60,6 +63,16 @@ def short_number(value: int) -> str:
 def tone(word: str) -> str:
     """Returns the CSS class that colours a status."""
     return _TONES.get(word, "plain")
+
+
+@register.filter
+def capitalized(text: object) -> str:
+    return wording.capitalized(str(text))
+
+
+@register.filter
+def sentence(text: object) -> str:
+    return wording.sentence(str(text))
 
 
 @register.filter
@@ -152,9 +165,13 @@ def nav_link(context: template.Context, route: str, title: str, *also: str) -> S
     return format_html('<a href="{}"{}>{}<span>{}</span></a>', url, current, icon(route), title)
 
 
+def _mark(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:12]
+
+
 @register.simple_tag(takes_context=True)
 def fleet_state(context: template.Context) -> dict[str, Any]:
-    """Returns the instances, those that are not ok first, and a hash that changes when their data does."""
+    """Returns the instances, those that are not ok first, and hashes that change with their data and their states."""
     fleet = fleet_of(context["request"])
     revisions = [(view.row.token, view.row.revision) for view in fleet.instances.values()]
     instances = [
@@ -162,4 +179,5 @@ def fleet_state(context: template.Context) -> dict[str, Any]:
         for name, view in fleet.instances.items()
     ]
     instances.sort(key=lambda each: each["state"] == "ok")
-    return {"instances": instances, "mark": hashlib.sha256(repr(revisions).encode()).hexdigest()[:12]}
+    troubled = [(each["name"], each["state"]) for each in instances if each["state"] != "ok"]
+    return {"instances": instances, "mark": _mark(revisions), "states_mark": _mark(troubled)}
