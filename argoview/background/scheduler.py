@@ -2,8 +2,9 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 
 from django.conf import settings
@@ -12,6 +13,7 @@ from django.db import connection
 
 from argoview.background.periodic import PERIODIC_WORK, PLANS, DueJob, PeriodicWork, connect
 from argoview.background.queue import JobQueue
+from argoview.background.sessions import limit_sessions
 from inventory.formats.documents import InputError
 from inventory.index.applications import APPLICATIONS
 from inventory.sources.config import InstanceConfig
@@ -20,7 +22,8 @@ from inventory.sync.watches import Watches
 
 log = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.5
+_TICK_SECONDS, _LONGEST_TICK_SECONDS = 0.5, 2
+_SHARE_OF_A_CORE = 0.02  # that the ticks may take; with many instances they come less often
 _PAUSE_AFTER_ERROR_SECONDS = 5
 
 
@@ -38,35 +41,44 @@ class Scheduler:
     def stop(self) -> None:
         self._stopped.set()
 
-    def run(self, keeps_index: bool = False) -> None:
-        """`keeps_index` is for a process that also answers requests."""
-        queues = {
-            work: JobQueue(work.task, partial(self._do, work, keeps_index), work.threads)
-            for work in (() if settings.REDIS_URL else PERIODIC_WORK)
-        }
-        with closing(connection), closing(Watches(connect)) as watches:
-            try:
-                while not self._stopped.is_set():
-                    try:
-                        self._tick(queues, watches)
-                    except DatabaseError as error:
-                        self._log_once(f"the database cannot be used: {error}")
-                        connection.close()
-                    self._stopped.wait(_TICK_SECONDS)
-            finally:
-                for queue in queues.values():
-                    queue.offer([])
-
-    def _tick(self, queues: dict[PeriodicWork, JobQueue], watches: Watches) -> None:
-        self._on_tick()
+    def instances(self) -> Sequence[InstanceConfig]:
         try:
             self._instances = self._read_instances()
         except InputError as error:
             self._log_once(f"{error}; going on with the instances read before")
-        known = known_instances(self._instances)
+        return self._instances
+
+    def run(self, keeps_index: bool = False, *, watches: bool = True, works: bool = True) -> None:
+        """`keeps_index` is for a process that also answers requests. Two processes can each take one of the parts."""
+        limit_sessions()
+        connection.close()
+        queues = {
+            work: JobQueue(work.task, partial(self._do, work, keeps_index), work.threads)
+            for work in (PERIODIC_WORK if works and not settings.REDIS_URL else ())
+        }
+        with closing(connection), closing(Watches(connect)) if watches else nullcontext() as watching:
+            try:
+                while not self._stopped.is_set():
+                    started = time.thread_time()
+                    try:
+                        self._tick(queues, watching)
+                    except DatabaseError as error:
+                        self._log_once(f"the database cannot be used: {error}")
+                        connection.close()
+                    pause = (time.thread_time() - started) / _SHARE_OF_A_CORE
+                    self._stopped.wait(min(max(pause, _TICK_SECONDS), _LONGEST_TICK_SECONDS))
+            finally:
+                for queue in queues.values():
+                    queue.offer([])
+
+    def _tick(self, queues: dict[PeriodicWork, JobQueue], watches: Watches | None) -> None:
+        if watches:
+            self._on_tick()
+        known = known_instances(self.instances())
         for work, queue in queues.items():
             queue.offer(work.due(known))
-        watches.update(known)
+        if watches:
+            watches.update(known)
 
     def _do(self, work: PeriodicWork, keeps_index: bool, job: DueJob) -> None:
         try:
