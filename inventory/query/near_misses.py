@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from inventory.argocd.tags import image_name
+from inventory.argocd.tags import image_name, image_parts, image_tag
 from inventory.formats.tables import Row
 from inventory.index.columns import Bools
 from inventory.index.names import Names
@@ -98,11 +98,10 @@ def _other_image_names(fleet: Fleet, criteria: Criteria) -> Iterator[Caveat]:
     rest = passing & ~declared.matching_rows(fleet, Condition("image", False, tuple(asked)))
     images = fleet.frame["image"].values(np.flatnonzero(rest))
     for value in asked:
-        if close := closest(
-            value, {each for each in images if image_name(each) != image_name(value)}, resemblance.by_image
-        ):
-            message = f"`{value}` leaves out the same image under another name: {listed(close)} would match the rest."
-            yield NEAR_MISS.warning(message)
+        name, tag, _ = image_parts(value)
+        renamed = (each for each in images if image_name(each) != name and tag in ("", image_tag(each)))
+        if close := closest(value, renamed, resemblance.by_image):
+            yield NEAR_MISS.warning(f"`{value}` leaves out images with a similar name, such as {listed(close)}.")
 
 
 def _value_misses(

@@ -15,9 +15,10 @@ def fail(*arguments, **options):
     raise ValueError("Invalid header value %r" % f"Bearer {os.environ['SECRET']}\\n".encode())
 """
 WSGI = "import argoview.wsgi\n"
+COMMAND = "import sys, argoview.cli; sys.argv[1:] = ['migrate']; argoview.cli.main()"
 WAYS = {
-    "command": "import argoview.cli, typer.main; typer.main.get_command = fail; argoview.cli.main()",
-    "start": "import argoview.cli, django; django.setup = fail; argoview.cli.main()",
+    "command": "import typer.main; typer.main.get_command = fail\n" + COMMAND,
+    "start": "import django; django.setup = fail\n" + COMMAND,
     "program": WSGI + "fail()",
     "thread": WSGI + "threading.Thread(target=fail).start()",
     "finalizer": WSGI + "type('Failing', (), {'__del__': fail})()",

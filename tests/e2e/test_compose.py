@@ -128,7 +128,9 @@ def test_a_worker_makes_the_plan_that_the_page_asks_for(stack, page):
     page.locator(".outcome").wait_for(timeout=60_000)
 
     assert stack.site.json(page.url.removeprefix(f"{stack.site.url}/"))["plan"]["resources"] == []
-    assert [path.parents[1].name for path in stack.argoview.folder.glob("*/cache/plans")] == ["worker"]
+    # The web server lists the branches, and fetches nothing.
+    fetched = stack.argoview.folder.glob("*/cache/plans/**/refs/fetched")
+    assert {path.relative_to(stack.argoview.folder).parts[0] for path in fetched} == {"worker"}
 
 
 def test_one_sync_runs_at_a_time_and_a_killed_worker_frees_its_instance(stack):

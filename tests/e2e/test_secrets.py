@@ -12,7 +12,7 @@ from argoview.cli.output.formats import PlanFormat
 from tests.release import harness
 from tests.support import planted
 from tests.support.manifests import REPO
-from tests.support.plans import fates
+from tests.support.plans import fates, git
 from tests.support.routes import routes
 
 NAMES = ("shop", "child", "mail", "mail-east", "east", "default")
@@ -22,7 +22,7 @@ RENDER = f"--render --no-fetch --repo {REPO}=after"
 NOT_ASKED = {"demo", "serve", "watch", "forget", "migrate", "token", "tools"}
 
 
-def commands(url):
+def commands(url, commit):
     """Every command in every format, on the database and through the server."""
     needs = {"compare": "--a east --b in-cluster@default", "access": "--user ana"}
     asked = [f"{each.name} {needs.get(each.name, '')} -o {form}" for each in COMMANDS for form in ListFormat]
@@ -30,7 +30,7 @@ def commands(url):
         asked += [f"preview appset.json -o {form}", f"preview appset.json --instance default {RENDER} -o {form}"]
         asked += [f"whatif change.json --instance default -o {form}"]
     asked += [f"{PLAN} -o {form}" for form in PlanFormat]
-    asked += ["diff shop --instance default", f"rollout {'a' * 40}", "explain mail east --instance default"]
+    asked += ["diff shop --instance default", f"rollout {commit}", "explain mail east --instance default"]
     asked += ["suggest-project default --instance default"]
     return [*asked, *(f"{each} --server {url}" for each in asked)]
 
@@ -67,7 +67,8 @@ def test_no_planted_secret_is_shown_or_stored(argoview, hub, database, request, 
     plan = site.plan(REPO, "change")
     # What is shown does not depend on the database, so the plans suffice on the second.
     replies = [] if postgres else list(requests_of(site, plan))
-    asked = [line for line in commands(site.url) if not postgres or line.startswith(PLAN)]
+    every = commands(site.url, git(tmp_path / "repository", "rev-parse", "change"))
+    asked = [line for line in every if not postgres or line.startswith(PLAN)]
     results |= harness.probe(argoview, {line: ["run", line] for line in asked})
 
     shown = {f"{each.request.method} {each.url}": each.text for each in replies}
@@ -80,7 +81,7 @@ def test_no_planted_secret_is_shown_or_stored(argoview, hub, database, request, 
     assert [each.url for each in replies if each.status_code not in (200, 400, 404, 405)] == []
     assert [each["said"] for each in results.values() if each["exit"] == 2] == []
     names = description()["commands"].keys()
-    assert names - NOT_ASKED <= {line.split()[0] for line in (*lines, *commands(""))}
+    assert names - NOT_ASKED <= {line.split()[0] for line in (*lines, *every)}
     local = results[f"{PLAN} -o json"]["body"]
     remote = json.loads(results[f"{PLAN} -o json --server {site.url}"]["printed"])
     for reply in (local, remote, site.json(f"plans/{plan}/")["plan"]):

@@ -66,12 +66,12 @@ def test_a_database_of_each_format_is_clean_and_whole_after_its_upgrade(version,
         assert "values-removed" in [each["code"] for each in reply["warnings"]]
 
 
-def test_any_command_drops_the_old_caches_and_nothing_else(argoview):
+def test_a_command_without_a_database_drops_the_old_caches_and_nothing_else(argoview):
     home = argoview.folder / "home"
     own = {"downloads/report.pdf", "git/fleet/README.md"}
     write_files(home, dict.fromkeys((*OLD_CACHES, *own), "text"))
 
-    argoview.run("--version")
+    argoview.run("tools", "install", "--help")
 
     assert {str(each.relative_to(home)) for each in home.rglob("*") if each.is_file()} == own
     assert {each.name for each in home.iterdir()} == {"downloads", "git"}

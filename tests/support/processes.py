@@ -1,5 +1,6 @@
 """Real programs on loopback, for as long as a test needs them."""
 
+import itertools
 import os
 import select
 import shutil
@@ -14,6 +15,9 @@ import pytest
 
 # Where `.ci/install` puts what it takes from conda-forge.
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "argoview", "tools", "bin")
+# Below the ports that the kernel hands out, and apart from those of pytest's other workers.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_PORTS = itertools.cycle(range(10_000 + _WORKER % 20 * 1000, 11_000 + _WORKER % 20 * 1000))
 
 
 def missing(reason):
@@ -52,8 +56,11 @@ def loopback_certificate(folder):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """Gives each number once, so that no other server takes it before its own starts, or while that is down."""
+    for port in itertools.islice(_PORTS, 1000):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("no port is free")
 
 
 def is_listening(port):

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -151,4 +152,5 @@ def test_the_demo_has_its_plan_without_landlock(argoview, tmp_path):
     command = [*without("landlock_create_ruleset"), "argoview", "demo", "--port", port]
     site = Site(argoview.start(*command, TMPDIR=str(tmp_path)), port)
 
-    eventually(lambda: ">done<" in site.get("/plans/").text)
+    outcome = eventually(lambda: re.search(r"/plans/[^/]+/outcome/", site.get("/plans/").text) or False)[0]
+    assert "PersistentVolumeClaim" in site.get(outcome).text

@@ -24,7 +24,7 @@ def test_no_filter_of_any_list_lets_every_row_through(load):
             base = {"a": [fleet.places[0].id], "b": [fleet.places[-1].id]}
         for name in (name for name, each in question.filters.base_filters.items() if each.negatable):
             assert question.ask(fleet, base).count, f"the demo has no row in {path}"
-            for value in ("true", "added", "error", "degraded", "manual"):
+            for value in ("true", "added", "error", "degraded", "manual", "off"):
                 try:
                     answer = question.ask(fleet, {**base, name: [value], f"{name}__not": [value]})
                 except BadQuery:

@@ -71,3 +71,9 @@ def test_a_hidden_match_does_not_silence_the_warning(load, api):
     load(application("carts", ["Service"]))
 
     assert near(api.as_user("ana"), "applications/", app="carts") == ["No app matches `carts`, but `cart` is close."]
+
+
+def test_an_image_that_passes_the_other_filters_under_a_longer_name_is_named(api):
+    (message,) = near(api, "applications/", image="nginx", image_tag="<1.12")
+
+    assert "`registry.k8s.io/ingress-nginx/controller:v1.11.2`" in message
