@@ -108,6 +108,8 @@ class Store:
         return rows
 
     def _last_writes(self, names: Collection[ObjectName]) -> dict[ObjectName, LastWrite]:
+        if not names:
+            return {}
         among = {"name__in": {each.name for each in names}}
         deleted = Tombstone.objects.filter(**self._tombstone_key, **among).order_by("revision")
         columns = ("namespace", "name", "version", "revision")
@@ -118,7 +120,8 @@ class Store:
         return {ObjectName(*row[:2]): LastWrite(*row[2:]) for row in rows}
 
     def _whole_rows(self, writes: Iterable[LastWrite | None]) -> dict[ObjectName, Any]:
-        rows = self._model.objects.filter(pk__in=[write.pk for write in writes if write and write.pk])
+        keys = [write.pk for write in writes if write and write.pk]
+        rows = self._model.objects.filter(pk__in=keys) if keys else ()
         return {ObjectName(row.namespace, row.name): row for row in rows}
 
     @contextmanager
@@ -216,6 +219,7 @@ class Store:
 
         Only an import needs this: a sync orders its writes by revision, and writes nothing where nothing changed.
         """
+        records = [record for record in records if record.version]
         writes = self._last_writes([record.name for record in records])
         rows = [
             self._model(pk=write.pk, version=record.version)

@@ -172,10 +172,10 @@ def asks_for(route, root):
     """Those of the requests above that an admin gets an answer to, less those whose answer another one has."""
     if "<" in route:
         tries = [Ask(route, re.sub(r"<(?:\w+:)?(\w+)>", lambda at: names[at[1]], route)) for names in PATHS]  # noqa: B023
+    elif "/v1/schema/" in route:
+        tries = [Ask(route, f"{route}?format=json")]  # its YAML takes a second to write
     else:
-        tries = [
-            Ask(route, f"{route}?{urlencode(query)}") for query in QUERIES[: 1 if "/v1/schema/" in route else None]
-        ]
+        tries = [Ask(route, f"{route}?{urlencode(query)}") for query in QUERIES]
     if Ask(route, tries[0].path, {}).of(root)[0] != 405:
         tries += [Ask(route, tries[0].path, body) for body in BODIES]
     answers = {}

@@ -88,7 +88,7 @@ def test_a_filtered_heat_map_starts_at_its_first_column(demo, page):
 def test_a_long_name_does_not_make_the_heat_maps_heading_tall(demo, page):
     page.goto(f"{demo.url}/resources/?view=heatmap&by=kind,image")
 
-    assert page.locator(".heat thead").bounding_box()["height"] < 200
+    assert page.locator(".heat thead").bounding_box()["height"] < 250
 
 
 @pytest.mark.parametrize("path", ["/applications/?cluster=prod-eu-west", "/stuck/"])

@@ -21,3 +21,5 @@ from argoview.settings import *  # noqa: E402, F403
 # A file, as in real use: threads each have their own connection to it.
 DATABASES["default"]["TEST"] = {"NAME": str(ARGOVIEW_HOME / "test.sqlite3")}  # noqa: F405
 DATABASES["default"]["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"  # noqa: F405
+# Or each test's client would first list every static file.
+WHITENOISE_AUTOREFRESH = True
