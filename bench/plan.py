@@ -269,7 +269,6 @@ def _measure_fleet(argoview: Installation) -> None:
     _commit(repository, files)
     _commit(repository, _folder(next(path for path in files if path.startswith("apps/")).split("/")[1], "debug"))
     one = [_plan(argoview, repository, 1) for _ in range(RUNS)]
-    start = min(_timed(lambda: argoview.run("plan", "--help")) for _ in range(RUNS))
     git = min(_timed(lambda: _bare_git(repository)) for _ in range(RUNS))
     listing = [_timed(lambda: argoview.run("applications", "--kind", "MyCustomKind")) for _ in range(RUNS)]
     before = shutil.copytree(repository / "chart", argoview.folder / "chart-before")
@@ -280,11 +279,6 @@ def _measure_fleet(argoview: Installation) -> None:
     live, curl = _with_live_objects(argoview, repository, apps[:HELM_APPS])
     rows = [
         ["1 Application", min(one), f"`git`, listing the changed files: {git}"],
-        [
-            "the same, less the start",
-            _Time(min(one).wall - start.wall, min(one).cpu - start.cpu),
-            f"`argoview plan --help`: {start}",
-        ],
         [f"{HELM_APPS} Helm Applications", many, f"{bare}; the plan takes {many.wall / bare.wall:.2f} times that"],
         ["the same, asked again", min(again), ""],
         ["the same, with live objects", live, f"`curl` alone: {curl}"],
