@@ -124,7 +124,7 @@ def _plan(argoview: Installation, repository: Path, apps: int, *, is_cached: boo
 
     def run() -> None:
         output = argoview.run("plan", repository, "--base", "HEAD~1", "--url", URL, "--no-fetch").stdout
-        if f"It reaches {apps} Application" not in output or "; 0 unchanged" not in output:
+        if f"It reaches {apps:,} Application" not in output or "; 0 unchanged" not in output:
             raise SystemExit(f"the plan is not the expected one:\n{output[:2000]}")
 
     return _timed(run)
