@@ -34,7 +34,9 @@ def setenv(monkeypatch, settings, tmp_path):
     return lambda **variables: [monkeypatch.setenv(name, value) for name, value in variables.items()]
 
 
-def test_a_pull_request_on_gitea_has_one_comment_from_opening_to_rollout(cli, load, gitea, setenv, tmp_path):
+def test_a_pull_request_on_gitea_has_one_comment_from_opening_to_rollout(
+    cli, load, gitea, setenv, tmp_path, monkeypatch
+):
     owner, clone = gitea.new_organisation(), write_files(tmp_path / "clone", SHOP)
     url, api = gitea.new_repository(owner, "fleet"), f"repos/{owner}/fleet"
     setenv(GIT_SSL_CAINFO=str(gitea.certificate), REQUESTS_CA_BUNDLE=str(gitea.certificate), GITEA_TOKEN=gitea.token)
@@ -65,6 +67,7 @@ def test_a_pull_request_on_gitea_has_one_comment_from_opening_to_rollout(cli, lo
     git(clone, "init", "-qb", "main")
     git(clone, "remote", "add", "origin", url)
     commit_all(clone)
+    base = git(clone, "rev-parse", "HEAD")
     git(write_files(clone, README), "switch", "-qc", "change")
     opened = push()
     once_ready("pulls", title="Tidy up", head="change", base="main")
@@ -91,10 +94,16 @@ def test_a_pull_request_on_gitea_has_one_comment_from_opening_to_rollout(cli, lo
     once_ready("pulls/1/merge", Do="squash")
     merged = gitea.api("GET", f"{api}/pulls/1")["merge_commit_sha"]
     start_job({}, "push")
-    comment_on_rollout(merged, "### Syncing")
-    comment_on_rollout(merged[:10], "### Healthy")
-    assert plan(accepted) == 0
-    assert comments() == {only: f"{text}\n\n<!-- argoview rollout -->\n\n---\n\n### Healthy"}
+    git(clone, "fetch", "-q", gitea.signed_in(url), "main:refs/remotes/origin/main")
+    monkeypatch.chdir(clone)
+    for revision, code, words in ((base, 4, "1 not yet noticed"), (merged, 0, "has rolled out")):
+        load(deploying("shop", KEPT, status={"sync": {"status": "Synced", "revision": revision}}))
+        ran = cli("rollout", merged[:10], "--url", REPO, "--no-fetch", "--wait", "--timeout", "1s", "--comment")
+        plan_part, rollout_part = comments()[only].split("\n\n<!-- argoview rollout -->\n\n---\n\n")
+        assert (ran.code, plan_part, words in rollout_part) == (code, text, True), ran
+
+    followed = comments()
+    assert (plan(accepted), comments(), list(followed)) == (0, followed, [only])
 
 
 class Job:

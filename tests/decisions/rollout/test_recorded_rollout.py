@@ -96,6 +96,16 @@ def test_each_app_has_its_state_and_reason(at_stage, rollout):
         assert words in rows(ran)[app]["reason"]
 
 
+def test_through_a_server_a_read_only_token_gives_the_same_states(argoview, rollout, repository, monkeypatch):
+    argoview.load(*repository.stages["noticed"], policy("g, ci, role:readonly"))
+    monkeypatch.setenv("ARGOVIEW_TOKEN", argoview.run_quickly("token", "create", "--user", "ci").stdout.strip())
+    site = argoview.serve(ARGOVIEW_AUTH="proxy", ARGOVIEW_TRUSTED_PROXIES="192.0.2.1/32")
+
+    ran = rollout("--server", site.url, "-o", "json")
+
+    assert (states(ran), json.loads(ran.out)["warnings"]) == (NOTICED, [])
+
+
 def test_an_app_that_has_gone_on_to_a_later_commit_has_it(at_stage, rollout, monkeypatch):
     at_stage("later")
     monkeypatch.setattr("django.utils.timezone.now", lambda: datetime.now(UTC) + timedelta(hours=1))
