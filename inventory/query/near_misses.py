@@ -96,7 +96,7 @@ def _other_image_names(fleet: Fleet, criteria: Criteria) -> Iterator[Caveat]:
     others = Selection(fleet, criteria.only(FLEET_FILTERS.keys() - HISTORY_ONLY - {"image"}))
     passing = others.matching_items("images") & others.apps.take(fleet.frame.slots["images"])
     rest = passing & ~declared.matching_rows(fleet, Condition("image", False, tuple(asked)))
-    images = fleet.frame["image"].values(np.flatnonzero(rest))
+    images = set(fleet.frame["image"].values(np.flatnonzero(rest)))
     for value in asked:
         name, tag, _ = image_parts(value)
         renamed = (each for each in images if image_name(each) != name and tag in ("", image_tag(each)))
