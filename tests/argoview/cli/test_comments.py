@@ -102,8 +102,9 @@ def test_a_pull_request_on_gitea_has_one_comment_from_opening_to_rollout(
         plan_part, rollout_part = comments()[only].split("\n\n<!-- argoview rollout -->\n\n---\n\n")
         assert (ran.code, plan_part, words in rollout_part) == (code, text, True), ran
 
-    followed = comments()
-    assert (plan(accepted), comments(), list(followed)) == (0, followed, [only])
+    comment_on_rollout(merged[:10], "### Healthy")
+    assert plan(accepted) == 0
+    assert comments() == {only: f"{text}\n\n<!-- argoview rollout -->\n\n---\n\n### Healthy"}
 
 
 class Job:
