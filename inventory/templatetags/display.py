@@ -90,6 +90,13 @@ def short_image(image: str) -> str:
     return re.sub(r"(@sha256:[0-9a-f]{12})[0-9a-f]+", r"\1…", image.rpartition("/")[2])
 
 
+@register.filter
+def shortened(name: str, most: int) -> str:
+    """Leaves out the middle, since long names differ at their start or, as URLs and ARNs do, at their end."""
+    start = most // 3
+    return name if len(name) <= most else f"{name[:start]}…{name[start + 1 - most :]}"
+
+
 def _time(moment: datetime | str, wording: str) -> SafeString:
     """Renders a time as its distance from now, which takes the place of `{}` in the wording."""
     when = datetime.fromisoformat(moment) if isinstance(moment, str) else moment

@@ -35,13 +35,6 @@ def breakable(name: str) -> SafeString:
     return SafeString("<wbr>".join(map(escape, _NAME_PIECE.findall(name))))
 
 
-@register.filter
-def shortened(name: str, most: int) -> str:
-    """Leaves out the middle, since long names differ at their start or, as URLs and ARNs do, at their end."""
-    start = most // 3
-    return name if len(name) <= most else f"{name[:start]}…{name[start + 1 - most :]}"
-
-
 def _link(url: str, text: str) -> SafeString:
     return format_html('<a href="{}">{}</a>', url, breakable(text)) if text else NOTHING
 

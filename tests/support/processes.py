@@ -17,7 +17,9 @@ import pytest
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "argoview", "tools", "bin")
 # Below the ports that the kernel hands out, and apart from those of pytest's other workers.
 _WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
-_PORTS = itertools.cycle(range(10_000 + _WORKER % 20 * 1000, 11_000 + _WORKER % 20 * 1000))
+_PORTS_EACH = 1000
+_FIRST_PORT = 10_000 + _WORKER % 20 * _PORTS_EACH
+_PORTS = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + _PORTS_EACH))
 
 
 def missing(reason):
@@ -57,7 +59,7 @@ def loopback_certificate(folder):
 
 def free_port():
     """Gives each number once, so that no other server takes it before its own starts, or while that is down."""
-    for port in itertools.islice(_PORTS, 1000):
+    for port in itertools.islice(_PORTS, _PORTS_EACH):
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
     raise AssertionError("no port is free")
